@@ -1,0 +1,34 @@
+// What lets one header serve both the C11 and the CUDA compiler.
+#pragma once
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __CUDACC__
+#define RULE static __host__ __device__ __forceinline__
+#elif defined(__GNUC__)
+#define RULE static inline __attribute__((always_inline, unused))
+#else
+#define RULE static inline
+#endif
+
+#ifdef __cplusplus
+#define BEGIN_C extern "C" {
+#define END_C }
+#else
+#define BEGIN_C
+#define END_C
+#endif
+
+#ifdef __GNUC__
+#define PRINTF_LIKE(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
+#else
+#define PRINTF_LIKE(format_at, first_at)
+#endif
+
+#define COUNT_OF(array) ((int)(sizeof(array) / sizeof((array)[0])))
+
+RULE int64_t divide_up(int64_t x, int64_t unit) { return (x + unit - 1) / unit; }
+RULE int64_t round_up(int64_t x, int64_t unit) { return divide_up(x, unit) * unit; }
+RULE int64_t least(int64_t a, int64_t b) { return a < b ? a : b; }
+RULE int64_t most(int64_t a, int64_t b) { return a > b ? a : b; }

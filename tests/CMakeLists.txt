@@ -1,0 +1,11 @@
+# Each unit/test_*.c is a cmocka program. The tests of the whole program are pytest's, in cli/.
+find_library(CMOCKA_LIBRARY cmocka REQUIRED)
+file(GLOB unit_tests CONFIGURE_DEPENDS unit/test_*.c)
+foreach(source IN LISTS unit_tests)
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE trainer_layer ${CMOCKA_LIBRARY})
+  target_compile_definitions(${name} PRIVATE SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+  add_test(NAME ${name} COMMAND ${name})
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77)
+endforeach()
