@@ -1,0 +1,177 @@
+// Every setting, in one table. The struct, the defaults, the checks, the help, the text of config.ini and the
+// comparison of two runs all follow from it, so a new setting is one row.
+#pragma once
+#include "isv/slots.h"
+
+#include <stdio.h>
+
+// What a key belongs to. Runs can share a graph where they agree on every key of SCOPE_MARKET and SCOPE_ENGINE.
+enum {
+    SCOPE_MARKET = 1, // the bars, their features and their hours
+    SCOPE_ENGINE = 2, // the engine's shape, its device and the epoch loop
+    SCOPE_RUN = 4,    // a scalar of one run, held in its RunSpec
+    SCOPE_ALL = SCOPE_MARKET | SCOPE_ENGINE | SCOPE_RUN,
+};
+
+// The end of a range: a share of all bars, or a date that fold_prepare reads in data.timezone.
+typedef struct {
+    int64_t share; // in parts of WHOLE_SHARE, so that rounding down is exact; -1 for a date
+    char text[48];
+} Boundary;
+enum { WHOLE_SHARE = 1000000000 };
+
+// The C type of each kind of value. For "none", an OPTIONAL number is NaN and a text is empty.
+typedef int64_t SettingINTEGER;
+typedef double SettingNUMBER, SettingOPTIONAL;
+typedef bool SettingFLAG;
+typedef int SettingCHOICE; // the index among the row's words
+typedef char SettingWORD[128], SettingTEXT[8192];
+typedef SettingTEXT SettingPATHS; // absolute, one a line
+typedef Boundary SettingBOUNDARY;
+
+// X(section, key, kind, scope, default, allowed values, meaning)
+#define RUN_SETTINGS(X)                                                                                                \
+    X(run, seed, INTEGER, RUN, "1", FROM(0, 9e15), "keys every random number of the run")                              \
+    X(run, epochs, INTEGER, ENGINE, "32", FROM(1, 1e6), "epochs to train; each ends with a validation")                \
+    X(run, device, WORD, ENGINE, "auto", FORM(DEVICE), "where to train")                                               \
+    X(run, precision, CHOICE, ENGINE, "auto", ONE_OF("auto, fp32, bf16"), "auto is bf16 where the GPU has it")         \
+    X(run, threads, INTEGER, ENGINE, "all", FROM_OR(1, 1024, "all"), "CPU threads; no result depends on them")         \
+    X(run, checkpoint_seconds, NUMBER, ENGINE, "60", FROM(0, 1e9), "least time between two checkpoints")
+
+#define DATA_SETTINGS(X)                                                                                               \
+    X(data, file, PATHS, MARKET, "", FORM(PATHS), "the bars; several files are joined in time order")                  \
+    X(data, synthetic, CHOICE, MARKET, "none", ONE_OF("none, trend, null"), "a generated market in place of a file")   \
+    X(data, bars, INTEGER, MARKET, "500000", FROM(2, 5e7), "length of the synthetic market")                           \
+    X(data, symbol, WORD, MARKET, "", FORM(TEXT), "the symbol to read from a file that holds several")                 \
+    X(data, columns, TEXT, MARKET, "", FORM(NAMES), "the columns in order, where the file does not tell")              \
+    X(data, date_order, CHOICE, MARKET, "auto", ONE_OF("auto, dmy, mdy"), "how to read a date such as 01/02/2024")     \
+    X(data, timezone, WORD, MARKET, "UTC", FORM(ZONE), "zone of times that name none, fold dates included")            \
+    X(data, price_scale, NUMBER, MARKET, "1", ABOVE(0, 1e18), "every price is multiplied by this")                     \
+    X(data, adjust, FLAG, MARKET, "false", FORM(FLAG), "scale the bars by the file's adjusted close")                  \
+    X(data, features, TEXT, MARKET, "", FORM(NAMES), "columns of the file that the agent also observes")               \
+    X(data, feature_lag, INTEGER, MARKET, "0", FROM(0, 1e6), "bars by which those columns are delayed")                \
+    X(data, builtin_features, FLAG, MARKET, "true", FORM(FLAG), "observe the 56 built-in market features")             \
+    X(data, warmup_bars, INTEGER, MARKET, "512", FROM(0, 5e7), "first bars, which only warm the features")
+
+#define FOLD_SETTINGS(X)                                                                                               \
+    X(fold, train_end, BOUNDARY, RUN, "60%", FORM(BOUNDARY), "first bar not trained on")                               \
+    X(fold, validation_end, BOUNDARY, RUN, "80%", FORM(BOUNDARY), "first bar not validated on; 100% leaves no test")   \
+    X(fold, embargo_bars, INTEGER, RUN, "0", FROM(0, 5e7), "bars skipped at the start of validation and of test")      \
+    X(fold, count, INTEGER, RUN, "1", FROM(1, 1e4), "walk-forward parts that the test range is cut into")              \
+    X(fold, index, INTEGER, RUN, "1", FROM(1, 1e4), "the part that this run trades")                                   \
+    X(fold, window, CHOICE, RUN, "expanding", ONE_OF("expanding, rolling"), "rolling moves training's start too")      \
+    X(fold, min_t, OPTIONAL, RUN, "none", FROM_OR(-1e6, 1e6, "none"), "stay flat where validation_t is under this")
+
+#define MARKET_SETTINGS(X)                                                                                             \
+    X(market, capital, NUMBER, RUN, "100000", ABOVE(0, 1e15), "equity at the start")                                   \
+    X(market, multiplier, NUMBER, RUN, "1", ABOVE(0, 1e12), "money that one unit earns on one price point")            \
+    X(market, lot, NUMBER, RUN, "0", FROM(0, 1e12), "units are multiples of this; 0 allows fractions")                 \
+    X(market, cost_bps, NUMBER, RUN, "0.5", FROM(0, 1e4),                                                              \
+      "basis points a side; 0 where either of the next two is set")                                                    \
+    X(market, commission, NUMBER, RUN, "0", FROM(0, 1e12), "money a unit a side")                                      \
+    X(market, slippage, NUMBER, RUN, "0", FROM(0, 1e12), "price points a side")                                        \
+    X(market, funding_long, NUMBER, RUN, "0", PERCENT(-1e4, 1e4), "percent a year that a long position pays")          \
+    X(market, funding_short, NUMBER, RUN, "0", PERCENT(-1e4, 1e4), "percent a year that a short position pays")        \
+    X(market, allow_short, FLAG, RUN, "true", FORM(FLAG), "whether the agent may go short")                            \
+    X(market, session, WORD, MARKET, "none", FORM(SESSION), "hours outside which the account is flat")                 \
+    X(market, session_zone, WORD, MARKET, "UTC", FORM(ZONE), "zone of the session and of the clock features")
+
+#define RISK_SETTINGS(X)                                                                                               \
+    X(risk, leverage, NUMBER, RUN, "1", ABOVE(0, 1e4), "greatest position value over equity")                          \
+    X(risk, kelly_full, NUMBER, RUN, "0.1", SHARE_ABOVE(0, 1e4), "the Kelly fraction that earns full leverage")        \
+    X(risk, kelly_floor, NUMBER, RUN, "0.25", SHARE_ABOVE(0, 1), "least share of leverage that Kelly sizing takes")    \
+    X(risk, dd_min_scale, NUMBER, RUN, "0.25", SHARE_ABOVE(0, 1), "share of size left at the drawdown floor")          \
+    X(risk, rebalance_band, NUMBER, RUN, "0.25", SHARE_FROM(0, 1e4),                                                   \
+      "a size within this share of the held one is kept")                                                              \
+    X(risk, ruin, NUMBER, RUN, "0.5", SHARE_UNDER(0, 1), "flat for good at this share of capital")                     \
+    X(risk, units, OPTIONAL, RUN, "none", ABOVE_OR(0, 1e15, "none"), "trade this fixed size in place of sizing")       \
+    X(risk, max_drawdown, OPTIONAL, RUN, "none", SHARE_OR(0, 1, "none"),                                               \
+      "flat for good this far under the highest equity")
+
+#define REWARD_SETTINGS(X)                                                                                             \
+    X(reward, min_hold_bars, NUMBER, RUN, "5", FROM(0, 1e6), "a trade closed sooner is penalised")                     \
+    X(reward, min_hold_weight, NUMBER, RUN, "0.05", FROM(0, 1e3), "weight of that penalty")                            \
+    X(reward, hold_weight, NUMBER, RUN, "0.05", FROM(0, 1e3), "weight of the reward for the hold action")              \
+    X(reward, hold_rate_target, NUMBER, RUN, "0.2", SHARE_FROM(0, 1), "share of holds above which the penalty softens")
+
+#define NETWORK_SETTINGS(X)                                                                                            \
+    X(network, width, INTEGER, ENGINE, "256", WIDTH, "width of the encoder and the GRN")                               \
+    X(network, aux_h1, INTEGER, ENGINE, "256", WIDTH, "first layer of the aux trunk")                                  \
+    X(network, aux_h2, INTEGER, ENGINE, "128", WIDTH, "second layer of the aux trunk")                                 \
+    X(network, aux_head, INTEGER, ENGINE, "128", WIDTH, "hidden layer of the aux head")
+
+#define TRAIN_SETTINGS(X)                                                                                              \
+    X(train, envs, INTEGER, ENGINE, "4096", FROM(1, 16777216), "accounts that trade side by side")                     \
+    X(train, batch, INTEGER, ENGINE, "4096", FROM(1, 16777216), "replay rows that one step learns from")               \
+    X(train, steps_per_epoch, INTEGER, ENGINE, "256", FROM(1, 1e9), "steps between two validations")                   \
+    X(train, replay_steps, INTEGER, ENGINE, "256", FROM(2, 1e8), "steps of every env that the replay ring holds")      \
+    X(train, episode_bars, INTEGER, RUN, "1024", FROM(1, 1e9), "bars after which an env starts afresh")                \
+    X(train, gamma, NUMBER, RUN, "0.95", SHARE_UNDER(0, 1), "discount a bar")                                          \
+    X(train, learning_rate, NUMBER, RUN, "0.0003", ABOVE(0, 1e30), "AdamW's step size")                                \
+    X(train, weight_decay, NUMBER, RUN, "1", FROM(0, 1e6), "AdamW's decoupled decay")                                  \
+    X(train, grad_clip, NUMBER, RUN, "10", ABOVE(0, 1e30), "greatest norm of each network's gradient")                 \
+    X(train, tau, NUMBER, RUN, "0.005", SHARE_ABOVE(0, 1), "share by which the target network follows each step")      \
+    X(train, epsilon_end, NUMBER, RUN, "0.05", SHARE_FROM(0, 1), "the exploration rate that remains")                  \
+    X(train, epsilon_steps, INTEGER, RUN, "1024", FROM(1, 9e15), "steps over which exploration falls from 1 to that")  \
+    X(train, isv_warm_start, FLAG, RUN, "true", FORM(FLAG), "a slot's nth observation weighs at least 1/n")
+
+#define SETTING_SECTIONS(X)                                                                                            \
+    X(run, RUN_SETTINGS)                                                                                               \
+    X(data, DATA_SETTINGS)                                                                                             \
+    X(fold, FOLD_SETTINGS)                                                                                             \
+    X(market, MARKET_SETTINGS)                                                                                         \
+    X(risk, RISK_SETTINGS)                                                                                             \
+    X(reward, REWARD_SETTINGS)                                                                                         \
+    X(network, NETWORK_SETTINGS)                                                                                       \
+    X(train, TRAIN_SETTINGS)
+
+// A CHOICE is one of these, a Precision or a DateOrder. run.threads is 0 for all.
+enum { SETTING_SYNTHETIC_NONE, SETTING_SYNTHETIC_TREND, SETTING_SYNTHETIC_NULL };
+enum { WINDOW_EXPANDING, WINDOW_ROLLING };
+
+// A plain value: copy it freely.
+typedef struct {
+#define FIELD(section, key, kind, ...) Setting##kind key;
+#define SECTION(section, ROWS)                                                                                         \
+    struct {                                                                                                           \
+        ROWS(FIELD)                                                                                                    \
+    } section;
+    SETTING_SECTIONS(SECTION)
+#undef SECTION
+#undef FIELD
+    SettingOPTIONAL isv[ISV_COUNT]; // the pins, as isv.NAME
+    bool cost_bps_given;            // otherwise it follows commission and slippage
+} Settings;
+
+// Defaults, then the file where `path` is not NULL, then each "section.key=value", then settings_check.
+int settings_load(Settings *settings, const char *path, const char *const *assignments, int count, Error *error);
+
+// The steps of that. Each leaves the keys that it does not meet as they are.
+void settings_default(Settings *settings);
+int settings_read_file(Settings *settings, const char *path, Error *error);
+// `name` stands for the file in messages, and relative paths start from the working directory.
+int settings_read_text(Settings *settings, const char *text, size_t size, const char *name, Error *error);
+// "section.key=value", as --set takes it. data.file and data.synthetic each take the other's place.
+int settings_assign(Settings *settings, const char *assignment, Error *error);
+// What no single key can tell, such as fold.index against fold.count. It asks for no source of bars.
+int settings_check(const Settings *settings, Error *error);
+
+// The text of config.ini, which reads back to the same settings. The caller frees it. NULL without memory.
+char *settings_text(const Settings *settings);
+// Every key with its default, its allowed values and its meaning.
+void settings_help(FILE *out);
+
+// Keys by number, from 0: the table's rows, then the pins.
+int settings_key_count(void);
+// Takes any case. Refuses an unknown name with the nearest right one.
+int settings_key_find(const char *name, int *key, Error *error);
+// "section.key"
+const char *settings_key_name(int key);
+int settings_key_scope(int key);
+// The value, spelt one way only, without quotes. It is cut short where it does not fit.
+void settings_value(const Settings *settings, int key, char *text, size_t size);
+// The first key from `from` on, of one of `scopes`, whose values differ; -1 where there is none.
+int settings_difference(const Settings *a, const Settings *b, int scopes, int from);
+// Refuses by name every change but to run.epochs (upward), run.device, run.threads, run.checkpoint_seconds and
+// data.file. The caller compares the data's hashes.
+int settings_check_resume(const Settings *saved, const Settings *now, Error *error);
