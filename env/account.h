@@ -65,6 +65,12 @@ RULE double unit_fee(const Rules *rules, double price) {
     return price * rules->multiplier * rules->cost_bps / 1e4 + rules->commission + rules->slippage * rules->multiplier;
 }
 
+// What it costs to carry `units` from one bar to the next.
+RULE double funding_due(const Rules *rules, double units, const Quote *now, const Quote *next) {
+    double rate = (units > 0 ? rules->funding_long : rules->funding_short) / 100;
+    return fabs(units) * now->close * rules->multiplier * rate * (double)(next->time - now->time) / SECONDS_A_YEAR;
+}
+
 // How far the drawdown has gone toward the ISV's floor, in [0, 1].
 RULE double drawdown_depth(const Isv *isv, const Account *account) {
     return clamp((1 - account->equity / account->peak) / isv->slot[ISV_DD_FLOOR].value, 0, 1);
@@ -178,8 +184,7 @@ RULE Fill account_step(const Rules *rules, const Isv *isv, Account *account, con
                        int action) {
     Order order = account_order(rules, isv, account, now, action);
     double m = rules->multiplier, old = account->units, units = order.units, fee = unit_fee(rules, next->open);
-    double rate = (old > 0 ? rules->funding_long : rules->funding_short) / 100;
-    double funding = fabs(old) * now->close * m * rate * (double)(next->time - now->time) / SECONDS_A_YEAR;
+    double funding = funding_due(rules, old, now, next);
     double gap = next->roll ? 0 : m * old * (next->open - now->close), move = m * units * (next->close - next->open);
     bool turned = sign_of(units) != sign_of(old);
 

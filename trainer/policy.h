@@ -10,16 +10,20 @@ typedef struct {
     int64_t first, last;
 } Period;
 
+Period period_of(const Market *market, Range range);
+
 typedef struct {
     Settings settings;
     Rules rules; // of those settings
     bool flat;   // fold.min_t keeps it out of the market
     Actor *actor;
     Isv isv;
+    uint64_t hash; // of the weights and the ISV
     Scaling scaling;
     int64_t interval; // seconds from one training bar to the next
     uint64_t data_hash;
     Period train, validation, test;
+    int64_t first_decision; // the time of the bar before the test range
     int64_t epoch;
     double validation_t;
 } Policy;
