@@ -11,7 +11,7 @@ enum { CHECKPOINT_VERSION = 1 };
 // `kind` says what the file is for, such as "last", "best" or "act-state". A failure leaves the old file as it was.
 int checkpoint_write(const char *path, const char *kind, const ArrayList *arrays, Error *error);
 // Fills an empty list, in no set order. Refuses, with the path and the cause, a file that is missing, truncated,
-// corrupted, foreign, newer or of another kind. After a failure there is nothing to free.
+// corrupted, foreign, newer or of another kind; a NULL `kind` takes any. After a failure there is nothing to free.
 int checkpoint_read(const char *path, const char *kind, ArrayList *arrays, Error *error);
 // As checkpoint_read, but only the arrays whose names start with `prefix`, and so without the checksum over them all.
 int checkpoint_peek(const char *path, const char *kind, const char *prefix, ArrayList *arrays, Error *error);

@@ -1,0 +1,144 @@
+// A file is built in memory and then written as plain bytes. So HDF5 never meets a full disk, which it cannot recover
+// from, and the slow part holds no lock.
+#include "checkpoints/hdf.h"
+#include "kernels/system.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { CHUNK_BYTES = 1 << 19, OVERHEAD_BYTES = 8192 }; // the latter is generous for one array's header and index
+
+static bool add_attribute(hid_t file, const char *name, hid_t type, const void *value) {
+    hid_t space = H5Screate(H5S_SCALAR);
+    hid_t attribute = H5Acreate2(file, name, type, space, H5P_DEFAULT, H5P_DEFAULT);
+    bool done = attribute >= 0 && H5Awrite(attribute, type, value) >= 0;
+    hdf_close(attribute);
+    hdf_close(space);
+    return done;
+}
+
+static bool add_text_attribute(hid_t file, const char *name, const char *value) {
+    hid_t type = hdf_text_type(strlen(value));
+    bool done = add_attribute(file, name, type, value);
+    hdf_close(type);
+    return done;
+}
+
+// Groups that HDF5 makes along the way would carry the time.
+static bool add_groups(hid_t file, const char *name) {
+    hid_t creation = H5Pcreate(H5P_GROUP_CREATE);
+    bool done = H5Pset_obj_track_times(creation, false) >= 0;
+    for (const char *slash = strchr(name, '/'); slash && done; slash = strchr(slash + 1, '/')) {
+        char group[sizeof(Array){0}.name];
+        snprintf(group, sizeof group, "%.*s", (int)(slash - name), name);
+        if (H5Lexists(file, group, H5P_DEFAULT) > 0) continue;
+        hid_t made = H5Gcreate2(file, group, H5P_DEFAULT, creation, H5P_DEFAULT);
+        done = made >= 0;
+        hdf_close(made);
+    }
+    hdf_close(creation);
+    return done;
+}
+
+// Only chunks can carry Fletcher's checksum. A small value goes in the dataset's header, which has one of its own.
+static bool choose_layout(hid_t creation, ArrayShape shape) {
+    int64_t bytes = (int64_t)array_bytes(shape);
+    if (shape.rank == 0 || shape.type == ARRAY_TEXT || bytes == 0)
+        return H5Pset_layout(creation, bytes > 0 && bytes < 32768 ? H5D_COMPACT : H5D_CONTIGUOUS) >= 0;
+    hsize_t chunk[2] = {divide_up(shape.extent[0], divide_up(bytes, CHUNK_BYTES)), shape.extent[1]};
+    return H5Pset_chunk(creation, shape.rank, chunk) >= 0 && H5Pset_fletcher32(creation) >= 0;
+}
+
+static bool add_dataset(hid_t file, const Array *array) {
+    ArrayShape shape = array->shape;
+    bool text = shape.type == ARRAY_TEXT;
+    hsize_t extent[2] = {shape.extent[0], shape.extent[1]};
+    hid_t type = text ? hdf_text_type(array_bytes(shape)) : H5Tcopy(hdf_number_type(shape.type));
+    hid_t space = text || !shape.rank ? H5Screate(H5S_SCALAR) : H5Screate_simple(shape.rank, extent, NULL);
+    hid_t creation = H5Pcreate(H5P_DATASET_CREATE), dataset = H5I_INVALID_HID;
+    if (H5Pset_obj_track_times(creation, false) >= 0 && choose_layout(creation, shape))
+        dataset = H5Dcreate2(file, array->name, type, space, H5P_DEFAULT, creation, H5P_DEFAULT);
+    bool done = dataset >= 0 && H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, array->data) >= 0;
+    if (dataset >= 0 && H5Dclose(dataset) < 0) done = false; // chunks are flushed here
+    hdf_close(creation);
+    hdf_close(space);
+    hdf_close(type);
+    return done;
+}
+
+static bool fill(hid_t file, const char *kind, const ArrayList *arrays, uint64_t checksum) {
+    int64_t version = CHECKPOINT_VERSION;
+    bool done = add_text_attribute(file, "format", FORMAT_NAME) &&
+                add_attribute(file, "format_version", H5T_NATIVE_INT64, &version) &&
+                add_text_attribute(file, "kind", kind) && add_attribute(file, "checksum", H5T_NATIVE_UINT64, &checksum);
+    for (int i = 0; i < arrays->count && done; i++)
+        done = add_groups(file, arrays->items[i].name) && add_dataset(file, &arrays->items[i]);
+    return done;
+}
+
+// The file's memory, which stays ours when HDF5 closes it. H5Fget_file_image would copy it, and in HDF5 1.10 spoils the
+// superblock's checksum as it does.
+typedef struct {
+    void *bytes;
+    size_t size;
+} Image;
+
+static void *grow_image(void *bytes, size_t size, H5FD_file_image_op_t operation, void *image) {
+    (void)operation;
+    void *grown = realloc(bytes, size);
+    if (grown) ((Image *)image)->bytes = grown;
+    return grown;
+}
+
+static herr_t keep_image(void *bytes, H5FD_file_image_op_t operation, void *image) {
+    (void)bytes, (void)operation, (void)image;
+    return 0;
+}
+
+static void *share_context(void *image) { return image; }
+
+static herr_t keep_context(void *image) {
+    (void)image;
+    return 0;
+}
+
+// In the format of HDF5 1.8, the oldest whose metadata is checksummed. HDF5 first tries to open the name on disk, so
+// it is one that cannot be opened.
+static hid_t create_in_memory(const ArrayList *arrays, Image *image) {
+    size_t size = OVERHEAD_BYTES;
+    for (int i = 0; i < arrays->count; i++) size += array_bytes(arrays->items[i].shape) + OVERHEAD_BYTES;
+    H5FD_file_image_callbacks_t memory = {.image_realloc = grow_image,
+                                          .image_free = keep_image,
+                                          .udata_copy = share_context,
+                                          .udata_free = keep_context,
+                                          .udata = image};
+    hid_t access = H5Pcreate(H5P_FILE_ACCESS), creation = H5Pcreate(H5P_FILE_CREATE), file = H5I_INVALID_HID;
+    if (H5Pset_fapl_core(access, size + size / 64, false) >= 0 && H5Pset_file_image_callbacks(access, &memory) >= 0 &&
+        H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V18) >= 0 &&
+        H5Pset_obj_track_times(creation, false) >= 0)
+        file = H5Fcreate("/", H5F_ACC_TRUNC, creation, access);
+    hdf_close(creation);
+    hdf_close(access);
+    return file;
+}
+
+static bool build_image(const char *kind, const ArrayList *arrays, uint64_t checksum, Image *image) {
+    hid_t file = create_in_memory(arrays, image);
+    if (file < 0) return false;
+    bool filled = fill(file, kind, arrays, checksum) && H5Fflush(file, H5F_SCOPE_LOCAL) >= 0;
+    ssize_t size = filled ? H5Fget_file_image(file, NULL, 0) : -1;
+    image->size = (size_t)size;
+    return H5Fclose(file) >= 0 && size > 0;
+}
+
+int checkpoint_write(const char *path, const char *kind, const ArrayList *arrays, Error *error) {
+    uint64_t checksum = checkpoint_hash(arrays, "");
+    Image image = {0};
+    hdf_enter();
+    bool built = build_image(kind, arrays, checksum, &image);
+    int status = built ? STATUS_OK : FAIL(error, "cannot write %s: %s", path, hdf_cause());
+    hdf_leave();
+    if (built) status = system_replace_file(path, image.bytes, image.size, error);
+    free(image.bytes);
+    return status;
+}
