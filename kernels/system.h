@@ -28,6 +28,12 @@ typedef enum { PATH_MISSING, PATH_FILE, PATH_FOLDER } PathKind;
 // FOLDER/NAME. Refuses one that is too long.
 int system_join(char path[PATH_BYTES], const char *folder, const char *name, Error *error);
 PathKind system_path_kind(const char *path);
+// From the root, with the links and dots of its folder resolved where that exists. The file itself need not.
+int system_absolute(const char *path, char absolute[PATH_BYTES], Error *error);
+// Calls `visit` with the path of each folder inside `folder`, in no set order, until one call fails. Links are
+// followed.
+int system_each_folder(const char *folder, int (*visit)(const char *path, void *context, Error *error), void *context,
+                       Error *error);
 // Makes the folder and any missing parents.
 int system_make_folders(const char *path, Error *error);
 // A file that is already missing is no failure.

@@ -1,6 +1,7 @@
 // Folders, whole files, atomic replacement and locks.
 #include "kernels/system.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -28,6 +29,31 @@ PathKind system_path_kind(const char *path) {
     struct stat status;
     if (stat(path, &status)) return PATH_MISSING;
     return S_ISDIR(status.st_mode) ? PATH_FOLDER : PATH_FILE;
+}
+
+int system_absolute(const char *path, char absolute[PATH_BYTES], Error *error) {
+    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    char folder[PATH_BYTES], resolved[PATH_BYTES];
+    snprintf(folder, sizeof folder, "%.*s", (int)(name - path), path);
+    if (realpath(slash ? folder : ".", resolved)) return system_join(absolute, resolved, name, error);
+    if (*path == '/') return spell_path(absolute, path, "", "", error);
+    if (!getcwd(resolved, sizeof resolved)) return cannot("find", "the working directory", errno, error);
+    return system_join(absolute, resolved, path, error);
+}
+
+int system_each_folder(const char *folder, int (*visit)(const char *path, void *context, Error *error), void *context,
+                       Error *error) {
+    DIR *entries = opendir(folder);
+    if (!entries) return REFUSE(error, "cannot read %s: %s", folder, strerror(errno));
+    int status = STATUS_OK;
+    for (const struct dirent *entry = NULL; !status && (entry = readdir(entries));) {
+        char path[PATH_BYTES];
+        if (!strcmp(entry->d_name, ".") || !strcmp(entry->d_name, "..")) continue;
+        status = system_join(path, folder, entry->d_name, error);
+        if (!status && system_path_kind(path) == PATH_FOLDER) status = visit(path, context, error);
+    }
+    closedir(entries);
+    return status;
 }
 
 int system_make_folders(const char *path, Error *error) {

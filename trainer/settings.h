@@ -156,6 +156,9 @@ int settings_assign(Settings *settings, const char *assignment, Error *error);
 // What no single key can tell, such as fold.index against fold.count. It asks for no source of bars.
 int settings_check(const Settings *settings, Error *error);
 
+// The pins and the two settings that the ISV reads. It refuses nothing that settings_check has passed.
+int settings_isv(const Settings *settings, IsvSettings *isv, Error *error);
+
 // The text of config.ini, which reads back to the same settings. The caller frees it. NULL without memory.
 char *settings_text(const Settings *settings);
 // Every key with its default, its allowed values and its meaning.

@@ -1,0 +1,241 @@
+// One value: from what was typed to its field, and back to text.
+#include "env/bars.h"
+#include "env/calendar.h"
+#include "env/market.h"
+#include "trainer/settings/keys.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { WORD_SIZE = sizeof(SettingWORD) };
+
+// The index of `word` in a list with commas, whatever its case; -1 where it is not there.
+static int word_index(const char *list, const char *word) {
+    char lower[WORD_SIZE], name[WORD_SIZE];
+    snprintf(lower, sizeof lower, "%s", word);
+    for (char *at = lower; *at; at++) *at = (char)tolower((unsigned char)*at);
+    for (int index = 0; list && index < names_count(list); index++)
+        if (!strcmp(lower, names_at(list, index, name, sizeof name))) return index;
+    return -1;
+}
+
+static int not_allowed(const Key *key, const char *word, Error *error) {
+    char allowed[160];
+    key_allowed(key, allowed, sizeof allowed);
+    if (!*word) return REFUSE(error, "the value is missing; it must be %s", allowed);
+    return REFUSE(error, "it must be %s, not '%s'", allowed, word);
+}
+
+// Word processors turn a hyphen into a dash or a minus sign.
+static void plain_hyphens(char *word) {
+    for (char *at = word; *at; at++) {
+        if (strncmp(at, "\u2212", 3) != 0 && strncmp(at, "\u2013", 3) != 0) continue;
+        *at = '-';
+        memmove(at + 1, at + 3, strlen(at + 3) + 1);
+    }
+}
+
+static int read_number(const Key *key, const char *word, void *field, Error *error) {
+    const Allowed *allowed = &key->allowed;
+    bool whole = key->kind == KIND_INTEGER, percent = false;
+    double value = whole ? 0 : NAN;
+    if (word_index(allowed->words, word) < 0) {
+        if (!strpbrk(word, "0123456789")) return not_allowed(key, word, error);
+        TRY(typed_number(word, whole, allowed->form == FORM_SHARE, &value, &percent, error));
+        bool within = (allowed->above ? value > allowed->low : value >= allowed->low) &&
+                      (allowed->under ? value < allowed->high : value <= allowed->high);
+        if (!within || (percent && allowed->form == FORM_NUMBER) ||
+            (whole && fmod(value, (double)most(allowed->multiple, 1)) != 0))
+            return not_allowed(key, word, error);
+    }
+    if (whole)
+        *(int64_t *)field = (int64_t)value;
+    else
+        *(double *)field = value;
+    return STATUS_OK;
+}
+
+static int read_boundary(const Key *key, const char *word, Boundary *boundary, Error *error) {
+    double share = 0;
+    bool percent = false;
+    int64_t time = 0;
+    Error cause;
+    bool number = !typed_number(word, false, true, &share, &percent, &cause);
+    if (number && share > 0 && share <= 1) {
+        boundary->share = (int64_t)floor(share * WHOLE_SHARE + 0.5);
+        snprintf(boundary->text, sizeof boundary->text, "%s%%",
+                 number_text((double)boundary->share / (WHOLE_SHARE / 100)).text);
+        return boundary->share ? STATUS_OK : not_allowed(key, word, error);
+    }
+    // 60 and 2024 would pass for seconds since 1970; the least number that is a date is a compact one.
+    if (!*word || strchr(word, '%') || (number && share < 1e7) || strlen(word) >= sizeof boundary->text)
+        return not_allowed(key, word, error);
+    if (time_parse(word, NULL, &time, &cause))
+        return REFUSE(error, "it must be a share such as 60%%, or a date such as 2024-01-31: %.1000s", cause.text);
+    boundary->share = -1;
+    snprintf(boundary->text, sizeof boundary->text, "%s", word);
+    return STATUS_OK;
+}
+
+static int read_device(const Key *key, const char *word, char *device, Error *error) {
+    static const char DEVICES[] = "auto, cpu, cuda";
+    const char *colon = strchr(word, ':');
+    char name[WORD_SIZE];
+    snprintf(name, sizeof name, "%.*s", (int)strcspn(word, ":"), word);
+    int index = word_index(DEVICES, name);
+    size_t digits = colon ? strspn(colon + 1, "0123456789") : 0;
+    if (index < 0 || (colon && (index != 2 || digits < 1 || digits > 3 || colon[1 + digits])))
+        return not_allowed(key, word, error);
+    if (colon)
+        snprintf(device, WORD_SIZE, "cuda:%ld", strtol(colon + 1, NULL, 10));
+    else
+        names_at(DEVICES, index, device, WORD_SIZE);
+    return STATUS_OK;
+}
+
+// A zone or a session: its default in any case, or what the calendar takes.
+static int read_clock(const Key *key, const char *word, char *field, Error *error) {
+    Hours hours;
+    bool zone = key->allowed.form == FORM_ZONE;
+    if (!*word) return not_allowed(key, word, error);
+    if (word_index(zone ? "utc" : "none", word) >= 0) word = key->fallback;
+    TRY(hours_load(zone ? NULL : word, zone ? word : NULL, &hours, error));
+    snprintf(field, WORD_SIZE, "%s", word);
+    return STATUS_OK;
+}
+
+static int read_word(const Key *key, const char *typed, Source source, void *field, Error *error) {
+    char word[WORD_SIZE];
+    bool more = false, prose = key->allowed.form == FORM_TEXT;
+    TRY(typed_item(&typed, (ItemSyntax){source.comments, false, prose}, word, sizeof word, &more, error));
+    if (prose) {
+        snprintf(field, key->size, "%s", word);
+        return STATUS_OK;
+    }
+    plain_hyphens(word);
+    typed_trim(word);
+    const char *value = typed_skip(word);
+    int index = -1;
+    switch (key->allowed.form) {
+    case FORM_FLAG:
+        index = word_index("false, true, no, yes, off, on, 0, 1, n, y", value);
+        if (index >= 0) *(bool *)field = index % 2;
+        break;
+    case FORM_CHOICE:
+        index = word_index(key->allowed.words, value);
+        if (index >= 0) *(int *)field = index;
+        break;
+    case FORM_DEVICE:
+        return read_device(key, value, field, error);
+    case FORM_ZONE:
+    case FORM_SESSION:
+        return read_clock(key, value, field, error);
+    case FORM_BOUNDARY:
+        return read_boundary(key, value, field, error);
+    default:
+        return read_number(key, value, field, error);
+    }
+    return index >= 0 ? STATUS_OK : not_allowed(key, value, error);
+}
+
+// Quotes may hold one name or the whole list. The names are stored trimmed, with a bare comma between.
+static int read_names(const char *typed, Source source, char *names, size_t size, Error *error) {
+    SettingTEXT item;
+    size_t length = 0;
+    for (bool more = true, first = true; more;) {
+        TRY(typed_item(&typed, (ItemSyntax){source.comments, true, true}, item, sizeof item, &more, error));
+        for (char *name = item; name; first = false) {
+            char *comma = strchr(name, ',');
+            if (comma) *comma = 0;
+            typed_trim(name);
+            length += (size_t)snprintf(names + length, size - length, "%s%s", first ? "" : ",", typed_skip(name));
+            if (length >= size) return REFUSE(error, "the value is longer than %zu bytes", size - 1);
+            name = comma ? comma + 1 : NULL;
+        }
+    }
+    while (length && names[length - 1] == ',') names[--length] = 0;
+    if (word_index("none", names) >= 0) *names = 0;
+    return STATUS_OK;
+}
+
+static int read_list(const Key *key, const char *typed, Source source, char *field, Error *error) {
+    SettingTEXT list = "";
+    TRY(key->kind == KIND_PATHS ? paths_read(typed, source, list, sizeof list, error)
+                                : read_names(typed, source, list, sizeof list, error));
+    if (key == &SETTING_KEYS[KEY_data_features] && names_count(list) > MOST_USER_FEATURES)
+        return REFUSE(error, "it names %d columns, and %d is the most", names_count(list), MOST_USER_FEATURES);
+    snprintf(field, key->size, "%s", list);
+    return STATUS_OK;
+}
+
+static int read_value(const Key *key, const char *typed, Source source, void *field, Error *error) {
+    for (const char *at = typed; *at; at++)
+        if (iscntrl((unsigned char)*at) && *at != '\t') return REFUSE(error, "the value holds a control character");
+    bool list = key->kind == KIND_TEXT || key->kind == KIND_PATHS;
+    return list ? read_list(key, typed, source, field, error) : read_word(key, typed, source, field, error);
+}
+
+int value_set(Settings *settings, const Key *key, const char *typed, Source source, Error *error) {
+    int status = read_value(key, typed, source, (char *)settings + key->offset, error);
+    if (status) {
+        error_prefix(error, "%s", key->name);
+        return status;
+    }
+    settings->cost_bps_given |= key == &SETTING_KEYS[KEY_market_cost_bps];
+    if (!settings->cost_bps_given) {
+        bool itemised = settings->market.commission > 0 || settings->market.slippage > 0;
+        settings->market.cost_bps = itemised ? 0 : strtod(SETTING_KEYS[KEY_market_cost_bps].fallback, NULL);
+    }
+    return STATUS_OK;
+}
+
+static void print_list(const char *list, const char *separator, bool quoted, Text *text) {
+    while (*list) {
+        size_t length = strcspn(list, separator);
+        if (quoted)
+            typed_quote(list, length, true, text);
+        else
+            text_append(text, list, length);
+        list += length;
+        if (*list) list++, text_add(text, ", ");
+    }
+}
+
+void value_print(const Settings *settings, const Key *key, bool quoted, Text *text) {
+    const void *field = (const char *)settings + key->offset;
+    const char *words = key->allowed.words;
+    char word[WORD_SIZE];
+    text_add(text, "");
+    switch (key->kind) {
+    case KIND_INTEGER:
+        if (words && !*(const int64_t *)field)
+            text_add(text, words);
+        else
+            text_printf(text, "%" PRId64, *(const int64_t *)field);
+        break;
+    case KIND_NUMBER:
+    case KIND_OPTIONAL:
+        text_add(text, words && isnan(*(const double *)field) ? words : number_text(*(const double *)field).text);
+        break;
+    case KIND_FLAG:
+        text_add(text, *(const bool *)field ? "true" : "false");
+        break;
+    case KIND_CHOICE:
+        text_add(text, names_at(words, *(const int *)field, word, sizeof word));
+        break;
+    case KIND_TEXT:
+    case KIND_PATHS:
+        print_list(field, key->kind == KIND_PATHS ? "\n" : ",", quoted, text);
+        break;
+    case KIND_WORD:
+    case KIND_BOUNDARY: {
+        const char *value = key->kind == KIND_WORD ? field : ((const Boundary *)field)->text;
+        if (quoted)
+            typed_quote(value, strlen(value), false, text);
+        else
+            text_add(text, value);
+    }
+    }
+}
