@@ -39,7 +39,7 @@ add_layer(isv kernels_layer)
 add_layer(env isv_layer ZLIB::ZLIB)
 add_layer(checkpoints kernels_layer trainer_hdf5)
 add_layer(trainer env_layer checkpoints_layer trainer_inih)
-include(cmake/Vector.cmake OPTIONAL)
+include(cmake/Vector.cmake)
 
 if(EXISTS ${PROJECT_SOURCE_DIR}/trainer/main.c)
   add_executable(trainer trainer/main.c)

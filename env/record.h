@@ -1,6 +1,7 @@
 // What the device tells the host about each run at the end of each epoch.
 #pragma once
 #include "isv/slots.h"
+#include "kernels/fault.h"
 
 // X(column of metrics.csv, meaning). An undefined figure is NaN.
 #define EPOCH_METRICS(X)                                                                                               \
@@ -27,13 +28,6 @@ typedef struct {
     EPOCH_METRICS(X)
 #undef X
 } Metrics;
-
-// Where a value first stopped being finite. FAULT_SLOT + s names slot s of the ISV.
-enum { FAULT_NONE, FAULT_Q_LOSS, FAULT_AUX_LOSS, FAULT_Q_GRADIENT, FAULT_AUX_GRADIENT, FAULT_VALIDATION, FAULT_SLOT };
-
-typedef struct {
-    int64_t place, step;
-} Fault;
 
 typedef struct {
     int64_t epoch, step; // both count what is finished, so the first record is of epoch 1

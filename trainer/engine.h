@@ -12,6 +12,7 @@ typedef struct {
     int gpu;             // the CUDA device, or -1 for the CPU
     Precision precision; // never PRECISION_AUTO
     int threads;         // on the CPU
+    bool hopper;         // bf16 may use wgmma; TRAINER_KERNELS=portable in the environment forbids it
     char device[16];     // "cpu" or "cuda:N"
     char name[256];      // the card, or the CPU's instruction set
     char why[512];       // what `auto` chose and why; empty where nothing was left to choose

@@ -1,0 +1,15 @@
+# Compiles the CPU's inner loops once for each instruction set.
+function(add_vector_code set)
+  add_library(vector_${set} OBJECT kernels/fp32/vector.c)
+  target_link_libraries(vector_${set} PRIVATE trainer_flags OpenMP::OpenMP_C)
+  target_compile_definitions(vector_${set} PRIVATE VECTOR_SET=${set})
+  target_compile_options(vector_${set} PRIVATE ${ARGN})
+  target_sources(kernels_layer PRIVATE $<TARGET_OBJECTS:vector_${set}>)
+endfunction()
+
+add_vector_code(portable)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND CMAKE_C_COMPILER_ID MATCHES "GNU|Clang")
+  add_vector_code(avx2 -mavx2 -mfma)
+  add_vector_code(avx512 -mavx512f -mfma -mprefer-vector-width=512)
+  target_compile_definitions(kernels_layer PRIVATE TRAINER_X86_VECTORS)
+endif()

@@ -1,0 +1,142 @@
+// The produce stage: one team for each run sums the step's doings, runs the producers and counts the step.
+#pragma once
+#include "isv/producers.h"
+#include "kernels/arena.h"
+#include "kernels/device.h"
+#include "kernels/fault.h"
+BEGIN_C
+
+// Each env's Moments, a column for each part.
+typedef struct {
+    int64_t *n;
+    double *mean, *m2, *max;
+} MomentColumns;
+
+// Sums over the epoch so far, for metrics.csv. TOTAL_ACTIONS + a counts the choices of action a, exactly.
+enum { TOTAL_Q_LOSS, TOTAL_AUX_LOSS, TOTAL_REWARD, TOTAL_TRADES, TOTAL_WINS, TOTAL_DRAWDOWN, TOTAL_ACTIONS };
+enum { TOTALS = TOTAL_ACTIONS + ACTIONS };
+
+typedef struct {
+    size_t stride;
+    int runs, envs, batch, width;
+    int64_t steps_per_epoch;
+    const IsvSettings *settings;
+
+    int64_t *step; // finished so far
+    Isv *isv;
+    double *totals; // [TOTALS]
+    Fault *fault;
+
+    // The envs write these: [envs]
+    int32_t *chosen;
+    float *earned;
+    MomentColumns winners, closed;
+    int64_t *winners_held;
+    // These belong to the envs' accounts, and to the learner.
+    const int64_t *wins, *losses;
+    const double *sum_wins, *sum_losses, *deepest;
+    const Losses *loss_sums;
+    int loss_count;
+} Producers;
+
+void producers_plan(Producers *producers, Arena *arena);
+void produce_on_cpu(Queue *queue, const Producers *producers);
+void produce_on_cuda(Queue *queue, const Producers *producers);
+
+RULE Moments load_moments(const Producers *p, const MomentColumns *columns, int run, int env) {
+    struct {
+        size_t stride;
+        MomentColumns of;
+    } at = {p->stride, *columns};
+    Moments moments = {IN_RUN(&at, of.n, run)[env], IN_RUN(&at, of.mean, run)[env], IN_RUN(&at, of.m2, run)[env],
+                       IN_RUN(&at, of.max, run)[env]};
+    return moments;
+}
+
+RULE void store_moments(const Producers *p, const MomentColumns *columns, int run, int env, Moments moments) {
+    struct {
+        size_t stride;
+        MomentColumns of;
+    } at = {p->stride, *columns};
+    IN_RUN(&at, of.n, run)[env] = moments.n, IN_RUN(&at, of.mean, run)[env] = moments.mean;
+    IN_RUN(&at, of.m2, run)[env] = moments.m2, IN_RUN(&at, of.max, run)[env] = moments.max;
+}
+
+// An env reports a trade that closed with a profit or a loss.
+RULE void report_trade(const Producers *p, int run, int env, double score, int64_t held) {
+    Moments closed = load_moments(p, &p->closed, run, env), winners = load_moments(p, &p->winners, run, env);
+    int64_t winners_held = IN_RUN(p, winners_held, run)[env];
+    store_moments(p, &p->closed, run, env, moments_add(closed, fabs(score)));
+    if (!(score > 0)) return;
+    store_moments(p, &p->winners, run, env, moments_add(winners, score));
+    IN_RUN(p, winners_held, run)[env] = winners_held + held;
+}
+
+RULE StepSums step_share(const Producers *p, int run, int member) {
+    StepSums sums = {{0, 0, 0, 0}, 0, 0, 0, 0, 0, 0};
+    for (int env = member; env < p->envs; env += TEAM) {
+        int chosen = IN_RUN(p, chosen, run)[env];
+        for (int action = 0; action < ACTIONS; action++) sums.chosen[action] += chosen == action;
+        sums.reward += IN_RUN(p, earned, run)[env];
+    }
+    for (int i = member; i < p->loss_count; i += TEAM) {
+        Losses losses = IN_RUN(p, loss_sums, run)[i];
+        sums.huber += losses.huber, sums.entropy += losses.entropy, sums.squares += losses.squares;
+        sums.correct += losses.correct, sums.labelled += losses.labelled;
+    }
+    return sums;
+}
+
+// It also clears the envs' tallies of trades for the next epoch.
+RULE EpochSums epoch_share(const Producers *p, int run, int member) {
+    Moments none = {0, 0, 0, 0};
+    EpochSums sums = {none, none, 0, 0, 0, 0, 0, none};
+    for (int env = member; env < p->envs; env += TEAM) {
+        EpochSums one = {load_moments(p, &p->winners, run, env),
+                         load_moments(p, &p->closed, run, env),
+                         IN_RUN(p, winners_held, run)[env],
+                         IN_RUN(p, wins, run)[env],
+                         IN_RUN(p, losses, run)[env],
+                         IN_RUN(p, sum_wins, run)[env],
+                         IN_RUN(p, sum_losses, run)[env],
+                         moments_add(none, IN_RUN(p, deepest, run)[env])};
+        sums = epoch_sums_merge(sums, one);
+        store_moments(p, &p->winners, run, env, none);
+        store_moments(p, &p->closed, run, env, none);
+        IN_RUN(p, winners_held, run)[env] = 0;
+    }
+    return sums;
+}
+
+RULE void watch_slots(const Producers *p, int run, int64_t step) {
+    const Slot *slot = IN_RUN(p, isv, run)->slot;
+    double all = 0;
+    for (int i = 0; i < ISV_COUNT; i++) all += slot[i].value + slot[i].target;
+    if (is_finite(all)) return;
+    for (int i = 0; i < ISV_COUNT; i++)
+        watch(IN_RUN(p, fault, run), slot[i].value + slot[i].target, FAULT_SLOT + i, step);
+}
+
+// `step` counts this one.
+RULE void close_step(const Producers *p, int run, int64_t step, const StepSums *sums) {
+    double *totals = IN_RUN(p, totals, run);
+    totals[TOTAL_Q_LOSS] += sums->huber / p->batch;
+    totals[TOTAL_AUX_LOSS] += sums->entropy / max_of(sums->labelled, 1);
+    totals[TOTAL_REWARD] += sums->reward / p->envs;
+    for (int action = 0; action < ACTIONS; action++) totals[TOTAL_ACTIONS + action] += sums->chosen[action];
+    watch(IN_RUN(p, fault, run), sums->huber, FAULT_Q_LOSS, step);
+    watch(IN_RUN(p, fault, run), sums->entropy, FAULT_AUX_LOSS, step);
+    produce_step(IN_RUN(p, isv, run), IN_RUN(p, settings, run), sums, p->envs, (double)p->batch * p->width);
+    watch_slots(p, run, step);
+    *IN_RUN(p, step, run) = step;
+}
+
+RULE void close_epoch(const Producers *p, int run, int64_t step, const EpochSums *sums) {
+    double *totals = IN_RUN(p, totals, run);
+    totals[TOTAL_TRADES] = (double)sums->closed.n, totals[TOTAL_WINS] = (double)sums->winners.n;
+    totals[TOTAL_DRAWDOWN] = sums->deepest.mean;
+    produce_epoch(IN_RUN(p, isv, run), IN_RUN(p, settings, run), sums);
+    watch_slots(p, run, step);
+}
+
+END_C

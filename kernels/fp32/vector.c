@@ -1,0 +1,172 @@
+// The CPU's products, jobs and one-row pass, for the instruction set named by VECTOR_SET. Vectors run across
+// outputs, never along a sum, so their width changes no bit.
+#include "kernels/fp32/cpu.h"
+#include "kernels/fp32/jobs.h"
+
+#if defined(__AVX512F__)
+#include <immintrin.h>
+typedef __m512 Vector;
+#define LOAD _mm512_loadu_ps
+#define STORE _mm512_storeu_ps
+#define SPREAD _mm512_set1_ps
+#define FUSED _mm512_fmadd_ps
+#elif defined(__AVX2__)
+#include <immintrin.h>
+typedef __m256 Vector;
+#define LOAD _mm256_loadu_ps
+#define STORE _mm256_storeu_ps
+#define SPREAD _mm256_set1_ps
+#define FUSED _mm256_fmadd_ps
+#else
+typedef float Vector;
+#define LOAD(from) (*(from))
+#define STORE(to, x) (*(to) = (x))
+#define SPREAD(x) (x)
+#define FUSED fmaf
+#endif
+
+// A tile's 12 accumulators, two vectors of b and one of a fill AVX2's 16 registers. A task packs a strip of b once,
+// and runs down TASK_ROWS rows with it.
+enum { WIDE = sizeof(Vector) / sizeof(float), TILE_ROWS = 6, STRIP = 2 * WIDE, TASK_ROWS = 516 };
+
+typedef struct {
+    int run, row, rows, column, columns, step, steps;
+    int64_t c; // the offset of the chain's results
+} Task;
+
+static void pack_strip(const Product *p, Task task, float strip[][STRIP]) {
+    const float *b = IN_RUN(p, b, task.run) + task.column * p->b_column + task.step * p->b_step;
+    if (task.columns < STRIP) memset(strip, 0, (size_t)task.steps * sizeof *strip);
+    if (p->b_column == 1 && task.columns == STRIP) {
+        for (int k = 0; k < task.steps; k++) memcpy(strip[k], b + k * p->b_step, sizeof *strip);
+        return;
+    }
+    for (int j = 0; j < task.columns; j++)
+        for (int k = 0; k < task.steps; k++) strip[k][j] = b[j * p->b_column + k * p->b_step];
+}
+
+// Rows past `rows` repeat the last one.
+static void multiply_tile(const Product *p, const float *a, int rows, int steps, const float *strip, const float *start,
+                          float *tile) {
+    Vector sum[TILE_ROWS][2];
+    const float *row[TILE_ROWS];
+    for (int i = 0; i < TILE_ROWS; i++) {
+        row[i] = a + least(i, rows - 1) * p->a_row;
+        sum[i][0] = LOAD(start), sum[i][1] = LOAD(start + WIDE);
+    }
+    for (int64_t at = 0, step = p->a_step, end = steps * step; at < end; at += step, strip += STRIP) {
+        Vector left = LOAD(strip), right = LOAD(strip + WIDE);
+        for (int i = 0; i < TILE_ROWS; i++) {
+            Vector x = SPREAD(row[i][at]);
+            sum[i][0] = FUSED(x, left, sum[i][0]), sum[i][1] = FUSED(x, right, sum[i][1]);
+        }
+    }
+    for (int i = 0; i < TILE_ROWS; i++, tile += STRIP) STORE(tile, sum[i][0]), STORE(tile + WIDE, sum[i][1]);
+}
+
+// Layers with an ELU or a residual are whole strips wide.
+static void finish_row(const Product *p, Task task, int64_t row, float *restrict x) {
+    int64_t at = row * p->n + task.column;
+    if (p->added) {
+        const float *added = IN_RUN(p, added, task.run) + at;
+        for (int j = 0; j < STRIP; j++) x[j] += added[j];
+    }
+    if (p->activated) {
+        const float *activated = IN_RUN(p, activated, task.run) + at;
+        for (int j = 0; j < STRIP; j++) x[j] *= elu_slope(activated[j]);
+    }
+    float *c = IN_RUN(p, c, task.run) + task.c + at;
+    if (task.columns == STRIP)
+        memcpy(c, x, STRIP * sizeof *x);
+    else
+        memcpy(c, x, (size_t)task.columns * sizeof *x);
+}
+
+static void activate(float *x, int count) {
+    for (int j = 0; j < count; j++) x[j] = exact_elu(x[j]);
+}
+
+static void multiply_task(const Product *p, Task task) {
+    _Alignas(64) float strip[2 * MOST_WIDTH][STRIP], start[STRIP] = {0}, tile[TILE_ROWS * STRIP];
+    pack_strip(p, task, strip);
+    if (p->bias) memcpy(start, IN_RUN(p, bias, task.run) + task.column, (size_t)task.columns * sizeof *start);
+    const float *a = IN_RUN(p, a, task.run) + task.step * p->a_step;
+    for (int row = task.row, end = task.row + task.rows; row < end; row += TILE_ROWS) {
+        int rows = (int)least(TILE_ROWS, end - row);
+        multiply_tile(p, a + row * p->a_row, rows, task.steps, (const float *)strip, start, tile);
+        if (p->elu) activate(tile, TILE_ROWS * STRIP);
+        for (int i = 0; i < rows; i++) finish_row(p, task, row + i, tile + (ptrdiff_t)i * STRIP);
+    }
+}
+
+static void multiply(Queue *queue, const Product *p) {
+    int64_t strips = divide_up(p->n, STRIP), bands = divide_up(p->m, TASK_ROWS), chains = divide_up(p->k, p->chain);
+    int64_t tasks = strips * bands * chains * p->runs;
+#pragma omp parallel for num_threads(queue->threads) schedule(static) if (tasks > 1)
+    for (int64_t index = 0; index < tasks; index++) {
+        int64_t chain = index / (strips * bands) % chains;
+        Task task = {.run = (int)(index / (strips * bands * chains)), .c = chain * p->c_chain};
+        task.row = (int)(index / strips % bands) * TASK_ROWS, task.rows = (int)least(TASK_ROWS, p->m - task.row);
+        task.column = (int)(index % strips) * STRIP, task.columns = (int)least(STRIP, p->n - task.column);
+        task.step = (int)chain * p->chain, task.steps = (int)least(p->chain, p->k - task.step);
+        multiply_task(p, task);
+    }
+}
+
+// Items `first` to `end` of one run.
+static void work_on(const Net *net, Job job, int run, int64_t first, int64_t end) {
+    switch (job.kind) {
+#define X(constant, function)                                                                                          \
+    case constant:                                                                                                     \
+        for (int64_t item = first; item < end; item++) function(net, job, run, item);                                  \
+        break;
+        FP32_JOBS(X)
+#undef X
+    }
+}
+
+static void work(Queue *queue, const Net *net, Job job) {
+    enum { TOGETHER = 16 };
+    int64_t lots = divide_up(job.items, TOGETHER), tasks = lots * net->runs;
+#pragma omp parallel for num_threads(queue->threads) schedule(static) if (tasks > 1)
+    for (int64_t task = 0; task < tasks; task++) {
+        int64_t first = task % lots * TOGETHER;
+        work_on(net, job, (int)(task / lots), first, least(first + TOGETHER, job.items));
+    }
+}
+
+static void act_layer(Layer layer, const float *parameters, const float *input, float *output) {
+    enum { VECTORS = ACTOR_STRIP / WIDE };
+    const float *matrix = parameters + layer.matrix;
+    for (int first = 0; first < layer.out; first += ACTOR_STRIP) {
+        Vector sum[VECTORS];
+        for (ptrdiff_t j = 0; j < VECTORS; j++) sum[j] = LOAD(parameters + layer.bias + first + j * WIDE);
+        for (int k = 0; k < layer.in; k++, matrix += ACTOR_STRIP)
+            for (ptrdiff_t j = 0; j < VECTORS; j++) sum[j] = FUSED(SPREAD(input[k]), LOAD(matrix + j * WIDE), sum[j]);
+        for (ptrdiff_t j = 0; j < VECTORS; j++) STORE(output + first + j * WIDE, sum[j]);
+    }
+}
+
+static void act(const Layout *layout, const float *parameters, const float *observation, float *values) {
+    _Alignas(64) float x[MOST_WIDTH], a[MOST_WIDTH], b[MOST_WIDTH], glu[2 * MOST_WIDTH], head[HEAD_OUTPUTS];
+    const Layer *layer = layout->layer;
+    int width = layout->shape.width;
+    memset(a, 0, (size_t)layer[ENCODER].in * sizeof *a);
+    memcpy(a, observation, (size_t)layout->shape.inputs * sizeof *a);
+    act_layer(layer[ENCODER], parameters, a, x);
+    activate(x, width);
+    act_layer(layer[GRN1], parameters, x, a);
+    activate(a, width);
+    act_layer(layer[GRN2], parameters, a, b);
+    act_layer(layer[GLU], parameters, b, glu);
+    gate_and_norm_row(width, x, glu, parameters + layout->gain, parameters + layout->shift, a, b);
+    memcpy(head, parameters + layer[HEAD].bias, sizeof head);
+    for (int k = 0; k < width; k++)
+        for (int j = 0; j < HEAD_OUTPUTS; j++)
+            head[j] = fmaf(b[k], parameters[layer[HEAD].matrix + j * width + k], head[j]);
+    duel_row(head, values);
+}
+
+#define DEFINE_CODE(set) const VectorCode VECTOR_##set = {#set, {multiply, work}, act}
+#define DEFINE_CODE_FOR(set) DEFINE_CODE(set)
+DEFINE_CODE_FOR(VECTOR_SET);

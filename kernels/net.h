@@ -1,0 +1,135 @@
+// The learner: the buffers that every precision has, and the table of stages that each implements.
+#pragma once
+#include "kernels/arena.h"
+#include "kernels/device.h"
+#include "kernels/fault.h"
+#include "kernels/layout.h"
+#include "kernels/loss.h"
+#include "kernels/optimiser.h"
+#include "kernels/reduce.h"
+BEGIN_C
+
+// The Q network's forward passes.
+typedef enum {
+    PASS_ACT,      // online, over the envs
+    PASS_NEXT,     // online, over the batch's next observations
+    PASS_TARGET,   // target, over the same
+    PASS_LEARN,    // online, over the batch; it keeps what the backward pass needs
+    PASS_VALIDATE, // target, over the validation segments
+    PASSES
+} Pass;
+
+RULE bool pass_uses_target(int pass) { return pass == PASS_TARGET || pass == PASS_VALIDATE; }
+
+// Buffers with a row for each observation are padded to a multiple of this, the tallest tile.
+enum { ROW_PADDING = 128 };
+
+// The fp32 passes' activations and their gradients, each [rows][width of the layer].
+typedef struct {
+    float *output[LAYERS], *slope[LAYERS]; // after the ELU; before it
+    float *normal, *scale;                 // LayerNorm: the normalised row, and 1 / its deviation
+    float *normed, *normed_slope;          // after gain and shift
+    float *sum_slope;                      // of the residual sum
+} Activations;
+
+// The bf16 passes' copies of the weights and saved activations, laid out as kernels/bf16/plan.h says.
+typedef struct {
+    char *online, *target, *transposed;
+    char *saved;
+    float *row_scale; // LayerNorm's 1 / deviation
+} Packed;
+
+typedef struct Fp32Ops Fp32Ops;
+
+typedef struct {
+    size_t stride;
+    int runs;
+    int rows[PASSES];
+    Layout layout;
+    const OptimiserSettings *settings;
+
+    float *weights, *target, *best, *m, *v;
+    int64_t *step;
+    double *powers;    // [2]
+    double *norm_sums; // [GROUPS], over the epoch
+    Fault *faults;     // [GROUPS]
+
+    bool bf16;
+    char *inputs[PASSES];  // [padded rows][encoder's columns], float or bf16; none for PASS_TARGET
+    float *values[PASSES]; // [padded rows][ACTIONS]
+    Lesson *lessons;       // [batch]
+    Losses *losses;        // [loss_count]
+    int loss_count;
+
+    // [splits][parameters], each split a sum over some rows. The update leaves their total in the first.
+    float *gradient;
+    int splits;
+    float *page_squares; // of that total
+    Schedule *schedule;
+
+    const Fp32Ops *ops;
+    Activations fp32;
+    Packed packed;
+} Net;
+
+typedef struct {
+    // Sets `bf16`, `loss_count`, `splits` and `ops`, and adds the precision's own buffers.
+    void (*plan)(Net *net, Arena *arena);
+    // Brings derived copies of the weights up to date after a load.
+    void (*refresh)(Queue *queue, const Net *net);
+    // Passes `first` to `last`.
+    void (*forward)(Queue *queue, const Net *net, Pass first, Pass last);
+    // The learning targets, the aux forward pass, both losses and both backward passes.
+    void (*backward)(Queue *queue, const Net *net);
+    void (*weight_gradients)(Queue *queue, const Net *net);
+    void (*update)(Queue *queue, const Net *net);
+} NetStages;
+
+// The two bf16 tables give the same bits. The portable one never uses wgmma.
+extern const NetStages CPU_NET, CUDA_FP32_NET, CUDA_BF16_NET, HOPPER_BF16_NET;
+
+// Whether the tensor-core kernels take these widths.
+RULE bool fits_tensor_cores(NetShape shape) {
+    return shape.width == 256 && shape.aux_h1 == 256 && shape.aux_h2 == 128 && shape.aux_head == 128;
+}
+
+// Adds all buffers, once `runs`, `rows` and `layout` are set.
+void net_plan(Net *net, const NetStages *stages, Arena *arena);
+
+RULE int net_parameters(const Net *net) { return net->layout.end[GROUP_AUX]; }
+RULE int net_columns(const Net *net) { return net->layout.layer[ENCODER].in; }
+RULE int pass_input(int pass) { return pass == PASS_TARGET ? (int)PASS_NEXT : pass; }
+
+// The 32 lanes together count the batch's labelled rows.
+RULE float labelled_rows(const Net *net, int run) {
+    const Losses *losses = IN_RUN(net, losses, run);
+    Lanes count = {{0}};
+    for (int first = FIRST_LANE; first < net->loss_count; first += LANES)
+        EACH_LANE (here)
+            if (first + here < net->loss_count) count.chain[here] += losses[first + here].labelled;
+    return lanes_total(count);
+}
+
+// The 32 lanes together sum the squares of a group's gradient.
+RULE float group_squares(const Net *net, int run, int group) {
+    const float *squares = IN_RUN(net, page_squares, run);
+    int begin = group == GROUP_Q ? 0 : net->layout.end[GROUP_Q] / PAGE, end = net->layout.end[group] / PAGE;
+    Lanes sum = {{0}};
+    for (int first = begin + FIRST_LANE; first < end; first += LANES)
+        EACH_LANE (here)
+            if (first + here < end) sum.chain[here] += squares[first + here];
+    return lanes_total(sum);
+}
+
+RULE void count_update(const Net *net, int run, float labelled) {
+    ++*IN_RUN(net, step, run);
+    schedule_next(IN_RUN(net, schedule, run), IN_RUN(net, powers, run), net->rows[PASS_LEARN], labelled);
+}
+
+// Books a group's gradient norm, after the step has been counted.
+RULE void note_norm(const Net *net, int run, int group, float norm) {
+    IN_RUN(net, norm_sums, run)[group] += norm;
+    watch(IN_RUN(net, faults, run) + group, norm, FAULT_Q_GRADIENT + group, *IN_RUN(net, step, run));
+}
+
+END_C

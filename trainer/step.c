@@ -1,0 +1,59 @@
+#include "trainer/step.h"
+
+const char *const STAGE_NAMES[STAGES] = {"forward", "collect", "backward", "gradients", "update", "produce", "observe"};
+
+void enqueue_stage(Workshop *shop, Stage stage, Queue *queue) {
+    const Backend *backend = &shop->backend;
+    const World *world = &shop->world;
+    if (stage == STAGE_FORWARD) backend->net->forward(queue, &world->net, PASS_ACT, PASS_LEARN);
+    if (stage == STAGE_COLLECT) backend->world->collect(queue, world, false);
+    if (stage == STAGE_BACKWARD) backend->net->backward(queue, &world->net);
+    if (stage == STAGE_GRADIENTS) backend->net->weight_gradients(queue, &world->net);
+    if (stage == STAGE_UPDATE) backend->net->update(queue, &world->net);
+    if (stage == STAGE_PRODUCE) backend->produce(queue, &world->producers);
+    if (stage == STAGE_OBSERVE) backend->world->observe(queue, world);
+}
+
+// The learner is the long path. The markets and the producers run beside it:
+//
+//   main   forward -+- backward -+- gradients - update -+-
+//   side            +- collect --+- produce - observe --+
+void enqueue_step(Workshop *shop) {
+    Device *device = &shop->device;
+    Queue *main = &device->main, *side = &device->side;
+    enqueue_stage(shop, STAGE_FORWARD, main);
+    device->ops->follow(device, side, main);
+    enqueue_stage(shop, STAGE_BACKWARD, main);
+    enqueue_stage(shop, STAGE_COLLECT, side);
+    device->ops->follow(device, side, main);
+    enqueue_stage(shop, STAGE_GRADIENTS, main);
+    enqueue_stage(shop, STAGE_PRODUCE, side);
+    if (!shop->world.net.bf16) device->ops->follow(device, side, main); // fp32 gradients read the batch's inputs
+    enqueue_stage(shop, STAGE_OBSERVE, side);
+    enqueue_stage(shop, STAGE_UPDATE, main);
+    device->ops->follow(device, main, side);
+}
+
+void enqueue_start(Workshop *shop, bool fresh) {
+    const Backend *backend = &shop->backend;
+    const World *world = &shop->world;
+    Queue *queue = &shop->device.main;
+    backend->net->refresh(queue, &world->net);
+    backend->world->observe(queue, world);
+    if (!fresh) return;
+    backend->net->forward(queue, &world->net, PASS_ACT, PASS_ACT);
+    backend->world->collect(queue, world, true);
+    backend->world->observe(queue, world);
+}
+
+void enqueue_validation(Workshop *shop) {
+    const Backend *backend = &shop->backend;
+    const World *world = &shop->world;
+    Queue *queue = &shop->device.main;
+    backend->world->trade_segments(queue, world, true);
+    for (int bar = 0; bar < SEGMENT_BARS; bar++) {
+        backend->net->forward(queue, &world->net, PASS_VALIDATE, PASS_VALIDATE);
+        backend->world->trade_segments(queue, world, false);
+    }
+    backend->world->judge(queue, world);
+}
