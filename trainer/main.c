@@ -5,6 +5,7 @@
 #include <string.h>
 
 static int (*const COMMANDS[COMMAND_COUNT])(const Arguments *, Error *) = {
+    [COMMAND_ISV] = command_isv,
     [COMMAND_INFO] = command_info,
 };
 

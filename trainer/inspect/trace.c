@@ -1,0 +1,148 @@
+// Reads isv.csv and metrics.csv. Columns go by name, so a later release's traces still read.
+#include "trainer/inspect/trace.h"
+
+#include "kernels/maths.h"
+#include "kernels/system.h"
+#include "trainer/inspect.h"
+
+#include <stdlib.h>
+
+enum { MOST_COLUMNS = 1024, NO_FIELD = -1, EPOCH_FIELD = -2, READING_PARTS = sizeof(Reading) / sizeof(double) };
+#define MOST_TRACE_BYTES ((size_t)1 << 31)
+
+typedef struct {
+    bool isv; // otherwise metrics.csv, which only adds to the epochs that isv.csv gave
+    int columns;
+    int fields[MOST_COLUMNS]; // offsets in an Epoch
+} Table;
+
+static int isv_field(const char *name) {
+    static const char *const SUFFIXES[READING_PARTS] = {"", ".target", ".alpha", ".n"};
+    for (int slot = 0; slot < ISV_COUNT; slot++) {
+        size_t length = strlen(slot_info(slot).name);
+        for (int part = 0; part < READING_PARTS && !strncmp(name, slot_info(slot).name, length); part++)
+            if (!strcmp(name + length, SUFFIXES[part]))
+                return (int)(offsetof(Epoch, slot) + slot * sizeof(Reading) + part * sizeof(double));
+    }
+    return NO_FIELD;
+}
+
+static int metrics_field(const char *name) {
+#define X(metric, meaning)                                                                                             \
+    if (!strcmp(name, #metric)) return offsetof(Epoch, metrics.metric);
+    EPOCH_METRICS(X)
+#undef X
+    return NO_FIELD;
+}
+
+// Ends the cell at `*cursor`, which then points at the next one, or is NULL.
+static char *next_cell(char **cursor) {
+    char *cell = *cursor;
+    if ((*cursor = strchr(cell, ','))) *(*cursor)++ = 0;
+    return cell;
+}
+
+static int read_header(Table *table, char *line, Error *error) {
+    if (!strncmp(line, "\uFEFF", 3)) line += 3;
+    for (; line; table->columns++) {
+        if (table->columns == MOST_COLUMNS) return REFUSE(error, "there are more than %d columns", MOST_COLUMNS);
+        const char *name = next_cell(&line);
+        table->fields[table->columns] = !strcmp(name, "epoch") ? EPOCH_FIELD
+                                        : table->isv           ? isv_field(name)
+                                                               : metrics_field(name);
+    }
+    if (table->fields[0] != EPOCH_FIELD) return REFUSE(error, "the first column must be epoch");
+    for (int wanted = 0; table->isv && wanted < isv_column_count(); wanted++) {
+        char name[64];
+        isv_column_name(wanted, name);
+        int field = isv_field(name), column = 0;
+        while (column < table->columns && table->fields[column] != field) column++;
+        if (field != NO_FIELD && column == table->columns) return REFUSE(error, "the column %s is missing", name);
+    }
+    return STATUS_OK;
+}
+
+static int add_epoch(Trace *trace, Error *error) {
+    if (trace->count == trace->capacity) {
+        trace->capacity = 2 * trace->capacity + 32;
+        Epoch *grown = realloc(trace->epochs, (size_t)trace->capacity * sizeof *grown);
+        if (!grown) return FAIL(error, "out of memory");
+        trace->epochs = grown;
+    }
+    Epoch *epoch = &trace->epochs[trace->count++];
+#define X(metric, meaning) epoch->metrics.metric = NAN;
+    EPOCH_METRICS(X)
+#undef X
+    return STATUS_OK;
+}
+
+static int read_row(Trace *trace, const Table *table, char *line, int row, Error *error) {
+    if (table->isv) TRY(add_epoch(trace, error));
+    if (row >= trace->count) return STATUS_OK;
+    for (int column = 0; column < table->columns; column++) {
+        if (!line) return REFUSE(error, "the row has %d cells, and the header %d", column, table->columns);
+        char *cell = next_cell(&line), *end = cell;
+        int field = table->fields[column];
+        if (field == NO_FIELD) continue;
+        double value = *cell ? strtod(cell, &end) : NAN;
+        if (*end || (table->isv && !is_finite(value))) return REFUSE(error, "'%.40s' is not a number", cell);
+        if (field == EPOCH_FIELD && value != row + 1) return REFUSE(error, "this should be epoch %d", row + 1);
+        if (field >= 0) memcpy((char *)&trace->epochs[row] + field, &value, sizeof value);
+    }
+    return line ? REFUSE(error, "the row has more cells than the header") : STATUS_OK;
+}
+
+static int read_table(Trace *trace, const char *name, bool isv, Error *error) {
+    char path[PATH_BYTES], *bytes = NULL;
+    size_t size = 0;
+    TRY(system_join(path, trace->folder, name, error));
+    if (!isv && system_path_kind(path) == PATH_MISSING) return STATUS_OK;
+    TRY(system_read_file(path, MOST_TRACE_BYTES, &bytes, &size, error));
+    Table table = {.isv = isv};
+    int status = STATUS_OK, number = 0;
+    // A line without its end is still being written.
+    for (char *line = bytes, *end = NULL; !status && (end = strchr(line, '\n')); line = end + 1, number++) {
+        end[end > line && end[-1] == '\r' ? -1 : 0] = 0;
+        status = number ? read_row(trace, &table, line, number - 1, error) : read_header(&table, line, error);
+    }
+    if (status) error_prefix(error, "%s:%d", path, number);
+    free(bytes);
+    return status;
+}
+
+bool folder_holds(const char *folder, const char *name) {
+    char path[PATH_BYTES];
+    Error unused;
+    return !system_join(path, folder, name, &unused) && system_path_kind(path) == PATH_FILE;
+}
+
+int trace_read(Trace *trace, const char *folder, Error *error) {
+    memset(trace, 0, sizeof *trace);
+    if (!(trace->folder = malloc(strlen(folder) + 1))) return FAIL(error, "out of memory");
+    memcpy(trace->folder, folder, strlen(folder) + 1);
+    char path[PATH_BYTES];
+    TRY(system_join(path, folder, "config.ini", error));
+    TRY(settings_load(&trace->settings, path, NULL, 0, error));
+    TRY(settings_isv(&trace->settings, &trace->isv, error));
+    // Asked first, so that a run that ends meanwhile is not called finished with an epoch unread.
+    trace->finished = folder_holds(folder, "summary.json");
+    bool failed = folder_holds(folder, "fault.txt");
+    TRY(read_table(trace, "isv.csv", true, error));
+    TRY(read_table(trace, "metrics.csv", false, error));
+    trace->finished = failed || (trace->finished && trace->count >= trace->settings.run.epochs);
+    trace_find_flags(trace);
+    return STATUS_OK;
+}
+
+void trace_free(Trace *trace) {
+    free(trace->folder);
+    free(trace->epochs);
+}
+
+int inspect_print_flags(const char *folder, FILE *out, Error *error) {
+    Trace trace;
+    int status = trace_read(&trace, folder, error);
+    if (!status) print_flags((Group){&trace, 1}, -1, out);
+    trace_free(&trace);
+    return status;
+}
