@@ -1,0 +1,106 @@
+"""The report's command line. NumPy and the rest are imported late, so that --help and --setup work without them."""
+
+import argparse
+import json
+import os
+import signal
+import subprocess
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+from . import InputError, environment
+
+DESCRIPTION = """\
+Says whether a sweep or a run earned more than the market after costs, by more than luck.
+Prints the verdict, and writes report.json and the self-contained page report.html."""
+
+EXAMPLE = """\
+example:
+  %(prog)s --setup
+  %(prog)s runs/nq-sweep --prior-trials 20"""
+
+
+def count(text: str) -> int:
+    if not text.isdecimal() or int(text) > 10**12:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 0 to 10^12")
+    return int(text)
+
+
+def parse() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        description=DESCRIPTION,
+        epilog=EXAMPLE,
+        allow_abbrev=False,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    add = parser.add_argument
+    add("folder", metavar="DIR", nargs="?", type=Path, help="a sweep's or a run's folder")
+    add("--prior-trials", metavar="N", type=count, default=0, help="configurations tried on these bars before")
+    add("--out", metavar="DIR", type=Path, help="write the two files here, not into the folder itself")
+    add("--no-html", action="store_true", help="leave out the page")
+    add("--tensorboard", metavar="DIR", type=Path, help="also export every run's curves for TensorBoard")
+    add("--setup", action="store_true", help="install the Python packages that this needs, for this user")
+    arguments = parser.parse_args()
+    if not arguments.folder and not arguments.setup:
+        parser.error("name a sweep's or a run's folder")
+    return arguments
+
+
+def replace_file(path: Path, text: str) -> None:
+    """Readers see the old file or the whole new one."""
+    scratch = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        scratch.write_text(text, encoding="utf-8", errors="replace")
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+    print(f"wrote {path}", file=sys.stderr)
+
+
+def write_report(arguments: argparse.Namespace) -> None:
+    from . import analysis, document, runs, verdict
+
+    result = analysis.analyse(runs.open_study(arguments.folder), arguments.prior_trials)
+    judged = verdict.judge(result)
+    print(verdict.as_text(result, judged), flush=True)
+
+    out = arguments.out or arguments.folder
+    out.mkdir(parents=True, exist_ok=True)
+    replace_file(out / "report.json", json.dumps(document.build(result, judged), indent=2, allow_nan=False) + "\n")
+    if not arguments.no_html:
+        from . import page
+
+        replace_file(out / "report.html", page.build(result, judged))
+    if arguments.tensorboard:
+        from . import tensorboard
+
+        tensorboard.export(result.study, arguments.tensorboard)
+        print(f"wrote TensorBoard's events under {arguments.tensorboard}", file=sys.stderr)
+
+
+def exit_status(work: Callable[[], None]) -> int:
+    """Does the work, and reports its failure as the trainer would."""
+    try:
+        work()
+    except (InputError, OSError, subprocess.CalledProcessError) as error:
+        print(f"{Path(sys.argv[0]).name}: {error}", file=sys.stderr)
+        return 2 if isinstance(error, InputError) else 1
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    return 0
+
+
+def main() -> int:
+    arguments = parse()
+
+    def work() -> None:
+        if arguments.setup:
+            print(f"The report's packages are in {environment.set_up()}", file=sys.stderr)
+            sys.argv = [word for word in sys.argv if word != "--setup"]  # `require` may start this script again
+        if arguments.folder:
+            page = [] if arguments.no_html else ["matplotlib"]
+            environment.require("numpy", "scipy", *page, *(["tensorboardX"] if arguments.tensorboard else []))
+            write_report(arguments)
+
+    return exit_status(work)
