@@ -1,0 +1,201 @@
+// What comes before and after the epoch loop: the engine's start, the last checkpoints and the backtests.
+#include "trainer/run/batch.h"
+
+#include "checkpoints/checkpoint.h"
+#include "trainer/run/epochs.h"
+
+#include <stdlib.h>
+
+typedef struct {
+    const Settings *settings;
+    Placement *placement;
+    Dataset *dataset;
+    Timings *timings;
+    int status[2];
+    Error error[2];
+} Loading;
+
+enum { LOAD_BARS, LOAD_DEVICE };
+
+static void load_part(void *context, int part) {
+    Loading *loading = context;
+    double started = system_seconds();
+    if (part == LOAD_BARS) {
+        loading->status[part] = dataset_load(loading->settings, loading->dataset, &loading->error[part]);
+    } else {
+        loading->status[part] = settings_place(loading->settings, loading->placement, &loading->error[part]);
+        loading->timings->device = system_seconds() - started;
+    }
+}
+
+void notes_print(const Notes *notes, const char *label) {
+    for (int i = 0; i < notes->count; i++) fprintf(stderr, "%s: %s\n", label, notes->text[i]);
+}
+
+int batch_load(const Settings *settings, Placement *placement, Dataset *dataset, Timings *timings, Error *error) {
+    Loading loading = {.settings = settings, .placement = placement, .dataset = dataset, .timings = timings};
+    system_parallel(2, 2, load_part, &loading);
+    int part = loading.status[LOAD_BARS] ? LOAD_BARS : LOAD_DEVICE;
+    if (loading.status[part]) {
+        if (part == LOAD_DEVICE) dataset_free(dataset);
+        *error = loading.error[part];
+        return loading.status[part];
+    }
+    timings->read = dataset->read_seconds, timings->features = dataset->feature_seconds;
+    notes_print(&dataset->notes, "note");
+    if (*placement->why) fprintf(stderr, "%s\n", placement->why);
+    return STATUS_OK;
+}
+
+// Each worker holds a run's state about three times over while it saves.
+static int count_workers(const Batch *batch, const MemoryPlan *plan) {
+    int64_t threads = batch->runs[0].settings.run.threads;
+    size_t affordable = system_free_memory() / (4 * plan->snapshot + 1);
+    return (int)most(1, least(threads ? threads : system_cores(), affordable > INT32_MAX ? INT32_MAX : affordable));
+}
+
+static int create_engine(Batch *batch, Error *error) {
+    RunSpec *specs = calloc(batch->count, sizeof *specs);
+    if (!specs) return FAIL(error, "out of memory for %d runs", batch->count);
+    int64_t validation_bars = 0;
+    for (int i = 0; i < batch->count; i++) {
+        specs[i] = batch->runs[i].fold.spec;
+        validation_bars = most(validation_bars, specs[i].validation.end - specs[i].validation.begin);
+    }
+    const Market *market = &batch->runs[0].dataset->market;
+    EngineShape shape = settings_engine_shape(&batch->runs[0].settings, batch->count, validation_bars);
+    MemoryPlan plan = {0};
+    int status = engine_plan(&plan, batch->placement, &shape, market, error);
+    if (!status) status = engine_create(&batch->engine, batch->placement, &shape, market, specs, error);
+    batch->workers = count_workers(batch, &plan);
+    free(specs);
+    return status;
+}
+
+static int resume_engine(Batch *batch, Error *error) {
+    ArrayList *saved = calloc(batch->count, sizeof *saved);
+    if (!saved) return FAIL(error, "out of memory for %d runs", batch->count);
+    int status = STATUS_OK;
+    for (int i = 0; i < batch->count && !status; i++) status = run_restore(&batch->runs[i], &saved[i], error);
+    if (!status) {
+        status = engine_start(batch->engine, saved, error);
+        if (status)
+            error_prefix(error, "cannot resume %s%s", batch->runs[0].folder, batch->count > 1 ? " and others" : "");
+    }
+    for (int i = 0; i < batch->count; i++) arrays_free(&saved[i]);
+    free(saved);
+    if (!status) fprintf(stderr, "resuming at step %lld\n", (long long)batch->runs[0].past.step);
+    return status;
+}
+
+static void begin_run(void *context, int index) {
+    Batch *batch = context;
+    Error error;
+    batch_note(batch, run_begin(&batch->runs[index], &error), &error);
+}
+
+// No folder is touched until all that could refuse the runs has passed.
+static int start(Batch *batch, Error *error) {
+    TRY(monitor_create(&batch->monitor, error));
+    batch->records = calloc(batch->count, sizeof *batch->records);
+    if (!batch->records) return FAIL(error, "out of memory for %d runs", batch->count);
+    TRY(create_engine(batch, error));
+    TRY(batch->runs[0].past.step ? resume_engine(batch, error) : engine_start(batch->engine, NULL, error));
+    system_parallel(batch->count, batch->workers, begin_run, batch);
+    return STATUS_OK;
+}
+
+// One run's last checkpoint and its backtest, which run side by side.
+typedef struct {
+    Batch *batch;
+    Run *run;
+    ArrayList state;
+    int status[2];
+} Ending;
+
+enum { END_CHECKPOINT, END_BACKTEST };
+
+static int trade_test_range(Run *run, const ArrayList *state, Error *error) {
+    Policy policy;
+    TRY(policy_import(&policy, state, error));
+    int status = backtest_run(&policy, &run->dataset->market, run->fold.test, run->folder, &run->backtest, error);
+    policy_free(&policy);
+    return status;
+}
+
+static void end_part(void *context, int part) {
+    Ending *ending = context;
+    Run *run = ending->run;
+    Error error;
+    double started = system_seconds();
+    int status = part == END_CHECKPOINT ? run_save(run, &ending->state, run->trace.epochs > 0, &error)
+                                        : trade_test_range(run, &ending->state, &error);
+    *(part == END_CHECKPOINT ? &run->timings.checkpoint : &run->timings.backtest) += system_seconds() - started;
+    ending->status[part] = batch_note(ending->batch, status, &error);
+}
+
+static void end_run(void *context, int index) {
+    Batch *batch = context;
+    Run *run = &batch->runs[index];
+    Ending ending = {.batch = batch, .run = run};
+    Error error;
+    double started = system_seconds();
+    batch_note(batch, batch_gather(batch, index, engine_step(batch->engine), &ending.state, &error), &error);
+    if (!ending.state.count) return;
+    run->timings.checkpoint = system_seconds() - started;
+    run->weights_hash = checkpoint_hash(&ending.state, "weights/");
+
+    bool tested = run->trace.epochs == run->settings.run.epochs && !system_stop_signal();
+    system_parallel(tested ? 2 : 1, 2, end_part, &ending);
+    arrays_free(&ending.state);
+    if (tested && !ending.status[END_CHECKPOINT] && !ending.status[END_BACKTEST])
+        batch_note(batch, run_write_summary(run, batch->placement, &error), &error);
+}
+
+static int end(Batch *batch, Timings timings, Error *error) {
+    int64_t step = engine_step(batch->engine);
+    double elapsed = 0, busy = 0;
+    if (batch->traced * batch->runs[0].settings.train.steps_per_epoch > batch->runs[0].past.step)
+        TRY(engine_busy(batch->engine, &elapsed, &busy, error));
+    timings.device_busy = ratio_of(busy, elapsed);
+    for (int i = 0; i < batch->count; i++) batch->runs[i].timings = timings;
+    if (!step || !batch->sound) return STATUS_OK;
+    TRY(engine_snapshot(batch->engine, error));
+    system_parallel(batch->count, batch->workers, end_run, batch);
+    return STATUS_OK;
+}
+
+// A signal that came too late to hold anything up is passed over.
+static int report_stop(const Batch *batch, Error *error) {
+    bool held_up = false;
+    for (int i = 0; i < batch->count; i++) held_up |= run_status(batch->runs[i].folder) == RUN_MISSING;
+    if (!system_stop_signal() || !held_up) return STATUS_OK;
+    error_set(error, "stopped by signal %d at step %lld, with nothing lost", system_stop_signal(),
+              (long long)engine_step(batch->engine));
+    return STATUS_SIGNAL + system_stop_signal();
+}
+
+static int train(Batch *batch, Timings timings, Error *error) {
+    double started = system_seconds();
+    TRY(start(batch, error));
+    timings.setup = system_seconds() - started;
+    if (!batch->status) epochs_train(batch);
+    timings.training = system_seconds() - started - timings.setup;
+    if (!batch->status) TRY(end(batch, timings, error));
+    if (!batch->status) return report_stop(batch, error);
+    *error = batch->error;
+    return batch->status;
+}
+
+int batch_train(Run *runs, int count, const Placement *placement, Timings timings, Error *error) {
+    system_catch_signals();
+    for (int i = 0; i < count; i++)
+        runs[i].settings.run.precision = (int)placement->precision; // config.ini repeats the run
+    timings.batch_runs = count;
+    Batch batch = {.runs = runs, .count = count, .placement = placement};
+    int status = train(&batch, timings, error);
+    if (batch.engine) engine_destroy(batch.engine);
+    monitor_destroy(batch.monitor);
+    free(batch.records);
+    return status;
+}

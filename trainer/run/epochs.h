@@ -1,0 +1,34 @@
+// The epoch loop. The calling thread only enqueues work; a tracer thread reads each epoch's records into the traces,
+// and a saver thread drains snapshots into checkpoints. They are two so that a slow disk never starves the device.
+#pragma once
+#include "trainer/run/progress.h"
+#include "trainer/run/run.h"
+
+typedef struct {
+    Engine *engine;
+    Run *runs;
+    int count;
+    int workers; // threads for the runs' checkpoints and backtests
+    const Placement *placement;
+    EpochRecord *records; // the tracer's, [count]
+    Progress progress;    // the tracer's
+
+    Monitor *monitor;         // guards the rest, and each run's trace and fault
+    int64_t enqueued, traced; // epochs
+    int64_t snapshot;         // the step of one that is not yet saved, or 0
+    int sound;                // runs without a fault
+    bool ending;              // nothing more will be enqueued
+    int status;               // of the first failure on any thread
+    Error error;
+} Batch;
+
+// Trains to the last epoch, a signal, a failure or a fault in every run, and waits for the traces and checkpoints.
+void epochs_train(Batch *batch);
+
+// Any thread may call these.
+
+// Keeps the first failure, and returns `status`.
+int batch_note(Batch *batch, int status, const Error *error);
+// Fills an empty list with what last.h5 holds for one run, from the snapshot taken at `step`. It leaves the list
+// empty for a run with a fault, and after a failure of the batch.
+int batch_gather(Batch *batch, int index, int64_t step, ArrayList *state, Error *error);

@@ -1,0 +1,190 @@
+// A run's folder. Its files change in an order that leaves it resumable wherever the process is killed.
+#include "checkpoints/checkpoint.h"
+#include "trainer/run/json_read.h"
+#include "trainer/run/run.h"
+
+#include <stdlib.h>
+
+// In the order of removal: first what says that the run has ended, last what says that there is one.
+static const struct {
+    const char *name;
+    bool kept_on_resume;
+} FILES[] = {
+    {SUMMARY_FILE, false}, {FAULT_FILE, false},   {"test_ledger.csv", false}, {"trades.csv", false}, {LAST_FILE, true},
+    {BEST_FILE, true},     {"metrics.csv", true}, {"isv.csv", true},          {CONFIG_FILE, true},
+};
+
+static bool holds(const char *folder, const char *name) {
+    char path[PATH_BYTES];
+    Error unused;
+    return !system_join(path, folder, name, &unused) && system_path_kind(path) != PATH_MISSING;
+}
+
+RunStatus run_status(const char *folder) {
+    return holds(folder, SUMMARY_FILE) ? RUN_DONE : holds(folder, FAULT_FILE) ? RUN_FAILED : RUN_MISSING;
+}
+
+static int refuse_old_run(const char *folder, Error *error) {
+    for (int i = COUNT_OF(FILES) - 1; i >= 0; i--)
+        if (holds(folder, FILES[i].name))
+            return REFUSE(error,
+                          "%s already holds a run (%s exists). Continue it with --resume, overwrite it with --force, "
+                          "or choose another folder with --out",
+                          folder, FILES[i].name);
+    return STATUS_OK;
+}
+
+static int read_saved(const ArrayList *arrays, Settings *saved, Past *past, Error *error) {
+    TRY(arrays_read(arrays, "state", "step", scalar_of(ARRAY_I64), &past->step, error));
+    TRY(arrays_read(arrays, "policy", "data_hash", scalar_of(ARRAY_I64), &past->data_hash, error));
+    past->has_data_hash = true;
+    const Array *text = arrays_find(arrays, "policy", "settings");
+    if (!text || text->shape.type != ARRAY_TEXT) return REFUSE(error, "the text policy/settings is missing");
+    TRY(settings_read_text(saved, text->data, array_bytes(text->shape), "policy/settings", error));
+    if (past->step < 1 || past->step > saved->run.epochs * saved->train.steps_per_epoch)
+        return REFUSE(error, "state/step is %lld, which lies outside the run", (long long)past->step);
+    return STATUS_OK;
+}
+
+static int survey_checkpoint(const char *folder, Settings *saved, Past *past, Error *error) {
+    char path[PATH_BYTES];
+    TRY(system_join(path, folder, LAST_FILE, error));
+    ArrayList arrays = {0};
+    TRY(checkpoint_peek(path, "last", "policy/", &arrays, error));
+    TRY(checkpoint_peek(path, "last", "state/step", &arrays, error));
+    int status = read_saved(&arrays, saved, past, error);
+    if (status) error_prefix(error, "%s", path);
+    arrays_free(&arrays);
+    return status;
+}
+
+// The summary tells the data's hash too, for a finished run whose last.h5 was deleted to save space.
+static void survey_summary(const char *folder, Past *past) {
+    char *summary = NULL;
+    Error unused; // an unreadable summary counts for nothing, and is written again
+    if (json_load(folder, SUMMARY_FILE, &summary, &unused)) return;
+    past->epochs = strtoll(json_scalar(json_member(summary, "epochs")).text, NULL, 10);
+    JsonScalar hash = json_scalar(json_member(summary, "data_hash"));
+    if (*hash.text) past->has_data_hash = true, past->data_hash = strtoull(hash.text, NULL, 16);
+    free(summary);
+}
+
+int run_survey(const char *folder, Settings *settings, Past *past, Error *error) {
+    Settings saved;
+    settings_default(&saved);
+    *past = (Past){0};
+    survey_summary(folder, past);
+    if (holds(folder, LAST_FILE)) {
+        TRY(survey_checkpoint(folder, &saved, past, error));
+    } else {
+        char path[PATH_BYTES];
+        TRY(system_join(path, folder, CONFIG_FILE, error));
+        if (system_path_kind(path) == PATH_MISSING) return STATUS_OK;
+        TRY(settings_read_file(&saved, path, error));
+    }
+    if (settings->run.precision == PRECISION_AUTO) {
+        if (past->step) settings->run.precision = saved.run.precision;
+        saved.run.precision = settings->run.precision;
+    }
+    int status = settings_check_resume(&saved, settings, error);
+    if (status) error_prefix(error, "cannot resume %s", folder);
+    return status;
+}
+
+int run_check_data(const char *folder, const Past *past, const Dataset *dataset, Error *error) {
+    if (!past->has_data_hash || past->data_hash == dataset->hash) return STATUS_OK;
+    return REFUSE(error,
+                  "cannot resume %s: the data has changed. The bars of data.file had the hash %016llx and now have "
+                  "%016llx; only their path may change",
+                  folder, (unsigned long long)past->data_hash, (unsigned long long)dataset->hash);
+}
+
+// The lock's file stays: removing it would let two processes lock two files of one name.
+static int lock_folder(Run *run, Error *error) {
+    char path[PATH_BYTES];
+    TRY(system_join(path, run->folder, ".lock", error));
+    TRY(system_lock(&run->lock, path, false, error));
+    return run->lock.held ? STATUS_OK : REFUSE(error, "%s is in use by another process", run->folder);
+}
+
+int run_open(Run *run, Error *error) {
+    PathKind kind = system_path_kind(run->folder);
+    if (kind == PATH_FILE) return REFUSE(error, "%s is a file, and a run needs a folder", run->folder);
+    if (kind == PATH_MISSING) return STATUS_OK;
+    if (holds(run->folder, ".lock")) TRY(lock_folder(run, error));
+    if (run->old_run == OLD_RUN_REFUSED) return refuse_old_run(run->folder, error);
+    return run->old_run == OLD_RUN_RESUMED ? run_survey(run->folder, &run->settings, &run->past, error) : STATUS_OK;
+}
+
+int run_prepare(Run *run, const Dataset *dataset, Error *error) {
+    run->dataset = dataset;
+    TRY(run_check_data(run->folder, &run->past, dataset, error));
+    return fold_prepare(&run->settings, dataset, &run->fold, error);
+}
+
+int run_restore(Run *run, ArrayList *saved, Error *error) {
+    char path[PATH_BYTES];
+    TRY(system_join(path, run->folder, LAST_FILE, error));
+    TRY(checkpoint_read(path, "last", saved, error));
+    int status = trace_import(&run->trace, run->past.step / run->settings.train.steps_per_epoch, saved, error);
+    if (status) error_prefix(error, "%s", path);
+    return status;
+}
+
+// A folder without a lock's file was not locked when it was opened. If it has one now, another process came between.
+static int claim_folder(Run *run, Error *error) {
+    if (run->lock.held) return STATUS_OK;
+    if (holds(run->folder, ".lock")) return REFUSE(error, "%s is in use by another process", run->folder);
+    TRY(system_make_folders(run->folder, error));
+    return lock_folder(run, error);
+}
+
+static int clear_folder(const Run *run, Error *error) {
+    for (int i = 0; i < COUNT_OF(FILES); i++) {
+        char path[PATH_BYTES];
+        TRY(system_join(path, run->folder, FILES[i].name, error));
+        bool replaced_next = !strcmp(FILES[i].name, CONFIG_FILE); // and it may be the user's only copy
+        if (!replaced_next && !(run->past.step && FILES[i].kept_on_resume)) TRY(system_remove(path, error));
+    }
+    return STATUS_OK;
+}
+
+int run_begin(Run *run, Error *error) {
+    char path[PATH_BYTES];
+    TRY(system_join(path, run->folder, CONFIG_FILE, error));
+    TRY(claim_folder(run, error));
+    TRY(clear_folder(run, error));
+    char *text = settings_text(&run->settings);
+    if (!text) return FAIL(error, "out of memory for %s", path);
+    int status = system_replace_file(path, text, strlen(text), error);
+    free(text);
+    TRY(status);
+    return trace_write(&run->trace, run->folder, error);
+}
+
+void run_close(Run *run) {
+    system_unlock(&run->lock);
+    trace_free(&run->trace);
+}
+
+int run_save(const Run *run, const ArrayList *state, bool has_best, Error *error) {
+    char path[PATH_BYTES];
+    TRY(system_join(path, run->folder, LAST_FILE, error));
+    TRY(checkpoint_write(path, "last", state, error));
+    if (!has_best) return STATUS_OK;
+    TRY(system_join(path, run->folder, BEST_FILE, error));
+    ArrayList best = {0};
+    int status = policy_export(state, &best, error);
+    if (!status) status = checkpoint_write(path, "best", &best, error);
+    arrays_free(&best);
+    return status;
+}
+
+int run_write_fault(const Run *run, Error *error) {
+    char path[PATH_BYTES];
+    Error cause, line;
+    TRY(system_join(path, run->folder, FAULT_FILE, error));
+    fault_describe(run->fault, &cause);
+    error_set(&line, "%s\n", cause.text);
+    return system_replace_file(path, line.text, strlen(line.text), error);
+}

@@ -1,0 +1,45 @@
+#include "trainer/run/progress.h"
+
+#include "kernels/system.h"
+
+static const double REDRAW_SECONDS = 0.05;
+
+Progress progress_start(int64_t first_step, int64_t epochs, int64_t steps_per_epoch) {
+    return (Progress){first_step, epochs, steps_per_epoch, system_seconds(), 0, system_is_terminal(stderr), false};
+}
+
+// As 1:05 or 2:01:05.
+static void spell_duration(char text[32], double seconds) {
+    long long whole = (long long)(seconds + 0.5);
+    if (whole < 3600)
+        snprintf(text, 32, "%lld:%02lld", whole / 60, whole % 60);
+    else
+        snprintf(text, 32, "%lld:%02lld:%02lld", whole / 3600, whole / 60 % 60, whole % 60);
+}
+
+void progress_show(Progress *progress, const EpochRecord *records, int runs) {
+    const EpochRecord *record = NULL;
+    double sum = 0, now = system_seconds();
+    int sound = 0;
+    for (int run = 0; run < runs; run++)
+        if (!records[run].fault.place) record = &records[run], sum += record->metrics.validation_return, sound++;
+    if (!record) return;
+    if (progress->terminal && now - progress->drawn < REDRAW_SECONDS && record->epoch < progress->epochs) return;
+
+    char left[32], whose[48];
+    double rate = (double)(record->step - progress->first_step) / (now - progress->started + 1e-9);
+    spell_duration(left, (double)(progress->epochs * progress->steps_per_epoch - record->step) / rate);
+    if (runs == 1)
+        snprintf(whose, sizeof whose, "best: epoch %lld", (long long)record->best_epoch);
+    else
+        snprintf(whose, sizeof whose, "mean of %d", sound);
+    fprintf(stderr, "%sepoch %lld/%lld  %.*f steps/s  %s left  validation %+.4f (%s)%s", progress->terminal ? "\r" : "",
+            (long long)record->epoch, (long long)progress->epochs, rate < 10, rate, left, sum / sound, whose,
+            progress->terminal ? "\033[K" : "\n");
+    progress->drawn = now, progress->open = progress->terminal;
+}
+
+void progress_break(Progress *progress) {
+    if (progress->open) fputc('\n', stderr);
+    progress->open = false;
+}

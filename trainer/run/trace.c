@@ -1,0 +1,154 @@
+#include "trainer/run/trace.h"
+
+#include "kernels/maths.h"
+#include "kernels/system.h"
+#include "kernels/text.h"
+
+#include <stdlib.h>
+
+enum {
+    COLUMN_epoch,
+    COLUMN_step,
+#define X(name, meaning) COLUMN_##name,
+    EPOCH_METRICS(X)
+#undef X
+        COLUMN_best_epoch,
+    METRIC_COLUMNS
+};
+
+static const struct {
+    const char *file, *array, *header;
+} NAMES[TRACES] = {{"metrics.csv", "metrics", "metrics_columns"}, {"isv.csv", "isv", "isv_columns"}};
+
+static int columns_of(TraceKind kind) { return kind == TRACE_METRICS ? METRIC_COLUMNS : 1 + isv_column_count(); }
+
+static double *row_of(const Trace *trace, TraceKind kind, int64_t epoch) {
+    return trace->rows[kind] + (epoch - 1) * columns_of(kind);
+}
+
+static void add_header(Text *text, TraceKind kind) {
+#define X(name, meaning) #name ","
+    text_add(text, kind == TRACE_METRICS ? "epoch,step," EPOCH_METRICS(X) "best_epoch" : "epoch");
+#undef X
+    for (int column = 0; kind == TRACE_ISV && column < isv_column_count(); column++) {
+        char name[64];
+        isv_column_name(column, name);
+        text_printf(text, ",%s", name);
+    }
+}
+
+static int reserve(Trace *trace, int64_t epochs, Error *error) {
+    if (epochs <= trace->capacity) return STATUS_OK;
+    int64_t capacity = epochs + epochs / 2 + 32;
+    for (TraceKind kind = 0; kind < TRACES; kind++) {
+        double *rows = realloc(trace->rows[kind], (size_t)capacity * columns_of(kind) * sizeof *rows);
+        if (!rows) return FAIL(error, "out of memory for the trace of %lld epochs", (long long)epochs);
+        trace->rows[kind] = rows;
+    }
+    trace->capacity = capacity;
+    return STATUS_OK;
+}
+
+// Processors differ in the bits of the NaNs that they make, and checkpoints must not.
+static double portable(double value) { return isnan(value) ? (double)NAN : value; }
+
+int trace_add(Trace *trace, const EpochRecord *record, Error *error) {
+    TRY(reserve(trace, trace->epochs + 1, error));
+    trace->epochs++;
+    double *metrics = row_of(trace, TRACE_METRICS, trace->epochs), *isv = row_of(trace, TRACE_ISV, trace->epochs);
+    metrics[COLUMN_epoch] = isv[0] = (double)record->epoch;
+    metrics[COLUMN_step] = (double)record->step;
+#define X(name, meaning) metrics[COLUMN_##name] = portable(record->metrics.name);
+    EPOCH_METRICS(X)
+#undef X
+    metrics[COLUMN_best_epoch] = (double)record->best_epoch;
+    for (int column = 0; column < isv_column_count(); column++)
+        isv[1 + column] = portable(isv_column_value(&record->isv, column));
+    return STATUS_OK;
+}
+
+void trace_free(Trace *trace) {
+    for (TraceKind kind = 0; kind < TRACES; kind++) free(trace->rows[kind]);
+    *trace = (Trace){0};
+}
+
+EpochRecord trace_standing(const Trace *trace, int64_t epoch) {
+    int64_t best_epoch = (int64_t)row_of(trace, TRACE_METRICS, epoch)[COLUMN_best_epoch];
+    const double *best = row_of(trace, TRACE_METRICS, best_epoch);
+    return (EpochRecord){.epoch = epoch,
+                         .best_epoch = best_epoch,
+                         .best_return = best[COLUMN_validation_return],
+                         .best_t = best[COLUMN_validation_t]};
+}
+
+static int write_rows(const Trace *trace, TraceKind kind, const char *folder, bool whole, Error *error) {
+    char path[PATH_BYTES];
+    TRY(system_join(path, folder, NAMES[kind].file, error));
+    Text text = {0};
+    if (whole) add_header(&text, kind), text_add(&text, "\n");
+    for (int64_t epoch = whole ? 1 : trace->epochs; epoch <= trace->epochs; epoch++) {
+        const double *row = row_of(trace, kind, epoch);
+        for (int column = 0, columns = columns_of(kind); column < columns; column++) {
+            text_csv_number(&text, row[column]);
+            text_add(&text, column + 1 < columns ? "," : "\n");
+        }
+    }
+    int status = text_check(&text, error);
+    if (!status) status = (whole ? system_replace_file : system_append_file)(path, text.data, text.length, error);
+    text_free(&text);
+    return status;
+}
+
+int trace_write(const Trace *trace, const char *folder, Error *error) {
+    for (TraceKind kind = 0; kind < TRACES; kind++) TRY(write_rows(trace, kind, folder, true, error));
+    return STATUS_OK;
+}
+
+int trace_append(const Trace *trace, const char *folder, Error *error) {
+    for (TraceKind kind = 0; kind < TRACES; kind++) TRY(write_rows(trace, kind, folder, false, error));
+    return STATUS_OK;
+}
+
+int trace_export(const Trace *trace, int64_t epochs, ArrayList *arrays, Error *error) {
+    for (TraceKind kind = 0; kind < TRACES; kind++) {
+        Text header = {0};
+        add_header(&header, kind);
+        ArrayShape letters = vector_of(ARRAY_TEXT, (int64_t)header.length);
+        int status = text_check(&header, error);
+        if (!status) status = arrays_add(arrays, "trace", NAMES[kind].header, letters, header.data, error);
+        text_free(&header);
+        TRY(status);
+        ArrayShape shape = matrix_of(ARRAY_F64, epochs, columns_of(kind));
+        TRY(arrays_add(arrays, "trace", NAMES[kind].array, shape, trace->rows[kind], error));
+    }
+    return STATUS_OK;
+}
+
+static int check_header(TraceKind kind, const ArrayList *arrays, Error *error) {
+    Text header = {0};
+    add_header(&header, kind);
+    const Array *saved = arrays_find(arrays, "trace", NAMES[kind].header);
+    int status = text_check(&header, error);
+    if (!status && (!saved || strcmp(saved->data, header.data) != 0))
+        status = REFUSE(error, "trace/%s does not name the columns that this version writes", NAMES[kind].header);
+    text_free(&header);
+    return status;
+}
+
+int trace_import(Trace *trace, int64_t epochs, const ArrayList *arrays, Error *error) {
+    for (TraceKind kind = 0; kind < TRACES; kind++) {
+        const void *rows = NULL;
+        ArrayShape shape = matrix_of(ARRAY_F64, epochs, columns_of(kind));
+        TRY(check_header(kind, arrays, error));
+        TRY(arrays_view(arrays, "trace", NAMES[kind].array, shape, &rows, error));
+        TRY(reserve(trace, epochs + 1, error));
+        memcpy(trace->rows[kind], rows, array_bytes(shape));
+    }
+    for (int64_t epoch = 1; epoch <= epochs; epoch++) {
+        double best = row_of(trace, TRACE_METRICS, epoch)[COLUMN_best_epoch];
+        if (!(best >= 1 && best <= (double)epoch))
+            return REFUSE(error, "trace/metrics gives %g as the best of %lld epochs", best, (long long)epoch);
+    }
+    trace->epochs = epochs;
+    return STATUS_OK;
+}
