@@ -5,6 +5,8 @@
 
 #include <stdlib.h>
 
+#define LOCK_FILE ".lock"
+
 // In the order of removal: first what says that the run has ended, last what says that there is one.
 static const struct {
     const char *name;
@@ -20,8 +22,29 @@ static bool holds(const char *folder, const char *name) {
     return !system_join(path, folder, name, &unused) && system_path_kind(path) != PATH_MISSING;
 }
 
+int folder_write_text(const char *folder, const char *name, const Text *text, Error *error) {
+    char path[PATH_BYTES];
+    TRY(text_check(text, error));
+    TRY(system_join(path, folder, name, error));
+    return system_replace_file(path, text->data, text->length, error);
+}
+
 RunStatus run_status(const char *folder) {
     return holds(folder, SUMMARY_FILE) ? RUN_DONE : holds(folder, FAULT_FILE) ? RUN_FAILED : RUN_MISSING;
+}
+
+const char *run_status_name(RunStatus status) {
+    return status == RUN_DONE ? "done" : status == RUN_FAILED ? "failed" : "missing";
+}
+
+int run_read_fault(const char *folder, Error *fault, Error *error) {
+    char path[PATH_BYTES], *text = NULL;
+    size_t size = 0;
+    TRY(system_join(path, folder, FAULT_FILE, error));
+    TRY(system_read_file(path, 2 * sizeof fault->text, &text, &size, error));
+    error_set(fault, "%.*s", (int)strcspn(text, "\r\n"), text);
+    free(text);
+    return STATUS_OK;
 }
 
 static int refuse_old_run(const char *folder, Error *error) {
@@ -100,18 +123,18 @@ int run_check_data(const char *folder, const Past *past, const Dataset *dataset,
 }
 
 // The lock's file stays: removing it would let two processes lock two files of one name.
-static int lock_folder(Run *run, Error *error) {
+static int lock_folder(const char *folder, FileLock *lock, Error *error) {
     char path[PATH_BYTES];
-    TRY(system_join(path, run->folder, ".lock", error));
-    TRY(system_lock(&run->lock, path, false, error));
-    return run->lock.held ? STATUS_OK : REFUSE(error, "%s is in use by another process", run->folder);
+    TRY(system_join(path, folder, LOCK_FILE, error));
+    TRY(system_lock(lock, path, false, error));
+    return lock->held ? STATUS_OK : REFUSE(error, "%s is in use by another process", folder);
 }
 
 int run_open(Run *run, Error *error) {
     PathKind kind = system_path_kind(run->folder);
     if (kind == PATH_FILE) return REFUSE(error, "%s is a file, and a run needs a folder", run->folder);
     if (kind == PATH_MISSING) return STATUS_OK;
-    if (holds(run->folder, ".lock")) TRY(lock_folder(run, error));
+    if (holds(run->folder, LOCK_FILE)) TRY(lock_folder(run->folder, &run->lock, error));
     if (run->old_run == OLD_RUN_REFUSED) return refuse_old_run(run->folder, error);
     return run->old_run == OLD_RUN_RESUMED ? run_survey(run->folder, &run->settings, &run->past, error) : STATUS_OK;
 }
@@ -134,30 +157,36 @@ int run_restore(Run *run, ArrayList *saved, Error *error) {
 // A folder without a lock's file was not locked when it was opened. If it has one now, another process came between.
 static int claim_folder(Run *run, Error *error) {
     if (run->lock.held) return STATUS_OK;
-    if (holds(run->folder, ".lock")) return REFUSE(error, "%s is in use by another process", run->folder);
+    if (holds(run->folder, LOCK_FILE)) return REFUSE(error, "%s is in use by another process", run->folder);
     TRY(system_make_folders(run->folder, error));
-    return lock_folder(run, error);
+    return lock_folder(run->folder, &run->lock, error);
 }
 
-static int clear_folder(const Run *run, Error *error) {
+static int clear_folder(const char *folder, bool resumed, Error *error) {
     for (int i = 0; i < COUNT_OF(FILES); i++) {
         char path[PATH_BYTES];
-        TRY(system_join(path, run->folder, FILES[i].name, error));
-        bool replaced_next = !strcmp(FILES[i].name, CONFIG_FILE); // and it may be the user's only copy
-        if (!replaced_next && !(run->past.step && FILES[i].kept_on_resume)) TRY(system_remove(path, error));
+        TRY(system_join(path, folder, FILES[i].name, error));
+        if (!resumed || !FILES[i].kept_on_resume) TRY(system_remove(path, error));
     }
     return STATUS_OK;
 }
 
+int run_discard(const char *folder, Error *error) {
+    if (system_path_kind(folder) != PATH_FOLDER) return STATUS_OK;
+    FileLock lock;
+    TRY(lock_folder(folder, &lock, error));
+    int status = clear_folder(folder, false, error);
+    system_unlock(&lock);
+    return status;
+}
+
 int run_begin(Run *run, Error *error) {
-    char path[PATH_BYTES];
-    TRY(system_join(path, run->folder, CONFIG_FILE, error));
     TRY(claim_folder(run, error));
-    TRY(clear_folder(run, error));
-    char *text = settings_text(&run->settings);
-    if (!text) return FAIL(error, "out of memory for %s", path);
-    int status = system_replace_file(path, text, strlen(text), error);
-    free(text);
+    TRY(clear_folder(run->folder, run->old_run == OLD_RUN_RESUMED, error));
+    char *settings = settings_text(&run->settings);
+    Text text = {.data = settings, .length = settings ? strlen(settings) : 0, .failed = !settings};
+    int status = folder_write_text(run->folder, CONFIG_FILE, &text, error);
+    text_free(&text);
     TRY(status);
     return trace_write(&run->trace, run->folder, error);
 }
@@ -181,10 +210,11 @@ int run_save(const Run *run, const ArrayList *state, bool has_best, Error *error
 }
 
 int run_write_fault(const Run *run, Error *error) {
-    char path[PATH_BYTES];
-    Error cause, line;
-    TRY(system_join(path, run->folder, FAULT_FILE, error));
+    Error cause;
+    Text line = {0};
     fault_describe(run->fault, &cause);
-    error_set(&line, "%s\n", cause.text);
-    return system_replace_file(path, line.text, strlen(line.text), error);
+    text_printf(&line, "%s\n", cause.text);
+    int status = folder_write_text(run->folder, FAULT_FILE, &line, error);
+    text_free(&line);
+    return status;
 }

@@ -15,7 +15,7 @@ enum { EDGE_T = 3 }; // the least validation_t that counts as an edge
 // What becomes of a run that the folder already holds.
 typedef enum { OLD_RUN_REFUSED, OLD_RUN_RESUMED, OLD_RUN_REPLACED } OldRun;
 // As the folder tells it. RUN_MISSING is all that has not ended.
-typedef enum { RUN_MISSING, RUN_DONE, RUN_FAILED } RunStatus;
+typedef enum { RUN_MISSING, RUN_DONE, RUN_FAILED, RUN_STATUSES } RunStatus;
 
 // What a folder says of the work done so far; {0} for none.
 typedef struct {
@@ -62,7 +62,15 @@ typedef struct {
     Backtest backtest;
 } Run;
 
+// Replaces FOLDER/NAME atomically.
+int folder_write_text(const char *folder, const char *name, const Text *text, Error *error);
+
 RunStatus run_status(const char *folder);
+const char *run_status_name(RunStatus status);
+// The line in fault.txt.
+int run_read_fault(const char *folder, Error *fault, Error *error);
+// Removes a run's files, unless another process is using them.
+int run_discard(const char *folder, Error *error);
 // Refuses settings that the folder's run cannot be resumed with. Where run.precision is auto, it becomes that of the
 // work done so far. This takes no lock and writes nothing.
 int run_survey(const char *folder, Settings *settings, Past *past, Error *error);

@@ -56,8 +56,6 @@ static void json_timings(Json *json, const Run *run, const Placement *placement)
 }
 
 int run_write_summary(const Run *run, const Placement *placement, Error *error) {
-    char path[PATH_BYTES];
-    TRY(system_join(path, run->folder, SUMMARY_FILE, error));
     EpochRecord standing = trace_standing(&run->trace, run->trace.epochs);
     Text text = {0};
     Json json = {.text = &text};
@@ -80,8 +78,7 @@ int run_write_summary(const Run *run, const Placement *placement, Error *error) 
     backtest_json(&run->backtest, &json);
     json_timings(&json, run, placement);
     json_end(&json);
-    int status = text_check(&text, error);
-    if (!status) status = system_replace_file(path, text.data, text.length, error);
+    int status = folder_write_text(run->folder, SUMMARY_FILE, &text, error);
     text_free(&text);
     return status;
 }

@@ -1,0 +1,237 @@
+// From --seeds, --grid and --shard to the list of runs and their folders.
+#include "trainer/sweep/sweep.h"
+
+#include <stdlib.h>
+
+enum { MOST_NAME_BYTES = 200 }; // file systems allow 255
+
+static int out_of_memory(Error *error) { return FAIL(error, "out of memory for the sweep's plan"); }
+
+// Takes up to 16 digits, with spaces around them, off the front of the text.
+static bool take_number(const char **text, int64_t *number) {
+    const char *start = *text + strspn(*text, " ");
+    size_t digits = strspn(start, "0123456789");
+    if (!digits || digits > 16) return false;
+    *number = strtoll(start, NULL, 10);
+    *text = start + digits + strspn(start + digits, " ");
+    return true;
+}
+
+static bool take_mark(const char **text, char mark) {
+    bool found = **text == mark;
+    *text += found;
+    return found;
+}
+
+static int compare_seeds(const void *a, const void *b) {
+    int64_t x = *(const int64_t *)a, y = *(const int64_t *)b;
+    return (x > y) - (x < y);
+}
+
+static int parse_seeds(Sweep *sweep, const char *text, Error *error) {
+    do {
+        int64_t first = 0, last = 0;
+        bool valid = take_number(&text, &first);
+        last = first;
+        if (valid && take_mark(&text, '-')) valid = take_number(&text, &last) && last >= first;
+        if (!valid || (*text && *text != ','))
+            return REFUSE(error, "give whole numbers and rising ranges, as in 1-16 or 1,5,9-12");
+        int64_t count = sweep->seed_count + last - first + 1;
+        if (count > MOST_SWEEP_RUNS) return REFUSE(error, "a sweep has at most %d runs", MOST_SWEEP_RUNS);
+        int64_t *seeds = realloc(sweep->seeds, (size_t)count * sizeof *seeds);
+        if (!seeds) return out_of_memory(error);
+        sweep->seeds = seeds;
+        while (first <= last) seeds[sweep->seed_count++] = first++;
+    } while (take_mark(&text, ','));
+    qsort(sweep->seeds, sweep->seed_count, sizeof *sweep->seeds, compare_seeds);
+    for (int i = 1; i < sweep->seed_count; i++)
+        if (sweep->seeds[i] == sweep->seeds[i - 1])
+            return REFUSE(error, "the seed %lld is given twice", (long long)sweep->seeds[i]);
+    return STATUS_OK;
+}
+
+static int parse_shard(Sweep *sweep, const char *shard, Error *error) {
+    const char *text = shard ? shard : "1/1";
+    int64_t index = 0, count = 0;
+    bool valid = take_number(&text, &index) && take_mark(&text, '/') && take_number(&text, &count) && !*text;
+    if (!valid || index < 1 || index > count || count > MOST_SWEEP_RUNS)
+        return REFUSE(error, "--shard %s: give I/N with I from 1 to N, as in 1/4", shard);
+    sweep->shard = (int)index - 1, sweep->shard_count = (int)count;
+    return STATUS_OK;
+}
+
+static int assign(Settings *settings, int key, const char *value, size_t length, Error *error) {
+    Text assignment = {0};
+    text_printf(&assignment, "%s=%.*s", settings_key_name(key), (int)length, value);
+    int status = text_check(&assignment, error);
+    if (!status) status = settings_assign(settings, assignment.data, error);
+    text_free(&assignment);
+    return status;
+}
+
+// Up to the first comma outside double quotes.
+static size_t value_length(const char *text) {
+    size_t length = 0;
+    for (bool quoted = false; text[length] && (quoted || text[length] != ','); length++) quoted ^= text[length] == '"';
+    return length;
+}
+
+static int add_value(Axis *axis, const Settings *settings, Error *error) {
+    SettingTEXT value;
+    settings_value(settings, axis->key, value, sizeof value);
+    for (int i = 0; i < axis->count; i++)
+        if (!strcmp(axis->values[i], value)) return REFUSE(error, "the value %s is given twice", value);
+    char **values = realloc(axis->values, (axis->count + 1) * sizeof *values);
+    if (values) axis->values = values;
+    char *copy = values ? malloc(strlen(value) + 1) : NULL;
+    if (!copy) return out_of_memory(error);
+    values[axis->count++] = memcpy(copy, value, strlen(value) + 1);
+    return STATUS_OK;
+}
+
+// Every point so far becomes one for each of the values.
+static int cross(Sweep *sweep, Axis *axis, const char *values, Error *error) {
+    int count = 1;
+    for (const char *at = values + value_length(values); *at; at += 1 + value_length(at + 1)) count++;
+    if ((int64_t)count * sweep->point_count > MOST_POINTS)
+        return REFUSE(error, "a grid has at most %d points", MOST_POINTS);
+    Point *points = realloc(sweep->points, (size_t)count * sweep->point_count * sizeof *points);
+    if (!points) return out_of_memory(error);
+    sweep->points = points;
+    sweep->point_count *= count;
+    for (int point = sweep->point_count - 1; point > 0; point--) points[point] = points[point / count];
+    for (Axis *outer = sweep->axes; outer < axis; outer++) outer->stride *= count;
+
+    for (int value = 0; value < count; value++, values += value_length(values) + 1) {
+        for (int point = value; point < sweep->point_count; point += count)
+            TRY(assign(&points[point].settings, axis->key, values, value_length(values), error));
+        TRY(add_value(axis, &points[value].settings, error));
+    }
+    return STATUS_OK;
+}
+
+static int parse_grid(Sweep *sweep, const char *text, Error *error) {
+    char name[128];
+    const char *equals = strchr(text, '=');
+    if (!equals) return REFUSE(error, "give section.key=a,b");
+    snprintf(name, sizeof name, "%.*s", (int)(equals - text), text);
+    int key = 0;
+    TRY(settings_key_find(name, &key, error));
+    const char *known = settings_key_name(key);
+    if (!strcmp(known, "run.seed")) return REFUSE(error, "give the seeds with --seeds");
+    if (!strcmp(known, "fold.index") || !strcmp(known, "fold.count"))
+        return REFUSE(error, "a sweep runs every fold of one fold.count: give that with --set");
+    for (int axis = 0; axis < sweep->axis_count; axis++)
+        if (sweep->axes[axis].key == key) return REFUSE(error, "%s has a grid already", known);
+    if (sweep->axis_count == MOST_AXES) return REFUSE(error, "a sweep has at most %d grids", MOST_AXES);
+    Axis *axis = &sweep->axes[sweep->axis_count++];
+    *axis = (Axis){.key = key, .stride = 1};
+    return cross(sweep, axis, equals + 1, error);
+}
+
+static void find_sharers(Point *points, int index) {
+    Point *point = &points[index];
+    point->market = point->engine = index;
+    for (int other = index - 1; other >= 0; other--) {
+        const Settings *settings = &points[other].settings;
+        if (points[other].engine != other || settings_difference(settings, &point->settings, SCOPE_MARKET, 0) >= 0)
+            continue;
+        point->market = points[other].market;
+        if (settings_difference(settings, &point->settings, SCOPE_ENGINE, 0) < 0) point->engine = other;
+    }
+}
+
+static int check_points(Sweep *sweep, Error *error) {
+    char seed[NUMBER_SIZE];
+    int seed_key = 0, length = snprintf(seed, sizeof seed, "%lld", (long long)sweep->seeds[sweep->seed_count - 1]);
+    TRY(settings_key_find("run.seed", &seed_key, error));
+    for (int point = 0; point < sweep->point_count; point++) {
+        Settings *settings = &sweep->points[point].settings;
+        settings->fold.index = 1;
+        TRY(assign(settings, seed_key, seed, length, error)); // the table knows how large a seed may be
+        TRY(settings_check(settings, error));
+        find_sharers(sweep->points, point);
+    }
+    return STATUS_OK;
+}
+
+int sweep_plan(Sweep *sweep, const Arguments *arguments, Error *error) {
+    *sweep = (Sweep){.folder = arguments->out, .points = calloc(1, sizeof(Point)), .point_count = 1};
+    if (!sweep->points) return out_of_memory(error);
+    TRY(parse_shard(sweep, arguments->shard, error));
+    int status = parse_seeds(sweep, arguments->seeds, error);
+    if (status) error_prefix(error, "--seeds %s", arguments->seeds);
+    TRY(status);
+
+    TRY(settings_load(&sweep->points[0].settings, arguments->config, arguments->sets.items, arguments->sets.count,
+                      error));
+    for (int grid = 0; grid < arguments->grids.count; grid++) {
+        status = parse_grid(sweep, arguments->grids.items[grid], error);
+        if (status) error_prefix(error, "--grid %s", arguments->grids.items[grid]);
+        TRY(status);
+    }
+    TRY(check_points(sweep, error));
+
+    sweep->fold_count = (int)sweep->points[0].settings.fold.count;
+    int64_t runs = (int64_t)sweep->point_count * sweep->fold_count * sweep->seed_count;
+    if (runs > MOST_SWEEP_RUNS)
+        return REFUSE(error, "a sweep has at most %d runs, and this has %lld", MOST_SWEEP_RUNS, (long long)runs);
+    sweep->run_count = (int)runs;
+    return STATUS_OK;
+}
+
+void sweep_free(Sweep *sweep) {
+    for (Axis *axis = sweep->axes; axis < sweep->axes + sweep->axis_count; axis++) {
+        for (int value = 0; value < axis->count; value++) free(axis->values[value]);
+        free(axis->values);
+    }
+    free(sweep->points);
+    free(sweep->seeds);
+}
+
+const Point *sweep_point(const Sweep *sweep, int run) { return &sweep->points[run / sweep_point_runs(sweep)]; }
+int sweep_fold(const Sweep *sweep, int run) { return 1 + run / sweep->seed_count % sweep->fold_count; }
+int64_t sweep_seed(const Sweep *sweep, int run) { return sweep->seeds[run % sweep->seed_count]; }
+
+static int value_index(const Sweep *sweep, int run, int axis) {
+    return run / sweep_point_runs(sweep) / sweep->axes[axis].stride % sweep->axes[axis].count;
+}
+
+const char *sweep_value(const Sweep *sweep, int run, int axis) {
+    return sweep->axes[axis].values[value_index(sweep, run, axis)];
+}
+
+void sweep_settings(const Sweep *sweep, int run, Settings *settings) {
+    *settings = sweep_point(sweep, run)->settings;
+    settings->run.seed = sweep_seed(sweep, run);
+    settings->fold.index = sweep_fold(sweep, run);
+}
+
+// A value that is too long for a name, such as a path, keeps its end and gains its place in the grid.
+static void add_level(Text *name, const Sweep *sweep, int run, int axis) {
+    static const char PLAIN[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789+-._:,@";
+    const char *value = sweep_value(sweep, run, axis), *kept = value + strlen(value);
+    for (int bytes = 0; kept > value && bytes < MOST_NAME_BYTES; kept--) bytes += strchr(PLAIN, kept[-1]) ? 1 : 3;
+    text_printf(name, "%s=", settings_key_name(sweep->axes[axis].key));
+    if (kept > value) text_printf(name, "%d~", 1 + value_index(sweep, run, axis));
+    for (; *kept; kept++) text_printf(name, strchr(PLAIN, *kept) ? "%c" : "%%%02X", (unsigned char)*kept);
+    text_add(name, "/");
+}
+
+int sweep_name(const Sweep *sweep, int run, char name[PATH_BYTES], Error *error) {
+    Text text = {0};
+    for (int axis = 0; axis < sweep->axis_count; axis++)
+        if (sweep->axes[axis].count > 1) add_level(&text, sweep, run, axis);
+    if (sweep->fold_count > 1) text_printf(&text, "fold-%d/", sweep_fold(sweep, run));
+    text_printf(&text, "seed-%lld", (long long)sweep_seed(sweep, run));
+    int status = text_check(&text, error);
+    if (!status) status = system_join(name, "", text.data, error);
+    text_free(&text);
+    return status;
+}
+
+int sweep_path(const Sweep *sweep, int run, char path[PATH_BYTES], Error *error) {
+    char name[PATH_BYTES];
+    TRY(sweep_name(sweep, run, name, error));
+    return system_join(path, sweep->folder, name, error);
+}
