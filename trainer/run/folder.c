@@ -8,13 +8,8 @@
 #define LOCK_FILE ".lock"
 
 // In the order of removal: first what says that the run has ended, last what says that there is one.
-static const struct {
-    const char *name;
-    bool kept_on_resume;
-} FILES[] = {
-    {SUMMARY_FILE, false}, {FAULT_FILE, false},   {"test_ledger.csv", false}, {"trades.csv", false}, {LAST_FILE, true},
-    {BEST_FILE, true},     {"metrics.csv", true}, {"isv.csv", true},          {CONFIG_FILE, true},
-};
+static const char *const FILES[] = {SUMMARY_FILE, FAULT_FILE,    "test_ledger.csv", "trades.csv", LAST_FILE,
+                                    BEST_FILE,    "metrics.csv", "isv.csv",         CONFIG_FILE};
 
 static bool holds(const char *folder, const char *name) {
     char path[PATH_BYTES];
@@ -49,11 +44,11 @@ int run_read_fault(const char *folder, Error *fault, Error *error) {
 
 static int refuse_old_run(const char *folder, Error *error) {
     for (int i = COUNT_OF(FILES) - 1; i >= 0; i--)
-        if (holds(folder, FILES[i].name))
+        if (holds(folder, FILES[i]))
             return REFUSE(error,
                           "%s already holds a run (%s exists). Continue it with --resume, overwrite it with --force, "
                           "or choose another folder with --out",
-                          folder, FILES[i].name);
+                          folder, FILES[i]);
     return STATUS_OK;
 }
 
@@ -162,11 +157,12 @@ static int claim_folder(Run *run, Error *error) {
     return lock_folder(run->folder, &run->lock, error);
 }
 
-static int clear_folder(const char *folder, bool resumed, Error *error) {
-    for (int i = 0; i < COUNT_OF(FILES); i++) {
+// Removes the files that come before `first_kept`, or all where that is empty.
+static int clear_folder(const char *folder, const char *first_kept, Error *error) {
+    for (int i = 0; i < COUNT_OF(FILES) && strcmp(FILES[i], first_kept) != 0; i++) {
         char path[PATH_BYTES];
-        TRY(system_join(path, folder, FILES[i].name, error));
-        if (!resumed || !FILES[i].kept_on_resume) TRY(system_remove(path, error));
+        TRY(system_join(path, folder, FILES[i], error));
+        TRY(system_remove(path, error));
     }
     return STATUS_OK;
 }
@@ -175,14 +171,14 @@ int run_discard(const char *folder, Error *error) {
     if (system_path_kind(folder) != PATH_FOLDER) return STATUS_OK;
     FileLock lock;
     TRY(lock_folder(folder, &lock, error));
-    int status = clear_folder(folder, false, error);
+    int status = clear_folder(folder, "", error);
     system_unlock(&lock);
     return status;
 }
 
 int run_begin(Run *run, Error *error) {
     TRY(claim_folder(run, error));
-    TRY(clear_folder(run->folder, run->old_run == OLD_RUN_RESUMED, error));
+    TRY(clear_folder(run->folder, run->past.step ? LAST_FILE : CONFIG_FILE, error));
     char *settings = settings_text(&run->settings);
     Text text = {.data = settings, .length = settings ? strlen(settings) : 0, .failed = !settings};
     int status = folder_write_text(run->folder, CONFIG_FILE, &text, error);
