@@ -5,6 +5,8 @@
 #include <string.h>
 
 static int (*const COMMANDS[COMMAND_COUNT])(const Arguments *, Error *) = {
+    [COMMAND_TRAIN] = command_train,
+    [COMMAND_SWEEP] = command_sweep,
     [COMMAND_ISV] = command_isv,
     [COMMAND_INFO] = command_info,
 };
