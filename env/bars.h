@@ -27,12 +27,14 @@ typedef struct {
     Notes notes;
 } Bars;
 
-typedef enum { DATE_ORDER_AUTO, DATE_ORDER_DMY, DATE_ORDER_MDY } DateOrder;
+typedef enum { DATE_ORDER_AUTO, DATE_ORDER_DMY, DATE_ORDER_MDY, DATE_ORDER_YMD } DateOrder;
+typedef enum { DECIMAL_AUTO, DECIMAL_POINT, DECIMAL_COMMA } DecimalMark;
 
 // The [data] settings of the same names; {0} is their defaults. NULL and "" are alike, and lists have commas.
 typedef struct {
     const char *symbol, *columns, *timezone, *features;
     DateOrder date_order;
+    DecimalMark decimal;
     double price_scale; // 0 stands for 1
     bool adjust;
 } ReadOptions;
@@ -58,7 +60,7 @@ char *names_at(const char *list, int index, char *name, size_t size);
 // from the lines up to the first bar alone, and refuses what only later lines could settle.
 typedef struct BarStream BarStream;
 
-// `path` is NULL for standard input. Nothing is read yet.
+// `path` is NULL for standard input. It and the options' texts must outlast the stream. Nothing is read yet.
 int bar_stream_open(const char *path, const ReadOptions *options, BarStream **stream, Error *error);
 // Waits for the next bar, or sets `*ended`. `columns` takes the user's, with NaN for leading empty cells.
 int bar_stream_next(BarStream *stream, Bar *bar, double *columns, bool *ended, Error *error);

@@ -7,6 +7,7 @@ ReadOptions settings_read_options(const Settings *settings) {
                          .timezone = settings->data.timezone,
                          .features = settings->data.features,
                          .date_order = (DateOrder)settings->data.date_order,
+                         .decimal = (DecimalMark)settings->data.decimal,
                          .price_scale = settings->data.price_scale,
                          .adjust = settings->data.adjust};
 }

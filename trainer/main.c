@@ -7,6 +7,7 @@
 static int (*const COMMANDS[COMMAND_COUNT])(const Arguments *, Error *) = {
     [COMMAND_TRAIN] = command_train,
     [COMMAND_SWEEP] = command_sweep,
+    [COMMAND_BARS] = command_bars,
     [COMMAND_ISV] = command_isv,
     [COMMAND_INFO] = command_info,
 };

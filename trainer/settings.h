@@ -44,7 +44,8 @@ typedef Boundary SettingBOUNDARY;
     X(data, bars, INTEGER, MARKET, "500000", FROM(2, 5e7), "length of the synthetic market")                           \
     X(data, symbol, WORD, MARKET, "", FORM(TEXT), "the symbol to read from a file that holds several")                 \
     X(data, columns, TEXT, MARKET, "", FORM(NAMES), "the columns in order, where the file does not tell")              \
-    X(data, date_order, CHOICE, MARKET, "auto", ONE_OF("auto, dmy, mdy"), "how to read a date such as 01/02/2024")     \
+    X(data, date_order, CHOICE, MARKET, "auto", ONE_OF("auto, dmy, mdy, ymd"), "how to read a date like 01/02/2024")   \
+    X(data, decimal, CHOICE, MARKET, "auto", ONE_OF("auto, point, comma"), "the decimal mark in a number like 1,234")  \
     X(data, timezone, WORD, MARKET, "UTC", FORM(ZONE), "zone of times that name none, fold dates included")            \
     X(data, price_scale, NUMBER, MARKET, "1", ABOVE(0, 1e18), "every price is multiplied by this")                     \
     X(data, adjust, FLAG, MARKET, "false", FORM(FLAG), "scale the bars by the file's adjusted close")                  \

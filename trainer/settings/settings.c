@@ -8,6 +8,7 @@
 
 _Static_assert(PRECISION_FP32 == 1 && PRECISION_BF16 == 2, "in the order of run.precision's words");
 _Static_assert(DATE_ORDER_DMY == 1 && DATE_ORDER_MDY == 2, "in the order of data.date_order's words");
+_Static_assert(DECIMAL_POINT == 1 && DECIMAL_COMMA == 2, "in the order of data.decimal's words");
 
 void settings_default(Settings *settings) {
     Error unused;

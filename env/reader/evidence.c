@@ -1,0 +1,238 @@
+// What the sample's cells tell of a layout: the time's columns, prices that have no names, and the decimal mark.
+#include "env/reader/layout.h"
+#include "env/reader/number.h"
+
+static double number_at(const Sample *sample, int row, int column, char mark) {
+    double value = 0;
+    Span cell = sample_cell(sample, row, column);
+    return number_parse(cell, mark, &value) || number_parse(cell, mark == '.' ? ',' : '.', &value) ? value : NAN;
+}
+
+bool column_has_values(const Sample *sample, int column) {
+    for (int row = 0; row < sample->rows; row++)
+        if (fabs(number_at(sample, row, column, '.')) > 0) return true;
+    return false;
+}
+
+// A few bad rows are for the reader to refuse by their line. They do not change what a column is.
+static bool nearly_all(const Sample *sample, int count) {
+    return count > 0 && count >= sample->rows - (sample->rows + 6) / 8;
+}
+
+typedef struct {
+    StampNumbers numbers;
+    bool clocked, placed, varies; // some cell has a time of day other than midnight; an offset; another value
+    int read;                     // rows
+} Times;
+
+static Times read_times(const Sample *sample, int column, StampNumbers numbers) {
+    Times times = {.numbers = numbers};
+    double largest = 0;
+    for (int row = 0; row < sample->rows && row - times.read <= sample->rows / 4 + 1; row++) {
+        Span cell = sample_cell(sample, row, column);
+        Stamp stamp;
+        if (!stamp_parse(cell, numbers, &stamp)) continue;
+        times.read++;
+        times.placed |= stamp.offset != NO_OFFSET;
+        times.varies |= !span_same(cell, sample_cell(sample, 0, column));
+        largest = max_of(largest, fabs((double)stamp.local));
+        times.clocked |= !stamp_add_clock(span_of("0:00"), 0, &stamp);
+    }
+    // Numbers that all fall in the first three years of 1970 are a row count, not seconds.
+    if (numbers == NUMBERS_AS_EPOCHS && largest < 1e8) times.read = 0;
+    return times;
+}
+
+// False where the column holds no times.
+static bool find_times(const Sample *sample, int column, bool serials, Times *best) {
+    *best = read_times(sample, column, NUMBERS_AS_DATES);
+    for (int numbers = NUMBERS_AS_EPOCHS; numbers <= (serials ? NUMBERS_AS_SERIALS : NUMBERS_AS_EPOCHS); numbers++) {
+        if (nearly_all(sample, best->read) && sample->rows > 8) break;
+        Times times = read_times(sample, column, (StampNumbers)numbers);
+        if (times.read > best->read) *best = times;
+    }
+    return nearly_all(sample, best->read);
+}
+
+// The `digits` under which the column holds times of day, or 0.
+static int clock_digits(const Sample *sample, int column) {
+    int longest = 0, read = 0;
+    for (int row = 0; row < sample->rows; row++) {
+        Span cell = sample_cell(sample, row, column);
+        int length = 0;
+        while (length < span_length(cell) && is_digit(cell.at[length])) length++;
+        longest = (int)most(longest, length);
+    }
+    int digits = longest <= 2 ? 2 : longest <= 4 ? 4 : longest <= 6 ? 6 : 9;
+    for (int row = 0; row < sample->rows; row++) {
+        Stamp stamp = {0};
+        read += stamp_add_clock(sample_cell(sample, row, column), digits, &stamp);
+    }
+    return nearly_all(sample, read) ? digits : 0;
+}
+
+// A column of times of day for the dates in `date`, by its name's rank, the later of two alike.
+static int find_clock(const Sample *sample, const int *rank, int date) {
+    int best = NO_COLUMN;
+    for (int i = 0; i < sample->width; i++) {
+        if (i == date || rank[i] >= RANK_FALLBACK || (best != NO_COLUMN && rank[i] >= rank[best])) continue;
+        // A bare number under a name such as "day" or "d" may be anything.
+        bool bare = cell_is_number(sample_cell(sample, 0, i));
+        int digits = clock_digits(sample, i);
+        if (digits && (!bare || rank[i] == RANK_EXACT || digits > 2 || i == date + 1)) best = i;
+    }
+    return best;
+}
+
+bool layout_find_time(const Sample *sample, const int *rank, Layout *layout) {
+    int best = -1, tried = 0;
+    for (int i = 0; i < sample->width && tried < 16; i++) {
+        Times times;
+        if (rank[i] == RANKS || (tried++, !find_times(sample, i, rank[i] <= RANK_SYNONYM, &times))) continue;
+        int clock = times.clocked ? NO_COLUMN : find_clock(sample, rank, i);
+        bool timed = times.clocked || clock != NO_COLUMN, moves = times.varies || clock != NO_COLUMN;
+        // The bar's own time comes before its end's; then what says most; then the better name.
+        int score =
+            (((moves * 2 + (rank[i] < RANK_FALLBACK)) * 2 + timed) * 2 + times.placed) * RANKS + RANKS - 1 - rank[i];
+        if (score <= best) continue;
+        best = score;
+        layout->column[ROLE_TIME] = i, layout->numbers = times.numbers, layout->clock = clock;
+        layout->clock_digits = clock == NO_COLUMN ? 0 : clock_digits(sample, clock);
+    }
+    return best >= 0;
+}
+
+static bool holds_numbers(const Sample *sample, int column) {
+    int count = 0;
+    for (int row = 0; row < sample->rows; row++) count += cell_is_number(sample_cell(sample, row, column));
+    return nearly_all(sample, count);
+}
+
+// In how many rows the four columns from `first` are an open, a high, a low and a close; -1 where they are no numbers.
+static int rows_that_fit(const Sample *sample, int first) {
+    int count = 0;
+    for (int i = 0; i < PRICES; i++)
+        if (!holds_numbers(sample, first + i)) return -1;
+    for (int row = 0; row < sample->rows; row++) {
+        double price[PRICES];
+        for (int i = 0; i < PRICES; i++) price[i] = number_at(sample, row, first + i, '.');
+        count += price[ROLE_HIGH] >= max_of(price[ROLE_OPEN], price[ROLE_CLOSE]) &&
+                 price[ROLE_HIGH] < 100 * price[ROLE_LOW] &&
+                 price[ROLE_LOW] <= min_of(price[ROLE_OPEN], price[ROLE_CLOSE]);
+    }
+    return count;
+}
+
+// An adjusted close or an average price moves in step with the close, which no volume does.
+static bool follows_close(const Sample *sample, int column, int close) {
+    int count = 0, moves = 0;
+    for (int row = 1; row < sample->rows; row++) {
+        double step = number_at(sample, row, column, '.') / number_at(sample, row - 1, column, '.');
+        double close_step = number_at(sample, row, close, '.') / number_at(sample, row - 1, close, '.');
+        moves += step != 1;
+        count += step != 1 && fabs(step / close_step - 1) < 0.01;
+    }
+    return moves >= 3 && count >= moves - moves / 10;
+}
+
+static int find_unnamed_symbol(const Sample *sample, const Layout *layout) {
+    for (int i = 0; i < sample->width; i++) {
+        Span cell = sample_cell(sample, 0, i);
+        Stamp stamp;
+        if (i != layout->clock && !cell_is_missing(cell) && is_letter(*cell.at) && !stamp_guess(cell, &stamp) &&
+            !span_among(
+                cell,
+                "true false mon tue wed thu fri sat sun monday tuesday wednesday thursday friday saturday sunday"))
+            return i;
+    }
+    return NO_COLUMN;
+}
+
+int layout_by_order(const Sample *sample, Layout *layout, Error *error) {
+    enum { MOST_LEADING = 6 }; // columns before the time, and between it and the prices
+    Times times;
+    int time = 0;
+    while (time < MOST_LEADING && !find_times(sample, time, false, &times)) time++;
+    if (time == MOST_LEADING && find_times(sample, 0, true, &times)) time = 0;
+    int first = NO_COLUMN, best = -1;
+    for (int i = time + 1; time < MOST_LEADING && i <= time + MOST_LEADING; i++) {
+        int fit = rows_that_fit(sample, i);
+        if (fit >= 0 && (first == NO_COLUMN || (nearly_all(sample, fit) && !nearly_all(sample, best))))
+            first = i, best = fit;
+        // Only a time of day or a second time may be passed over, if it is a number.
+        Times other;
+        if (holds_numbers(sample, i) && !(i == time + 1 && clock_digits(sample, i)) &&
+            !find_times(sample, i, false, &other))
+            break;
+    }
+    if (first == NO_COLUMN)
+        return REFUSE(error, "no header names the columns, and no time is followed by open, high, low and close: give "
+                             "them in order in data.columns");
+
+    layout->by_order = true;
+    layout->column[ROLE_TIME] = time, layout->numbers = times.numbers;
+    layout->clock_digits = first > time + 1 && !times.clocked ? clock_digits(sample, time + 1) : 0;
+    layout->clock = layout->clock_digits ? time + 1 : NO_COLUMN;
+    for (int role = 0; role < PRICES; role++) layout->column[role] = first + role;
+    layout->column[ROLE_SYMBOL] = find_unnamed_symbol(sample, layout);
+    int next = first + PRICES;
+    if (layout->column[ROLE_VOLUME] != NO_COLUMN || !(holds_numbers(sample, next) || column_has_values(sample, next)))
+        return STATUS_OK;
+    if (follows_close(sample, next, next - 1))
+        return REFUSE(
+            error,
+            "no name tells the columns, and column %d is a price where the volume would be: give them in order "
+            "in data.columns, as in time,open,high,low,close,adj_close,volume",
+            next + 1);
+    layout->column[ROLE_VOLUME] = next;
+    return STATUS_OK;
+}
+
+typedef struct {
+    int point, comma; // cells that only that mark can read
+    int ungrouped;    // cells that show thousands to have no mark
+    Span doubtful;    // a cell that reads differently under each, as 1.234 does
+} Votes;
+
+static void vote(const Sample *sample, int column, Votes *votes) {
+    for (int row = 0; row < sample->rows && column != NO_COLUMN; row++) {
+        Span cell = sample_cell(sample, row, column);
+        double by_point = 0, by_comma = 0;
+        bool point = number_parse(cell, '.', &by_point), comma = number_parse(cell, ',', &by_comma);
+        votes->point += point && !comma, votes->comma += comma && !point;
+        if (!point || !comma) continue;
+        if (by_point != by_comma && !votes->doubtful.at) votes->doubtful = cell;
+        votes->ungrouped += by_point == by_comma && by_point >= 1000 && is_digit(cell.end[-1]);
+    }
+}
+
+// Under the wrong mark, prices that cross from 999 to 1,001 jump a thousandfold.
+static bool prices_jump(const Sample *sample, const Layout *layout, char mark) {
+    double before = NAN;
+    for (int row = 0; row < sample->rows; row++)
+        for (int role = 0; role < PRICES; role++) {
+            double price = number_at(sample, row, layout->column[role], mark);
+            if (price > 200 * before || before > 200 * price) return true;
+            before = price;
+        }
+    return false;
+}
+
+int layout_find_mark(const Sample *sample, Layout *layout, Mends *mends, Place place, Error *error) {
+    Votes votes = {0};
+    for (int role = 0; role <= ROLE_ADJUSTED; role++) vote(sample, layout->column[role], &votes);
+    for (int i = 0; i < layout->user && !votes.point && !votes.comma; i++) vote(sample, layout->user_column[i], &votes);
+    layout->mark = votes.comma > votes.point ? ',' : '.';
+    if (votes.point || votes.comma || !votes.doubtful.at) return STATUS_OK;
+
+    bool point_jumps = prices_jump(sample, layout, '.'), comma_jumps = prices_jump(sample, layout, ',');
+    layout->mark = memchr(votes.doubtful.at, ',', (size_t)span_length(votes.doubtful)) ? ',' : '.';
+    if (point_jumps != comma_jumps) return layout->mark = point_jumps ? ',' : '.', STATUS_OK;
+    // Only files with semicolons are likely to have a point between thousands, or a comma before decimals.
+    if (votes.ungrouped || (layout->mark == '.' && layout->separator != ';')) return STATUS_OK;
+    if (layout->separator != ';')
+        return REFUSE(error, "the comma in '%s' may mark decimals or thousands: set data.decimal to comma or point",
+                      shown(votes.doubtful).text);
+    mends_describe(mends, MEND_MARK, place, "'%s' is read as having three decimals", shown(votes.doubtful).text);
+    return STATUS_OK;
+}

@@ -1,0 +1,35 @@
+// A file's form: which column holds what, and how its numbers and times are spelt.
+#pragma once
+#include "env/market.h"
+#include "env/reader/mends.h"
+#include "env/reader/names.h"
+#include "env/reader/sample.h"
+#include "env/reader/stamp.h"
+
+enum { NO_COLUMN = -1 };
+
+typedef struct {
+    char separator, mark;
+    int column[ROLES];
+    int clock, clock_digits; // the time of day, where it has a column of its own
+    StampNumbers numbers;
+    int user, user_column[MOST_USER_FEATURES];
+    int width;     // a row has no more cells than this
+    int needed;    // and one with fewer than this lacks something that is read
+    int body;      // the first line of the sample that is below the header
+    bool by_order; // no name told the prices, so they are taken as open, high, low, close
+} Layout;
+
+// Messages leave out the file's name, and `*place` is the line that they are about.
+int layout_find(const Sample *sample, const ReadOptions *options, Layout *layout, Mends *mends, Place *place,
+                Error *error);
+
+// The steps of that which go by the sample's cells.
+
+// Chooses among the columns whose `rank` is under RANKS. False where none holds times.
+bool layout_find_time(const Sample *sample, const int *rank, Layout *layout);
+// Sets the time and the four prices after it, with a volume and a symbol where there seem to be such.
+int layout_by_order(const Sample *sample, Layout *layout, Error *error);
+int layout_find_mark(const Sample *sample, Layout *layout, Mends *mends, Place place, Error *error);
+// Whether any of the column's cells is a number other than zero.
+bool column_has_values(const Sample *sample, int column);

@@ -1,0 +1,40 @@
+// What a column's name says that it holds.
+#pragma once
+#include "env/reader/cells.h"
+
+typedef enum {
+    ROLE_OPEN,
+    ROLE_HIGH,
+    ROLE_LOW,
+    ROLE_CLOSE,
+    ROLE_VOLUME,
+    ROLE_UP, // volume traded on rising and on falling prices, where there is no total
+    ROLE_DOWN,
+    ROLE_ADJUSTED, // close
+    ROLE_SYMBOL,
+    ROLE_ROLL,
+    ROLE_TIME, // a date, a time of day or both: the cells tell which
+    ROLES,
+    ROLE_NONE = ROLES
+} Role;
+
+#define PRICES 4 // the first roles
+extern const char *const PRICE_NAMES[PRICES];
+
+// Of two columns for one role, the lower rank has the better claim.
+enum {
+    RANK_EXACT,    // close
+    RANK_SYNONYM,  // last
+    RANK_MID,      // mid_close
+    RANK_BID,      // BidClose
+    RANK_PART,     // AAPL.Close
+    RANK_FALLBACK, // price, tick_volume, AskClose, close_time
+    RANKS
+};
+
+typedef struct {
+    Role role;
+    int rank;
+} Meaning;
+
+Meaning name_meaning(Span name);
