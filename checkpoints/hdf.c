@@ -2,6 +2,9 @@
 
 #include "kernels/system.h"
 
+// LeakSanitizer calls this, in builds that have it. HDF5 1.10 leaks a header whose checksum fails.
+const char *__lsan_default_suppressions(void) { return "leak:libhdf5"; }
+
 static char cause[256]; // guarded by the same lock as the library
 
 static herr_t keep_innermost(unsigned depth, const H5E_error2_t *entry, void *unused) {

@@ -128,7 +128,7 @@ static void end_part(void *context, int part) {
     Run *run = ending->run;
     Error error;
     double started = system_seconds();
-    int status = part == END_CHECKPOINT ? run_save(run, &ending->state, run->trace.epochs > 0, &error)
+    int status = part == END_CHECKPOINT ? run_save(run, &ending->state, run->history.epochs > 0, &error)
                                         : trade_test_range(run, &ending->state, &error);
     *(part == END_CHECKPOINT ? &run->timings.checkpoint : &run->timings.backtest) += system_seconds() - started;
     ending->status[part] = batch_note(ending->batch, status, &error);
@@ -145,7 +145,7 @@ static void end_run(void *context, int index) {
     run->timings.checkpoint = system_seconds() - started;
     run->weights_hash = checkpoint_hash(&ending.state, "weights/");
 
-    bool tested = run->trace.epochs == run->settings.run.epochs && !system_stop_signal();
+    bool tested = run->history.epochs == run->settings.run.epochs && !system_stop_signal();
     system_parallel(tested ? 2 : 1, 2, end_part, &ending);
     arrays_free(&ending.state);
     if (tested && !ending.status[END_CHECKPOINT] && !ending.status[END_BACKTEST])

@@ -25,9 +25,9 @@ static int gather(Batch *batch, int index, int64_t step, ArrayList *state, bool 
     int64_t epochs = step / run->settings.train.steps_per_epoch;
     EpochRecord standing = {0};
     monitor_enter(batch->monitor);
-    bool traced = !batch->status && run->trace.epochs >= epochs; // a trace ends at its run's fault
-    int status = traced ? trace_export(&run->trace, epochs, state, error) : STATUS_OK;
-    if (traced && epochs) standing = trace_standing(&run->trace, epochs);
+    bool traced = !batch->status && run->history.epochs >= epochs; // a trace ends at its run's fault
+    int status = traced ? history_export(&run->history, epochs, state, error) : STATUS_OK;
+    if (traced && epochs) standing = history_standing(&run->history, epochs);
     monitor_leave(batch->monitor);
     if (status || !traced) return status;
 
@@ -53,10 +53,10 @@ static int trace_run(Batch *batch, int index, Error *error) {
     const EpochRecord *record = &batch->records[index];
     if (record->fault.place) return note_fault(batch, run, record->fault, error);
     monitor_enter(batch->monitor);
-    int status = trace_add(&run->trace, record, error);
+    int status = history_add(&run->history, record, error);
     monitor_leave(batch->monitor);
     TRY(status);
-    return trace_append(&run->trace, run->folder, error);
+    return history_append(&run->history, run->folder, error);
 }
 
 static int trace_epoch(Batch *batch, int64_t epoch, Error *error) {

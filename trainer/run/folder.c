@@ -144,7 +144,7 @@ int run_restore(Run *run, ArrayList *saved, Error *error) {
     char path[PATH_BYTES];
     TRY(system_join(path, run->folder, LAST_FILE, error));
     TRY(checkpoint_read(path, "last", saved, error));
-    int status = trace_import(&run->trace, run->past.step / run->settings.train.steps_per_epoch, saved, error);
+    int status = history_import(&run->history, run->past.step / run->settings.train.steps_per_epoch, saved, error);
     if (status) error_prefix(error, "%s", path);
     return status;
 }
@@ -184,12 +184,12 @@ int run_begin(Run *run, Error *error) {
     int status = folder_write_text(run->folder, CONFIG_FILE, &text, error);
     text_free(&text);
     TRY(status);
-    return trace_write(&run->trace, run->folder, error);
+    return history_write(&run->history, run->folder, error);
 }
 
 void run_close(Run *run) {
     system_unlock(&run->lock);
-    trace_free(&run->trace);
+    history_free(&run->history);
 }
 
 int run_save(const Run *run, const ArrayList *state, bool has_best, Error *error) {

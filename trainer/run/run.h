@@ -2,7 +2,7 @@
 #pragma once
 #include "kernels/system.h"
 #include "trainer/backtest.h"
-#include "trainer/run/trace.h"
+#include "trainer/run/history.h"
 
 #define CONFIG_FILE "config.ini"
 #define LAST_FILE "last.h5"
@@ -54,7 +54,7 @@ typedef struct {
     Past past;
     const Dataset *dataset;
     Fold fold;
-    Trace trace;
+    History history;
 
     Fault fault;
     Timings timings;

@@ -56,7 +56,7 @@ static void json_timings(Json *json, const Run *run, const Placement *placement)
 }
 
 int run_write_summary(const Run *run, const Placement *placement, Error *error) {
-    EpochRecord standing = trace_standing(&run->trace, run->trace.epochs);
+    EpochRecord standing = history_standing(&run->history, run->history.epochs);
     Text text = {0};
     Json json = {.text = &text};
     json_object(&json, NULL);
@@ -84,7 +84,7 @@ int run_write_summary(const Run *run, const Placement *placement, Error *error) 
 }
 
 static void print_validation(const Run *run, FILE *out) {
-    EpochRecord standing = trace_standing(&run->trace, run->trace.epochs);
+    EpochRecord standing = history_standing(&run->history, run->history.epochs);
     double t = standing.best_t, min_t = run->settings.fold.min_t;
     fprintf(out, "Best epoch %lld: validation return %+.4f, ", (long long)standing.best_epoch, standing.best_return);
     if (isnan(t))
@@ -98,8 +98,8 @@ static void print_validation(const Run *run, FILE *out) {
 }
 
 int run_print_summary(const Run *run, const Placement *placement, FILE *out, Error *error) {
-    fprintf(out, "%s: %lld epochs on %s in %s, %.1f s\n", run->folder, (long long)run->trace.epochs, placement->device,
-            precision_name(placement), system_seconds() - run->timings.started);
+    fprintf(out, "%s: %lld epochs on %s in %s, %.1f s\n", run->folder, (long long)run->history.epochs,
+            placement->device, precision_name(placement), system_seconds() - run->timings.started);
     print_validation(run, out);
     backtest_print(&run->backtest, out);
     return inspect_print_flags(run->folder, out, error);

@@ -8,19 +8,19 @@ typedef enum { TRACE_METRICS, TRACE_ISV, TRACES } TraceKind;
 typedef struct {
     double *rows[TRACES]; // [epochs][columns]
     int64_t epochs, capacity;
-} Trace;
+} History;
 
-int trace_add(Trace *trace, const EpochRecord *record, Error *error);
-void trace_free(Trace *trace);
+int history_add(History *history, const EpochRecord *record, Error *error);
+void history_free(History *history);
 // The epoch and the best so far, as they stood after `epoch`, which is from 1. The record's other fields are zero.
-EpochRecord trace_standing(const Trace *trace, int64_t epoch);
+EpochRecord history_standing(const History *history, int64_t epoch);
 
 // Replaces metrics.csv and isv.csv with all the rows.
-int trace_write(const Trace *trace, const char *folder, Error *error);
+int history_write(const History *history, const char *folder, Error *error);
 // Adds the latest row to those files.
-int trace_append(const Trace *trace, const char *folder, Error *error);
+int history_append(const History *history, const char *folder, Error *error);
 
 // The first `epochs` rows, as trace/metrics and trace/isv, with their headers in trace/..._columns.
-int trace_export(const Trace *trace, int64_t epochs, ArrayList *arrays, Error *error);
-// Fills an empty trace, and refuses one of other columns or of another number of epochs.
-int trace_import(Trace *trace, int64_t epochs, const ArrayList *arrays, Error *error);
+int history_export(const History *history, int64_t epochs, ArrayList *arrays, Error *error);
+// Fills an empty history, and refuses one of other columns or of another number of epochs.
+int history_import(History *history, int64_t epochs, const ArrayList *arrays, Error *error);

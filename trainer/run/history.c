@@ -1,4 +1,4 @@
-#include "trainer/run/trace.h"
+#include "trainer/run/history.h"
 
 #include "kernels/maths.h"
 #include "kernels/system.h"
@@ -22,8 +22,8 @@ static const struct {
 
 static int columns_of(TraceKind kind) { return kind == TRACE_METRICS ? METRIC_COLUMNS : 1 + isv_column_count(); }
 
-static double *row_of(const Trace *trace, TraceKind kind, int64_t epoch) {
-    return trace->rows[kind] + (epoch - 1) * columns_of(kind);
+static double *row_of(const History *history, TraceKind kind, int64_t epoch) {
+    return history->rows[kind] + (epoch - 1) * columns_of(kind);
 }
 
 static void add_header(Text *text, TraceKind kind) {
@@ -37,25 +37,26 @@ static void add_header(Text *text, TraceKind kind) {
     }
 }
 
-static int reserve(Trace *trace, int64_t epochs, Error *error) {
-    if (epochs <= trace->capacity) return STATUS_OK;
+static int reserve(History *history, int64_t epochs, Error *error) {
+    if (epochs <= history->capacity) return STATUS_OK;
     int64_t capacity = epochs + epochs / 2 + 32;
     for (TraceKind kind = 0; kind < TRACES; kind++) {
-        double *rows = realloc(trace->rows[kind], (size_t)capacity * columns_of(kind) * sizeof *rows);
+        double *rows = realloc(history->rows[kind], (size_t)capacity * columns_of(kind) * sizeof *rows);
         if (!rows) return FAIL(error, "out of memory for the trace of %lld epochs", (long long)epochs);
-        trace->rows[kind] = rows;
+        history->rows[kind] = rows;
     }
-    trace->capacity = capacity;
+    history->capacity = capacity;
     return STATUS_OK;
 }
 
 // Processors differ in the bits of the NaNs that they make, and checkpoints must not.
 static double portable(double value) { return isnan(value) ? (double)NAN : value; }
 
-int trace_add(Trace *trace, const EpochRecord *record, Error *error) {
-    TRY(reserve(trace, trace->epochs + 1, error));
-    trace->epochs++;
-    double *metrics = row_of(trace, TRACE_METRICS, trace->epochs), *isv = row_of(trace, TRACE_ISV, trace->epochs);
+int history_add(History *history, const EpochRecord *record, Error *error) {
+    TRY(reserve(history, history->epochs + 1, error));
+    history->epochs++;
+    double *metrics = row_of(history, TRACE_METRICS, history->epochs),
+           *isv = row_of(history, TRACE_ISV, history->epochs);
     metrics[COLUMN_epoch] = isv[0] = (double)record->epoch;
     metrics[COLUMN_step] = (double)record->step;
 #define X(name, meaning) metrics[COLUMN_##name] = portable(record->metrics.name);
@@ -67,27 +68,27 @@ int trace_add(Trace *trace, const EpochRecord *record, Error *error) {
     return STATUS_OK;
 }
 
-void trace_free(Trace *trace) {
-    for (TraceKind kind = 0; kind < TRACES; kind++) free(trace->rows[kind]);
-    *trace = (Trace){0};
+void history_free(History *history) {
+    for (TraceKind kind = 0; kind < TRACES; kind++) free(history->rows[kind]);
+    *history = (History){0};
 }
 
-EpochRecord trace_standing(const Trace *trace, int64_t epoch) {
-    int64_t best_epoch = (int64_t)row_of(trace, TRACE_METRICS, epoch)[COLUMN_best_epoch];
-    const double *best = row_of(trace, TRACE_METRICS, best_epoch);
+EpochRecord history_standing(const History *history, int64_t epoch) {
+    int64_t best_epoch = (int64_t)row_of(history, TRACE_METRICS, epoch)[COLUMN_best_epoch];
+    const double *best = row_of(history, TRACE_METRICS, best_epoch);
     return (EpochRecord){.epoch = epoch,
                          .best_epoch = best_epoch,
                          .best_return = best[COLUMN_validation_return],
                          .best_t = best[COLUMN_validation_t]};
 }
 
-static int write_rows(const Trace *trace, TraceKind kind, const char *folder, bool whole, Error *error) {
+static int write_rows(const History *history, TraceKind kind, const char *folder, bool whole, Error *error) {
     char path[PATH_BYTES];
     TRY(system_join(path, folder, NAMES[kind].file, error));
     Text text = {0};
     if (whole) add_header(&text, kind), text_add(&text, "\n");
-    for (int64_t epoch = whole ? 1 : trace->epochs; epoch <= trace->epochs; epoch++) {
-        const double *row = row_of(trace, kind, epoch);
+    for (int64_t epoch = whole ? 1 : history->epochs; epoch <= history->epochs; epoch++) {
+        const double *row = row_of(history, kind, epoch);
         for (int column = 0, columns = columns_of(kind); column < columns; column++) {
             text_csv_number(&text, row[column]);
             text_add(&text, column + 1 < columns ? "," : "\n");
@@ -99,17 +100,17 @@ static int write_rows(const Trace *trace, TraceKind kind, const char *folder, bo
     return status;
 }
 
-int trace_write(const Trace *trace, const char *folder, Error *error) {
-    for (TraceKind kind = 0; kind < TRACES; kind++) TRY(write_rows(trace, kind, folder, true, error));
+int history_write(const History *history, const char *folder, Error *error) {
+    for (TraceKind kind = 0; kind < TRACES; kind++) TRY(write_rows(history, kind, folder, true, error));
     return STATUS_OK;
 }
 
-int trace_append(const Trace *trace, const char *folder, Error *error) {
-    for (TraceKind kind = 0; kind < TRACES; kind++) TRY(write_rows(trace, kind, folder, false, error));
+int history_append(const History *history, const char *folder, Error *error) {
+    for (TraceKind kind = 0; kind < TRACES; kind++) TRY(write_rows(history, kind, folder, false, error));
     return STATUS_OK;
 }
 
-int trace_export(const Trace *trace, int64_t epochs, ArrayList *arrays, Error *error) {
+int history_export(const History *history, int64_t epochs, ArrayList *arrays, Error *error) {
     for (TraceKind kind = 0; kind < TRACES; kind++) {
         Text header = {0};
         add_header(&header, kind);
@@ -119,7 +120,7 @@ int trace_export(const Trace *trace, int64_t epochs, ArrayList *arrays, Error *e
         text_free(&header);
         TRY(status);
         ArrayShape shape = matrix_of(ARRAY_F64, epochs, columns_of(kind));
-        TRY(arrays_add(arrays, "trace", NAMES[kind].array, shape, trace->rows[kind], error));
+        TRY(arrays_add(arrays, "trace", NAMES[kind].array, shape, history->rows[kind], error));
     }
     return STATUS_OK;
 }
@@ -135,20 +136,20 @@ static int check_header(TraceKind kind, const ArrayList *arrays, Error *error) {
     return status;
 }
 
-int trace_import(Trace *trace, int64_t epochs, const ArrayList *arrays, Error *error) {
+int history_import(History *history, int64_t epochs, const ArrayList *arrays, Error *error) {
     for (TraceKind kind = 0; kind < TRACES; kind++) {
         const void *rows = NULL;
         ArrayShape shape = matrix_of(ARRAY_F64, epochs, columns_of(kind));
         TRY(check_header(kind, arrays, error));
         TRY(arrays_view(arrays, "trace", NAMES[kind].array, shape, &rows, error));
-        TRY(reserve(trace, epochs + 1, error));
-        memcpy(trace->rows[kind], rows, array_bytes(shape));
+        TRY(reserve(history, epochs + 1, error));
+        memcpy(history->rows[kind], rows, array_bytes(shape));
     }
     for (int64_t epoch = 1; epoch <= epochs; epoch++) {
-        double best = row_of(trace, TRACE_METRICS, epoch)[COLUMN_best_epoch];
+        double best = row_of(history, TRACE_METRICS, epoch)[COLUMN_best_epoch];
         if (!(best >= 1 && best <= (double)epoch))
             return REFUSE(error, "trace/metrics gives %g as the best of %lld epochs", best, (long long)epoch);
     }
-    trace->epochs = epochs;
+    history->epochs = epochs;
     return STATUS_OK;
 }
