@@ -1,7 +1,7 @@
 // trainer isv: finds the runs under the given folders, groups their seeds, and shows their traces.
 #include "kernels/system.h"
 #include "trainer/commands.h"
-#include "trainer/inspect/history.h"
+#include "trainer/inspect/trace.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -10,25 +10,25 @@ enum { DEEPEST = 16, START_SECONDS = 10 };
 #define POLL_SECONDS 0.2
 
 typedef struct {
-    History *histories;
+    Trace *traces;
     int count, capacity;
     int awaited; // runs that a sweep has yet to start
     int depth;
 } Runs;
 
 static void runs_free(Runs *runs) {
-    for (int run = 0; run < runs->count; run++) history_free(&runs->histories[run]);
-    free(runs->histories);
+    for (int run = 0; run < runs->count; run++) trace_free(&runs->traces[run]);
+    free(runs->traces);
 }
 
 static int add_run(Runs *runs, const char *folder, Error *error) {
     if (runs->count == runs->capacity) {
         runs->capacity = 2 * runs->capacity + 1;
-        History *grown = realloc(runs->histories, (size_t)runs->capacity * sizeof *grown);
+        Trace *grown = realloc(runs->traces, (size_t)runs->capacity * sizeof *grown);
         if (!grown) return FAIL(error, "out of memory");
-        runs->histories = grown;
+        runs->traces = grown;
     }
-    return history_read(&runs->histories[runs->count++], folder, error);
+    return trace_read(&runs->traces[runs->count++], folder, error);
 }
 
 // How many runs the folder's sweep.json lists; 0 where there is none.
@@ -58,7 +58,7 @@ static int find_runs(const char *folder, void *context, Error *error) {
 
 // With numbers by their size, so that seed-10 follows seed-9.
 static int by_folder(const void *first, const void *second) {
-    const char *a = ((const History *)first)->folder, *b = ((const History *)second)->folder;
+    const char *a = ((const Trace *)first)->folder, *b = ((const Trace *)second)->folder;
     for (;; a++, b++) {
         size_t digits_a = strspn(a, "0123456789"), digits_b = strspn(b, "0123456789");
         if (digits_a && digits_b && digits_a != digits_b) return digits_a < digits_b ? -1 : 1;
@@ -75,7 +75,7 @@ static int read_runs(Words folders, bool patient, Runs *runs, Error *error) {
         if (kind == PATH_FILE) return REFUSE(error, "%s is a file; give a run's folder or a sweep's", folder);
         if (kind == PATH_FOLDER) TRY(find_runs(folder, runs, error));
         if (runs->count > before)
-            qsort(runs->histories + before, (size_t)(runs->count - before), sizeof(History), by_folder);
+            qsort(runs->traces + before, (size_t)(runs->count - before), sizeof(Trace), by_folder);
         else if (patient)
             runs->awaited++;
         else
@@ -93,9 +93,9 @@ static bool same_but_for_seed(const Settings *a, const Settings *b) {
 }
 
 static Group group_from(const Runs *runs, int first) {
-    Group group = {runs->histories + first, 1};
+    Group group = {runs->traces + first, 1};
     while (first + group.count < runs->count &&
-           same_but_for_seed(&group.histories->settings, &group.histories[group.count].settings))
+           same_but_for_seed(&group.traces->settings, &group.traces[group.count].settings))
         group.count++;
     return group;
 }
@@ -107,7 +107,7 @@ static int show_json(const Runs *runs, int slot, Error *error) {
     json_string(&json, "format", "isv-trainer-isv");
     json_integer(&json, "format_version", 1);
     json_array(&json, "runs");
-    for (int run = 0; run < runs->count; run++) history_json(&runs->histories[run], slot, &json);
+    for (int run = 0; run < runs->count; run++) trace_json(&runs->traces[run], slot, &json);
     json_end(&json);
     json_end(&json);
     int status = text_check(&text, error);
@@ -131,11 +131,11 @@ static int show_tables(const Runs *runs, int slot, Error *error) {
 
 static int check(const Runs *runs, int slot, Error *error) {
     if (slot >= 0 && slot_info(slot).cadence == MIRRORED) slot--;
-    for (const History *history = runs->histories; history < runs->histories + runs->count; history++) {
-        if (!history->count) return FAIL(error, "%s: no epoch has ended, so nothing was observed", history->folder);
-        for (const Flag *flag = history->flags; flag < history->flags + history->flag_count; flag++)
+    for (const Trace *trace = runs->traces; trace < runs->traces + runs->count; trace++) {
+        if (!trace->count) return FAIL(error, "%s: no epoch has ended, so nothing was observed", trace->folder);
+        for (const Flag *flag = trace->flags; flag < trace->flags + trace->flag_count; flag++)
             if (flag->kind == FLAG_NEVER_OBSERVED && (slot < 0 || slot == flag->slot))
-                return FAIL(error, "%s: %s was never observed", history->folder, slot_info(flag->slot).name);
+                return FAIL(error, "%s: %s was never observed", trace->folder, slot_info(flag->slot).name);
     }
     return STATUS_OK;
 }
@@ -153,7 +153,7 @@ static int show(Watch *watch, const Runs *runs, Error *error) {
     int64_t epochs = 0;
     watch->over = !runs->awaited;
     for (int run = 0; run < runs->count; run++)
-        epochs += runs->histories[run].count, watch->over &= runs->histories[run].finished;
+        epochs += runs->traces[run].count, watch->over &= runs->traces[run].finished;
     watch->over |= !arguments->follow;
     if (!runs->count || (epochs == watch->shown && !watch->over)) return STATUS_OK;
     bool again = watch->shown >= 0;

@@ -1,6 +1,6 @@
 // Finds the controllers that are stuck or restless, and says why from their inputs. docs/isv.md gives the thresholds.
 #include "kernels/maths.h"
-#include "trainer/inspect/history.h"
+#include "trainer/inspect/trace.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
@@ -26,28 +26,28 @@ static void say(Flag *flag, const char *format, ...) {
 }
 
 // `back` is 0 for the latest epoch.
-static Reading reading(const History *history, int slot, int back) {
-    return history->epochs[history->count - 1 - back].slot[slot];
+static Reading reading(const Trace *trace, int slot, int back) {
+    return trace->epochs[trace->count - 1 - back].slot[slot];
 }
 
 static bool is_kelly(int slot) { return slot >= ISV_KELLY_WINS && slot <= ISV_KELLY_SUM_LOSSES; }
 
 // Means over the latest epochs.
-static Metrics recent_metrics(const History *history, int epochs) {
+static Metrics recent_metrics(const Trace *trace, int epochs) {
     Metrics mean = {0};
-    for (int epoch = history->count - epochs; epoch < history->count; epoch++) {
-#define X(name, meaning) mean.name += history->epochs[epoch].metrics.name / epochs;
+    for (int epoch = trace->count - epochs; epoch < trace->count; epoch++) {
+#define X(name, meaning) mean.name += trace->epochs[epoch].metrics.name / epochs;
         EPOCH_METRICS(X)
 #undef X
     }
     return mean;
 }
 
-static void explain_no_trades(const History *history, Metrics recent, Flag *flag) {
-    const Settings *settings = &history->settings;
+static void explain_no_trades(const Trace *trace, Metrics recent, Flag *flag) {
+    const Settings *settings = &trace->settings;
     if (settings->train.episode_bars < 2)
         say(flag, ", since an episode ends after one bar: raise train.episode_bars");
-    else if (settings->train.steps_per_epoch * history->count < 16)
+    else if (settings->train.steps_per_epoch * trace->count < 16)
         say(flag, ", in so few steps: raise train.steps_per_epoch");
     else if (recent.share_flat + recent.share_hold > 0.9)
         say(flag, ", as the agent stays out of the market: raise train.epsilon_end, or check the costs with --dry-run");
@@ -58,21 +58,21 @@ static void explain_no_trades(const History *history, Metrics recent, Flag *flag
 }
 
 // Why a slot had nothing to observe in the latest epochs.
-static void explain_silence(const History *history, int epochs, Flag *flag) {
-    const Settings *settings = &history->settings;
-    Metrics recent = recent_metrics(history, epochs);
+static void explain_silence(const Trace *trace, int epochs, Flag *flag) {
+    const Settings *settings = &trace->settings;
+    Metrics recent = recent_metrics(trace, epochs);
     const char *plural = epochs == 1 ? "" : "s";
     int slot = flag->slot;
     if (slot == ISV_AUX_ACCURACY) {
         say(flag,
             "no bar had a label, as the close %.0f bars on was the same or lay past the training range: check "
             "that prices move, raise fold.train_end, or pin a shorter isv.aux_horizon",
-            reading(history, ISV_AUX_HORIZON, 0).value);
+            reading(trace, ISV_AUX_HORIZON, 0).value);
     } else if (slot_info(slot).cadence == EACH_STEP || slot == ISV_HOLD_TEMPERATURE || isnan(recent.train_trades)) {
         say(flag, "the run's metrics.csv does not show why");
     } else if (recent.train_trades == 0) {
         say(flag, "no trade closed in %d epoch%s", epochs, plural);
-        explain_no_trades(history, recent, flag);
+        explain_no_trades(trace, recent, flag);
     } else if (is_kelly(slot) || slot == ISV_DD_FLOOR) {
         say(flag,
             "no episode that was running at an epoch's end had %s: make train.episode_bars (%" PRId64 ") longer "
@@ -87,30 +87,29 @@ static void explain_silence(const History *history, int epochs, Flag *flag) {
     }
 }
 
-static bool pinned(const History *history, Flag *flag) {
-    if (!history->isv.pinned[flag->slot]) return false;
-    bool by_mirror = isnan(history->settings.isv[flag->slot]);
-    say(flag, "pinned at %g by isv.%s: remove that setting to let it adapt", history->isv.pin[flag->slot],
+static bool pinned(const Trace *trace, Flag *flag) {
+    if (!trace->isv.pinned[flag->slot]) return false;
+    bool by_mirror = isnan(trace->settings.isv[flag->slot]);
+    say(flag, "pinned at %g by isv.%s: remove that setting to let it adapt", trace->isv.pin[flag->slot],
         slot_info(flag->slot + by_mirror).name);
     return true;
 }
 
-static bool never_observed(const History *history, Flag *flag) {
-    Reading last = reading(history, flag->slot, 0);
+static bool never_observed(const Trace *trace, Flag *flag) {
+    Reading last = reading(trace, flag->slot, 0);
     if (last.n > 0) return false;
     say(flag, "never observed, so still at its cold value of %g; ", last.value);
-    explain_silence(history, history->count, flag);
+    explain_silence(trace, trace->count, flag);
     return true;
 }
 
-static bool stale(const History *history, Flag *flag) {
+static bool stale(const Trace *trace, Flag *flag) {
     int silent = 0;
-    while (silent + 1 < history->count &&
-           reading(history, flag->slot, silent + 1).n == reading(history, flag->slot, 0).n)
+    while (silent + 1 < trace->count && reading(trace, flag->slot, silent + 1).n == reading(trace, flag->slot, 0).n)
         silent++;
     if (silent < STALE_EPOCHS) return false;
-    say(flag, "last observed in epoch %d; ", history->count - silent);
-    explain_silence(history, silent, flag);
+    say(flag, "last observed in epoch %d; ", trace->count - silent);
+    explain_silence(trace, silent, flag);
     return true;
 }
 
@@ -121,13 +120,13 @@ static double scale_of(int slot, double level) {
     return narrow ? info.high - info.low : level;
 }
 
-static void explain_swings(const History *history, Flag *flag) {
-    const Settings *settings = &history->settings;
+static void explain_swings(const Trace *trace, Flag *flag) {
+    const Settings *settings = &trace->settings;
     if (flag->slot == ISV_HOLD_TEMPERATURE)
         say(flag,
             "hold_rate keeps crossing the band from reward.hold_rate_target (%g) to twice that: raise train.envs, "
             "move the target, or pin isv.hold_temperature",
-            reading(history, ISV_HOLD_RATE_TARGET, 0).value);
+            reading(trace, ISV_HOLD_RATE_TARGET, 0).value);
     else if (slot_info(flag->slot).cadence == EACH_STEP)
         say(flag, "the networks change too much within an epoch, or a step has too few samples: lower "
                   "train.learning_rate, or raise train.envs and train.batch");
@@ -135,32 +134,32 @@ static void explain_swings(const History *history, Flag *flag) {
         say(flag,
             "each epoch's target rests on about %.0f trades in %" PRId64 " envs: raise train.envs or "
             "train.steps_per_epoch, or pin isv.%s",
-            recent_metrics(history, history->count).train_trades, settings->train.envs, slot_info(flag->slot).name);
+            recent_metrics(trace, trace->count).train_trades, settings->train.envs, slot_info(flag->slot).name);
 }
 
 // Noise turns about two epochs in three, so only large moves count, and it takes a turn in every third epoch.
-static bool oscillates(const History *history, Flag *flag) {
-    int epochs = (int)least(history->count, SWING_EPOCHS), swings = 0, direction = 0;
+static bool oscillates(const Trace *trace, Flag *flag) {
+    int epochs = (int)least(trace->count, SWING_EPOCHS), swings = 0, direction = 0;
     double level = 0, lowest = INFINITY, highest = -INFINITY;
     for (int back = 0; back < epochs; back++) {
-        double value = reading(history, flag->slot, back).value;
+        double value = reading(trace, flag->slot, back).value;
         level += value / epochs, lowest = min_of(lowest, value), highest = max_of(highest, value);
     }
     for (int back = 0; back + 1 < epochs; back++) {
-        double move = reading(history, flag->slot, back).value - reading(history, flag->slot, back + 1).value;
+        double move = reading(trace, flag->slot, back).value - reading(trace, flag->slot, back + 1).value;
         if (!(fabs(move) > SWING_SHARE * scale_of(flag->slot, level))) continue;
         swings += direction == -sign_of(move);
         direction = sign_of(move);
     }
     if (swings < FEWEST_SWINGS || 3 * swings < epochs) return false;
     say(flag, "oscillates between %.3g and %.3g, with %d sharp turns in %d epochs; ", lowest, highest, swings, epochs);
-    explain_swings(history, flag);
+    explain_swings(trace, flag);
     return true;
 }
 
-static void explain_bound(const History *history, bool low, Flag *flag) {
+static void explain_bound(const Trace *trace, bool low, Flag *flag) {
     int slot = flag->slot;
-    double target = reading(history, slot, 0).target, bound = low ? slot_info(slot).low : slot_info(slot).high;
+    double target = reading(trace, slot, 0).target, bound = low ? slot_info(slot).low : slot_info(slot).high;
     const char *side = low ? "under" : "over", *more = low ? "raise" : "lower";
     if (slot == ISV_DD_FLOOR)
         say(flag, "drawdowns of %.2g%% lie %s the %g%% bound: %s risk.leverage%s", 100 * target / 1.5, side,
@@ -169,8 +168,8 @@ static void explain_bound(const History *history, bool low, Flag *flag) {
         say(flag,
             "hold_rate (%.2g) is %s reward.hold_rate_target (%g), so the min-hold penalty is at its %s: %s that "
             "target or ignore this slot",
-            reading(history, ISV_HOLD_RATE, 0).value, low ? "at or under" : "twice or more",
-            reading(history, ISV_HOLD_RATE_TARGET, 0).value, low ? "hardest" : "softest", low ? "lower" : "raise");
+            reading(trace, ISV_HOLD_RATE, 0).value, low ? "at or under" : "twice or more",
+            reading(trace, ISV_HOLD_RATE_TARGET, 0).value, low ? "hardest" : "softest", low ? "lower" : "raise");
     else if (slot == ISV_AUX_HORIZON)
         say(flag, "winning trades last %.3g bars: %s reward.min_hold_bars, or pin isv.aux_horizon", target, more);
     else if (slot == ISV_KELLY_WINS || slot == ISV_KELLY_LOSSES)
@@ -186,32 +185,32 @@ static void explain_bound(const History *history, bool low, Flag *flag) {
                 : "look for splits, unmarked rolls or bad prices (data.adjust, data.symbol), or for outsize costs");
 }
 
-static bool on_bound(const History *history, Flag *flag) {
+static bool on_bound(const Trace *trace, Flag *flag) {
     SlotInfo info = slot_info(flag->slot);
     if (info.low == 0) return false; // a share or a mean, whose bounds only say what it can be
-    Reading last = reading(history, flag->slot, 0);
+    Reading last = reading(trace, flag->slot, 0);
     bool low = last.target <= info.low && last.value <= info.low * (1 + BOUND_SHARE);
     bool high = last.target >= info.high && last.value >= info.high * (1 - BOUND_SHARE);
     if (!low && !high) return false;
     say(flag, "sits on its %s bound of %g; ", low ? "lower" : "upper", low ? info.low : info.high);
-    explain_bound(history, low, flag);
+    explain_bound(trace, low, flag);
     return true;
 }
 
-static bool lags(const History *history, Flag *flag) {
+static bool lags(const Trace *trace, Flag *flag) {
     SlotInfo info = slot_info(flag->slot);
-    if (info.cadence != EACH_EPOCH || history->count <= LAG_EPOCHS) return false;
-    Reading last = reading(history, flag->slot, 0);
+    if (info.cadence != EACH_EPOCH || trace->count <= LAG_EPOCHS) return false;
+    Reading last = reading(trace, flag->slot, 0);
     double target = 0;
     for (int back = 0; back < LAG_EPOCHS; back++) {
-        Reading then = reading(history, flag->slot, back);
+        Reading then = reading(trace, flag->slot, back);
         double wanted = clamp(then.target, info.low, info.high);
         bool far = last.target > last.value ? wanted > LAG_RATIO * then.value : then.value > LAG_RATIO * wanted;
         if (!far || !(then.n > 0)) return false;
         target += wanted / LAG_EPOCHS;
     }
     say(flag, "lags at %.3g behind a target near %.3g; ", last.value, target);
-    if (!history->isv.warm_start)
+    if (!trace->isv.warm_start)
         say(flag,
             "at an alpha of %.2g it remembers the first epoch for about %.0f more: set train.isv_warm_start = true",
             last.alpha, 1 / last.alpha);
@@ -223,22 +222,22 @@ static bool lags(const History *history, Flag *flag) {
     return true;
 }
 
-void history_find_flags(History *history) {
+void trace_find_flags(Trace *trace) {
     // The first that holds explains the rest.
     static const struct {
         FlagKind kind;
-        bool (*holds)(const History *, Flag *);
+        bool (*holds)(const Trace *, Flag *);
     } TESTS[] = {{FLAG_PINNED, pinned},         {FLAG_NEVER_OBSERVED, never_observed},
                  {FLAG_OSCILLATES, oscillates}, {FLAG_STALE, stale},
                  {FLAG_ON_BOUND, on_bound},     {FLAG_LAGS, lags}};
-    history->flag_count = 0;
-    for (int slot = 0; history->count && slot < ISV_COUNT; slot++) {
+    trace->flag_count = 0;
+    for (int slot = 0; trace->count && slot < ISV_COUNT; slot++) {
         Cadence cadence = slot_info(slot).cadence;
         int tests = cadence == MIRRORED ? 0 : cadence == FROM_SETTING ? 1 : COUNT_OF(TESTS);
         for (int test = 0; test < tests; test++) {
             Flag flag = {.slot = slot, .kind = TESTS[test].kind};
-            if (!TESTS[test].holds(history, &flag)) continue;
-            history->flags[history->flag_count++] = flag;
+            if (!TESTS[test].holds(trace, &flag)) continue;
+            trace->flags[trace->flag_count++] = flag;
             break;
         }
     }

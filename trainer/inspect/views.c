@@ -1,6 +1,6 @@
 // Traces as tables and as JSON. Across seeds, a line shows the median.
 #include "kernels/maths.h"
-#include "trainer/inspect/history.h"
+#include "trainer/inspect/trace.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -11,9 +11,9 @@ typedef struct {
     double least, greatest;
 } Span;
 
-static Span span_with(Span span, const History *history, int slot) {
-    for (int epoch = 0; epoch < history->count; epoch++) {
-        double value = history->epochs[epoch].slot[slot].value;
+static Span span_with(Span span, const Trace *trace, int slot) {
+    for (int epoch = 0; epoch < trace->count; epoch++) {
+        double value = trace->epochs[epoch].slot[slot].value;
         span = (Span){min_of(span.least, value), max_of(span.greatest, value)};
     }
     return span;
@@ -25,9 +25,9 @@ static int ascending(const void *a, const void *b) { return sign_of(*(const doub
 // holding their `*count` figures.
 static double median(Group group, int epoch, int slot, size_t part, double *sorted, int *count) {
     *count = 0;
-    for (const History *history = group.histories; history < group.histories + group.count; history++)
-        if (epoch < history->count)
-            memcpy(&sorted[(*count)++], (const char *)&history->epochs[epoch].slot[slot] + part, sizeof *sorted);
+    for (const Trace *trace = group.traces; trace < group.traces + group.count; trace++)
+        if (epoch < trace->count)
+            memcpy(&sorted[(*count)++], (const char *)&trace->epochs[epoch].slot[slot] + part, sizeof *sorted);
     qsort(sorted, (size_t)*count, sizeof *sorted, ascending);
     return (sorted[(*count - 1) / 2] + sorted[*count / 2]) / 2;
 }
@@ -39,17 +39,17 @@ static double median_of(Group group, int epoch, int slot, size_t part, double *s
 
 static int longest(Group group) {
     int64_t epochs = 0;
-    for (int run = 0; run < group.count; run++) epochs = most(epochs, group.histories[run].count);
+    for (int run = 0; run < group.count; run++) epochs = most(epochs, group.traces[run].count);
     return (int)epochs;
 }
 
 void print_heading(Group group, FILE *out) {
-    const History *first = group.histories;
+    const Trace *first = group.traces;
     int finished = 0;
     size_t shared = strlen(first->folder);
-    for (const History *history = first; history < first + group.count; history++) {
-        finished += history->finished;
-        while (strncmp(history->folder, first->folder, shared) != 0) shared--;
+    for (const Trace *trace = first; trace < first + group.count; trace++) {
+        finished += trace->finished;
+        while (strncmp(trace->folder, first->folder, shared) != 0) shared--;
     }
     if (group.count == 1) {
         fprintf(out, "%s: %d of %" PRId64 " epochs%s\n", first->folder, first->count, first->settings.run.epochs,
@@ -85,7 +85,7 @@ int print_overview(Group group, FILE *out, Error *error) {
     fprintf(out, " id  %-16s %10s %10s %10s %10s  by epoch\n", "slot", "first", "last", "least", "greatest");
     for (int slot = 0; slot < ISV_COUNT; slot++) {
         Span span = {INFINITY, -INFINITY};
-        for (int run = 0; run < group.count; run++) span = span_with(span, &group.histories[run], slot);
+        for (int run = 0; run < group.count; run++) span = span_with(span, &group.traces[run], slot);
         double first = median_of(group, 0, slot, offsetof(Reading, value), scratch);
         double last = median_of(group, longest(group) - 1, slot, offsetof(Reading, value), scratch);
         fprintf(out, "%3d  %-16s %10.4g %10.4g %10.4g %10.4g  ", slot_info(slot).id, slot_info(slot).name, first, last,
@@ -100,7 +100,7 @@ int print_overview(Group group, FILE *out, Error *error) {
 int print_slot(Group group, int slot, bool whole, int *printed, FILE *out, Error *error) {
     int64_t epochs = longest(group);
     for (int run = 0; whole && run < group.count; run++)
-        if (!group.histories[run].finished) epochs = least(epochs, group.histories[run].count);
+        if (!group.traces[run].finished) epochs = least(epochs, group.traces[run].count);
     double *scratch = malloc((size_t)group.count * sizeof *scratch);
     if (!scratch) return FAIL(error, "out of memory");
     if (epochs && !*printed) {
@@ -125,8 +125,8 @@ int print_slot(Group group, int slot, bool whole, int *printed, FILE *out, Error
     return STATUS_OK;
 }
 
-static const Flag *flag_of(const History *history, int slot, FlagKind kind) {
-    for (const Flag *flag = history->flags; flag < history->flags + history->flag_count; flag++)
+static const Flag *flag_of(const Trace *trace, int slot, FlagKind kind) {
+    for (const Flag *flag = trace->flags; flag < trace->flags + trace->flag_count; flag++)
         if (flag->slot == slot && flag->kind == kind) return flag;
     return NULL;
 }
@@ -136,10 +136,10 @@ static void print_flag(Group group, int slot, FlagKind kind, FILE *out) {
     const Flag *first = NULL;
     int count = 0;
     Text seeds = {0};
-    for (const History *history = group.histories; history < group.histories + group.count; history++) {
-        if (!flag_of(history, slot, kind)) continue;
-        if (!first) first = flag_of(history, slot, kind);
-        if (count < SEEDS_NAMED) text_printf(&seeds, "%s%" PRId64, count ? ", " : "", history->settings.run.seed);
+    for (const Trace *trace = group.traces; trace < group.traces + group.count; trace++) {
+        if (!flag_of(trace, slot, kind)) continue;
+        if (!first) first = flag_of(trace, slot, kind);
+        if (count < SEEDS_NAMED) text_printf(&seeds, "%s%" PRId64, count ? ", " : "", trace->settings.run.seed);
         if (count++ == SEEDS_NAMED) text_add(&seeds, ", ...");
     }
     if (first) {
@@ -159,21 +159,21 @@ void print_flags(Group group, int slot, FILE *out) {
             if (slot < 0 || slot == other) print_flag(group, other, (FlagKind)kind, out);
 }
 
-static void slot_json(const History *history, int slot, bool by_epoch, Json *json) {
-    Reading none = {NAN, NAN, NAN, 0}, last = history->count ? history->epochs[history->count - 1].slot[slot] : none;
-    Span span = span_with((Span){INFINITY, -INFINITY}, history, slot);
+static void slot_json(const Trace *trace, int slot, bool by_epoch, Json *json) {
+    Reading none = {NAN, NAN, NAN, 0}, last = trace->count ? trace->epochs[trace->count - 1].slot[slot] : none;
+    Span span = span_with((Span){INFINITY, -INFINITY}, trace, slot);
     json_object(json, slot_info(slot).name);
     json_integer(json, "id", slot_info(slot).id);
-    json_number(json, "first", history->count ? history->epochs[0].slot[slot].value : NAN);
+    json_number(json, "first", trace->count ? trace->epochs[0].slot[slot].value : NAN);
     json_number(json, "last", last.value);
     json_number(json, "least", span.least);
     json_number(json, "greatest", span.greatest);
     json_number(json, "observations", last.n);
-    json_bool(json, "pinned", history->isv.pinned[slot]);
+    json_bool(json, "pinned", trace->isv.pinned[slot]);
     if (by_epoch) {
         json_array(json, "epochs");
-        for (int epoch = 0; epoch < history->count; epoch++) {
-            Reading reading = history->epochs[epoch].slot[slot];
+        for (int epoch = 0; epoch < trace->count; epoch++) {
+            Reading reading = trace->epochs[epoch].slot[slot];
             json_object(json, NULL);
             json_integer(json, "epoch", epoch + 1);
             json_number(json, "value", reading.value);
@@ -187,18 +187,18 @@ static void slot_json(const History *history, int slot, bool by_epoch, Json *jso
     json_end(json);
 }
 
-void history_json(const History *history, int slot, Json *json) {
+void trace_json(const Trace *trace, int slot, Json *json) {
     json_object(json, NULL);
-    json_string(json, "folder", history->folder);
-    json_integer(json, "seed", history->settings.run.seed);
-    json_integer(json, "epochs", history->count);
-    json_bool(json, "finished", history->finished);
+    json_string(json, "folder", trace->folder);
+    json_integer(json, "seed", trace->settings.run.seed);
+    json_integer(json, "epochs", trace->count);
+    json_bool(json, "finished", trace->finished);
     json_object(json, "slots");
     for (int other = 0; other < ISV_COUNT; other++)
-        if (slot < 0 || slot == other) slot_json(history, other, slot >= 0, json);
+        if (slot < 0 || slot == other) slot_json(trace, other, slot >= 0, json);
     json_end(json);
     json_array(json, "flags");
-    for (const Flag *flag = history->flags; flag < history->flags + history->flag_count; flag++) {
+    for (const Flag *flag = trace->flags; flag < trace->flags + trace->flag_count; flag++) {
         if (slot >= 0 && flag->slot != slot - (slot_info(slot).cadence == MIRRORED)) continue;
         json_object(json, NULL);
         json_string(json, "slot", slot_info(flag->slot).name);

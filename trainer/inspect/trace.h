@@ -39,12 +39,12 @@ typedef struct {
     Epoch *epochs; // [count], from epoch 1
     int flag_count;
     Flag flags[ISV_COUNT];
-} History;
+} Trace;
 
-// Reads as far as a live run has written, and finds the flags. Free the history whether this fails or not.
-int history_read(History *history, const char *folder, Error *error);
-void history_free(History *history);
-void history_find_flags(History *history);
+// Reads as far as a live run has written, and finds the flags. Free the trace whether this fails or not.
+int trace_read(Trace *trace, const char *folder, Error *error);
+void trace_free(Trace *trace);
+void trace_find_flags(Trace *trace);
 bool folder_holds(const char *folder, const char *name);
 
 RULE bool flag_warns(FlagKind kind) { return kind <= FLAG_OSCILLATES; }
@@ -53,7 +53,7 @@ const char *flag_name(FlagKind kind);
 
 // Runs that differ in nothing but their seed and where they ran.
 typedef struct {
-    const History *histories;
+    const Trace *traces;
     int count;
 } Group;
 
@@ -63,4 +63,4 @@ void print_heading(Group group, FILE *out);
 int print_overview(Group group, FILE *out, Error *error);
 // The epochs from `*printed` on, which it then advances; with `whole`, only those that every run has finished.
 int print_slot(Group group, int slot, bool whole, int *printed, FILE *out, Error *error);
-void history_json(const History *history, int slot, Json *json);
+void trace_json(const Trace *trace, int slot, Json *json);

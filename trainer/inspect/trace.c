@@ -1,5 +1,5 @@
 // Reads isv.csv and metrics.csv. Columns go by name, so a later release's traces still read.
-#include "trainer/inspect/history.h"
+#include "trainer/inspect/trace.h"
 
 #include "kernels/maths.h"
 #include "kernels/system.h"
@@ -62,23 +62,23 @@ static int read_header(Table *table, char *line, Error *error) {
     return STATUS_OK;
 }
 
-static int add_epoch(History *history, Error *error) {
-    if (history->count == history->capacity) {
-        history->capacity = 2 * history->capacity + 32;
-        Epoch *grown = realloc(history->epochs, (size_t)history->capacity * sizeof *grown);
+static int add_epoch(Trace *trace, Error *error) {
+    if (trace->count == trace->capacity) {
+        trace->capacity = 2 * trace->capacity + 32;
+        Epoch *grown = realloc(trace->epochs, (size_t)trace->capacity * sizeof *grown);
         if (!grown) return FAIL(error, "out of memory");
-        history->epochs = grown;
+        trace->epochs = grown;
     }
-    Epoch *epoch = &history->epochs[history->count++];
+    Epoch *epoch = &trace->epochs[trace->count++];
 #define X(metric, meaning) epoch->metrics.metric = NAN;
     EPOCH_METRICS(X)
 #undef X
     return STATUS_OK;
 }
 
-static int read_row(History *history, const Table *table, char *line, int row, Error *error) {
-    if (table->isv) TRY(add_epoch(history, error));
-    if (row >= history->count) return STATUS_OK;
+static int read_row(Trace *trace, const Table *table, char *line, int row, Error *error) {
+    if (table->isv) TRY(add_epoch(trace, error));
+    if (row >= trace->count) return STATUS_OK;
     for (int column = 0; column < table->columns; column++) {
         if (!line) return REFUSE(error, "the row has %d cells, and the header %d", column, table->columns);
         char *cell = next_cell(&line), *end = cell;
@@ -87,15 +87,15 @@ static int read_row(History *history, const Table *table, char *line, int row, E
         double value = *cell ? strtod(cell, &end) : NAN;
         if (*end || (table->isv && !is_finite(value))) return REFUSE(error, "'%.40s' is not a number", cell);
         if (field == EPOCH_FIELD && value != row + 1) return REFUSE(error, "this should be epoch %d", row + 1);
-        if (field >= 0) memcpy((char *)&history->epochs[row] + field, &value, sizeof value);
+        if (field >= 0) memcpy((char *)&trace->epochs[row] + field, &value, sizeof value);
     }
     return line ? REFUSE(error, "the row has more cells than the header") : STATUS_OK;
 }
 
-static int read_table(History *history, const char *name, bool isv, Error *error) {
+static int read_table(Trace *trace, const char *name, bool isv, Error *error) {
     char path[PATH_BYTES], *bytes = NULL;
     size_t size = 0;
-    TRY(system_join(path, history->folder, name, error));
+    TRY(system_join(path, trace->folder, name, error));
     if (!isv && system_path_kind(path) == PATH_MISSING) return STATUS_OK;
     TRY(system_read_file(path, MOST_TRACE_BYTES, &bytes, &size, error));
     Table table = {.isv = isv};
@@ -103,7 +103,7 @@ static int read_table(History *history, const char *name, bool isv, Error *error
     // A line without its end is still being written.
     for (char *line = bytes, *end = NULL; !status && (end = strchr(line, '\n')); line = end + 1, number++) {
         end[end > line && end[-1] == '\r' ? -1 : 0] = 0;
-        status = number ? read_row(history, &table, line, number - 1, error) : read_header(&table, line, error);
+        status = number ? read_row(trace, &table, line, number - 1, error) : read_header(&table, line, error);
     }
     if (status) error_prefix(error, "%s:%d", path, number);
     free(bytes);
@@ -116,33 +116,33 @@ bool folder_holds(const char *folder, const char *name) {
     return !system_join(path, folder, name, &unused) && system_path_kind(path) == PATH_FILE;
 }
 
-int history_read(History *history, const char *folder, Error *error) {
-    memset(history, 0, sizeof *history);
-    if (!(history->folder = malloc(strlen(folder) + 1))) return FAIL(error, "out of memory");
-    memcpy(history->folder, folder, strlen(folder) + 1);
+int trace_read(Trace *trace, const char *folder, Error *error) {
+    memset(trace, 0, sizeof *trace);
+    if (!(trace->folder = malloc(strlen(folder) + 1))) return FAIL(error, "out of memory");
+    memcpy(trace->folder, folder, strlen(folder) + 1);
     char path[PATH_BYTES];
     TRY(system_join(path, folder, "config.ini", error));
-    TRY(settings_load(&history->settings, path, NULL, 0, error));
-    TRY(settings_isv(&history->settings, &history->isv, error));
+    TRY(settings_load(&trace->settings, path, NULL, 0, error));
+    TRY(settings_isv(&trace->settings, &trace->isv, error));
     // Asked first, so that a run that ends meanwhile is not called finished with an epoch unread.
-    history->finished = folder_holds(folder, "summary.json");
+    trace->finished = folder_holds(folder, "summary.json");
     bool failed = folder_holds(folder, "fault.txt");
-    TRY(read_table(history, "isv.csv", true, error));
-    TRY(read_table(history, "metrics.csv", false, error));
-    history->finished = failed || (history->finished && history->count >= history->settings.run.epochs);
-    history_find_flags(history);
+    TRY(read_table(trace, "isv.csv", true, error));
+    TRY(read_table(trace, "metrics.csv", false, error));
+    trace->finished = failed || (trace->finished && trace->count >= trace->settings.run.epochs);
+    trace_find_flags(trace);
     return STATUS_OK;
 }
 
-void history_free(History *history) {
-    free(history->folder);
-    free(history->epochs);
+void trace_free(Trace *trace) {
+    free(trace->folder);
+    free(trace->epochs);
 }
 
 int inspect_print_flags(const char *folder, FILE *out, Error *error) {
-    History history;
-    int status = history_read(&history, folder, error);
-    if (!status) print_flags((Group){&history, 1}, -1, out);
-    history_free(&history);
+    Trace trace;
+    int status = trace_read(&trace, folder, error);
+    if (!status) print_flags((Group){&trace, 1}, -1, out);
+    trace_free(&trace);
     return status;
 }
