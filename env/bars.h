@@ -64,6 +64,8 @@ typedef struct BarStream BarStream;
 int bar_stream_open(const char *path, const ReadOptions *options, BarStream **stream, Error *error);
 // Waits for the next bar, or sets `*ended`. `columns` takes the user's, with NaN for leading empty cells.
 int bar_stream_next(BarStream *stream, Bar *bar, double *columns, bool *ended, Error *error);
+// Has bar_stream_next call `idle` whenever the input has run dry, before it waits for more.
+void bar_stream_when_idle(BarStream *stream, int (*idle)(void *context, Error *error), void *context);
 // What has been mended so far.
 void bar_stream_notes(const BarStream *stream, Notes *notes);
 void bar_stream_close(BarStream *stream);

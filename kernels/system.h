@@ -72,6 +72,8 @@ int system_input_open(const char *path, int *handle, Error *error);
 // Takes what has arrived, and waits only while that is nothing. `*got` is 0 at the end. A stop that
 // system_catch_signals has caught ends the wait with STATUS_SIGNAL plus its number.
 int system_input_read(int handle, void *bytes, size_t size, size_t *got, Error *error);
+// Whether a read would return at once, now or within a few hundredths of a second.
+bool system_input_ready(int handle);
 void system_input_close(int handle);
 // Calls found(context, path, error) for each file that the pattern matches, in the order of their names' bytes, and
 // refuses one that matches none. Whatever exists under its own name, wildcards and all, is taken as it is.

@@ -31,6 +31,8 @@ int system_input_read(int handle, void *bytes, size_t size, size_t *got, Error *
     return STATUS_SIGNAL + system_stop_signal();
 }
 
+bool system_input_ready(int handle) { return poll(&(struct pollfd){.fd = handle, .events = POLLIN}, 1, 20) > 0; }
+
 void system_input_close(int handle) { close(handle); }
 
 // The pattern with its longest leading folder that exists made literal: "data [2024]/*.csv" means that folder.

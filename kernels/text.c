@@ -154,9 +154,9 @@ void json_integer(Json *json, const char *key, int64_t value) {
     text_printf(json->text, "%lld", (long long)value);
 }
 
-void json_unsigned(Json *json, const char *key, uint64_t value) {
+void json_hash(Json *json, const char *key, uint64_t hash) {
     begin_member(json, key);
-    text_printf(json->text, "%llu", (unsigned long long)value);
+    text_printf(json->text, "\"%016llx\"", (unsigned long long)hash);
 }
 
 void json_string(Json *json, const char *key, const char *value) {

@@ -51,7 +51,8 @@ void json_end(Json *json);
 // null where `value` is NaN or infinite.
 void json_number(Json *json, const char *key, double value);
 void json_integer(Json *json, const char *key, int64_t value);
-void json_unsigned(Json *json, const char *key, uint64_t value);
+// As 16 hexadecimal digits in a string, since many readers keep only 53 bits of a number.
+void json_hash(Json *json, const char *key, uint64_t hash);
 void json_bool(Json *json, const char *key, bool value);
 // null where `value` is NULL.
 void json_string(Json *json, const char *key, const char *value);

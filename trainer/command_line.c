@@ -41,7 +41,7 @@ static const Flag FLAGS[] = {
     FLAG(EVAL, "--out", "DIR", NEEDED, out, "where the ledger, the trades and the summary go"),
     FLAG(EVAL, "--data", "FILE", ONCE, data, "other bars than the run's"),
     FLAG(EVAL, "--from", "TIME", ONCE, from, "the first bar to trade"),
-    FLAG(EVAL, "--to", "TIME", ONCE, to, "where trading ends"),
+    FLAG(EVAL, "--to", "TIME", ONCE, to, "the first bar not to trade"),
     SET_FLAG(EVAL, "change costs, sizing, or how the bars are read"),
     FLAG(EVAL, "--force", NULL, SWITCH, force, "overwrite an earlier backtest in that folder"),
 

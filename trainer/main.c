@@ -5,10 +5,8 @@
 #include <string.h>
 
 static int (*const COMMANDS[COMMAND_COUNT])(const Arguments *, Error *) = {
-    [COMMAND_TRAIN] = command_train,
-    [COMMAND_SWEEP] = command_sweep,
-    [COMMAND_BARS] = command_bars,
-    [COMMAND_ISV] = command_isv,
+    [COMMAND_TRAIN] = command_train, [COMMAND_SWEEP] = command_sweep, [COMMAND_BARS] = command_bars,
+    [COMMAND_EVAL] = command_eval,   [COMMAND_ACT] = command_act,     [COMMAND_ISV] = command_isv,
     [COMMAND_INFO] = command_info,
 };
 

@@ -2,6 +2,7 @@
 
 #include "checkpoints/checkpoint.h"
 #include "kernels/system.h"
+#include "kernels/text.h"
 
 #include <stdlib.h>
 
@@ -32,10 +33,10 @@ Period period_of(const Market *market, Range range) {
     return (Period){market->quotes[range.begin].time, market->quotes[range.end - 1].time};
 }
 
-static int add_settings(const Settings *settings, ArrayList *state, Error *error) {
+int policy_export_settings(const Settings *settings, ArrayList *arrays, Error *error) {
     char *text = settings_text(settings);
     if (!text) return FAIL(error, "out of memory for the settings' text");
-    int status = arrays_add(state, GROUP, "settings", vector_of(ARRAY_TEXT, (int64_t)strlen(text)), text, error);
+    int status = arrays_add(arrays, GROUP, "settings", vector_of(ARRAY_TEXT, (int64_t)strlen(text)), text, error);
     free(text);
     return status;
 }
@@ -65,7 +66,7 @@ int policy_describe(const Settings *settings, const Dataset *dataset, const Fold
         TRY(arrays_add(state, GROUP, "feature_mean", columns, fold->spec.scaling.mean, error));
         TRY(arrays_add(state, GROUP, "feature_deviation", columns, fold->spec.scaling.deviation, error));
     }
-    return add_settings(settings, state, error);
+    return policy_export_settings(settings, state, error);
 }
 
 int policy_export(const ArrayList *state, ArrayList *best, Error *error) {
@@ -84,9 +85,9 @@ static void follow_settings(Policy *policy) {
     policy->flat = kept_flat(&policy->settings, policy->validation_t);
 }
 
-static int import_settings(Settings *settings, const ArrayList *arrays, Error *error) {
+int policy_import_settings(Settings *settings, const ArrayList *arrays, Error *error) {
     const Array *text = arrays_find(arrays, GROUP, "settings");
-    if (!text || text->shape.type != ARRAY_TEXT) return REFUSE(error, "it holds no policy: policy/settings is missing");
+    if (!text || text->shape.type != ARRAY_TEXT) return REFUSE(error, "the text policy/settings is missing");
     settings_default(settings);
     TRY(settings_read_text(settings, text->data, array_bytes(text->shape), "policy/settings", error));
     return settings_check(settings, error);
@@ -102,7 +103,7 @@ static int import_scaling(Policy *policy, const ArrayList *arrays, Error *error)
 
 static int import_best(Policy *policy, const ArrayList *arrays, Error *error) {
     memset(policy, 0, sizeof *policy);
-    TRY(import_settings(&policy->settings, arrays, error));
+    TRY(policy_import_settings(&policy->settings, arrays, error));
 #define X(name, type, count, member)                                                                                   \
     TRY(arrays_read(arrays, GROUP, name, field_shape(type, count), &policy->member, error));
     STORED_FIELDS(X)
@@ -152,6 +153,15 @@ static bool may_change(const char *key) {
     return false;
 }
 
+// In a settings file, either of the other two fees replaces the default cost_bps. A saved policy's is no default.
+static void warn_of_added_fees(const Settings *before, const Settings *after) {
+    bool had_none = before->market.commission == 0 && before->market.slippage == 0;
+    bool has_some = after->market.commission > 0 || after->market.slippage > 0;
+    if (had_none && has_some && after->market.cost_bps > 0 && after->market.cost_bps == before->market.cost_bps)
+        fprintf(stderr, "note: the run's market.cost_bps of %s is charged too; --set market.cost_bps=0 drops it\n",
+                number_text(after->market.cost_bps).text);
+}
+
 int policy_assign(Policy *policy, const char *const *assignments, int count, Error *error) {
     Settings changed = policy->settings;
     for (int i = 0; i < count; i++) TRY(settings_assign(&changed, assignments[i], error));
@@ -165,9 +175,24 @@ int policy_assign(Policy *policy, const char *const *assignments, int count, Err
     if (names_count(changed.data.features) != columns)
         return REFUSE(error, "data.features must name as many columns as in training (%d), in the same order", columns);
     TRY(settings_check(&changed, error));
+    warn_of_added_fees(&policy->settings, &changed);
     policy->settings = changed;
     follow_settings(policy);
     return STATUS_OK;
+}
+
+int policy_read_time(const Policy *policy, const char *flag, const char *text, int64_t *time, Error *error) {
+    Zone zone;
+    TRY(zone_load(policy->settings.data.timezone, &zone, error));
+    int status = time_parse(text, &zone, time, error);
+    if (status) error_prefix(error, "%s", flag);
+    return status;
+}
+
+void policy_warn_of_interval(const Policy *policy, int64_t interval) {
+    if (interval && interval != policy->interval)
+        fprintf(stderr, "warning: these bars are %lld s apart, but the policy was trained on bars of %lld s\n",
+                (long long)interval, (long long)policy->interval);
 }
 
 int policy_choose(const Policy *policy, const Market *market, int64_t bar, const Account *account) {

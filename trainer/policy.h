@@ -41,8 +41,17 @@ int policy_import(Policy *policy, const ArrayList *arrays, Error *error);
 int policy_load(Policy *policy, const char *path, Error *error);
 void policy_free(Policy *policy);
 
+// The array policy/settings alone.
+int policy_export_settings(const Settings *settings, ArrayList *arrays, Error *error);
+int policy_import_settings(Settings *settings, const ArrayList *arrays, Error *error);
+
 // Applies "section.key=value" assignments, and refuses those that could only matter to training.
 int policy_assign(Policy *policy, const char *const *assignments, int count, Error *error);
+
+// The value of a flag such as --from. One without an offset is read in data.timezone.
+int policy_read_time(const Policy *policy, const char *flag, const char *text, int64_t *time, Error *error);
+// Says on standard error where bars `interval` seconds apart are not of the length that it was trained on.
+void policy_warn_of_interval(const Policy *policy, int64_t interval);
 
 // The greedy action at the close of `bar`. Threads may share a policy.
 int policy_choose(const Policy *policy, const Market *market, int64_t bar, const Account *account);

@@ -18,6 +18,8 @@ struct Source {
     int handle; // -1 for memory
     const unsigned char *memory;
     size_t memory_left;
+    int (*idle)(void *context, Error *error);
+    void *idle_context;
     bool started, drained, ended; // the start has been looked at; the input has no more; nor has the text
 
     bool gzip, inside_member;
@@ -47,6 +49,10 @@ int source_open_path(const char *path, Source **source, Error *error) {
     return system_input_open(path, &(*source)->handle, error);
 }
 
+void source_when_idle(Source *source, int (*idle)(void *context, Error *error), void *context) {
+    source->idle = idle, source->idle_context = context;
+}
+
 void source_close(Source *source) {
     if (source && source->handle >= 0) system_input_close(source->handle);
     if (source && source->gzip) inflateEnd(&source->zip);
@@ -57,6 +63,7 @@ static int read_input(Source *source, unsigned char *to, size_t room, size_t *go
     *got = 0;
     if (source->drained) return STATUS_OK;
     if (source->handle >= 0) {
+        if (source->idle && !system_input_ready(source->handle)) TRY(source->idle(source->idle_context, error));
         TRY(system_input_read(source->handle, to, room, got, error));
     } else if (source->memory_left) {
         *got = room < source->memory_left ? room : source->memory_left;

@@ -17,4 +17,6 @@ int source_open_memory(const void *bytes, size_t size, Source **source, Error *e
 // The line lasts until the next call. A quoted cell's line ends become spaces. After a failure the line's number is
 // the place, or 0 where the fault is the whole file's.
 int source_next(Source *source, Line *line, Error *error);
+// As bar_stream_when_idle.
+void source_when_idle(Source *source, int (*idle)(void *context, Error *error), void *context);
 void source_close(Source *source);

@@ -96,6 +96,10 @@ int bar_stream_next(BarStream *stream, Bar *bar, double *columns, bool *ended, E
     return STATUS_OK;
 }
 
+void bar_stream_when_idle(BarStream *stream, int (*idle)(void *context, Error *error), void *context) {
+    source_when_idle(stream->table->source, idle, context);
+}
+
 void bar_stream_notes(const BarStream *stream, Notes *notes) { mends_write(&stream->reading.mends, notes); }
 
 void bar_stream_close(BarStream *stream) {

@@ -8,13 +8,6 @@ static const char *precision_name(const Placement *placement) {
     return placement->precision == PRECISION_BF16 ? "bf16" : "fp32";
 }
 
-// As text, since many JSON readers keep only 53 bits of a number.
-static void json_hash(Json *json, const char *key, uint64_t hash) {
-    char text[17];
-    snprintf(text, sizeof text, "%016llx", (unsigned long long)hash);
-    json_string(json, key, text);
-}
-
 static void json_range(Json *json, const char *key, const Market *market, Range range) {
     if (range.end <= range.begin) {
         json_null(json, key);
