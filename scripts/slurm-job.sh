@@ -1,0 +1,25 @@
+#!/usr/bin/env bash
+# What sweep.sh submits: slurm-job.sh SHARDS COMMAND...
+#
+# The command comes as arguments, so no shell reads it a second time. Where SHARDS is 0 it is run as it is, and
+# otherwise as this array task's shard.
+set -euo pipefail
+shards=$1
+shift
+((shards)) || exec "$@"
+
+# Slurm requeues a job that is preempted or loses its node, but not one that runs out of time. It sends USR1 shortly
+# before that, so the task checkpoints and goes back into the queue itself.
+requeue() {
+    kill -TERM "$shard" || true
+    wait "$shard" || scontrol requeue "${SLURM_ARRAY_JOB_ID}_$SLURM_ARRAY_TASK_ID"
+    exit 0
+}
+
+echo "shard $SLURM_ARRAY_TASK_ID of $shards on $HOSTNAME, restarts so far: ${SLURM_RESTART_COUNT:-0}"
+OMP_NUM_THREADS=${SLURM_CPUS_PER_TASK:-$SLURM_CPUS_ON_NODE} "$@" --shard "$SLURM_ARRAY_TASK_ID/$shards" &
+shard=$!
+trap requeue USR1
+# Slurm signals every process of the job. Outliving the trainer gives it the time to checkpoint.
+trap 'wait "$shard"' TERM
+wait "$shard"
