@@ -38,25 +38,29 @@ provided() {
     tzdata) [[ -e /usr/share/zoneinfo/America/New_York ]] ;;
     dpkg-dev) command -v dpkg-shlibdeps ;;
     slurm-client) command -v sbatch ;;
+    iproute2) command -v ip ;;
     slurmctld | slurmd) [[ -x /usr/sbin/$1 ]] ;;
     *) command -v "$1" ;;
     esac &>/dev/null
 }
 
+apt_get() {
+    local as_root=()
+    ((EUID == 0)) || as_root=(sudo)
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300 "$@"
+}
+
 # need PACKAGE...: installs those that are missing on Debian or Ubuntu, and elsewhere names them.
 need() {
-    local package missing=() apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300)
+    local package missing=()
     for package; do provided "$package" || missing+=("$package"); done
     ((${#missing[@]})) || return 0
     command -v apt-get >/dev/null ||
         die "install your system's equivalents of these Debian packages, then run this again: ${missing[*]}"
-    if ((EUID)); then
-        command -v sudo >/dev/null || die "ask an administrator to run: apt-get install ${missing[*]}"
-        apt=(sudo "${apt[@]}")
-    fi
+    ((EUID == 0)) || command -v sudo >/dev/null || die "ask an administrator to run: apt-get install ${missing[*]}"
     say "Installing ${missing[*]}"
-    "${apt[@]}" update || say "Some package lists could not be refreshed; going on with those at hand"
-    "${apt[@]}" install -y --no-install-recommends "${missing[@]}" >/dev/null
+    apt_get update || say "Some package lists could not be refreshed; going on with those at hand"
+    apt_get install -y --no-install-recommends "${missing[@]}" >/dev/null
 }
 
 # shellcheck disable=SC2034 # for the scripts that source this
