@@ -89,7 +89,8 @@ static int print_memory(const EngineShape *shape, const Market *market, const Pl
     double each = megabytes(plan.run + plan.snapshot), total = megabytes(plan.market) + shape->runs * each;
     fprintf(out, "; Memory on %s (%s), in %s\n", placement->device, placement->name,
             placement->precision == PRECISION_BF16 ? "bf16" : "fp32");
-    fprintf(out, ";   market       %.1f MB\n", megabytes(plan.market));
+    fprintf(out, ";   market       %.1f MB%s\n", megabytes(plan.market),
+            plan.market ? "" : " more: it is already loaded");
     fprintf(out, ";   each run     %.1f MB, and %.1f MB for its snapshot\n", megabytes(plan.run),
             megabytes(plan.snapshot));
     fprintf(out, ";   total        %.1f MB for %d run%s\n", total, shape->runs, shape->runs == 1 ? "" : "s");

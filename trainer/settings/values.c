@@ -57,10 +57,25 @@ static int read_number(const Key *key, const char *word, void *field, Error *err
     return STATUS_OK;
 }
 
+// Spelt one way, as ISO, so that two spellings of one date are one setting.
+static int read_date(const char *word, Boundary *boundary, Error *error) {
+    static const Zone EAST = {.offset = {3600}};
+    int64_t time = 0, eastern = 0;
+    Error cause;
+    if (time_parse(word, NULL, &time, &cause) || time_parse(word, &EAST, &eastern, &cause))
+        return REFUSE(error, "it must be a share such as 60%%, or a date such as 2024-01-31: %.1000s", cause.text);
+    char text[TIME_TEXT];
+    time_format(time, text);
+    bool local = time != eastern;
+    if (local) text[strcspn(text, time % SECONDS_A_DAY ? "Z" : "T")] = 0;
+    boundary->share = -1;
+    snprintf(boundary->text, sizeof boundary->text, "%s", text);
+    return STATUS_OK;
+}
+
 static int read_boundary(const Key *key, const char *word, Boundary *boundary, Error *error) {
     double share = 0;
     bool percent = false;
-    int64_t time = 0;
     Error cause;
     bool number = !typed_number(word, false, true, &share, &percent, &cause);
     if (number && share > 0 && share <= 1) {
@@ -70,13 +85,8 @@ static int read_boundary(const Key *key, const char *word, Boundary *boundary, E
         return boundary->share ? STATUS_OK : not_allowed(key, word, error);
     }
     // 60 and 2024 would pass for seconds since 1970; the least number that is a date is a compact one.
-    if (!*word || strchr(word, '%') || (number && share < 1e7) || strlen(word) >= sizeof boundary->text)
-        return not_allowed(key, word, error);
-    if (time_parse(word, NULL, &time, &cause))
-        return REFUSE(error, "it must be a share such as 60%%, or a date such as 2024-01-31: %.1000s", cause.text);
-    boundary->share = -1;
-    snprintf(boundary->text, sizeof boundary->text, "%s", word);
-    return STATUS_OK;
+    if (!*word || strchr(word, '%') || (number && share < 1e7)) return not_allowed(key, word, error);
+    return read_date(word, boundary, error);
 }
 
 static int read_device(const Key *key, const char *word, char *device, Error *error) {
