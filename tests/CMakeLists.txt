@@ -9,3 +9,7 @@ foreach(source IN LISTS unit_tests)
   add_test(NAME ${name} COMMAND ${name})
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77)
 endforeach()
+
+add_executable(bench_bars bench/bench_bars.c)
+target_link_libraries(bench_bars PRIVATE env_layer)
+add_subdirectory(fuzz)

@@ -1,5 +1,11 @@
 #include "env/reader/cells.h"
 
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
+enum { BLOCK = 16 };
+
 // No-break, narrow no-break, thin, ideographic and zero-width spaces, and the marks of writing direction.
 static const char *const SPACES[] = {
     " ",           "\t", "\xC2\xA0", "\xE2\x80\xAF", "\xE2\x80\x89", "\xE3\x80\x80", "\xE2\x80\x8B", "\xE2\x80\x8E",
@@ -92,18 +98,61 @@ static const char *quoted_cell(const char *at, const char *end, char separator, 
     return stop;
 }
 
+static inline Span bare(Span cell) {
+    if (span_empty(cell) || (is_digit(*cell.at) && is_digit(cell.end[-1]))) return cell;
+    cell = span_trim(cell);
+    if (span_take(&cell, "'")) span_take_last(&cell, "'");
+    return cell;
+}
+
+// Bit i is set where at[i] is the separator, for the next 16 bytes. Cells are too short for a memchr each to pay.
+static inline unsigned separators_in(const char *at, char separator) {
+#ifdef __SSE2__
+    __m128i bytes = _mm_loadu_si128((const __m128i *)at);
+    return (unsigned)_mm_movemask_epi8(_mm_cmpeq_epi8(bytes, _mm_set1_epi8(separator)));
+#else
+    unsigned found = 0;
+    for (unsigned i = 0; i < BLOCK; i++) found |= (unsigned)(at[i] == separator) << i;
+    return found;
+#endif
+}
+
+static inline int lowest_bit(unsigned bits) {
+#ifdef __GNUC__
+    return __builtin_ctz(bits);
+#else
+    int at = 0;
+    while (!(bits >> at & 1U)) at++;
+    return at;
+#endif
+}
+
+// For a line without quotes, of BLOCK to MOST_CELLS - 1 bytes. The last block overlaps the one before.
+static int split_plain(Span line, char separator, Span *cells) {
+    int count = 0, length = span_length(line);
+    const char *start = line.at;
+    for (int at = 0; at < length; at += BLOCK) {
+        int overlap = (int)most(at + BLOCK - length, 0);
+        for (unsigned found = separators_in(line.at + at - overlap, separator) >> overlap; found; found &= found - 1) {
+            const char *stop = line.at + at + lowest_bit(found);
+            cells[count++] = bare((Span){start, stop});
+            start = stop + 1;
+        }
+    }
+    cells[count] = bare((Span){start, line.end});
+    return count + 1;
+}
+
 int cells_split(Span line, char separator, Span *cells) {
     bool quotes = memchr(line.at, '"', (size_t)span_length(line));
+    if (!quotes && separator != ' ' && span_length(line) >= BLOCK && span_length(line) < MOST_CELLS)
+        return split_plain(line, separator, cells);
     for (int count = 0;;) {
         if (separator == ' ') line = span_trim(line);
         Span cell;
         const char *stop = quotes ? quoted_cell(line.at, line.end, separator, &cell) : NULL;
         if (!stop) stop = next_separator(line.at, line.end, separator), cell = (Span){line.at, stop};
-        if (cell.at < cell.end && (!is_digit(*cell.at) || !is_digit(cell.end[-1]))) {
-            cell = span_trim(cell);
-            if (span_take(&cell, "'")) span_take_last(&cell, "'");
-        }
-        cells[count++] = cell;
+        cells[count++] = bare(cell);
         if (stop == line.end || count == MOST_CELLS) return count;
         line.at = stop + 1;
     }

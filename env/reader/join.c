@@ -86,17 +86,25 @@ static int64_t run_end(const Rows *rows, const uint32_t *order, int64_t at) {
     return at;
 }
 
+static int64_t first_out_of_place(const Rows *rows) {
+    int64_t first = rows->count, earliest = INT64_MAX;
+    for (int64_t i = rows->count - 1; i >= 0; i--) {
+        if (rows->bars[i].time > earliest) first = i;
+        earliest = least(earliest, rows->bars[i].time);
+    }
+    return first;
+}
+
 // A stable merge of the runs that are already in order, so that a few files cost a few passes.
 static int sort_by_time(Rows *rows, Error *error) {
-    int64_t sorted = 1;
-    while (sorted < rows->count && rows->bars[sorted - 1].time <= rows->bars[sorted].time) sorted++;
-    if (sorted >= rows->count) return STATUS_OK;
+    int64_t first = first_out_of_place(rows);
+    if (first == rows->count) return STATUS_OK;
     uint32_t *memory = calloc(2 * (size_t)rows->count, sizeof *memory);
     if (!memory) return REFUSE(error, "there is no memory to sort %lld bars", (long long)rows->count);
     uint32_t *order = memory, *spare = memory + rows->count;
-    for (int64_t i = 0; i < rows->count; i++) order[i] = (uint32_t)i;
-    while (run_end(rows, order, 0) < rows->count) {
-        for (int64_t begin = 0, end; begin < rows->count; begin = end) {
+    for (int64_t i = first; i < rows->count; i++) order[i] = (uint32_t)i;
+    while (run_end(rows, order, first) < rows->count) {
+        for (int64_t begin = first, end; begin < rows->count; begin = end) {
             int64_t middle = run_end(rows, order, begin);
             end = run_end(rows, order, middle);
             merge(rows->bars, order, spare, begin, middle, end);
@@ -105,7 +113,7 @@ static int sort_by_time(Rows *rows, Error *error) {
         spare = order, order = merged;
     }
     // Each cycle of the permutation is walked once, so that no second copy of the bars is needed.
-    for (int64_t start = 0; start < rows->count; start++)
+    for (int64_t start = first; start < rows->count; start++)
         for (int64_t at = start, next; order[at] != at; at = next) {
             next = order[at], order[at] = (uint32_t)at;
             if (next == start) break;

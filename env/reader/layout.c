@@ -172,14 +172,18 @@ static int find_named_time(const Sample *sample, Header *header, Layout *layout,
                   shown(header->text).text);
 }
 
+static bool is_no_price(const Header *header, int column) {
+    if (column >= header->count) return false;
+    Meaning meaning = header->meanings[column];
+    return meaning.role >= PRICES && meaning.role != ROLE_TIME && meaning.rank < RANKS;
+}
+
 // Where names tell only some prices, the usual order must agree with those.
 static int find_unnamed(const Sample *sample, const Header *header, Layout *layout, Error *error) {
     Layout named = *layout;
     int status = layout_by_order(sample, layout, error);
     for (int role = 0; role < PRICES; role++) {
-        bool taken = !status && layout->column[role] < header->count &&
-                     header->meanings[layout->column[role]].role > ROLE_CLOSE &&
-                     header->meanings[layout->column[role]].role < ROLE_TIME;
+        bool taken = !status && is_no_price(header, layout->column[role]);
         if (taken || (named.column[role] != NO_COLUMN && (status || named.column[role] != layout->column[role])))
             return refuse_missing(named.column, header->text, error);
     }

@@ -117,7 +117,8 @@ static Meaning meaning_of_words(const Folded *name) {
         char initial[] = {PRICE_NAMES[role][0], 0};
         if (says(name, PRICE_NAMES[role]) || (sided && says(name, initial))) return price_meaning(name, (Role)role);
     }
-    return none;
+
+    return says(name, "bid ask size qty quantity side spread") ? (Meaning){ROLE_NONE, RANK_EXACT} : none;
 }
 
 Meaning name_meaning(Span name) {

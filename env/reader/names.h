@@ -37,4 +37,5 @@ typedef struct {
     int rank;
 } Meaning;
 
+// ROLE_NONE has the rank RANKS for a name that says nothing, and RANK_EXACT for one that belongs to ticks.
 Meaning name_meaning(Span name);

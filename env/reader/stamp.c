@@ -300,6 +300,15 @@ static bool bare_number(Span cell, double *value) {
     return number_parse(cell, '.', value) || number_parse(cell, ',', value);
 }
 
+// Spares most dates the trial as a number, by what follows their first digits.
+static bool may_be_number(Digits first, Span rest) {
+    char mark = lower(peek(rest, 0));
+    if (!first.count || !mark || mark == 'e') return true;
+    if (mark != '.' && mark != ',') return false;
+    rest.at++;
+    return (take_digits(&rest).count == 3 && first.count <= 3) || span_empty(rest) || lower(*rest.at) == 'e';
+}
+
 static bool read_text(Span cell, Stamp *stamp) {
     if (!take_date(&cell, stamp)) return false;
     if (peek(cell, 0) == 'T' && is_digit(peek(cell, 1))) return cell.at++, read_clock(cell, 0, stamp);
@@ -316,9 +325,7 @@ bool stamp_parse(Span cell, StampNumbers numbers, Stamp *stamp) {
     Digits digits = take_digits(&rest);
     double value = (double)digits.value;
     bool whole = digits.count && digits.count <= 18 && span_empty(rest);
-    // Of all numbers, only dates are spelt with a dash or a slash after the first digits.
-    bool dated = digits.count && (peek(rest, 0) == '-' || peek(rest, 0) == '/');
-    if (!whole && (dated || !bare_number(cell, &value))) return read_text(cell, stamp);
+    if (!whole && (!may_be_number(digits, rest) || !bare_number(cell, &value))) return read_text(cell, stamp);
     if (numbers == NUMBERS_AS_EPOCHS) return read_epoch(cell, value, stamp);
     if (numbers == NUMBERS_AS_SERIALS) return read_serial(cell, value, stamp);
     if (whole) return read_compact(digits, stamp);

@@ -50,6 +50,7 @@ int dates_refuse(const DateEvidence *evidence, const char *scope, Error *error) 
 int time_to_utc(const Zone *zone, int64_t local, Origin origin, int64_t before, Place place, int64_t *time,
                 Error *error) {
     if (origin.offset != NO_OFFSET) return *time = local - origin.offset, STATUS_OK;
+    if (!zone->transitions && !zone->seasonal) return *time = local - zone->offset[0], STATUS_OK;
     int64_t times[2];
     int count = zone_resolve(zone, local, times);
     *time = times[count == 2 && times[0] <= before];

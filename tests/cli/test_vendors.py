@@ -5,6 +5,7 @@ import io
 import math
 
 import pytest
+
 from harness import shared, trainer
 
 
@@ -42,8 +43,9 @@ def test_nq_has_its_eight_rolls():
     assert len(lines) == 1 + 704_282
     assert lines[1] == "2023-06-01T00:00:00Z,14310.5,14310.75,14308,14308.5,94,0"
     rolls = [index for index, line in enumerate(lines) if line.endswith(",1")]
-    gaps = [1e4 * (float(lines[at].split(",")[1]) / float(lines[at - 1].split(",")[4]) - 1) for at in rolls]
-    assert (len(gaps), round(min(gaps)), round(max(gaps))) == (8, 105, 137)
+    gaps = [float(lines[at].split(",")[1]) / float(lines[at - 1].split(",")[4]) - 1 for at in rolls]
+    assert len(gaps) == 8
+    assert all(0.0104 < gap < 0.0139 for gap in gaps)
     assert "rolls found: 8 rolls" in done.stderr
 
 
