@@ -2,6 +2,7 @@
 
 import contextlib
 import csv
+import itertools
 import select
 import signal
 import subprocess
@@ -100,7 +101,7 @@ def test_a_restart_changes_no_decision(feed, fed_again):
     # In the empty cells, in the warm-up, around the first decision, at the roll, at a new episode, and at a gap.
     stops = [0, 2, 4, 50, 798, 799, 800, 801, 829, 830, 831, 863, 864, 865, 900, 901, 910]
     answers = []
-    for begin, end in zip(stops, stops[1:]):
+    for begin, end in itertools.pairwise(stops):
         answers += feed.answers(max(begin - fed_again, 0), end, *feed.keep)
     assert answers == feed.answers(0, stops[-1], *feed.start)
 
