@@ -93,7 +93,7 @@ static char *lay_out(char *at, Decimal decimal) {
     static const char ZEROS[] = "0000000000000000";
     char buffer[20], *digits = buffer + sizeof buffer;
     int count = 0;
-    for (uint64_t rest = decimal.digits; rest; rest /= 10, count++) *--digits = (char)('0' + rest % 10);
+    for (uint64_t rest = decimal.digits; rest || !count; rest /= 10, count++) *--digits = (char)('0' + rest % 10);
     int point = count + decimal.exponent; // digits before the decimal point
     if (point > 16 || point < -3) {
         int power = abs(point - 1);

@@ -12,13 +12,33 @@ typedef struct {
     const char *state; // NULL where nothing is saved
     bool unsaved;      // the file is behind `paper`
     int64_t repeated, answered;
+    Notes said;
 } Act;
 
-static int save(void *context, Error *error) {
-    Act *act = context;
+static int save(Act *act, Error *error) {
     if (act->state && act->unsaved) TRY(paper_save(&act->paper, act->state, error));
     act->unsaved = false;
     return STATUS_OK;
+}
+
+// A feed may run for months, so each kind of mending is told when it first happens, and its count at the end.
+static void say_notes(Act *act, bool at_end) {
+    Notes notes;
+    bar_stream_notes(act->stream, &notes);
+    for (int i = 0; i < notes.count; i++) {
+        size_t compared = at_end ? NOTE_BYTES : strcspn(notes.text[i], ":");
+        int old = 0;
+        while (old < act->said.count && strncmp(act->said.text[old], notes.text[i], compared) != 0) old++;
+        if (old < act->said.count) continue;
+        fprintf(stderr, "note: %s\n", notes.text[i]);
+        if (old < MOST_NOTES) memcpy(act->said.text[act->said.count++], notes.text[i], NOTE_BYTES);
+    }
+}
+
+// Years of history would take hours to save bar by bar, so what needs no answer is saved in the input's pauses.
+static int use_pause(void *context, Error *error) {
+    say_notes(context, false);
+    return save(context, error);
 }
 
 static int flush_output(Error *error) {
@@ -79,9 +99,6 @@ static int take_all_bars(Act *act, Error *error) {
 
 static void print_closing_notes(const Act *act) {
     const Paper *paper = &act->paper;
-    Notes notes;
-    bar_stream_notes(act->stream, &notes);
-    for (int i = 0; i < notes.count; i++) fprintf(stderr, "note: %s\n", notes.text[i]);
     if (act->repeated)
         fprintf(stderr, "note: passed over %lld bars no later than the last in %s\n", (long long)act->repeated,
                 act->state);
@@ -96,10 +113,10 @@ static void print_closing_notes(const Act *act) {
 static int serve(Act *act, Error *error) {
     ReadOptions options = settings_read_options(&act->paper.policy->settings);
     TRY(bar_stream_open(NULL, &options, &act->stream, error));
-    // Years of history would take hours to save bar by bar, so what needs no answer is saved in the pauses.
-    bar_stream_when_idle(act->stream, save, act);
+    bar_stream_when_idle(act->stream, use_pause, act);
     if (act->state) system_catch_signals();
     int status = take_all_bars(act, error);
+    say_notes(act, true);
     if (!status) print_closing_notes(act);
     bar_stream_close(act->stream);
 
@@ -119,6 +136,8 @@ static int read_from(const Policy *policy, const char *text, int64_t *from, Erro
 
 static int lock_state(FileLock *lock, const char *state, Error *error) {
     char path[PATH_BYTES];
+    if (!*state || system_path_kind(state) == PATH_FOLDER)
+        return REFUSE(error, "--state must name a file, not '%s'", state);
     if (snprintf(path, sizeof path, "%s.lock", state) >= (int)sizeof path)
         return REFUSE(error, "--state: the path is too long");
     TRY(system_lock(lock, path, false, error));

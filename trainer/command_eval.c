@@ -2,6 +2,7 @@
 #include "kernels/system.h"
 #include "trainer/backtest.h"
 #include "trainer/commands.h"
+#include "trainer/run/batch.h"
 
 #include <stdlib.h>
 
@@ -212,7 +213,7 @@ static int evaluate_on_bars(Evaluation *evaluation, Error *error) {
     const Dataset *dataset = &evaluation->dataset;
     const Policy *policy = &evaluation->policy;
     const char *out = evaluation->arguments->out;
-    for (int i = 0; i < dataset->notes.count; i++) fprintf(stderr, "note: %s\n", dataset->notes.text[i]);
+    notes_print(&dataset->notes, "note");
     TRY(choose_range(evaluation, error));
     if (dataset->hash != policy->data_hash)
         policy_warn_of_interval(policy, market_interval(&dataset->market, evaluation->range.end));

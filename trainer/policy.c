@@ -103,6 +103,8 @@ static int import_scaling(Policy *policy, const ArrayList *arrays, Error *error)
 
 static int import_best(Policy *policy, const ArrayList *arrays, Error *error) {
     memset(policy, 0, sizeof *policy);
+    if (!arrays_find(arrays, GROUP, "epoch"))
+        return REFUSE(error, "it holds no policy, as a run's best.h5 or last.h5 does");
     TRY(policy_import_settings(&policy->settings, arrays, error));
 #define X(name, type, count, member)                                                                                   \
     TRY(arrays_read(arrays, GROUP, name, field_shape(type, count), &policy->member, error));

@@ -36,10 +36,12 @@ class Feed:
         return answers
 
     @contextlib.contextmanager
-    def live(self, *flags, stop=signal.SIGKILL):
+    def live(self, *flags, stop=signal.SIGKILL, stderr=None):
         """Gives a function that feeds bars and waits for as many answers. `stop` ends the process."""
         pipe = subprocess.PIPE
-        with subprocess.Popen([TRAINER, "act", self.saved.best, *flags], stdin=pipe, stdout=pipe, bufsize=0) as process:
+        with subprocess.Popen(
+            [TRAINER, "act", self.saved.best, *flags], stdin=pipe, stdout=pipe, stderr=stderr, bufsize=0
+        ) as process:
 
             def read():
                 assert select.select([process.stdout], [], [], 60)[0], "no answer"
@@ -128,6 +130,13 @@ def test_history_is_saved_when_the_input_runs_dry(feed):
         while not feed.state.exists() and time.monotonic() < deadline:
             time.sleep(0.01)
     assert feed.answers(20, 810, "--state", feed.state) == feed.answers(0, 810, *feed.start)
+
+
+def test_a_dropped_row_is_told_of_while_the_feed_runs(feed):
+    feed.lines[5] = f"{feed.saved.bars[5]['time']},,,,,0,ESH4,1\n"
+    with feed.live(stderr=subprocess.STDOUT) as send:
+        send(0, 5, answers=5)
+        assert "line 7" in send(5, 6)[0]
 
 
 def test_a_bad_line_stops_it_and_loses_nothing(feed):
