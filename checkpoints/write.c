@@ -6,7 +6,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { CHUNK_BYTES = 1 << 19, OVERHEAD_BYTES = 8192 }; // the latter is generous for one array's header and index
+enum {
+    CHUNK_BYTES = 1 << 19,
+    PAGE_BYTES = 4096,
+    OVERHEAD_BYTES = 8192
+}; // the last is generous for one array's header and index
 
 static bool add_attribute(hid_t file, const char *name, hid_t type, const void *value) {
     hid_t space = H5Screate(H5S_SCALAR);
@@ -80,13 +84,25 @@ static bool fill(hid_t file, const char *kind, const ArrayList *arrays, uint64_t
 // superblock's checksum as it does.
 typedef struct {
     void *bytes;
-    size_t size;
+    size_t size, capacity;
 } Image;
 
-static void *grow_image(void *bytes, size_t size, H5FD_file_image_op_t operation, void *image) {
-    (void)operation;
-    void *grown = realloc(bytes, size);
-    if (grown) ((Image *)image)->bytes = grown;
+// Touching fresh pages takes longer than filling them, and needs no lock.
+static bool reserve_image(Image *image, const ArrayList *arrays) {
+    size_t size = OVERHEAD_BYTES;
+    for (int i = 0; i < arrays->count; i++) size += array_bytes(arrays->items[i].shape) + OVERHEAD_BYTES;
+    image->capacity = size + size / 64;
+    image->bytes = malloc(image->capacity);
+    for (size_t at = 0; image->bytes && at < image->capacity; at += PAGE_BYTES) ((volatile char *)image->bytes)[at] = 0;
+    return image->bytes != NULL;
+}
+
+static void *grow_image(void *bytes, size_t size, H5FD_file_image_op_t operation, void *context) {
+    (void)bytes, (void)operation;
+    Image *image = context;
+    if (size <= image->capacity) return image->bytes;
+    void *grown = realloc(image->bytes, size);
+    if (grown) image->bytes = grown, image->capacity = size;
     return grown;
 }
 
@@ -104,16 +120,14 @@ static herr_t keep_context(void *image) {
 
 // In the format of HDF5 1.8, the oldest whose metadata is checksummed. HDF5 first tries to open the name on disk, so
 // it is one that cannot be opened.
-static hid_t create_in_memory(const ArrayList *arrays, Image *image) {
-    size_t size = OVERHEAD_BYTES;
-    for (int i = 0; i < arrays->count; i++) size += array_bytes(arrays->items[i].shape) + OVERHEAD_BYTES;
+static hid_t create_in_memory(Image *image) {
     H5FD_file_image_callbacks_t memory = {.image_realloc = grow_image,
                                           .image_free = keep_image,
                                           .udata_copy = share_context,
                                           .udata_free = keep_context,
                                           .udata = image};
     hid_t access = H5Pcreate(H5P_FILE_ACCESS), creation = H5Pcreate(H5P_FILE_CREATE), file = H5I_INVALID_HID;
-    if (H5Pset_fapl_core(access, size + size / 64, false) >= 0 && H5Pset_file_image_callbacks(access, &memory) >= 0 &&
+    if (H5Pset_fapl_core(access, CHUNK_BYTES, false) >= 0 && H5Pset_file_image_callbacks(access, &memory) >= 0 &&
         H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V18) >= 0 &&
         H5Pset_obj_track_times(creation, false) >= 0)
         file = H5Fcreate("/", H5F_ACC_TRUNC, creation, access);
@@ -123,7 +137,7 @@ static hid_t create_in_memory(const ArrayList *arrays, Image *image) {
 }
 
 static bool build_image(const char *kind, const ArrayList *arrays, uint64_t checksum, Image *image) {
-    hid_t file = create_in_memory(arrays, image);
+    hid_t file = create_in_memory(image);
     if (file < 0) return false;
     bool filled = fill(file, kind, arrays, checksum) && H5Fflush(file, H5F_SCOPE_LOCAL) >= 0;
     ssize_t size = filled ? H5Fget_file_image(file, NULL, 0) : -1;
@@ -134,6 +148,7 @@ static bool build_image(const char *kind, const ArrayList *arrays, uint64_t chec
 int checkpoint_write(const char *path, const char *kind, const ArrayList *arrays, Error *error) {
     uint64_t checksum = checkpoint_hash(arrays, "");
     Image image = {0};
+    if (!reserve_image(&image, arrays)) return FAIL(error, "cannot write %s: out of memory", path);
     hdf_enter();
     bool built = build_image(kind, arrays, checksum, &image);
     int status = built ? STATUS_OK : FAIL(error, "cannot write %s: %s", path, hdf_cause());

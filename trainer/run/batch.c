@@ -43,7 +43,7 @@ int batch_load(const Settings *settings, Placement *placement, Dataset *dataset,
     }
     timings->read = dataset->read_seconds, timings->features = dataset->feature_seconds;
     notes_print(&dataset->notes, "note");
-    if (*placement->why) fprintf(stderr, "%s\n", placement->why);
+    if (*placement->why) fprintf(stderr, "auto chose %s\n", placement->why);
     return STATUS_OK;
 }
 
