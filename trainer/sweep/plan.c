@@ -81,11 +81,9 @@ static int add_value(Axis *axis, const Settings *settings, Error *error) {
     settings_value(settings, axis->key, value, sizeof value);
     for (int i = 0; i < axis->count; i++)
         if (!strcmp(axis->values[i], value)) return REFUSE(error, "the value %s is given twice", value);
-    char **values = realloc(axis->values, (axis->count + 1) * sizeof *values);
-    if (values) axis->values = values;
-    char *copy = values ? malloc(strlen(value) + 1) : NULL;
+    char *copy = malloc(strlen(value) + 1);
     if (!copy) return out_of_memory(error);
-    values[axis->count++] = memcpy(copy, value, strlen(value) + 1);
+    axis->values[axis->count++] = memcpy(copy, value, strlen(value) + 1);
     return STATUS_OK;
 }
 
@@ -95,6 +93,8 @@ static int cross(Sweep *sweep, Axis *axis, const char *values, Error *error) {
     for (const char *at = values + value_length(values); *at; at += 1 + value_length(at + 1)) count++;
     if ((int64_t)count * sweep->point_count > MOST_POINTS)
         return REFUSE(error, "a grid has at most %d points", MOST_POINTS);
+    axis->values = calloc(count, sizeof *axis->values);
+    if (!axis->values) return out_of_memory(error);
     Point *points = realloc(sweep->points, (size_t)count * sweep->point_count * sizeof *points);
     if (!points) return out_of_memory(error);
     sweep->points = points;
