@@ -50,6 +50,8 @@ done
 
 say "The .deb: the demo and its report"
 as_user "$prefix" trainer --config "$prefix/share/isv-trainer/configs/fold.ini"
+controllers=$(as_user "$prefix" trainer isv --check runs/fold-seed-1)
+if grep '^warning' <<<"$controllers"; then die "the demo's ISV raises a warning"; fi
 as_user "$prefix" trainer-report --setup runs/fold-seed-1
 grep -q '<h2>Equity' runs/fold-seed-1/report.html || die "the demo's page has no equity chart"
 

@@ -5,6 +5,7 @@ import re
 import shlex
 
 import pytest
+
 from harness import ROOT, random_bars, sets, shared, trainer, write_bars, write_config
 
 COMMANDS = ["train", "sweep", "eval", "act", "bars", "isv", "audit", "bench", "info"]
@@ -115,7 +116,10 @@ def test_paths_start_from_the_file_or_from_the_working_directory(tmp_path):
 
 def test_dry_run_gives_ranges_costs_sizes_and_memory(tmp_path):
     closes = [100, 101] * 2500
-    bars = [bar | dict.fromkeys(("open", "high", "low", "close"), c) for bar, c in zip(random_bars(5000), closes, strict=True)]
+    bars = [
+        bar | dict.fromkeys(("open", "high", "low", "close"), c)
+        for bar, c in zip(random_bars(5000), closes, strict=True)
+    ]
     changes = {"market.multiplier": 10, "market.lot": 1, "market.slippage": 0.25, "risk.leverage": 2}
     config = write_config(tmp_path / "a.ini", {"data.file": write_bars(tmp_path / "a.csv", bars)} | changes)
     text = dry_run(config, cwd=tmp_path).stdout
@@ -127,7 +131,9 @@ def test_dry_run_gives_ranges_costs_sizes_and_memory(tmp_path):
     assert figures(text, "one side") == [24.9, 25.0]
     assert figures(text, "least")[:2] == [12, 101]  # 2 x 100,000 x 0.25 x 0.25 / 1010, in whole lots
     assert figures(text, "greatest") == [200, 100, 2]
-    assert figures(dry_run(config, {"train.replay_steps": 100_000}).stdout, "total")[0] > figures(text, "total")[0] + 100
+    assert (
+        figures(dry_run(config, {"train.replay_steps": 100_000}).stdout, "total")[0] > figures(text, "total")[0] + 100
+    )
     assert sorted(path.name for path in tmp_path.iterdir()) == ["a.csv", "a.ini"]
 
 
@@ -140,7 +146,10 @@ def test_daily_bars_warn_and_cannot_keep_a_session(tmp_path):
     daily = {"data.file": write_bars(tmp_path / "daily.csv", random_bars(5000, sigma=0.01, seconds=86400))}
     assert "by heart" in dry_run(ROOT / "configs/fold.ini", daily | {"train.batch": 4096}).stderr
     assert "by heart" not in dry_run(ROOT / "configs/shares.ini", daily | {"data.adjust": False}).stderr
-    assert "market.session" in dry_run(ROOT / "configs/fold.ini", daily | {"market.session": "09:30-16:00"}, status=2).stderr
+    assert (
+        "market.session"
+        in dry_run(ROOT / "configs/fold.ini", daily | {"market.session": "09:30-16:00"}, status=2).stderr
+    )
 
 
 @pytest.mark.parametrize("name", sorted(path.name for path in (ROOT / "configs").glob("*.ini")))

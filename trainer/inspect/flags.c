@@ -5,8 +5,8 @@
 #include <inttypes.h>
 #include <stdarg.h>
 
-enum { SWING_EPOCHS = 16, FEWEST_SWINGS = 4, STALE_EPOCHS = 8, LAG_EPOCHS = 4 };
-#define SWING_SHARE 0.25 // of a slot's scale
+enum { SWING_EPOCHS = 16, FEWEST_SWINGS = 4, STALE_EPOCHS = 8, LAG_EPOCHS = 4, TELLING_TRADES = 10 };
+#define SWING_SHARE 0.5  // of a slot's scale
 #define BOUND_SHARE 0.02 // of the bound
 #define LAG_RATIO 2.0
 
@@ -43,14 +43,29 @@ static Metrics recent_metrics(const Trace *trace, int epochs) {
     return mean;
 }
 
+static bool stays_out(Metrics recent) { return recent.share_flat + recent.share_hold > 0.9; }
+static const char STAYS_OUT[] =
+    ", as the agent stays out of the market: raise train.epsilon_end, or check the costs with --dry-run";
+
+static void explain_no_wins(Metrics recent, int epochs, Flag *flag) {
+    double closed = recent.train_trades * epochs;
+    say(flag, "no trade won in %d epoch%s, of %.0f closed", epochs, epochs == 1 ? "" : "s", closed);
+    if (closed >= TELLING_TRADES)
+        say(flag, ": the costs may exceed any move, so check market.cost_bps, market.commission and market.slippage "
+                  "with --dry-run");
+    else
+        say(flag, "%s",
+            stays_out(recent) ? STAYS_OUT : ", which is too few: raise train.envs or train.steps_per_epoch");
+}
+
 static void explain_no_trades(const Trace *trace, Metrics recent, Flag *flag) {
     const Settings *settings = &trace->settings;
     if (settings->train.episode_bars < 2)
         say(flag, ", since an episode ends after one bar: raise train.episode_bars");
     else if (settings->train.steps_per_epoch * trace->count < 16)
         say(flag, ", in so few steps: raise train.steps_per_epoch");
-    else if (recent.share_flat + recent.share_hold > 0.9)
-        say(flag, ", as the agent stays out of the market: raise train.epsilon_end, or check the costs with --dry-run");
+    else if (stays_out(recent))
+        say(flag, "%s", STAYS_OUT);
     else if (strcmp(settings->market.session, "none") != 0)
         say(flag, ": check with --dry-run that market.session leaves bars to trade");
     else
@@ -59,9 +74,7 @@ static void explain_no_trades(const Trace *trace, Metrics recent, Flag *flag) {
 
 // Why a slot had nothing to observe in the latest epochs.
 static void explain_silence(const Trace *trace, int epochs, Flag *flag) {
-    const Settings *settings = &trace->settings;
     Metrics recent = recent_metrics(trace, epochs);
-    const char *plural = epochs == 1 ? "" : "s";
     int slot = flag->slot;
     if (slot == ISV_AUX_ACCURACY) {
         say(flag,
@@ -71,19 +84,13 @@ static void explain_silence(const Trace *trace, int epochs, Flag *flag) {
     } else if (slot_info(slot).cadence == EACH_STEP || slot == ISV_HOLD_TEMPERATURE || isnan(recent.train_trades)) {
         say(flag, "the run's metrics.csv does not show why");
     } else if (recent.train_trades == 0) {
-        say(flag, "no trade closed in %d epoch%s", epochs, plural);
+        say(flag, "no trade closed in %d epoch%s", epochs, epochs == 1 ? "" : "s");
         explain_no_trades(trace, recent, flag);
     } else if (is_kelly(slot) || slot == ISV_DD_FLOOR) {
-        say(flag,
-            "no episode that was running at an epoch's end had %s: make train.episode_bars (%" PRId64 ") longer "
-            "than train.steps_per_epoch (%" PRId64 "), or raise train.envs",
-            is_kelly(slot) ? "closed a trade" : "a drawdown", settings->train.episode_bars,
-            settings->train.steps_per_epoch);
+        say(flag, "no episode that was running at an epoch's end had %s: raise train.episode_bars or train.envs",
+            is_kelly(slot) ? "closed a trade" : "a drawdown");
     } else {
-        say(flag,
-            "no trade won in %d epoch%s, of %.0f closed: the costs may exceed any move, so check "
-            "market.cost_bps, market.commission and market.slippage with --dry-run",
-            epochs, plural, recent.train_trades * epochs);
+        explain_no_wins(recent, epochs, flag);
     }
 }
 
@@ -137,7 +144,7 @@ static void explain_swings(const Trace *trace, Flag *flag) {
             recent_metrics(trace, trace->count).train_trades, settings->train.envs, slot_info(flag->slot).name);
 }
 
-// Noise turns about two epochs in three, so only large moves count, and it takes a turn in every third epoch.
+// Plain noise turns in two epochs of three, so only large moves count.
 static bool oscillates(const Trace *trace, Flag *flag) {
     int epochs = (int)least(trace->count, SWING_EPOCHS), swings = 0, direction = 0;
     double level = 0, lowest = INFINITY, highest = -INFINITY;
@@ -151,7 +158,7 @@ static bool oscillates(const Trace *trace, Flag *flag) {
         swings += direction == -sign_of(move);
         direction = sign_of(move);
     }
-    if (swings < FEWEST_SWINGS || 3 * swings < epochs) return false;
+    if (swings < FEWEST_SWINGS) return false;
     say(flag, "oscillates between %.3g and %.3g, with %d sharp turns in %d epochs; ", lowest, highest, swings, epochs);
     explain_swings(trace, flag);
     return true;
@@ -161,7 +168,10 @@ static void explain_bound(const Trace *trace, bool low, Flag *flag) {
     int slot = flag->slot;
     double target = reading(trace, slot, 0).target, bound = low ? slot_info(slot).low : slot_info(slot).high;
     const char *side = low ? "under" : "over", *more = low ? "raise" : "lower";
-    if (slot == ISV_DD_FLOOR)
+    Metrics latest = recent_metrics(trace, 1);
+    if ((slot == ISV_KELLY_WINS || slot == ISV_KELLY_SUM_WINS) && low && latest.train_wins == 0)
+        explain_no_wins(latest, 1, flag);
+    else if (slot == ISV_DD_FLOOR)
         say(flag, "drawdowns of %.2g%% lie %s the %g%% bound: %s risk.leverage%s", 100 * target / 1.5, side,
             100 * bound, more, low ? " or ignore this slot" : "");
     else if (slot == ISV_HOLD_TEMPERATURE)
