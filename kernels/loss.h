@@ -1,4 +1,4 @@
-// The two losses, a row at a time.
+// The heads' outputs and the two losses, a row at a time.
 #pragma once
 #include "kernels/maths.h"
 #include "kernels/shape.h"
@@ -20,10 +20,15 @@ typedef struct {
     float squares; // of the aux trunk's output
 } Losses;
 
-// Double DQN: the online network picks the next action, and the target network values it.
-RULE float learning_target(Lesson lesson, const float *online, const float *target) {
-    return lesson.reward + lesson.discount * target[greedy_action(online, lesson.allow_short)];
+// From the head's value and four advantages to the four action values.
+RULE void duel_row(const float *head, float *values) {
+    float mean = ((head[1] + head[2]) + (head[3] + head[4])) / ACTIONS;
+    for (int action = 0; action < ACTIONS; action++) values[action] = head[0] + head[1 + action] - mean;
 }
+
+// Double DQN: the online network picks the next action, and the target network values it.
+RULE int next_action(Lesson lesson, const float *online) { return greedy_action(online, lesson.allow_short); }
+RULE float learning_target(Lesson lesson, float next_value) { return lesson.reward + lesson.discount * next_value; }
 
 RULE float huber(float error) {
     return fabsf(error) < HUBER_KNEE ? 0.5F * error * error : HUBER_KNEE * (fabsf(error) - HUBER_KNEE / 2);

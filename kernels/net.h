@@ -6,7 +6,6 @@
 #include "kernels/layout.h"
 #include "kernels/loss.h"
 #include "kernels/optimiser.h"
-#include "kernels/reduce.h"
 BEGIN_C
 
 // The Q network's forward passes.
@@ -32,9 +31,9 @@ typedef struct {
     float *sum_slope;                      // of the residual sum
 } Activations;
 
-// The bf16 passes' copies of the weights and saved activations, laid out as kernels/bf16/plan.h says.
+// The bf16 passes' copies of the weights and saved activations, laid out as kernels/bf16/formats.cuh says.
 typedef struct {
-    char *online, *target, *transposed;
+    char *streams, *heads;
     char *saved;
     float *row_scale; // LayerNorm's 1 / deviation
 } Packed;
@@ -99,27 +98,6 @@ void net_plan(Net *net, const NetStages *stages, Arena *arena);
 RULE int net_parameters(const Net *net) { return net->layout.end[GROUP_AUX]; }
 RULE int net_columns(const Net *net) { return net->layout.layer[ENCODER].in; }
 RULE int pass_input(int pass) { return pass == PASS_TARGET ? (int)PASS_NEXT : pass; }
-
-// The 32 lanes together count the batch's labelled rows.
-RULE float labelled_rows(const Net *net, int run) {
-    const Losses *losses = IN_RUN(net, losses, run);
-    Lanes count = {{0}};
-    for (int first = FIRST_LANE; first < net->loss_count; first += LANES)
-        EACH_LANE (here)
-            if (first + here < net->loss_count) count.chain[here] += losses[first + here].labelled;
-    return lanes_total(count);
-}
-
-// The 32 lanes together sum the squares of a group's gradient.
-RULE float group_squares(const Net *net, int run, int group) {
-    const float *squares = IN_RUN(net, page_squares, run);
-    int begin = group == GROUP_Q ? 0 : net->layout.end[GROUP_Q] / PAGE, end = net->layout.end[group] / PAGE;
-    Lanes sum = {{0}};
-    for (int first = begin + FIRST_LANE; first < end; first += LANES)
-        EACH_LANE (here)
-            if (first + here < end) sum.chain[here] += squares[first + here];
-    return lanes_total(sum);
-}
 
 RULE void count_update(const Net *net, int run, float labelled) {
     ++*IN_RUN(net, step, run);

@@ -36,6 +36,9 @@ int system_each_folder(const char *folder, int (*visit)(const char *path, void *
                        Error *error);
 // Makes the folder and any missing parents.
 int system_make_folders(const char *path, Error *error);
+// Makes a new, empty folder among the system's temporary files; the second call removes a folder that is empty.
+int system_scratch_folder(char path[PATH_BYTES], Error *error);
+void system_remove_folder(const char *path);
 // A file that is already missing is no failure.
 int system_remove(const char *path, Error *error);
 // The whole file, followed by a zero byte, for the caller to free. Refuses one of more than `most` bytes.

@@ -75,6 +75,14 @@ int system_remove(const char *path, Error *error) {
     return unlink(path) && errno != ENOENT ? cannot("remove", path, errno, error) : STATUS_OK;
 }
 
+int system_scratch_folder(char path[PATH_BYTES], Error *error) {
+    const char *parent = getenv("TMPDIR");
+    TRY(system_join(path, parent && *parent ? parent : "/tmp", "trainer-XXXXXX", error));
+    return mkdtemp(path) ? STATUS_OK : cannot("make", path, errno, error);
+}
+
+void system_remove_folder(const char *path) { rmdir(path); }
+
 static int read_stream(FILE *file, const char *path, size_t most, char **bytes, size_t *size, Error *error) {
     for (size_t capacity = 4096;; capacity *= 2) {
         char *grown = realloc(*bytes, capacity + 1);

@@ -62,7 +62,6 @@ static const Flag FLAGS[] = {
 
     FLAG(BENCH, "--shape", "NAME", REPEATED, shapes, "small, standard, large or sweep"),
     SET_FLAG(BENCH, "such as run.precision=fp32 or run.device=cpu"),
-    FLAG(BENCH, "--stages", NULL, SWITCH, stages, "also time each stage of the step"),
 };
 
 static const struct {

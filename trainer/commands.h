@@ -34,7 +34,6 @@ typedef struct {
     const char *device; // audit
     bool quick;         // audit
     Words shapes;       // bench
-    bool stages;        // bench
 } Arguments;
 
 int command_train(const Arguments *arguments, Error *error);

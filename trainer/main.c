@@ -7,11 +7,10 @@
 static int (*const COMMANDS[COMMAND_COUNT])(const Arguments *, Error *) = {
     [COMMAND_TRAIN] = command_train, [COMMAND_SWEEP] = command_sweep, [COMMAND_BARS] = command_bars,
     [COMMAND_EVAL] = command_eval,   [COMMAND_ACT] = command_act,     [COMMAND_ISV] = command_isv,
-    [COMMAND_INFO] = command_info,
+    [COMMAND_INFO] = command_info, [COMMAND_AUDIT] = command_audit, [COMMAND_BENCH] = command_bench,
 };
 
 static int carry_out(const CommandLine *line, Error *error) {
-    if (line->wish == WISH_RUN && !COMMANDS[line->command]) return FAIL(error, "this build lacks that command");
     if (line->wish == WISH_RUN) return COMMANDS[line->command](&line->arguments, error);
     command_line_explain(line, stdout);
     return STATUS_OK;

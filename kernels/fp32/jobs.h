@@ -30,12 +30,6 @@ RULE float gate_and_norm_row(int width, const float *x, float *glu, const float 
     return scale;
 }
 
-// From the head's value and four advantages to the four action values.
-RULE void duel_row(const float *head, float *values) {
-    float mean = ((head[1] + head[2]) + (head[3] + head[4])) / ACTIONS;
-    for (int action = 0; action < ACTIONS; action++) values[action] = head[0] + head[1 + action] - mean;
-}
-
 // An item is a row.
 RULE void gate_and_norm(const Net *net, Job job, int run, int64_t row) {
     int width = net->layout.shape.width;
@@ -63,8 +57,8 @@ RULE void q_loss(const Net *net, Job job, int run, int64_t item) {
         int64_t row = item * LANES + FIRST_LANE + here;
         if (row >= net->rows[job.pass]) continue;
         Lesson lesson = IN_RUN(net, lessons, run)[row];
-        float target = learning_target(lesson, IN_RUN(net, values[PASS_NEXT], run) + row * ACTIONS,
-                                       IN_RUN(net, values[PASS_TARGET], run) + row * ACTIONS);
+        int next = next_action(lesson, IN_RUN(net, values[PASS_NEXT], run) + row * ACTIONS);
+        float target = learning_target(lesson, IN_RUN(net, values[PASS_TARGET], run)[row * ACTIONS + next]);
         float error = IN_RUN(net, values[PASS_LEARN], run)[row * ACTIONS + lesson.action] - target;
         float *slope = IN_RUN(net, fp32.slope[HEAD], run) + row * HEAD_OUTPUTS;
         slope[0] = huber_slope(error);
@@ -162,6 +156,27 @@ RULE void square_page(const Net *net, Job job, int run, int64_t page) {
     (void)job;
     float squares = sum_of_squares(IN_RUN(net, gradient, run) + page * PAGE, PAGE);
     if (FIRST_LANE == 0) IN_RUN(net, page_squares, run)[page] = squares;
+}
+
+// The 32 lanes together count the batch's labelled rows.
+RULE float labelled_rows(const Net *net, int run) {
+    const Losses *losses = IN_RUN(net, losses, run);
+    Lanes count = {{0}};
+    for (int first = FIRST_LANE; first < net->loss_count; first += LANES)
+        EACH_LANE (here)
+            if (first + here < net->loss_count) count.chain[here] += losses[first + here].labelled;
+    return lanes_total(count);
+}
+
+// The 32 lanes together sum the squares of a group's gradient.
+RULE float group_squares(const Net *net, int run, int group) {
+    const float *squares = IN_RUN(net, page_squares, run);
+    int begin = group == GROUP_Q ? 0 : net->layout.end[GROUP_Q] / PAGE, end = net->layout.end[group] / PAGE;
+    Lanes sum = {{0}};
+    for (int first = begin + FIRST_LANE; first < end; first += LANES)
+        EACH_LANE (here)
+            if (first + here < end) sum.chain[here] += squares[first + here];
+    return lanes_total(sum);
 }
 
 // The only item: counts the step, and finds each group's norm and clip.

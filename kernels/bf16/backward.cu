@@ -1,0 +1,33 @@
+// The Q network's backward pass and the aux network's two passes, side by side in one launch.
+#include "kernels/bf16/backward_aux.cuh"
+#include "kernels/bf16/backward_q.cuh"
+#include "kernels/bf16/stages.cuh"
+#include "kernels/bf16/tiling.cuh"
+
+namespace {
+
+// Tasks go by group, then run, then tile.
+struct Backward {
+    static constexpr const char *EXPERIMENT = "X_BACKWARD";
+    Net net;
+
+    int tasks(int height) const { return GROUPS * net.runs * tiles_over(net.rows[PASS_LEARN], height); }
+
+    METHOD Task task(int index, int height) const {
+        int tiles = tiles_over(net.rows[PASS_LEARN], height), group = index >= net.runs * tiles;
+        int run = index / tiles - group * net.runs;
+        const char *stream = IN_RUN(&net, packed.streams, run) + (group == GROUP_Q ? BACK_GLU : FORE_AUX1) * UNIT_BYTES;
+        return {group, run, index % tiles * (height / 16), stream, BACKWARD_UNITS};
+    }
+
+    template <class Tile> METHOD void run(Tile &tile, Task task) const {
+        if (task.kind == GROUP_Q)
+            q_backward(tile, net, task.run);
+        else
+            aux_forward_and_backward(tile, net, task.run);
+    }
+};
+
+} // namespace
+
+void bf16_backward(Queue *queue, const Net *net, bool hopper) { launch_tiles(queue, Backward{*net}, hopper); }

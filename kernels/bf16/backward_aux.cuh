@@ -1,0 +1,94 @@
+// A tile of the batch through the aux trunk and head, and back. It reads the encoder's output and writes no slope
+// for it: that is the stop-gradient.
+#pragma once
+#include "kernels/bf16/tile.cuh"
+
+// As they lie among the parameters.
+struct AuxVectors {
+    float bias1[WIDTH], bias2[WIDTH / 2], bias3[WIDTH], hidden_bias[WIDTH / 2];
+    float out[WIDTH / 2], out_bias, padding[3];
+};
+
+template <class Tile> DEVICE void note_squares(Tile &tile, Band band, const Net &net, int run) {
+    RowSquares squares;
+    UNROLL
+    for (int unit = 0; unit < WIDE; unit++) squares.add(tile.current(band, unit));
+    float2 rows = squares.totals();
+    int left = net.rows[PASS_LEARN] - band.top_row();
+    float total = band_total(left > 0 ? rows.x : 0, left > 8 ? rows.y : 0);
+    if (lane_index() == 0 && band.index < net.loss_count) IN_RUN(&net, losses, run)[band.index].squares = total;
+}
+
+// From the hidden layer's output, through the logit and the loss, to the hidden layer's slope.
+template <class Tile> DEVICE void turn_around(Tile &tile, Band band, const Net &net, int run, const AuxVectors &vectors, float2 labels) {
+    float logit[2] = {}, weights[8], x[8];
+    UNROLL
+    for (int unit = 0; unit < NARROW; unit++) {
+        band.save(SAVED_AUX_HIDDEN + unit, tile.current(band, unit));
+        widen(tile.current(band, unit), x), spread(vectors.out, unit, weights);
+        UNROLL
+        for (int i = 0; i < 8; i++) logit[i / 2 % 2] = fmaf(x[i], weights[i], logit[i / 2 % 2]);
+    }
+    UNROLL
+    for (int i = 0; i < 4; i++) logit[i % 2] += __shfl_xor_sync(~0U, logit[i % 2], 1 + i / 2);
+
+    // Even lanes judge the top row, and odd lanes the bottom one.
+    bool odd = lane_index() % 2;
+    Losses own;
+    float judged = judge_direction((odd ? logit[1] : logit[0]) + vectors.out_bias, odd ? labels.y : labels.x, &own);
+    float slope[2] = {__shfl_sync(~0U, judged, 0, 4), __shfl_sync(~0U, judged, 1, 4)};
+    UNROLL
+    for (int unit = 0; unit < NARROW; unit++) {
+        spread(vectors.out, unit, weights);
+        UNROLL
+        for (int i = 0; i < 8; i++) x[i] = slope[i / 2 % 2] * weights[i];
+        tile.current(band, unit) = through_elu(x, tile.current(band, unit));
+    }
+    band.save(SLOPE_LOGIT, lane_index() % 4 ? Fragment{} : Fragment{pack(slope[0], 0), pack(slope[1], 0), 0, 0});
+    auto total = [](float x) { return band_total(x, __shfl_xor_sync(~0U, x, 1)); };
+    float entropy = total(own.entropy), correct = total(own.correct), labelled = total(own.labelled);
+    Losses *losses = IN_RUN(&net, losses, run) + band.index;
+    if (lane_index() == 0 && band.index < net.loss_count)
+        losses->entropy = entropy, losses->correct = correct, losses->labelled = labelled;
+}
+
+template <class Tile> DEVICE void aux_forward_and_backward(Tile &tile, const Net &net, int run) {
+    AuxVectors &vectors = *(AuxVectors *)tile.vectors;
+    tile.stage(&vectors, IN_RUN(&net, weights, run) + net.layout.layer[AUX1].bias, sizeof vectors);
+    Fetched<Tile> saved;
+    saved.template fetch<WIDE>(tile, SAVED_ENCODER);
+    float2 labels;
+    tile.each_band([&](Band band) {
+        auto label = [&](int row) { return row < net.rows[PASS_LEARN] ? IN_RUN(&net, lessons, run)[row].label : NO_LABEL; };
+        labels = {label(band.top_row()), label(band.top_row() + 8)};
+    });
+    tile.await_staged();
+    auto linear = [&](Spot spot) { return rounded(tile.sums(spot)); };
+    auto elu = [&](Spot spot) { return elu_of(tile.sums(spot)); };
+
+    advance<WIDE>(tile, [&](Spot spot) { return saved[spot]; });
+    start_from<WIDE>(tile, vectors.bias1);
+    tile.template multiply<WIDE, WIDE>(NOT_SAVED);
+    advance<WIDE>(tile, [&](Spot spot) { return spot.band.kept(spot.unit) = elu(spot); });
+    start_from<NARROW>(tile, vectors.bias2);
+    tile.template multiply<NARROW, WIDE>(SAVED_AUX1);
+    advance<NARROW>(tile, elu);
+    start_from<WIDE>(tile, vectors.bias3);
+    tile.template multiply<WIDE, NARROW>(SAVED_AUX2);
+    advance<WIDE>(tile, linear);
+    tile.each_band([&](Band band) { note_squares(tile, band, net, run); });
+    start_from<NARROW>(tile, vectors.hidden_bias);
+    tile.template multiply<NARROW, WIDE>(SAVED_AUX3);
+    advance<NARROW>(tile, elu);
+
+    tile.each_band([&](Band band) { turn_around(tile, band, net, run, vectors, labels); });
+    tile.sync();
+
+    tile.template multiply<WIDE, NARROW, FROM_ZERO>(SLOPE_AUX_HIDDEN);
+    advance<WIDE>(tile, linear);
+    saved.template fetch<NARROW>(tile, SAVED_AUX2); // each thread reads what it saved itself
+    tile.template multiply<NARROW, WIDE, FROM_ZERO>(SLOPE_AUX3);
+    advance<NARROW>(tile, [&](Spot spot) { return through_elu(tile.sums(spot), saved[spot]); });
+    tile.template multiply<WIDE, NARROW, FROM_ZERO>(SLOPE_AUX2);
+    tile.template each<WIDE>([&](Spot spot) { spot.band.save(SLOPE_AUX1 + spot.unit, through_elu(tile.sums(spot), spot.band.kept(spot.unit))); });
+}

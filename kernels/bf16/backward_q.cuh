@@ -1,0 +1,108 @@
+// A tile of the batch, from the learning targets back to the slope at the encoder.
+#pragma once
+#include "kernels/bf16/tile.cuh"
+
+struct HeadSlopes {
+    float offset[ACTIONS];
+    float slope[ACTIONS][WIDTH + 8];
+};
+
+// What one row's error depends on.
+struct Evidence {
+    Lesson lesson;
+    float4 online, target, own;
+    float scale;
+};
+
+DEVICE Evidence gather_evidence(const Net &net, int run, int row) {
+    if (row >= net.rows[PASS_LEARN]) return {}; // which has no error
+    auto values = [&](Pass pass) { return ((const float4 *)IN_RUN(&net, values[pass], run))[row]; };
+    return {IN_RUN(&net, lessons, run)[row], values(PASS_NEXT), values(PASS_TARGET), values(PASS_LEARN),
+            IN_RUN(&net, packed.row_scale, run)[row]};
+}
+
+DEVICE float pick(float4 values, int action) { return action == 0 ? values.x : action == 1 ? values.y : action == 2 ? values.z : values.w; }
+
+// Finds the band's errors. The slope at the residual sum is then x slope[z] - y normal, for each row's notes x, y, z.
+DEVICE void weigh_errors(Band band, const Net &net, int run, const HeadSlopes &head, const Evidence (&rows)[2]) {
+    int q = lane_index() % 4;
+    float losses[2];
+    uint32_t slopes[2];
+    UNROLL
+    for (int r = 0; r < 2; r++) {
+        const Evidence &row = rows[r];
+        float online[ACTIONS] = {row.online.x, row.online.y, row.online.z, row.online.w};
+        int action = row.lesson.action;
+        float own = pick(row.own, action);
+        float error = own - learning_target(row.lesson, pick(row.target, next_action(row.lesson, online)));
+        float slope = huber_slope(error), scaled = slope * row.scale;
+        losses[r] = huber(error);
+        slopes[r] = pack(action == 2 * q ? slope : 0, action == 2 * q + 1 ? slope : 0);
+        float4 note = {scaled, scaled * (own - head.offset[action]) / WIDTH, __int_as_float(action), 0};
+        if (q == 0) band.room->notes[lane_index() / 4 + 8 * r] = note;
+    }
+    band.save(SLOPE_VALUES, {slopes[0], slopes[1], 0, 0});
+    float total = band_total(losses[0], losses[1]);
+    if (lane_index() == 0 && band.index < net.loss_count) IN_RUN(&net, losses, run)[band.index].huber = total;
+}
+
+DEVICE Fragment sum_slope(const float4 (&notes)[2], const HeadSlopes &head, int unit, Fragment normal) {
+    float x[8];
+    widen(normal, x);
+    UNROLL
+    for (int i = 0; i < 8; i += 2) {
+        float4 note = notes[i / 2 % 2];
+        float2 slope = ((const float2 *)head.slope[__float_as_int(note.z)])[unit * 8 + i / 4 * 4 + lane_index() % 4];
+        x[i] = fmaf(-note.y, x[i], note.x * slope.x), x[i + 1] = fmaf(-note.y, x[i + 1], note.x * slope.y);
+    }
+    return rounded(x);
+}
+
+// From half of the kept slope at the sum to the slopes at its gates and values, which the next product reads.
+template <class Tile> DEVICE void ungate(Tile &tile, int half, const Fetched<Tile> &glu) {
+    tile.sync();
+    tile.template each<NARROW>([&](Spot spot) {
+        Fragment gates = glu[spot], values = glu[tile.beside(spot)];
+        Fragment at_values = by_pairs(pair_product, spot.band.kept(half * NARROW + spot.unit), gates);
+        auto at_gate = [](uint32_t at_value, uint32_t value, uint32_t gate) {
+            uint32_t both = pair_product(at_value, value);
+            return pair_fma(both, pair_negative(gate), both);
+        };
+        tile.put(spot, by_pairs(at_gate, at_values, values, gates));
+        tile.put(tile.beside(spot), at_values);
+    });
+    tile.sync();
+}
+
+template <class Tile> DEVICE void q_backward(Tile &tile, const Net &net, int run) {
+    HeadSlopes &head = *(HeadSlopes *)tile.vectors;
+    tile.stage(&head, ((const FoldedHead *)IN_RUN(&net, packed.heads, run))->offset, sizeof head);
+    Evidence evidence[2];
+    tile.each_band([&](Band band) {
+        evidence[0] = gather_evidence(net, run, band.top_row()), evidence[1] = gather_evidence(net, run, band.top_row() + 8);
+    });
+    Fetched<Tile> normal, saved;
+    normal.template fetch<WIDE>(tile, SAVED_NORMAL);
+    if (Tile::SLOTS != NARROW) saved.template fetch<WIDE>(tile, SAVED_GLU); // the tall mma tile has no registers for it yet
+    tile.await_staged();
+    tile.each_band([&](Band band) { weigh_errors(band, net, run, head, evidence); });
+    if (Tile::SLOTS == NARROW) saved.template fetch<WIDE>(tile, SAVED_GLU);
+    tile.sync();
+    tile.template each<WIDE>([&](Spot spot) {
+        const float4 *notes = spot.band.room->notes + lane_index() / 4;
+        spot.band.kept(spot.unit) = sum_slope({notes[0], notes[8]}, head, spot.unit, normal[spot]);
+    });
+
+    ungate(tile, 0, saved);
+    multiply_and_fetch<WIDE, WIDE, FROM_ZERO>(tile, SLOPE_GLU, saved, SAVED_GLU + WIDE);
+    ungate(tile, 1, saved);
+    tile.template multiply<WIDE, WIDE>(SLOPE_GLU + WIDE);
+
+    advance<WIDE>(tile, [&](Spot spot) { return rounded(tile.sums(spot)); });
+    multiply_and_fetch<WIDE, WIDE, FROM_ZERO>(tile, SLOPE_GRN2, saved, SAVED_GRN1);
+
+    advance<WIDE>(tile, [&](Spot spot) { return through_elu(tile.sums(spot), saved[spot]); });
+    tile.template each<WIDE>([&](Spot spot) { widen(spot.band.kept(spot.unit), tile.sums(spot)); }); // the residual's share
+    multiply_and_fetch<WIDE, WIDE, ONWARD>(tile, SLOPE_GRN1, saved, SAVED_ENCODER);
+    tile.template each<WIDE>([&](Spot spot) { spot.band.save(SLOPE_ENCODER + spot.unit, through_elu(tile.sums(spot), saved[spot])); });
+}

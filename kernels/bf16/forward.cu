@@ -1,0 +1,145 @@
+// The Q network's forward passes in one launch: a tile of rows goes from observations to action values.
+#include "kernels/bf16/stages.cuh"
+#include "kernels/bf16/tiling.cuh"
+
+namespace {
+
+constexpr int INPUT_UNITS = 4; // the encoder takes 64 columns at a time
+
+struct Vectors {
+    float bias[5 * WIDTH]; // encoder, grn1, grn2, gates, values
+    uint32_t head[WIDTH / 8][32];
+    float offset[ACTIONS];
+};
+static_assert(sizeof(Vectors) <= VECTOR_BYTES);
+
+// Inputs are plain rows of bf16.
+DEVICE Fragment load_inputs(const uint32_t *inputs, int columns, Band band, int unit) {
+    const uint32_t *top = inputs + (size_t)band.top_row() * (columns / 2) + unit * 8 + lane_index() % 4;
+    const uint32_t *bottom = top + 8 * (columns / 2);
+    return {top[0], bottom[0], top[4], bottom[4]};
+}
+
+template <class Tile> DEVICE void encode(Tile &tile, const Net &net, Task task, const Vectors &vectors) {
+    const uint32_t *inputs = (const uint32_t *)IN_RUN(&net, inputs[pass_input(task.kind)], task.run);
+    int columns = net_columns(&net);
+    Fetched<Tile> fetched;
+    auto fetch = [&](int first) {
+        tile.template each<INPUT_UNITS>([&](Spot spot) { fetched.slots[spot.slot] = load_inputs(inputs, columns, spot.band, first + spot.unit); });
+    };
+    fetch(0);
+    tile.await_staged();
+    start_from<WIDE>(tile, vectors.bias);
+    ROLLED
+    for (int first = 0;;) {
+        advance<INPUT_UNITS>(tile, [&](Spot spot) { return fetched[spot]; });
+        tile.template multiply<WIDE, INPUT_UNITS>(task.kind == PASS_LEARN ? SAVED_INPUT + first : NOT_SAVED);
+        first += INPUT_UNITS;
+        if (first * 16 == columns) break;
+        fetch(first);
+    }
+}
+
+// Adds half of the GLU's output to the residual, which is kept.
+template <class Tile> DEVICE void gate(Tile &tile, const Vectors &vectors, int half, bool saving) {
+    tile.template each<NARROW>([&](Spot spot) {
+        spread(vectors.bias + 3 * WIDTH, half * NARROW + spot.unit, tile.sums(spot));
+        spread(vectors.bias + 4 * WIDTH, half * NARROW + spot.unit, tile.sums(tile.beside(spot)));
+    });
+    tile.template multiply<WIDE, WIDE>(saving && half == 0 ? SAVED_GRN2 : NOT_SAVED);
+    tile.template each<NARROW>([&](Spot spot) {
+        float *gates = tile.sums(spot), *values = tile.sums(tile.beside(spot)), sum[8];
+        Fragment &kept = spot.band.kept(half * NARROW + spot.unit);
+        widen(kept, sum);
+        UNROLL
+        for (int i = 0; i < 8; i++) gates[i] = fast_sigmoid(gates[i]), sum[i] = fmaf(gates[i], values[i], sum[i]);
+        kept = rounded(sum);
+        if (!saving) return;
+        spot.band.save(SAVED_GLU + half * WIDE + spot.unit, rounded(gates));
+        spot.band.save(SAVED_GLU + half * WIDE + NARROW + spot.unit, rounded(values));
+    });
+}
+
+// LayerNorm and the head, from the kept sum. Lane 4g + a ends with action a's value for its two rows.
+DEVICE void read_out(Band band, const Net &net, Task task, const Vectors &vectors) {
+    int lane = lane_index();
+    float head[4] = {}, sum[4] = {};
+    RowSquares row_squares;
+#pragma unroll 8
+    for (int unit = 0; unit < WIDE; unit++) {
+        Fragment y = band.kept(unit);
+        mma(head, y, vectors.head[2 * unit][lane], vectors.head[2 * unit + 1][lane]);
+        mma(sum, y, ONES, ONES);
+        row_squares.add(y);
+    }
+    float2 totals = row_squares.totals();
+    float squares[2] = {totals.x, totals.y}, scale[2], shift[2];
+    float *values = IN_RUN(&net, values[task.kind], task.run) + (size_t)band.index * 16 * ACTIONS + lane;
+    UNROLL
+    for (int r = 0; r < 2; r++) {
+        float mean = sum[2 * r] / WIDTH, variance = fmaf(-mean, mean, squares[r] / WIDTH);
+        scale[r] = rsqrtf((variance < 0 ? 0 : variance) + 1e-5F), shift[r] = -mean * scale[r];
+        values[32 * r] = fmaf(head[2 * r] + head[2 * r + 1], scale[r], vectors.offset[lane % 4]);
+    }
+    if (task.kind != PASS_LEARN) return;
+    if (lane % 4 < 2) IN_RUN(&net, packed.row_scale, task.run)[band.top_row() + lane % 4 * 8] = lane % 4 ? scale[1] : scale[0];
+#pragma unroll 4
+    for (int unit = 0; unit < WIDE; unit++) {
+        float y[8];
+        widen(band.kept(unit), y);
+        UNROLL
+        for (int i = 0; i < 8; i++) y[i] = fmaf(y[i], scale[i / 2 % 2], shift[i / 2 % 2]);
+        band.save(SAVED_NORMAL + unit, rounded(y));
+    }
+}
+
+// Tasks go by pass, then run, then tile.
+struct Forward {
+    static constexpr const char *EXPERIMENT = "X_FORWARD";
+    Net net;
+    int first, last;
+
+    int tasks(int height) const {
+        int count = 0;
+        for (int pass = first; pass <= last; pass++) count += net.runs * tiles_over(net.rows[pass], height);
+        return count;
+    }
+
+    METHOD Task task(int index, int height) const {
+        int pass = first, tiles = tiles_over(net.rows[pass], height);
+        while (index >= net.runs * tiles) index -= net.runs * tiles, tiles = tiles_over(net.rows[++pass], height);
+        int run = index / tiles, start = FORE_GRN1 - net_columns(&net);
+        const char *stream = IN_RUN(&net, packed.streams, run) + (start + pass_uses_target(pass) * TO_TARGET) * UNIT_BYTES;
+        return {pass, run, index % tiles * (height / 16), stream, FORE_END - start};
+    }
+
+    template <class Tile> METHOD void run(Tile &tile, Task task) const {
+        bool target = pass_uses_target(task.kind), saving = task.kind == PASS_LEARN;
+        Vectors &vectors = *(Vectors *)tile.vectors;
+        const float *weights = target ? IN_RUN(&net, target, task.run) : IN_RUN(&net, weights, task.run);
+        tile.stage(vectors.bias, weights + net.layout.layer[ENCODER].bias, sizeof vectors.bias);
+        tile.stage(vectors.head, (const FoldedHead *)IN_RUN(&net, packed.heads, task.run) + target, offsetof(FoldedHead, slope));
+        encode(tile, net, task, vectors);
+        ROLLED
+        for (int layer = GRN1; layer <= GRN2; layer++) {
+            advance<WIDE>(tile, [&](Spot spot) {
+                Fragment output = elu_of(tile.sums(spot));
+                if (layer == GRN1) spot.band.kept(spot.unit) = output;
+                return output;
+            });
+            start_from<WIDE>(tile, vectors.bias + layer * WIDTH);
+            tile.template multiply<WIDE, WIDE>(!saving ? NOT_SAVED : layer == GRN1 ? SAVED_ENCODER : SAVED_GRN1);
+        }
+        advance<WIDE>(tile, [&](Spot spot) { return rounded(tile.sums(spot)); });
+        ROLLED
+        for (int half = 0; half < 2; half++) gate(tile, vectors, half, saving);
+        tile.sync();
+        tile.each_band([&](Band band) { read_out(band, net, task, vectors); });
+    }
+};
+
+} // namespace
+
+void bf16_forward(Queue *queue, const Net *net, Pass first, Pass last, bool hopper) {
+    launch_tiles(queue, Forward{*net, first, last}, hopper);
+}

@@ -1,0 +1,98 @@
+// Hopper's own instructions: memory barriers, bulk copies and wgmma.
+#pragma once
+#include "kernels/bf16/ptx.cuh"
+
+// For other cards, kernels that use these are built with empty bodies, and never launched.
+#if !defined(__CUDA_ARCH__) || defined(__CUDA_ARCH_FEAT_SM90_ALL)
+#define HAS_WGMMA true
+#else
+#define HAS_WGMMA false
+#endif
+
+// A ring of stages in shared memory, which one thread fills by bulk copies and some warps read. `use` counts the
+// fillings from 0, over all stages.
+template <int STAGES> struct RingBarriers {
+    uint64_t full[STAGES], empty[STAGES];
+
+    // By all threads of the block.
+    METHOD void open(int reading_warps) {
+        if (threadIdx.x < STAGES) {
+            asm volatile("mbarrier.init.shared::cta.b64 [%0], 1;" ::"r"(shared_address(full + threadIdx.x)));
+            asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(shared_address(empty + threadIdx.x)), "r"(reading_warps));
+        }
+        asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+        __syncthreads();
+    }
+    // Waits until the stage is free, and announces that `bytes` will come.
+    METHOD void claim(uint32_t use, int bytes) {
+        await(empty + use % STAGES, (use / STAGES + 1) % 2);
+        asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(shared_address(full + use % STAGES)), "r"(bytes)
+                     : "memory");
+    }
+    METHOD void fill(uint32_t use, void *to, const void *from, int bytes) {
+        asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::"r"(shared_address(to)),
+                     "l"(from), "r"(bytes), "r"(shared_address(full + use % STAGES))
+                     : "memory");
+    }
+    METHOD void fill(uint32_t use, void *to, const void *from, int bytes, uint64_t policy) {
+        asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.L2::cache_hint [%0], [%1], %2, [%3], %4;" ::"r"(shared_address(to)),
+                     "l"(from), "r"(bytes), "r"(shared_address(full + use % STAGES)), "l"(policy)
+                     : "memory");
+    }
+    METHOD void await_full(uint32_t use) { await(full + use % STAGES, use / STAGES % 2); }
+    // By a whole warp, once its products have read the stage.
+    METHOD void release(uint32_t use) {
+        asm volatile("{ .reg .pred first; setp.eq.u32 first, %1, 0; @first mbarrier.arrive.shared::cta.b64 _, [%0]; }" ::"r"(shared_address(empty + use % STAGES)),
+                     "r"(lane_index())
+                     : "memory");
+    }
+
+    DEVICE void await(const uint64_t *barrier, uint32_t parity) {
+        asm volatile("{ .reg .pred done; AGAIN: mbarrier.try_wait.parity.shared::cta.b64 done, [%0], %1; @!done bra AGAIN; }" ::"r"(shared_address(barrier)),
+                     "r"(parity)
+                     : "memory");
+    }
+};
+
+// An operand in shared memory, made of 8 x 8 blocks that lie `k_stride` bytes apart along k, and `stride` along m or
+// n. Adding 1 to it moves it on by 16 bytes.
+DEVICE uint64_t describe_operand(const void *start, int k_stride, int stride) {
+    return uint64_t(stride >> 4) << 32 | uint32_t(k_stride >> 4 << 16) | (shared_address(start) & 0x3ffff) >> 4;
+}
+
+DEVICE void wgmma_fence() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
+DEVICE void wgmma_commit() { asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory"); }
+template <int PENDING> DEVICE void wgmma_wait() { asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(PENDING) : "memory"); }
+
+// Keeps the compiler from moving work on registers across a fence or a wait.
+template <int COUNT> DEVICE void pin(float *d) {
+    UNROLL
+    for (int i = 0; i < COUNT; i++) asm volatile("" : "+f"(d[i])::"memory");
+}
+
+// clang-format off
+#define SUMS_4(as, i) as(d[i]), as(d[i + 1]), as(d[i + 2]), as(d[i + 3])
+#define SUMS_16(as, i) SUMS_4(as, i), SUMS_4(as, i + 4), SUMS_4(as, i + 8), SUMS_4(as, i + 12)
+#define SUMS_64(as, i) SUMS_16(as, i), SUMS_16(as, i + 16), SUMS_16(as, i + 32), SUMS_16(as, i + 48)
+#define TEN(t) "%" #t "0,%" #t "1,%" #t "2,%" #t "3,%" #t "4,%" #t "5,%" #t "6,%" #t "7,%" #t "8,%" #t "9,"
+#define SIXTY TEN() TEN(1) TEN(2) TEN(3) TEN(4) TEN(5)
+#define WGMMA(n) "wgmma.mma_async.sync.aligned.m64n" #n "k16.f32.bf16.bf16 "
+#define A_AND_B "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "l"(b)
+#define WGMMA_128(as, adds) asm volatile(WGMMA(128) "{" SIXTY "%60,%61,%62,%63}, {%64,%65,%66,%67}, %68, " adds \
+    ", 1, 1, 0;" : SUMS_64(as, 0) : A_AND_B)
+#define WGMMA_256(as, adds) asm volatile(WGMMA(256) "{" SIXTY TEN(6) TEN(7) TEN(8) TEN(9) TEN(10) TEN(11) \
+    "%120,%121,%122,%123,%124,%125,%126,%127}, {%128,%129,%130,%131}, %132, " adds ", 1, 1, 0;" \
+    : SUMS_64(as, 0), SUMS_64(as, 64) : A_AND_B)
+
+// d[64 x COLUMNS] = or += a[64 x 16] b[16 x COLUMNS], by a warpgroup: each warp has 16 rows, and b's blocks are [n][k].
+template <int COLUMNS> DEVICE void wgmma(float *d, Fragment a, uint64_t b, bool adds) {
+    if constexpr (COLUMNS == 128) { if (adds) WGMMA_128("+f", "1"); else WGMMA_128("=f", "0"); }
+    else { if (adds) WGMMA_256("+f", "1"); else WGMMA_256("=f", "0"); }
+}
+
+// d[64 x 136] += a[16 x 64]^T b[16 x 136], where both operands' blocks are [k][m or n].
+DEVICE void wgmma_transposed(float *d, uint64_t a, uint64_t b) {
+    asm volatile(WGMMA(136) "{" SIXTY "%60,%61,%62,%63,%64,%65,%66,%67}, %68, %69, 1, 1, 1, 1, 1;"
+                 : SUMS_64("+f", 0), SUMS_4("+f", 64) : "l"(a), "l"(b));
+}
+// clang-format on

@@ -1,0 +1,35 @@
+// The bf16 path's buffers, and its tables of stages.
+#include "kernels/bf16/stages.cuh"
+
+#include "kernels/bf16/formats.cuh"
+
+namespace {
+
+void plan(Net *net, Arena *arena) {
+    int batch = net->rows[PASS_LEARN];
+    int64_t rows = round_up(batch, ROW_PADDING);
+    net->bf16 = true;
+    net->loss_count = (int)round_up(batch, ROW_STEP) / 16;
+    net->splits = (int)least(divide_up(batch, ROWS_A_SPLIT), MOST_SPLITS);
+    Packed *packed = &net->packed;
+    arena_add(arena, "streams", BUFFER_DERIVED, BYTES_OF(char, STREAM_UNITS * UNIT_BYTES), &packed->streams);
+    arena_add(arena, "folded heads", BUFFER_DERIVED, BYTES_OF(FoldedHead, 2), &packed->heads);
+    arena_add(arena, "saved activations", BUFFER_SCRATCH, BYTES_OF(char, rows / 16 * SAVED_UNITS * UNIT_BYTES), &packed->saved);
+    arena_add(arena, "norm scale", BUFFER_SCRATCH, vector_of(ARRAY_F32, rows), &packed->row_scale);
+}
+
+void refresh(Queue *queue, const Net *net) { bf16_update(queue, net, false); }
+
+void update(Queue *queue, const Net *net) {
+    bf16_sum_gradients(queue, net);
+    bf16_update(queue, net, true);
+}
+
+template <bool HOPPER> void forward(Queue *queue, const Net *net, Pass first, Pass last) { bf16_forward(queue, net, first, last, HOPPER); }
+template <bool HOPPER> void backward(Queue *queue, const Net *net) { bf16_backward(queue, net, HOPPER); }
+template <bool HOPPER> void gradients(Queue *queue, const Net *net) { bf16_weight_gradients(queue, net, HOPPER); }
+
+} // namespace
+
+extern "C" const NetStages CUDA_BF16_NET = {plan, refresh, forward<false>, backward<false>, gradients<false>, update};
+extern "C" const NetStages HOPPER_BF16_NET = {plan, refresh, forward<true>, backward<true>, gradients<true>, update};

@@ -1,0 +1,10 @@
+// The bf16 stages, each in the file of its name.
+#pragma once
+#include "kernels/net.h"
+
+void bf16_forward(Queue *queue, const Net *net, Pass first, Pass last, bool hopper);
+void bf16_backward(Queue *queue, const Net *net, bool hopper);
+void bf16_weight_gradients(Queue *queue, const Net *net, bool hopper);
+void bf16_sum_gradients(Queue *queue, const Net *net);
+// AdamW and the Polyak step where `stepping`, and then the packed copies of the weights.
+void bf16_update(Queue *queue, const Net *net, bool stepping);
