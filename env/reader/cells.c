@@ -22,6 +22,7 @@ bool span_take_space(Span *span) {
 
 static bool take_last_space(Span *span) {
     if (span_empty(*span) || !may_be_space(span->end[-1])) return false;
+    if (!span->end[-1]) return span->end--, true; // the padding of a fixed-width export
     for (int i = 0; i < COUNT_OF(SPACES); i++)
         if (span_take_last(span, SPACES[i])) return true;
     // After another wide byte, A0 is the end of a UTF-8 letter. Ctrl-Z ends files from DOS.

@@ -224,6 +224,19 @@ static int find_user_columns(const ReadOptions *options, Header *header, Layout 
     return STATUS_OK;
 }
 
+// A column of numbers whose name says nothing may be the volume, in a language that the table of names lacks.
+static void note_unnamed_volume(const Sample *sample, const Header *header, const Layout *layout, Mends *mends,
+                                Place place) {
+    int next = 0;
+    for (int role = 0; role < PRICES; role++) next = (int)most(next, layout->column[role] + 1);
+    if (layout->column[ROLE_VOLUME] != NO_COLUMN || layout->column[ROLE_UP] != NO_COLUMN || next >= header->count)
+        return;
+    for (int i = 0; i < layout->user; i++)
+        if (layout->user_column[i] == next) return;
+    if (header->meanings[next].rank == RANKS && column_has_values(sample, next))
+        mends_describe(mends, MEND_VOLUME_UNNAMED, place, "'%s' is not read", shown(header->names[next]).text);
+}
+
 static int find_columns(const Sample *sample, const ReadOptions *options, Header *header, Layout *layout, Mends *mends,
                         Place place, Error *error) {
     const int *column = layout->column;
@@ -234,6 +247,7 @@ static int find_columns(const Sample *sample, const ReadOptions *options, Header
     if (!named && given(options->columns)) return refuse_missing(column, header->text, error);
     TRY(named ? find_named_time(sample, header, layout, error) : find_unnamed(sample, header, layout, error));
 
+    if (!given(options->columns)) note_unnamed_volume(sample, header, layout, mends, place);
     int rank = named ? header->meanings[column[ROLE_OPEN]].rank : RANK_EXACT;
     if (rank == RANK_MID || rank == RANK_BID)
         mends_describe(mends, MEND_SIDE, place, "those of '%s'", shown(header->names[column[ROLE_OPEN]]).text);

@@ -12,6 +12,7 @@
     X(SORTED, "rows out of order sorted by time", "row")                                                               \
     X(WIDENED, "high or low widened to hold the open and close", "bar")                                                \
     X(NO_VOLUME, "a missing or negative volume taken as 0", "bar")                                                     \
+    X(VOLUME_UNNAMED, "no column is named as the volume, so it is 0; data.columns can name one", "file")               \
     X(ROLL, "rolls found", "roll")                                                                                     \
     X(SPLIT, "a jump that looks like an unadjusted split", "jump")                                                     \
     X(UNADJUSTED, "the adjusted close differs from the close, and data.adjust = true would scale the bars by it",      \

@@ -15,7 +15,7 @@ static const struct {
     {{ROLE_VOLUME, RANK_EXACT}, "volume vol"},
     {{ROLE_SYMBOL, RANK_EXACT}, "symbol ticker"},
     {{ROLE_ROLL, RANK_EXACT}, "roll"},
-    {{ROLE_TIME, RANK_EXACT}, "time date datetime timestamp tsevent opentime"},
+    {{ROLE_TIME, RANK_EXACT}, "time date datetime timestamp tsevent opentime timeopen starttime timeperiodstart"},
     {{ROLE_OPEN, RANK_SYNONYM},
      "o op opn opening first openprice priceopen openingprice pxopen erster erffnung eroeffnung erffnungskurs "
      "ouverture "
@@ -34,7 +34,8 @@ static const struct {
     {{ROLE_CLOSE, RANK_MID}, "last latest lastprice pxlast ltp letzter zuletzt dernier ltimo ultimo"},
     {{ROLE_CLOSE, RANK_FALLBACK}, "price settle settlement kurs cours precio Цена"},
     {{ROLE_VOLUME, RANK_SYNONYM},
-     "v volumen volumes realvolume totalvolume basevolume volumefrom pxvolume sharestraded noofshares tottrdqty "
+     "v volumen volumes realvolume totalvolume basevolume volumefrom pxvolume sharestraded noofshares numberofshares "
+     "tottrdqty "
      "totaltradedquantity stcke stuecke volumi wolumen объем Объем Объём 成交量 出来高 거래량"},
     {{ROLE_VOLUME, RANK_FALLBACK}, "tickvol tickvolume tickqty totalticks ticks qty quantity size shares amount"},
     {{ROLE_UP, RANK_EXACT}, "up upvol upvolume"},

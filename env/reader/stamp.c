@@ -304,9 +304,11 @@ static bool bare_number(Span cell, double *value) {
 static bool may_be_number(Digits first, Span rest) {
     char mark = lower(peek(rest, 0));
     if (!first.count || !mark || mark == 'e') return true;
-    if (mark != '.' && mark != ',') return false;
-    rest.at++;
-    return (take_digits(&rest).count == 3 && first.count <= 3) || span_empty(rest) || lower(*rest.at) == 'e';
+    bool decimal = mark == '.' || mark == ',';
+    if (!decimal && first.count > 3) return false;
+    if (!span_take_space(&rest)) rest.at++;
+    if (take_digits(&rest).count == 3 && first.count <= 3) return true;
+    return decimal && (span_empty(rest) || lower(*rest.at) == 'e');
 }
 
 static bool read_text(Span cell, Stamp *stamp) {

@@ -151,7 +151,8 @@ static int pass_incomplete(Table *table, Line line, int count, bool timed, Error
     }
     if (numbers < PRICES - 1) return pass_text(table, line, count, error);
     Span time = role_cell(table, ROLE_TIME);
-    if (!table->bars || (!span_empty(time) && is_digit(*time.at))) return refuse_time(table, error);
+    bool total = span_among(cell_at(table, 0), "total totals total: sum average mean summe gesamt");
+    if (!table->bars || (!total && !span_empty(time) && is_digit(*time.at))) return refuse_time(table, error);
     if (!table->footer.line) table->footer = table->place, table->footer_time = shown(time);
     mends_add(&table->reading->mends, MEND_TEXT, table->place, 1);
     return STATUS_OK;

@@ -41,6 +41,7 @@ def with_column(name, *cells):
             2,
             "data.adjust = true would scale the bars by it: 1 bar, at line 2",
         ),
+        (HEAD.replace("volume", "vaihto") + ONE, 1, "'vaihto' is not read"),
         ("2024-01-02;1.250;1.260;1.240;1.250\n", 1, "data.decimal"),
     ],
 )
