@@ -6,7 +6,8 @@
 namespace {
 
 // The first warp of a block finds the sights of 32 rows; then each warp writes some of the rows, a lane for each
-// pair of columns, so that a row's features are read in one piece. In bf16, tiles read padding rows, so those are zeros.
+// pair of columns, so that a row's features are read in one piece. In bf16, tiles read padding rows, so those are
+// zeros.
 constexpr int SIGHTS = 32, WRITERS = 4, ROWS_EACH = SIGHTS / WRITERS;
 
 template <class Look> DEVICE void write_inputs(const World &world, Pass pass, int first, Look look) {
@@ -23,7 +24,8 @@ template <class Look> DEVICE void write_inputs(const World &world, Pass pass, in
             UNROLL
             for (int i = 0; i < ROWS_EACH; i++)
                 if (top + i < rows)
-                    pairs[i] = *(const float2 *)(world.market.features + (int64_t)sights[top + i].bar * BUILTIN_FEATURES + column);
+                    pairs[i] = *(const float2 *)(world.market.features +
+                                                 (int64_t)sights[top + i].bar * BUILTIN_FEATURES + column);
         } else {
             UNROLL
             for (int i = 0; i < ROWS_EACH; i++) {
@@ -39,7 +41,7 @@ template <class Look> DEVICE void write_inputs(const World &world, Pass pass, in
             if (world.net.bf16)
                 ((uint32_t *)inputs)[at] = pack(pairs[i].x, pairs[i].y);
             else if (top + i < rows)
- ((float2 *)inputs)[at] = pairs[i];
+                ((float2 *)inputs)[at] = pairs[i];
         }
     }
 }
@@ -74,7 +76,8 @@ __global__ __launch_bounds__(TEAM) void score_segments(const __grid_constant__ W
     __shared__ double exposure;
     await_predecessors();
     int run = blockIdx.y;
-    Scores scores = team_total(scores_share(&world, run, threadIdx.x), [](Scores a, Scores b) { return scores_merge(a, b); });
+    Scores scores =
+        team_total(scores_share(&world, run, threadIdx.x), [](Scores a, Scores b) { return scores_merge(a, b); });
     if (threadIdx.x == 0) exposure = mean_exposure(IN_RUN(&world, spec, run), scores);
     __syncthreads();
     Moments excess = team_total(excess_share(&world, run, threadIdx.x, exposure),

@@ -52,7 +52,8 @@ int allocate(Device *device, size_t bytes, bool mapped, void **memory, Error *er
     Gpu &gpu = gpu_of(device);
     if (gpu.memory_count == MOST_OWNED || gpu.mapped_count == MOST_OWNED) return FAIL(error, "too many allocations");
     if (cudaError_t status = mapped ? cudaHostAlloc(memory, bytes, cudaHostAllocMapped) : cudaMalloc(memory, bytes))
-        return FAIL(error, "cannot take %.1f MB on cuda:%d: %s", bytes / 1e6, device->index, cudaGetErrorString(status));
+        return FAIL(error, "cannot take %.1f MB on cuda:%d: %s", bytes / 1e6, device->index,
+                    cudaGetErrorString(status));
     (mapped ? gpu.mapped[gpu.mapped_count++] : gpu.memory[gpu.memory_count++]) = *memory;
     CUDA(cudaMemsetAsync(*memory, 0, bytes, gpu.main));
     return finish(device, error);

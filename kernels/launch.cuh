@@ -19,9 +19,11 @@ void launch(Queue *queue, void (*kernel)(Parameters...), dim3 grid, int threads,
     cudaLaunchAttribute overlap = {};
     overlap.id = cudaLaunchAttributeProgrammaticStreamSerialization;
     overlap.val.programmaticStreamSerializationAllowed = 1;
-    cudaLaunchConfig_t config = {grid, dim3(threads), shared_bytes, (cudaStream_t)queue->stream, &overlap, queue->overlap};
+    cudaLaunchConfig_t config = {grid,     dim3(threads), shared_bytes, (cudaStream_t)queue->stream,
+                                 &overlap, queue->overlap};
     if (shared_bytes)
-        note_failure(queue, cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, (int)shared_bytes));
+        note_failure(queue,
+                     cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, (int)shared_bytes));
     note_failure(queue, cudaLaunchKernelEx(&config, kernel, arguments...));
     queue->launches++;
 }

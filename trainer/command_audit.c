@@ -26,12 +26,15 @@ static const Case CASES[] = {
     {"middling", CHECK_STAGES, false, 1, 192, true, SHORT "train.envs=999 train.batch=2101 market.allow_short=false"},
     {"tall", CHECK_STAGES, true, 3, 3, true, SHORT "train.envs=130 train.batch=2900"},
     {"widths", CHECK_STAGES, true, 2, 5, true,
-     SHORT COSTLY "train.envs=70 train.batch=600 network.width=192 network.aux_h1=64 network.aux_h2=320 network.aux_head=64"},
+     SHORT COSTLY
+     "train.envs=70 train.batch=600 network.width=192 network.aux_h1=64 network.aux_h2=320 network.aux_head=64"},
     {"default", CHECK_STAGES, false, 1, 0, false, "data.bars=100000"},
     {"odd batch", CHECK_STAGES, false, 1, 0, false, "data.bars=100000 train.batch=4001"},
-    {"3 epochs", CHECK_TRAINING, true, 2, 0, false, SHORT COSTLY "run.epochs=3 train.steps_per_epoch=32 train.envs=100 train.batch=300"},
+    {"3 epochs", CHECK_TRAINING, true, 2, 0, false,
+     SHORT COSTLY "run.epochs=3 train.steps_per_epoch=32 train.envs=100 train.batch=300"},
     {"3 runs", CHECK_REPEATS, true, 3, 9, false, SHORT "run.epochs=2 train.envs=200 train.batch=500"},
-    {"16 runs", CHECK_REPEATS, false, 16, 0, false, SHORT "run.epochs=2 train.steps_per_epoch=64 train.envs=1024 train.batch=1100"},
+    {"16 runs", CHECK_REPEATS, false, 16, 0, false,
+     SHORT "run.epochs=2 train.steps_per_epoch=64 train.envs=1024 train.batch=1100"},
 };
 
 static void shake(ArrayList *state) {
@@ -63,7 +66,9 @@ static int check_stages(const Case *which, const Trial *trial, const Placement *
 static int check_paths(const Case *which, const Trial *trial, const char *device, Table *table, Error *error) {
     Placement best;
     TRY(engine_place(&best, device, PRECISION_AUTO, 0, trial_net(trial), error));
-    int paths = best.precision != PRECISION_BF16 || which->check == CHECK_TRAINING ? 1 : best.hopper && which->check == CHECK_STAGES ? 3 : 2;
+    int paths = best.precision != PRECISION_BF16 || which->check == CHECK_TRAINING ? 1
+                : best.hopper && which->check == CHECK_STAGES                      ? 3
+                                                                                   : 2;
     for (int path = 0; path < paths; path++) {
         Placement subject = best;
         subject.precision = path ? PRECISION_BF16 : PRECISION_FP32;
@@ -89,7 +94,8 @@ int command_audit(const Arguments *arguments, Error *error) {
         error_prefix(error, "the audit is skipped");
         return STATUS_SKIPPED;
     }
-    printf("%s (%s) against the CPU (%s): %s\n", placement.device, placement.name, oracle_placement().name, placement.why);
+    printf("%s (%s) against the CPU (%s): %s\n", placement.device, placement.name, oracle_placement().name,
+           placement.why);
     Table table = {.out = stdout};
     for (const Case *which = CASES; which < CASES + COUNT_OF(CASES); which++) {
         if (arguments->quick && !which->quick) continue;

@@ -41,7 +41,8 @@ static double step_flops(const Engine *engine) {
     double envs = engine->shape.envs, batch = engine->shape.batch, total = 0;
     for (int index = 0; index < LAYERS; index++) {
         Layer layer = layout->layer[index];
-        double forward = index < AUX1 ? envs + 3 * batch : batch, backward = index == ENCODER || index == AUX1 ? 0 : batch;
+        double forward = index < AUX1 ? envs + 3 * batch : batch,
+               backward = index == ENCODER || index == AUX1 ? 0 : batch;
         total += 2.0 * (index == ENCODER ? layout->shape.inputs : layer.in) * layer.out * (forward + backward + batch);
     }
     return total * engine->shape.runs;
@@ -55,7 +56,8 @@ typedef struct {
 static void enqueue_prefix(void *context) {
     const Prefix *prefix = context;
     for (int repeat = 0; repeat < STAGE_REPEATS; repeat++)
-        for (Stage stage = 0; stage <= prefix->last; stage++) enqueue_stage(prefix->shop, stage, &prefix->shop->device.main);
+        for (Stage stage = 0; stage <= prefix->last; stage++)
+            enqueue_stage(prefix->shop, stage, &prefix->shop->device.main);
 }
 
 // Microseconds for the stages up to `last` in one queue: the least of a few tries.
@@ -81,7 +83,8 @@ static int report_stages(Engine *engine, const char *shape, double median, Error
     int launches = -(device->main.launches + device->side.launches);
     enqueue_step(&engine->shop);
     launches += device->main.launches + device->side.launches;
-    fprintf(stderr, "%s: %d kernels a step, %.4g TFLOP/s; us a stage, in one queue:", shape, launches, step_flops(engine) / median / 1e6);
+    fprintf(stderr, "%s: %d kernels a step, %.4g TFLOP/s; us a stage, in one queue:", shape, launches,
+            step_flops(engine) / median / 1e6);
     double before = 0, time = 0;
     for (Stage stage = 0; stage < STAGES; stage++, before = time) {
         TRY(time_prefix(engine, stage, &time, error));
@@ -97,7 +100,9 @@ static int measure(const Trial *trial, const char *shape, bool first, bool *on_g
     *on_gpu = placement.gpu >= 0;
     if (first)
         fprintf(stderr, "%s (%s), %s\n", placement.device, placement.name,
-                placement.precision != PRECISION_BF16 ? "fp32" : placement.hopper ? "bf16" : "bf16, portable kernels");
+                placement.precision != PRECISION_BF16 ? "fp32"
+                : placement.hopper                    ? "bf16"
+                                                      : "bf16, portable kernels");
     Engine *engine = NULL;
     TRY(trial_engine(trial, &placement, 0, trial->runs, NULL, &engine, error));
     double times[TIMED_EPOCHS];

@@ -3,12 +3,12 @@
 #include "kernels/maths.h"
 
 // Welford's update, carried on to the fourth power.
-void moments_add(Moments *moments, double x) {
-    double n = ++moments->count, step = (x - moments->mean) / n, square = step * step * n * (n - 1);
-    moments->mean += step;
-    moments->m4 += step * (step * (square * (n * n - 3 * n + 3) + 6 * moments->m2) - 4 * moments->m3);
-    moments->m3 += step * (square * (n - 2) - 3 * moments->m2);
-    moments->m2 += square;
+void distribution_add(Distribution *sample, double x) {
+    double n = ++sample->count, step = (x - sample->mean) / n, square = step * step * n * (n - 1);
+    sample->mean += step;
+    sample->m4 += step * (step * (square * (n * n - 3 * n + 3) + 6 * sample->m2) - 4 * sample->m3);
+    sample->m3 += step * (square * (n - 2) - 3 * sample->m2);
+    sample->m2 += square;
 }
 
 double ratio_of(double numerator, double denominator) {
@@ -33,8 +33,8 @@ Curve curve_start(double capital) { return (Curve){.capital = capital, .equity =
 void curve_add(Curve *curve, double equity, double market_return) {
     double gain = curve->equity > 0 ? equity / curve->equity - 1 : 0;
     double market_deviation = market_return - curve->market.mean;
-    moments_add(&curve->returns, gain);
-    moments_add(&curve->market, market_return);
+    distribution_add(&curve->returns, gain);
+    distribution_add(&curve->market, market_return);
     curve->co_moment += market_deviation * (gain - curve->returns.mean);
     if (gain < 0) curve->squared_losses += gain * gain;
     curve->equity = equity;
@@ -49,7 +49,7 @@ static double annual_return(double growth, double years) {
 }
 
 static void regress_on_market(const Curve *curve, CurveFigures *figures) {
-    const Moments *x = &curve->market, *y = &curve->returns;
+    const Distribution *x = &curve->market, *y = &curve->returns;
     figures->beta = ratio_of(curve->co_moment, x->m2);
     double intercept = y->mean - figures->beta * x->mean, residual = y->m2 - figures->beta * curve->co_moment;
     if (residual < 1e-12 * y->m2) residual = 0; // a perfect fit, but for rounding
@@ -59,7 +59,7 @@ static void regress_on_market(const Curve *curve, CurveFigures *figures) {
 }
 
 CurveFigures curve_figures(const Curve *curve, double years) {
-    const Moments *returns = &curve->returns;
+    const Distribution *returns = &curve->returns;
     double n = returns->count, root_year = sqrt(ratio_of(n, years)), variance = ratio_of(returns->m2, n);
     double deviation = sqrt(ratio_of(returns->m2, n - 1)), sharpe = ratio_of(returns->mean, deviation);
     double skew = ratio_of(returns->m3, n * variance * sqrt(variance));

@@ -5,13 +5,13 @@
 // A count, a mean, and the sums of the deviations' second to fourth powers. Starts as {0}.
 typedef struct {
     double count, mean, m2, m3, m4;
-} Moments;
+} Distribution;
 
-void moments_add(Moments *moments, double x);
+void distribution_add(Distribution *sample, double x);
 
 typedef struct {
     double capital, equity, peak, max_drawdown;
-    Moments returns, market;
+    Distribution returns, market;
     double squared_losses;
     double co_moment; // the sum of the products of the two deviations
 } Curve;

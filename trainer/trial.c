@@ -23,9 +23,11 @@ static int roughen(Market *market, int user_columns, Scaling *scaling, Error *er
     for (int column = 0; column < user_columns; column++) {
         scaling->mean[column] = column, scaling->deviation[column] = 1 + column % 3;
         for (int64_t bar = 0; bar < market->bars; bar++)
-            market->raw[bar * user_columns + column] = column + 2 * standard_normal(roll_dice(0, bar, (uint32_t)column, FOR_CHECKS));
+            market->raw[bar * user_columns + column] =
+                column + 2 * standard_normal(roll_dice(0, bar, (uint32_t)column, FOR_CHECKS));
     }
-    for (int64_t bar = 0; bar < market->bars; bar++) market->quotes[bar].roll = bar % 97 == 50, market->quotes[bar].shut = bar % 61 > 56;
+    for (int64_t bar = 0; bar < market->bars; bar++)
+        market->quotes[bar].roll = bar % 97 == 50, market->quotes[bar].shut = bar % 61 > 56;
     return STATUS_OK;
 }
 

@@ -20,7 +20,8 @@ template <class Tile> DEVICE void note_squares(Tile &tile, Band band, const Net 
 }
 
 // From the hidden layer's output, through the logit and the loss, to the hidden layer's slope.
-template <class Tile> DEVICE void turn_around(Tile &tile, Band band, const Net &net, int run, const AuxVectors &vectors, float2 labels) {
+template <class Tile>
+DEVICE void turn_around(Tile &tile, Band band, const Net &net, int run, const AuxVectors &vectors, float2 labels) {
     float logit[2] = {}, weights[8], x[8];
     UNROLL
     for (int unit = 0; unit < NARROW; unit++) {
@@ -59,7 +60,9 @@ template <class Tile> DEVICE void aux_forward_and_backward(Tile &tile, const Net
     saved.template fetch<WIDE>(tile, SAVED_ENCODER);
     float2 labels;
     tile.each_band([&](Band band) {
-        auto label = [&](int row) { return row < net.rows[PASS_LEARN] ? IN_RUN(&net, lessons, run)[row].label : NO_LABEL; };
+        auto label = [&](int row) {
+            return row < net.rows[PASS_LEARN] ? IN_RUN(&net, lessons, run)[row].label : NO_LABEL;
+        };
         labels = {label(band.top_row()), label(band.top_row() + 8)};
     });
     tile.await_staged();
@@ -90,5 +93,7 @@ template <class Tile> DEVICE void aux_forward_and_backward(Tile &tile, const Net
     tile.template multiply<NARROW, WIDE, FROM_ZERO>(SLOPE_AUX3);
     advance<NARROW>(tile, [&](Spot spot) { return through_elu(tile.sums(spot), saved[spot]); });
     tile.template multiply<WIDE, NARROW, FROM_ZERO>(SLOPE_AUX2);
-    tile.template each<WIDE>([&](Spot spot) { spot.band.save(SLOPE_AUX1 + spot.unit, through_elu(tile.sums(spot), spot.band.kept(spot.unit))); });
+    tile.template each<WIDE>([&](Spot spot) {
+        spot.band.save(SLOPE_AUX1 + spot.unit, through_elu(tile.sums(spot), spot.band.kept(spot.unit)));
+    });
 }

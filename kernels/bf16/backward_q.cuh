@@ -21,7 +21,9 @@ DEVICE Evidence gather_evidence(const Net &net, int run, int row) {
             IN_RUN(&net, packed.row_scale, run)[row]};
 }
 
-DEVICE float pick(float4 values, int action) { return action == 0 ? values.x : action == 1 ? values.y : action == 2 ? values.z : values.w; }
+DEVICE float pick(float4 values, int action) {
+    return action == 0 ? values.x : action == 1 ? values.y : action == 2 ? values.z : values.w;
+}
 
 // Finds the band's errors. The slope at the residual sum is then x slope[z] - y normal, for each row's notes x, y, z.
 DEVICE void weigh_errors(Band band, const Net &net, int run, const HeadSlopes &head, const Evidence (&rows)[2]) {
@@ -79,11 +81,13 @@ template <class Tile> DEVICE void q_backward(Tile &tile, const Net &net, int run
     tile.stage(&head, ((const FoldedHead *)IN_RUN(&net, packed.heads, run))->offset, sizeof head);
     Evidence evidence[2];
     tile.each_band([&](Band band) {
-        evidence[0] = gather_evidence(net, run, band.top_row()), evidence[1] = gather_evidence(net, run, band.top_row() + 8);
+        evidence[0] = gather_evidence(net, run, band.top_row()),
+        evidence[1] = gather_evidence(net, run, band.top_row() + 8);
     });
     Fetched<Tile> normal, saved;
     normal.template fetch<WIDE>(tile, SAVED_NORMAL);
-    if (Tile::SLOTS != NARROW) saved.template fetch<WIDE>(tile, SAVED_GLU); // the tall mma tile has no registers for it yet
+    if (Tile::SLOTS != NARROW)
+        saved.template fetch<WIDE>(tile, SAVED_GLU); // the tall mma tile has no registers for it yet
     tile.await_staged();
     tile.each_band([&](Band band) { weigh_errors(band, net, run, head, evidence); });
     if (Tile::SLOTS == NARROW) saved.template fetch<WIDE>(tile, SAVED_GLU);
@@ -102,7 +106,9 @@ template <class Tile> DEVICE void q_backward(Tile &tile, const Net &net, int run
     multiply_and_fetch<WIDE, WIDE, FROM_ZERO>(tile, SLOPE_GRN2, saved, SAVED_GRN1);
 
     advance<WIDE>(tile, [&](Spot spot) { return through_elu(tile.sums(spot), saved[spot]); });
-    tile.template each<WIDE>([&](Spot spot) { widen(spot.band.kept(spot.unit), tile.sums(spot)); }); // the residual's share
+    tile.template each<WIDE>(
+        [&](Spot spot) { widen(spot.band.kept(spot.unit), tile.sums(spot)); }); // the residual's share
     multiply_and_fetch<WIDE, WIDE, ONWARD>(tile, SLOPE_GRN1, saved, SAVED_ENCODER);
-    tile.template each<WIDE>([&](Spot spot) { spot.band.save(SLOPE_ENCODER + spot.unit, through_elu(tile.sums(spot), saved[spot])); });
+    tile.template each<WIDE>(
+        [&](Spot spot) { spot.band.save(SLOPE_ENCODER + spot.unit, through_elu(tile.sums(spot), saved[spot])); });
 }

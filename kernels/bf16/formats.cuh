@@ -13,12 +13,22 @@ constexpr int WIDE = 16, NARROW = 8; // units across a layer of 256, and one of 
 // are [n][k] and lie in the order (n, k) = (0, 0), (0, 8), (8, 0), (8, 8). The GLU is two products, each with 128 gates
 // and then their values. These are the products' first units.
 enum {
-    BACK_GLU = 0, BACK_GRN2 = 512, BACK_GRN1 = 768,
-    FORE_AUX1 = 1024, FORE_AUX2 = 1280, FORE_AUX3 = 1408, FORE_AUX_HIDDEN = 1536,
-    BACK_AUX_HIDDEN = 1664, BACK_AUX3 = 1792, BACK_AUX2 = 1920,
+    BACK_GLU = 0,
+    BACK_GRN2 = 512,
+    BACK_GRN1 = 768,
+    FORE_AUX1 = 1024,
+    FORE_AUX2 = 1280,
+    FORE_AUX3 = 1408,
+    FORE_AUX_HIDDEN = 1536,
+    BACK_AUX_HIDDEN = 1664,
+    BACK_AUX3 = 1792,
+    BACK_AUX2 = 1920,
     BACKWARD_UNITS = 1024, // in each of those two streams
     // The encoder, which takes a unit for each input, ends where these begin.
-    FORE_GRN1 = 2048 + MOST_INPUTS, FORE_GRN2 = FORE_GRN1 + 256, FORE_GLU = FORE_GRN2 + 256, FORE_END = FORE_GLU + 512,
+    FORE_GRN1 = 2048 + MOST_INPUTS,
+    FORE_GRN2 = FORE_GRN1 + 256,
+    FORE_GLU = FORE_GRN2 + 256,
+    FORE_END = FORE_GLU + 512,
     TO_TARGET = FORE_END - 2048, // from an online unit to the target network's
     STREAM_UNITS = FORE_END + TO_TARGET,
 };
@@ -35,12 +45,24 @@ struct FoldedHead {
 // Saved activations are [row / 16][unit], a unit's blocks being its fragment's four words. SLOPE_ is the loss's
 // gradient at a layer's output, before any ELU.
 enum {
-    SAVED_INPUT = 0, SAVED_ENCODER = 16, SAVED_GRN1 = 32, SAVED_GRN2 = 48,
+    SAVED_INPUT = 0,
+    SAVED_ENCODER = 16,
+    SAVED_GRN1 = 32,
+    SAVED_GRN2 = 48,
     SAVED_GLU = 64, // in the stream's order, the gates after their sigmoid
     SAVED_NORMAL = 96,
-    SLOPE_ENCODER = 112, SLOPE_GRN1 = 128, SLOPE_GRN2 = 144, SLOPE_GLU = 160,
-    SAVED_AUX1 = 192, SAVED_AUX2 = 208, SAVED_AUX3 = 216, SAVED_AUX_HIDDEN = 232,
-    SLOPE_AUX1 = 240, SLOPE_AUX2 = 256, SLOPE_AUX3 = 264, SLOPE_AUX_HIDDEN = 280,
+    SLOPE_ENCODER = 112,
+    SLOPE_GRN1 = 128,
+    SLOPE_GRN2 = 144,
+    SLOPE_GLU = 160,
+    SAVED_AUX1 = 192,
+    SAVED_AUX2 = 208,
+    SAVED_AUX3 = 216,
+    SAVED_AUX_HIDDEN = 232,
+    SLOPE_AUX1 = 240,
+    SLOPE_AUX2 = 256,
+    SLOPE_AUX3 = 264,
+    SLOPE_AUX_HIDDEN = 280,
     SLOPE_VALUES = 288, // of the four action values
     SLOPE_LOGIT = 289,
     SAVED_UNITS = 290,
@@ -54,7 +76,9 @@ constexpr int ROW_STEP = 32;
 constexpr int MOST_SPLITS = 4, ROWS_A_SPLIT = 1024;
 
 // `words` points at this lane's word in a unit's first block.
-DEVICE uint4 load_unit(const uint32_t *words) { return {__ldcg(words), __ldcg(words + 32), __ldcg(words + 64), __ldcg(words + 96)}; }
+DEVICE uint4 load_unit(const uint32_t *words) {
+    return {__ldcg(words), __ldcg(words + 32), __ldcg(words + 64), __ldcg(words + 96)};
+}
 
 // Where a unit of a layer's outputs comes in streams and saved activations: in order, but for the GLU's.
 RULE int stream_order(int layer, int unit) {

@@ -25,7 +25,8 @@ template <class Tile> DEVICE void encode(Tile &tile, const Net &net, Task task, 
     int columns = net_columns(&net);
     Fetched<Tile> fetched;
     auto fetch = [&](int first) {
-        tile.template each<INPUT_UNITS>([&](Spot spot) { fetched.slots[spot.slot] = load_inputs(inputs, columns, spot.band, first + spot.unit); });
+        tile.template each<INPUT_UNITS>(
+            [&](Spot spot) { fetched.slots[spot.slot] = load_inputs(inputs, columns, spot.band, first + spot.unit); });
     };
     fetch(0);
     tile.await_staged();
@@ -82,7 +83,8 @@ DEVICE void read_out(Band band, const Net &net, Task task, const Vectors &vector
         values[32 * r] = fmaf(head[2 * r] + head[2 * r + 1], scale[r], vectors.offset[lane % 4]);
     }
     if (task.kind != PASS_LEARN) return;
-    if (lane % 4 < 2) IN_RUN(&net, packed.row_scale, task.run)[band.top_row() + lane % 4 * 8] = lane % 4 ? scale[1] : scale[0];
+    if (lane % 4 < 2)
+        IN_RUN(&net, packed.row_scale, task.run)[band.top_row() + lane % 4 * 8] = lane % 4 ? scale[1] : scale[0];
 #pragma unroll 4
     for (int unit = 0; unit < WIDE; unit++) {
         float y[8];
@@ -109,7 +111,8 @@ struct Forward {
         int pass = first, tiles = tiles_over(net.rows[pass], height);
         while (index >= net.runs * tiles) index -= net.runs * tiles, tiles = tiles_over(net.rows[++pass], height);
         int run = index / tiles, start = FORE_GRN1 - net_columns(&net);
-        const char *stream = IN_RUN(&net, packed.streams, run) + (start + pass_uses_target(pass) * TO_TARGET) * UNIT_BYTES;
+        const char *stream =
+            IN_RUN(&net, packed.streams, run) + (start + pass_uses_target(pass) * TO_TARGET) * UNIT_BYTES;
         return {pass, run, index % tiles * (height / 16), stream, FORE_END - start};
     }
 
@@ -118,7 +121,8 @@ struct Forward {
         Vectors &vectors = *(Vectors *)tile.vectors;
         const float *weights = target ? IN_RUN(&net, target, task.run) : IN_RUN(&net, weights, task.run);
         tile.stage(vectors.bias, weights + net.layout.layer[ENCODER].bias, sizeof vectors.bias);
-        tile.stage(vectors.head, (const FoldedHead *)IN_RUN(&net, packed.heads, task.run) + target, offsetof(FoldedHead, slope));
+        tile.stage(vectors.head, (const FoldedHead *)IN_RUN(&net, packed.heads, task.run) + target,
+                   offsetof(FoldedHead, slope));
         encode(tile, net, task, vectors);
         ROLLED
         for (int layer = GRN1; layer <= GRN2; layer++) {

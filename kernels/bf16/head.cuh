@@ -61,7 +61,8 @@ DEVICE void unfold_gradient(const HeadColumn &column, const float *slopes, const
         gradient[GAIN_ROW] += weights[action] * slopes[action];
         gradient[SHIFT_ROW] += weights[action] * offsets[action];
         UNROLL
-        for (int output = 0; output < HEAD_OUTPUTS; output++) gradient[VALUE_ROW + output] += duel_share(output, action) * at_weight;
+        for (int output = 0; output < HEAD_OUTPUTS; output++)
+            gradient[VALUE_ROW + output] += duel_share(output, action) * at_weight;
         gradient[BIAS_ROW] += duel_share(threadIdx.x, action) * offsets[action];
     }
 }

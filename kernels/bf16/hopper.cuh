@@ -18,7 +18,8 @@ template <int STAGES> struct RingBarriers {
     METHOD void open(int reading_warps) {
         if (threadIdx.x < STAGES) {
             asm volatile("mbarrier.init.shared::cta.b64 [%0], 1;" ::"r"(shared_address(full + threadIdx.x)));
-            asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(shared_address(empty + threadIdx.x)), "r"(reading_warps));
+            asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(shared_address(empty + threadIdx.x)),
+                         "r"(reading_warps));
         }
         asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
         __syncthreads();
@@ -26,31 +27,39 @@ template <int STAGES> struct RingBarriers {
     // Waits until the stage is free, and announces that `bytes` will come.
     METHOD void claim(uint32_t use, int bytes) {
         await(empty + use % STAGES, (use / STAGES + 1) % 2);
-        asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(shared_address(full + use % STAGES)), "r"(bytes)
-                     : "memory");
+        asm volatile(
+            "mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(shared_address(full + use % STAGES)),
+            "r"(bytes)
+            : "memory");
     }
     METHOD void fill(uint32_t use, void *to, const void *from, int bytes) {
-        asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::"r"(shared_address(to)),
+        asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::"r"(
+                         shared_address(to)),
                      "l"(from), "r"(bytes), "r"(shared_address(full + use % STAGES))
                      : "memory");
     }
     METHOD void fill(uint32_t use, void *to, const void *from, int bytes, uint64_t policy) {
-        asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.L2::cache_hint [%0], [%1], %2, [%3], %4;" ::"r"(shared_address(to)),
+        asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.L2::cache_hint [%0], [%1], %2, "
+                     "[%3], %4;" ::"r"(shared_address(to)),
                      "l"(from), "r"(bytes), "r"(shared_address(full + use % STAGES)), "l"(policy)
                      : "memory");
     }
     METHOD void await_full(uint32_t use) { await(full + use % STAGES, use / STAGES % 2); }
     // By a whole warp, once its products have read the stage.
     METHOD void release(uint32_t use) {
-        asm volatile("{ .reg .pred first; setp.eq.u32 first, %1, 0; @first mbarrier.arrive.shared::cta.b64 _, [%0]; }" ::"r"(shared_address(empty + use % STAGES)),
-                     "r"(lane_index())
-                     : "memory");
+        asm volatile(
+            "{ .reg .pred first; setp.eq.u32 first, %1, 0; @first mbarrier.arrive.shared::cta.b64 _, [%0]; }" ::"r"(
+                shared_address(empty + use % STAGES)),
+            "r"(lane_index())
+            : "memory");
     }
 
     DEVICE void await(const uint64_t *barrier, uint32_t parity) {
-        asm volatile("{ .reg .pred done; AGAIN: mbarrier.try_wait.parity.shared::cta.b64 done, [%0], %1; @!done bra AGAIN; }" ::"r"(shared_address(barrier)),
-                     "r"(parity)
-                     : "memory");
+        asm volatile(
+            "{ .reg .pred done; AGAIN: mbarrier.try_wait.parity.shared::cta.b64 done, [%0], %1; @!done bra AGAIN; }" ::
+                "r"(shared_address(barrier)),
+            "r"(parity)
+            : "memory");
     }
 };
 
@@ -62,7 +71,9 @@ DEVICE uint64_t describe_operand(const void *start, int k_stride, int stride) {
 
 DEVICE void wgmma_fence() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
 DEVICE void wgmma_commit() { asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory"); }
-template <int PENDING> DEVICE void wgmma_wait() { asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(PENDING) : "memory"); }
+template <int PENDING> DEVICE void wgmma_wait() {
+    asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(PENDING) : "memory");
+}
 
 // Keeps the compiler from moving work on registers across a fence or a wait.
 template <int COUNT> DEVICE void pin(float *d) {

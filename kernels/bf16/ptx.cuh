@@ -27,7 +27,9 @@ DEVICE uint32_t pack(float low, float high) {
 DEVICE float low(uint32_t pair) { return __uint_as_float(pair << 16); }
 DEVICE float high(uint32_t pair) { return __uint_as_float(pair & 0xffff0000); }
 
-DEVICE Fragment rounded(const float *c) { return {pack(c[0], c[1]), pack(c[2], c[3]), pack(c[4], c[5]), pack(c[6], c[7])}; }
+DEVICE Fragment rounded(const float *c) {
+    return {pack(c[0], c[1]), pack(c[2], c[3]), pack(c[4], c[5]), pack(c[6], c[7])};
+}
 DEVICE void widen(Fragment f, float *c) {
     c[0] = low(f.x), c[1] = high(f.x), c[2] = low(f.y), c[3] = high(f.y);
     c[4] = low(f.z), c[5] = high(f.z), c[6] = low(f.w), c[7] = high(f.w);
@@ -59,9 +61,10 @@ DEVICE float fast_sigmoid(float x) {
 
 // c[16 x 8] += a[16 x 16] b[16 x 8]. A lane holds column g of b: rows 2q and 2q + 1 in b0, and 8 rows on in b1.
 DEVICE void mma(float *c, Fragment a, uint32_t b0, uint32_t b1) {
-    asm volatile("mma.sync.aligned.m16n8k16.row.col.f32.bf16.bf16.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
-                 : "+f"(c[0]), "+f"(c[1]), "+f"(c[2]), "+f"(c[3])
-                 : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "r"(b0), "r"(b1));
+    asm volatile(
+        "mma.sync.aligned.m16n8k16.row.col.f32.bf16.bf16.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
+        : "+f"(c[0]), "+f"(c[1]), "+f"(c[2]), "+f"(c[3])
+        : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "r"(b0), "r"(b1));
 }
 // The same for 16 columns of b.
 DEVICE void mma(float *c, Fragment a, uint4 b) { mma(c, a, b.x, b.y), mma(c + 4, a, b.z, b.w); }
@@ -88,7 +91,8 @@ DEVICE void copy_async(void *to, const void *from) {
     asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(shared_address(to)), "l"(from) : "memory");
 }
 DEVICE void copy_async(void *to, const void *from, uint64_t policy) {
-    asm volatile("cp.async.cg.shared.global.L2::cache_hint [%0], [%1], 16, %2;" ::"r"(shared_address(to)), "l"(from), "l"(policy)
+    asm volatile("cp.async.cg.shared.global.L2::cache_hint [%0], [%1], 16, %2;" ::"r"(shared_address(to)), "l"(from),
+                 "l"(policy)
                  : "memory");
 }
 DEVICE void commit_copies() { asm volatile("cp.async.commit_group;" ::: "memory"); }

@@ -12,9 +12,10 @@ void plan(Net *net, Arena *arena) {
     net->loss_count = (int)round_up(batch, ROW_STEP) / 16;
     net->splits = (int)least(divide_up(batch, ROWS_A_SPLIT), MOST_SPLITS);
     Packed *packed = &net->packed;
-    arena_add(arena, "streams", BUFFER_DERIVED, BYTES_OF(char, STREAM_UNITS * UNIT_BYTES), &packed->streams);
+    arena_add(arena, "streams", BUFFER_DERIVED, BYTES_OF(char, STREAM_UNITS *UNIT_BYTES), &packed->streams);
     arena_add(arena, "folded heads", BUFFER_DERIVED, BYTES_OF(FoldedHead, 2), &packed->heads);
-    arena_add(arena, "saved activations", BUFFER_SCRATCH, BYTES_OF(char, rows / 16 * SAVED_UNITS * UNIT_BYTES), &packed->saved);
+    arena_add(arena, "saved activations", BUFFER_SCRATCH, BYTES_OF(char, rows / 16 * SAVED_UNITS * UNIT_BYTES),
+              &packed->saved);
     arena_add(arena, "norm scale", BUFFER_SCRATCH, vector_of(ARRAY_F32, rows), &packed->row_scale);
 }
 
@@ -25,7 +26,9 @@ void update(Queue *queue, const Net *net) {
     bf16_update(queue, net, true);
 }
 
-template <bool HOPPER> void forward(Queue *queue, const Net *net, Pass first, Pass last) { bf16_forward(queue, net, first, last, HOPPER); }
+template <bool HOPPER> void forward(Queue *queue, const Net *net, Pass first, Pass last) {
+    bf16_forward(queue, net, first, last, HOPPER);
+}
 template <bool HOPPER> void backward(Queue *queue, const Net *net) { bf16_backward(queue, net, HOPPER); }
 template <bool HOPPER> void gradients(Queue *queue, const Net *net) { bf16_weight_gradients(queue, net, HOPPER); }
 

@@ -16,7 +16,9 @@ template <class T, class Add> DEVICE T total_of_splits(const Net &net, const flo
 // These return this thread's share of the squares.
 DEVICE float sum_page(const Net &net, float *page) {
     float *own = page + 4 * threadIdx.x;
-    float4 g = total_of_splits<float4>(net, own, [](float4 a, float4 b) { return float4{a.x + b.x, a.y + b.y, a.z + b.z, a.w + b.w}; });
+    float4 g = total_of_splits<float4>(net, own, [](float4 a, float4 b) {
+        return float4{a.x + b.x, a.y + b.y, a.z + b.z, a.w + b.w};
+    });
     if (net.splits > 1) *(float4 *)own = g;
     return (g.x * g.x + g.y * g.y) + (g.z * g.z + g.w * g.w);
 }
@@ -47,7 +49,8 @@ __global__ __launch_bounds__(TEAM) void sum_gradients(const __grid_constant__ Ne
     if (counts)
         for (int i = threadIdx.x; i < net.loss_count; i += TEAM) total[0] += IN_RUN(&net, losses, run)[i].labelled;
     else
-        total[0] = first == net.layout.gain ? sum_head(net, IN_RUN(&net, weights, run) + first, page) : sum_page(net, page);
+        total[0] =
+            first == net.layout.gain ? sum_head(net, IN_RUN(&net, weights, run) + first, page) : sum_page(net, page);
     block_totals(total);
     if (threadIdx.x != 0) return;
     if (counts) count_update(&net, run, total[0]);

@@ -86,7 +86,8 @@ template <class Tile> struct Fetched {
 };
 
 // A product, and a fetch of units needed right after it: before the product where registers allow.
-template <int N, int K, Start START, class Tile> DEVICE void multiply_and_fetch(Tile &tile, int save_at, Fetched<Tile> &fetched, int first) {
+template <int N, int K, Start START, class Tile>
+DEVICE void multiply_and_fetch(Tile &tile, int save_at, Fetched<Tile> &fetched, int first) {
     if (Tile::FETCHES_EARLY) fetched.template fetch<N>(tile, first);
     tile.template multiply<N, K, START>(save_at);
     if (!Tile::FETCHES_EARLY) fetched.template fetch<N>(tile, first);
@@ -112,7 +113,8 @@ struct RowSquares {
     // Of this lane's two rows.
     METHOD float2 totals() const {
         int g = lane_index() / 4, holder = 4 * g + g / 2;
-        return {__shfl_sync(~0U, g % 2 ? top[1] : top[0], holder), __shfl_sync(~0U, g % 2 ? bottom[3] : bottom[2], holder)};
+        return {__shfl_sync(~0U, g % 2 ? top[1] : top[0], holder),
+                __shfl_sync(~0U, g % 2 ? bottom[3] : bottom[2], holder)};
     }
 };
 

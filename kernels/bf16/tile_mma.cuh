@@ -32,7 +32,9 @@ template <int BANDS, int DEPTH> struct MmaTile {
         for (int slot = 0; slot < DEPTH; slot++) fetch(slot);
     }
 
-    METHOD Band band(int i) const { return {first.index + i, first.room + i, first.saved + i * SAVED_UNITS * UNIT_WORDS}; }
+    METHOD Band band(int i) const {
+        return {first.index + i, first.room + i, first.saved + i * SAVED_UNITS * UNIT_WORDS};
+    }
     METHOD Spot beside(Spot spot) const { return {spot.band, spot.unit + NARROW, spot.slot + BANDS}; }
     METHOD float *sums(Spot spot) { return accumulators[spot.slot]; }
     METHOD Fragment &current(Band of, int unit) { return room.current[of.index - first.index][unit][lane_index()]; }
@@ -42,19 +44,22 @@ template <int BANDS, int DEPTH> struct MmaTile {
     template <int N, class F> METHOD void each(F f) {
         if (N < NARROW && warp >= N) return;
         UNROLL
-        for (int slot = 0; slot < (N == WIDE ? SLOTS : BANDS); slot++) f(Spot{band(slot % BANDS), warp + slot / BANDS * NARROW, slot});
+        for (int slot = 0; slot < (N == WIDE ? SLOTS : BANDS); slot++)
+            f(Spot{band(slot % BANDS), warp + slot / BANDS * NARROW, slot});
     }
     template <class F> METHOD void each_band(F f) {
         if (warp < BANDS) f(band(warp));
     }
 
     METHOD void stage(void *to, const void *from, int bytes) {
-        for (int at = threadIdx.x * 16; at < bytes; at += THREADS * 16) copy_async((char *)to + at, (const char *)from + at);
+        for (int at = threadIdx.x * 16; at < bytes; at += THREADS * 16)
+            copy_async((char *)to + at, (const char *)from + at);
     }
     METHOD void await_staged() { commit_copies(), await_copies<0>(), sync(); }
 
     METHOD void fetch(int slot) {
-        if (steps_left-- > 0) weights[slot][0] = load_unit(next), weights[slot][1] = load_unit(next + NARROW * UNIT_WORDS);
+        if (steps_left-- > 0)
+            weights[slot][0] = load_unit(next), weights[slot][1] = load_unit(next + NARROW * UNIT_WORDS);
         next += WIDE * UNIT_WORDS;
     }
 
@@ -75,7 +80,8 @@ template <int BANDS, int DEPTH> struct MmaTile {
     template <int N, int K, Start START = ONWARD> METHOD void multiply(int save_at) {
         constexpr int STEPS = N * K / WIDE, SPAN = STEPS < 8 ? STEPS : 8;
         if (START == FROM_ZERO) each<N>([&](Spot spot) { widen({}, sums(spot)); });
-        if (save_at != NOT_SAVED) each<K>([&](Spot spot) { spot.band.save(save_at + spot.unit, current(spot.band, spot.unit)); });
+        if (save_at != NOT_SAVED)
+            each<K>([&](Spot spot) { spot.band.save(save_at + spot.unit, current(spot.band, spot.unit)); });
         ROLLED
         for (int base = 0; base < STEPS; base += SPAN) {
             UNROLL
@@ -108,5 +114,6 @@ __global__ __launch_bounds__(Tile::THREADS, RESIDENT) void run_on_mma(const __gr
 template <int BANDS, int DEPTH, int RESIDENT, class Work> void launch_on_mma(Queue *queue, const Work &work) {
     using Tile = MmaTile<BANDS, DEPTH>;
     static_assert(sizeof(typename Tile::Room) <= 99 * 1024, "Ampere and Ada cards allow no more");
-    launch(queue, run_on_mma<Work, Tile, RESIDENT>, work.tasks(Tile::ROWS), Tile::THREADS, sizeof(typename Tile::Room), work);
+    launch(queue, run_on_mma<Work, Tile, RESIDENT>, work.tasks(Tile::ROWS), Tile::THREADS, sizeof(typename Tile::Room),
+           work);
 }

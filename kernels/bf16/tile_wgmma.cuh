@@ -48,7 +48,8 @@ template <int GROUPS> struct WgmmaTile {
 
     METHOD void sync_group() { asm volatile("bar.sync %0, 128;" ::"r"(GROUP_BARRIER + group) : "memory"); }
     METHOD void stage(void *to, const void *from, int bytes) {
-        for (int at = threadIdx.x % 128 * 16; at < bytes; at += 128 * 16) copy_async((char *)to + at, (const char *)from + at);
+        for (int at = threadIdx.x % 128 * 16; at < bytes; at += 128 * 16)
+            copy_async((char *)to + at, (const char *)from + at);
     }
     METHOD void await_staged() { commit_copies(), await_copies<0>(), sync_group(); }
 
@@ -64,10 +65,11 @@ template <int GROUPS> struct WgmmaTile {
     template <int K> METHOD void settle() {
         UNROLL
         for (int k = 0; k < K; k++)
-            asm volatile("{ .reg .pred never; setp.lt.s32 never, %4, 0; @never st.volatile.shared.v4.b32 [%5], {%0,%1,%2,%3}; }"
-                         : "+r"(fragments[k].x), "+r"(fragments[k].y), "+r"(fragments[k].z), "+r"(fragments[k].w)
-                         : "r"(group), "r"(shared_address(&band.kept(0)))
-                         : "memory");
+            asm volatile(
+                "{ .reg .pred never; setp.lt.s32 never, %4, 0; @never st.volatile.shared.v4.b32 [%5], {%0,%1,%2,%3}; }"
+                : "+r"(fragments[k].x), "+r"(fragments[k].y), "+r"(fragments[k].z), "+r"(fragments[k].w)
+                : "r"(group), "r"(shared_address(&band.kept(0)))
+                : "memory");
     }
 
     // Each chunk's fragments are saved just before it is issued, while the tensor cores work on the chunk before.
@@ -86,7 +88,8 @@ template <int GROUPS> struct WgmmaTile {
             wgmma_fence();
             UNROLL
             for (int step = 0; step < STEPS; step++)
-                wgmma<16 * N>(accumulators, fragments[c * STEPS + step], weights + step * N * UNIT_BYTES / 16, START == ONWARD || c || step);
+                wgmma<16 * N>(accumulators, fragments[c * STEPS + step], weights + step * N * UNIT_BYTES / 16,
+                              START == ONWARD || c || step);
             wgmma_commit();
             if (c == CHUNKS - 1) give_turn(group);
             if (c >= IN_FLIGHT) wgmma_wait<IN_FLIGHT>(), room.barriers.release(chunk + c - IN_FLIGHT);
@@ -112,7 +115,8 @@ template <class Tile, class Work> DEVICE void feed_ring(typename Tile::Room &roo
 }
 
 template <class Work, int GROUPS>
-__global__ __launch_bounds__(WgmmaTile<GROUPS>::THREADS, 1) void run_on_wgmma(const __grid_constant__ Work work, int tasks) {
+__global__ __launch_bounds__(WgmmaTile<GROUPS>::THREADS, 1) void run_on_wgmma(const __grid_constant__ Work work,
+                                                                              int tasks) {
     if constexpr (HAS_WGMMA) {
         using Tile = WgmmaTile<GROUPS>;
         extern __shared__ __align__(128) char shared[];

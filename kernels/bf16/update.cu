@@ -55,7 +55,8 @@ DEVICE void update_head(const Net &net, int run, bool stepping) {
         load_column(p.gradient, IN_RUN(&net, gradient, run) + first);
         load_column(p.m, IN_RUN(&net, m, run) + first), load_column(p.v, IN_RUN(&net, v, run) + first);
         p.step(net, run, first, [](int row) { return row >= VALUE_ROW && row < BIAS_ROW; });
-        store_column(IN_RUN(&net, weights, run) + first, p.weight), store_column(IN_RUN(&net, target, run) + first, p.target);
+        store_column(IN_RUN(&net, weights, run) + first, p.weight),
+            store_column(IN_RUN(&net, target, run) + first, p.target);
         store_column(IN_RUN(&net, m, run) + first, p.m), store_column(IN_RUN(&net, v, run) + first, p.v);
     }
     HeadColumn columns[2];
@@ -86,17 +87,20 @@ DEVICE void update_matrix(const Net &net, int run, const Matrix &matrix, int pag
     // Each of the first four warps packs a unit of the online network, and each of the others one of the target's.
     int lane = lane_index(), warp = threadIdx.x / 32, is_target = warp / 4, left = warp % 4 * 16;
     if (is_target && matrix.index >= AUX1) return;
-    int in_unit = (first_input + left) / 16, order = stream_order(matrix.index, out_unit), wide = min(matrix.out / 16, WIDE);
+    int in_unit = (first_input + left) / 16, order = stream_order(matrix.index, out_unit),
+        wide = min(matrix.out / 16, WIDE);
     char *streams = IN_RUN(&net, packed.streams, run);
     int forward = matrix.forward + order / WIDE * (WIDE * WIDE) + in_unit * wide + order % WIDE + is_target * TO_TARGET;
-    ((uint4 *)(streams + forward * UNIT_BYTES))[lane] = *(const uint4 *)&patches[is_target][lane / 16 * 8 + lane % 8][left + lane / 8 % 2 * 8];
+    ((uint4 *)(streams + forward * UNIT_BYTES))[lane] =
+        *(const uint4 *)&patches[is_target][lane / 16 * 8 + lane % 8][left + lane / 8 % 2 * 8];
     if (is_target || matrix.backward < 0) return;
     uint4 unit = load_transposed(&patches[0][lane % 16][left + lane / 16 * 8]);
     uint32_t *to = (uint32_t *)(streams + (matrix.backward + order * (matrix.in / 16) + in_unit) * UNIT_BYTES) + lane;
     to[0] = unit.x, to[32] = unit.y, to[64] = unit.z, to[96] = unit.w;
 }
 
-__global__ __launch_bounds__(TEAM, 4) void update(const __grid_constant__ Net net, const __grid_constant__ Matrices matrices, bool stepping) {
+__global__ __launch_bounds__(TEAM, 4) void update(const __grid_constant__ Net net,
+                                                  const __grid_constant__ Matrices matrices, bool stepping) {
     // The head takes longest, so it trades places with the first page.
     int run = blockIdx.y, first = blockIdx.x * PAGE, which = 0;
     first = first == 0 ? net.layout.gain : first == net.layout.gain ? 0 : first;
@@ -119,8 +123,8 @@ void bf16_update(Queue *queue, const Net *net, bool stepping) {
         return Matrix{index, layer.matrix, layer.in, layer.out, forward, backward};
     };
     Matrices matrices = {{matrix(ENCODER, FORE_GRN1 - net_columns(net), -1), matrix(GRN1, FORE_GRN1, BACK_GRN1),
-                          matrix(GRN2, FORE_GRN2, BACK_GRN2), matrix(GLU, FORE_GLU, BACK_GLU), matrix(AUX1, FORE_AUX1, -1),
-                          matrix(AUX2, FORE_AUX2, BACK_AUX2), matrix(AUX3, FORE_AUX3, BACK_AUX3),
-                          matrix(AUX_HIDDEN, FORE_AUX_HIDDEN, BACK_AUX_HIDDEN)}};
+                          matrix(GRN2, FORE_GRN2, BACK_GRN2), matrix(GLU, FORE_GLU, BACK_GLU),
+                          matrix(AUX1, FORE_AUX1, -1), matrix(AUX2, FORE_AUX2, BACK_AUX2),
+                          matrix(AUX3, FORE_AUX3, BACK_AUX3), matrix(AUX_HIDDEN, FORE_AUX_HIDDEN, BACK_AUX_HIDDEN)}};
     launch(queue, update, dim3(net_parameters(net) / PAGE, net->runs), TEAM, 0, *net, matrices, stepping);
 }

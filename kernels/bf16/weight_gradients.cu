@@ -36,7 +36,8 @@ struct Gradients {
         bool odd = q % 2;
         UNROLL
         for (int r = 0; r < 4; r += 2) {
-            float a = __shfl_xor_sync(~0U, odd ? c[r] : c[4 + r], 1), b = __shfl_xor_sync(~0U, odd ? c[r + 1] : c[5 + r], 1);
+            float a = __shfl_xor_sync(~0U, odd ? c[r] : c[4 + r], 1),
+                  b = __shfl_xor_sync(~0U, odd ? c[r + 1] : c[5 + r], 1);
             float4 four = odd ? float4{a, b, c[4 + r], c[5 + r]} : float4{c[r], c[r + 1], a, b};
             int row = output + lane_index() / 4 + 4 * r;
             if (row < patch.outputs && input < patch.inputs)
@@ -66,9 +67,11 @@ template <bool BUILT = HAS_BF16> DEVICE void sum_on_mma(const Gradients &g, MmaR
             UNROLL
             for (int band = 0; band < BANDS; band++) {
                 if (step < steps && at < bytes_across(patch.outputs))
-                    copy_async(room.slopes[stage][band] + threadIdx.x, g.units(step, band, patch.slope_unit) + at, evict_first());
+                    copy_async(room.slopes[stage][band] + threadIdx.x, g.units(step, band, patch.slope_unit) + at,
+                               evict_first());
                 if (step < steps && at < bytes_across(patch.inputs))
-                    copy_async(room.inputs[stage][band] + threadIdx.x, g.units(step, band, patch.input_unit) + at, evict_first());
+                    copy_async(room.inputs[stage][band] + threadIdx.x, g.units(step, band, patch.input_unit) + at,
+                               evict_first());
             }
             commit_copies();
         };
@@ -81,7 +84,8 @@ template <bool BUILT = HAS_BF16> DEVICE void sum_on_mma(const Gradients &g, MmaR
             fetch(step + STAGES - 1);
             UNROLL
             for (int band = 0; band < BANDS; band++) {
-                const uint4 *slopes = room.slopes[step % STAGES][band] + down * 32 + lane / 8 % 2 * 16 + lane / 16 * 8 + lane % 8;
+                const uint4 *slopes =
+                    room.slopes[step % STAGES][band] + down * 32 + lane / 8 % 2 * 16 + lane / 16 * 8 + lane % 8;
                 const uint4 *inputs = room.inputs[step % STAGES][band] + across * 32 + lane;
                 uint4 b[2] = {load_transposed(inputs), load_transposed(inputs + 32)};
                 UNROLL
@@ -125,8 +129,10 @@ template <bool BUILT = HAS_WGMMA> DEVICE void sum_on_wgmma(const Gradients &g, W
                 room.barriers.claim(step, BANDS * (slope_bytes + input_bytes));
                 UNROLL
                 for (int band = 0; band < BANDS; band++) {
-                    room.barriers.fill(step, room.slopes[step % STAGES][band], g.units(step, band, patch.slope_unit), slope_bytes, evict_first());
-                    room.barriers.fill(step, room.inputs[step % STAGES][band], g.units(step, band, patch.input_unit), input_bytes, evict_first());
+                    room.barriers.fill(step, room.slopes[step % STAGES][band], g.units(step, band, patch.slope_unit),
+                                       slope_bytes, evict_first());
+                    room.barriers.fill(step, room.inputs[step % STAGES][band], g.units(step, band, patch.input_unit),
+                                       input_bytes, evict_first());
                 }
             }
         } else if (warp < warps) {
@@ -137,8 +143,10 @@ template <bool BUILT = HAS_WGMMA> DEVICE void sum_on_wgmma(const Gradients &g, W
                 wgmma_fence();
                 UNROLL
                 for (int band = 0; band < BANDS; band++)
-                    wgmma_transposed(sums, describe_operand(room.slopes[step % STAGES][band] + warp / 4 * (SIDE_BYTES / 2), 128, 256),
-                                     describe_operand(room.inputs[step % STAGES][band], 128, 256));
+                    wgmma_transposed(
+                        sums,
+                        describe_operand(room.slopes[step % STAGES][band] + warp / 4 * (SIDE_BYTES / 2), 128, 256),
+                        describe_operand(room.inputs[step % STAGES][band], 128, 256));
                 wgmma_commit();
                 wgmma_wait<1>();
                 if (step) room.barriers.release(step - 1);
@@ -159,19 +167,23 @@ __global__ __launch_bounds__(288, 2) void gradients_on_wgmma(const __grid_consta
 
 // Returns their count. The head's patches hold the gradient of its folded form, in its first four rows and biases.
 int cut_into_patches(const Layout &layout, Patch *patches) {
-    const int SLOPES[LAYERS] = {SLOPE_ENCODER, SLOPE_GRN1, SLOPE_GRN2, SLOPE_GLU, SLOPE_VALUES,
-                                SLOPE_AUX1, SLOPE_AUX2, SLOPE_AUX3, SLOPE_AUX_HIDDEN, SLOPE_LOGIT};
-    const int INPUTS[LAYERS] = {SAVED_INPUT, SAVED_ENCODER, SAVED_GRN1, SAVED_GRN2, SAVED_NORMAL,
-                                SAVED_ENCODER, SAVED_AUX1, SAVED_AUX2, SAVED_AUX3, SAVED_AUX_HIDDEN};
+    const int SLOPES[LAYERS] = {SLOPE_ENCODER, SLOPE_GRN1, SLOPE_GRN2, SLOPE_GLU,        SLOPE_VALUES,
+                                SLOPE_AUX1,    SLOPE_AUX2, SLOPE_AUX3, SLOPE_AUX_HIDDEN, SLOPE_LOGIT};
+    const int INPUTS[LAYERS] = {SAVED_INPUT,   SAVED_ENCODER, SAVED_GRN1, SAVED_GRN2, SAVED_NORMAL,
+                                SAVED_ENCODER, SAVED_AUX1,    SAVED_AUX2, SAVED_AUX3, SAVED_AUX_HIDDEN};
     int count = 0;
     for (int index = 0; index < LAYERS; index++) {
         Layer layer = layout.layer[index];
         int outputs = index == HEAD ? (int)ACTIONS : layer.out;
         for (int out = 0; out < outputs; out += SIDE)
             for (int in = 0; in < layer.in; in += SIDE)
-                patches[count++] = {short(SLOPES[index] + stream_order(index, out / 16)), short(INPUTS[index] + in / 16),
-                                    (short)least(outputs - out, SIDE), (short)least(layer.in - in, SIDE),
-                                    layer.matrix + out * layer.in + in, layer.in, in ? -1 : layer.bias + out};
+                patches[count++] = {short(SLOPES[index] + stream_order(index, out / 16)),
+                                    short(INPUTS[index] + in / 16),
+                                    (short)least(outputs - out, SIDE),
+                                    (short)least(layer.in - in, SIDE),
+                                    layer.matrix + out * layer.in + in,
+                                    layer.in,
+                                    in ? -1 : layer.bias + out};
     }
     return count;
 }
@@ -179,7 +191,12 @@ int cut_into_patches(const Layout &layout, Patch *patches) {
 } // namespace
 
 void bf16_weight_gradients(Queue *queue, const Net *net, bool hopper) {
-    Gradients g = {net->stride, net->packed.saved, net->gradient, net_parameters(net), (int)divide_up(net->rows[PASS_LEARN], ROW_STEP), {}};
+    Gradients g = {net->stride,
+                   net->packed.saved,
+                   net->gradient,
+                   net_parameters(net),
+                   (int)divide_up(net->rows[PASS_LEARN], ROW_STEP),
+                   {}};
     dim3 grid(cut_into_patches(net->layout, g.patches), net->splits, net->runs);
     static_assert(sizeof(MmaRoom) <= 99 * 1024, "Ampere and Ada cards allow no more");
     if (hopper)

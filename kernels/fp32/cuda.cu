@@ -61,11 +61,14 @@ DEVICE void store_results(const Product &p, int run, int chain, int row, int col
 }
 
 // The grid is (tiles x chains, runs).
-template <bool A_ALONG, bool B_ALONG> __global__ __launch_bounds__(THREADS) void multiply_tiles(const __grid_constant__ Product p) {
+template <bool A_ALONG, bool B_ALONG>
+__global__ __launch_bounds__(THREADS) void multiply_tiles(const __grid_constant__ Product p) {
     __shared__ __align__(16) Slab a_slabs[2], b_slabs[2];
     int across = (p.n + TILE - 1) / TILE, down = (p.m + TILE - 1) / TILE, run = blockIdx.y;
-    int column = blockIdx.x % across * TILE, row = blockIdx.x / across % down * TILE, chain = blockIdx.x / across / down;
-    int first = chain * p.chain, steps = min(p.chain, p.k - first), i0 = threadIdx.x / 16 * 8, j0 = threadIdx.x % 16 * 4;
+    int column = blockIdx.x % across * TILE, row = blockIdx.x / across % down * TILE,
+        chain = blockIdx.x / across / down;
+    int first = chain * p.chain, steps = min(p.chain, p.k - first), i0 = threadIdx.x / 16 * 8,
+        j0 = threadIdx.x % 16 * 4;
     Feed<A_ALONG> a(IN_RUN(&p, a, run) + row * p.a_row + first * p.a_step, p.a_row, p.a_step, p.m - row);
     Feed<B_ALONG> b(IN_RUN(&p, b, run) + column * p.b_column + first * p.b_step, p.b_column, p.b_step, p.n - column);
     await_predecessors();
@@ -91,12 +94,15 @@ template <bool A_ALONG, bool B_ALONG> __global__ __launch_bounds__(THREADS) void
 }
 
 void multiply(Queue *queue, const Product *p) {
-    auto kernel = p->a_step != 1 ? multiply_tiles<false, false> : p->b_step == 1 ? multiply_tiles<true, true> : multiply_tiles<true, false>;
+    auto kernel = p->a_step != 1   ? multiply_tiles<false, false>
+                  : p->b_step == 1 ? multiply_tiles<true, true>
+                                   : multiply_tiles<true, false>;
     int64_t blocks = divide_up(p->m, TILE) * divide_up(p->n, TILE) * divide_up(p->k, p->chain);
     launch(queue, kernel, dim3((unsigned)blocks, p->runs), THREADS, 0, *p);
 }
 
-template <JobKind KIND> __global__ __launch_bounds__(THREADS) void work_by_warps(const __grid_constant__ Net net, Job job) {
+template <JobKind KIND>
+__global__ __launch_bounds__(THREADS) void work_by_warps(const __grid_constant__ Net net, Job job) {
     int64_t item = (int64_t)blockIdx.x * (THREADS / LANES) + threadIdx.x / LANES;
     await_predecessors();
     if (item >= job.items) return;
@@ -110,7 +116,8 @@ void work(Queue *queue, const Net *net, Job job) {
 #define X(constant, function) work_by_warps<constant>,
     void (*const kernels[])(Net, Job) = {FP32_JOBS(X)};
 #undef X
-    launch(queue, kernels[job.kind], dim3((unsigned)divide_up(job.items, THREADS / LANES), net->runs), THREADS, 0, *net, job);
+    launch(queue, kernels[job.kind], dim3((unsigned)divide_up(job.items, THREADS / LANES), net->runs), THREADS, 0, *net,
+           job);
 }
 
 const Fp32Ops OPS = {multiply, work};
@@ -119,4 +126,5 @@ void plan(Net *net, Arena *arena) { fp32_plan(net, arena, &OPS); }
 
 } // namespace
 
-extern "C" const NetStages CUDA_FP32_NET = {plan, fp32_refresh, fp32_forward, fp32_backward, fp32_weight_gradients, fp32_update};
+extern "C" const NetStages CUDA_FP32_NET = {plan,          fp32_refresh,          fp32_forward,
+                                            fp32_backward, fp32_weight_gradients, fp32_update};

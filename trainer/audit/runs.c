@@ -65,7 +65,8 @@ static int add_ledger(const Trial *trial, Outcome *outcome, Error *error) {
     return status;
 }
 
-static void add_row(Table *table, const char *check, const ArrayList *a, const ArrayList *b, int runs, const char *prefix) {
+static void add_row(Table *table, const char *check, const ArrayList *a, const ArrayList *b, int runs,
+                    const char *prefix) {
     Worst worst = {0};
     for (int run = 0; run < runs; run++) compare_states(a + run, b + run, prefix, &worst);
     table_add(table, check, &worst, 0);

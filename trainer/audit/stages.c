@@ -40,8 +40,11 @@ static void add_values(const Twins *twins, const char *check, Pass first, Pass l
     Worst worst = {0};
     for (int run = 0; run < twins->runs; run++)
         for (Pass pass = first; pass <= last; pass++)
-            worst_note(&worst, relative_error(SEEN(twins, SUBJECT, run, net.values[pass]), SEEN(twins, ORACLE, run, net.values[pass]),
-                                      (int64_t)net_of(twins, ORACLE)->rows[pass] * ACTIONS), NAMES[pass]);
+            worst_note(&worst,
+                       relative_error(SEEN(twins, SUBJECT, run, net.values[pass]),
+                                      SEEN(twins, ORACLE, run, net.values[pass]),
+                                      (int64_t)net_of(twins, ORACLE)->rows[pass] * ACTIONS),
+                       NAMES[pass]);
     table_add(table, check, &worst, VALUES_BOUND);
 }
 
@@ -73,8 +76,10 @@ static void add_gradients(const Twins *twins, Table *table) {
         for (int index = 0; index < TENSORS; index++) {
             Tensor tensor = layout_tensor(&net_of(twins, ORACLE)->layout, index);
             double apart = relative_error(SEEN(twins, SUBJECT, run, net.gradient) + tensor.offset,
-                                          SEEN(twins, ORACLE, run, net.gradient) + tensor.offset, (int64_t)tensor.outputs * tensor.stride);
-            if (getenv("X_TENSORS")) fprintf(stderr, "%s %.4f%c", tensor.name, apart, index == TENSORS - 1 ? '\n' : ' ');
+                                          SEEN(twins, ORACLE, run, net.gradient) + tensor.offset,
+                                          (int64_t)tensor.outputs * tensor.stride);
+            if (getenv("X_TENSORS"))
+                fprintf(stderr, "%s %.4f%c", tensor.name, apart, index == TENSORS - 1 ? '\n' : ' ');
             worst_note(&worst, apart, tensor.name);
         }
     table_add(table, "gradients", &worst, GRADIENT_BOUND);
@@ -101,8 +106,12 @@ static int check_update(Twins *twins, Table *table, Error *error) {
     Worst worst = {0};
     for (int run = 0; run < twins->runs; run++) {
 #define NOTE_CHANGE(field, group)                                                                                      \
-    worst_note(&worst, change_error(twins, before, SEEN(twins, SUBJECT, run, net.field), SEEN(twins, ORACLE, run, net.field), layout->end[group]), #field)
-        NOTE_CHANGE(weights, GROUP_AUX), NOTE_CHANGE(m, GROUP_AUX), NOTE_CHANGE(v, GROUP_AUX), NOTE_CHANGE(target, GROUP_Q);
+    worst_note(&worst,                                                                                                 \
+               change_error(twins, before, SEEN(twins, SUBJECT, run, net.field), SEEN(twins, ORACLE, run, net.field),  \
+                            layout->end[group]),                                                                       \
+               #field)
+        NOTE_CHANGE(weights, GROUP_AUX), NOTE_CHANGE(m, GROUP_AUX), NOTE_CHANGE(v, GROUP_AUX),
+            NOTE_CHANGE(target, GROUP_Q);
 #undef NOTE_CHANGE
     }
     free(before);
@@ -122,7 +131,8 @@ static int check_bf16(Twins *twins, Table *table, Error *error) {
     TRY(check_update(twins, table, error));
     TRY(run_stages(twins, STAGE_PRODUCE, STAGE_OBSERVE, error));
     Worst worst = {0};
-    twins_compare(twins, "env/", &worst), twins_compare(twins, "replay/", &worst), twins_compare(twins, "lessons", &worst);
+    twins_compare(twins, "env/", &worst), twins_compare(twins, "replay/", &worst),
+        twins_compare(twins, "lessons", &worst);
     table_add(table, "collect and observe", &worst, 0);
     for (int twin = 0; twin < TWINS; twin++) {
         Workshop *shop = &twins->engine[twin]->shop;

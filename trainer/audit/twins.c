@@ -4,7 +4,9 @@
 
 enum { POISON = 0xff }; // a NaN in every floating type, and -1 in every other
 
-static size_t all_bytes(const Twins *twins, int twin) { return (size_t)twins->runs * twins->engine[twin]->arena.stride; }
+static size_t all_bytes(const Twins *twins, int twin) {
+    return (size_t)twins->runs * twins->engine[twin]->arena.stride;
+}
 
 static size_t guard_bytes(const Buffer *buffer) {
     size_t bytes = array_bytes(buffer->shape);
@@ -45,7 +47,8 @@ void twins_close(Twins *twins) {
 
 int twins_look(Twins *twins, Error *error) {
     for (int twin = 0; twin < TWINS; twin++)
-        TRY(engine_copy(twins->engine[twin], twins->image[twin], twins->engine[twin]->memory, all_bytes(twins, twin), error));
+        TRY(engine_copy(twins->engine[twin], twins->image[twin], twins->engine[twin]->memory, all_bytes(twins, twin),
+                        error));
     return STATUS_OK;
 }
 
@@ -65,7 +68,8 @@ void twins_compare(const Twins *twins, const char *prefix, Worst *worst) {
         for (const Buffer *twin = other->buffers; twin < other->buffers + other->count; twin++) {
             if (strncmp(buffer->name, prefix, strlen(prefix)) != 0 || strcmp(buffer->name, twin->name) != 0) continue;
             for (int run = 0; run < twins->runs; run++, compared++) {
-                int64_t words = differing_words(contents(twins, SUBJECT, run, buffer), contents(twins, ORACLE, run, twin), array_bytes(buffer->shape));
+                int64_t words = differing_words(contents(twins, SUBJECT, run, buffer),
+                                                contents(twins, ORACLE, run, twin), array_bytes(buffer->shape));
                 worst_note(worst, (double)words, buffer->name);
             }
         }
@@ -88,7 +92,8 @@ void twins_check_guards(const Twins *twins, Worst *worst) {
 int twins_share_values(Twins *twins, Pass pass, Error *error) {
     const Net *net = &twins->engine[SUBJECT]->shop.world.net;
     for (int run = 0; run < twins->runs; run++)
-        TRY(engine_copy(twins->engine[SUBJECT], IN_RUN(net, values[pass], run), SEEN(twins, ORACLE, run, net.values[pass]),
-                        (size_t)net->rows[pass] * ACTIONS * sizeof(float), error));
+        TRY(engine_copy(twins->engine[SUBJECT], IN_RUN(net, values[pass], run),
+                        SEEN(twins, ORACLE, run, net.values[pass]), (size_t)net->rows[pass] * ACTIONS * sizeof(float),
+                        error));
     return STATUS_OK;
 }

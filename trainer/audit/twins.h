@@ -19,7 +19,8 @@ int twins_look(Twins *twins, Error *error);
 // Where the image has what the engine has at `pointer` in run 0.
 const void *twins_at(const Twins *twins, int twin, int run, const void *pointer);
 #define SEEN(twins, twin, run, field)                                                                                  \
-    ((const __typeof__(*(twins)->engine[twin]->shop.world.field) *)twins_at(twins, twin, run, (twins)->engine[twin]->shop.world.field))
+    ((const __typeof__(*(twins)->engine[twin]->shop.world.field) *)twins_at(twins, twin, run,                          \
+                                                                            (twins)->engine[twin]->shop.world.field))
 
 // Notes the bits that differ in each of the subject's buffers whose name begins with `prefix`.
 void twins_compare(const Twins *twins, const char *prefix, Worst *worst);
