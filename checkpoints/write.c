@@ -136,13 +136,22 @@ static hid_t create_in_memory(Image *image) {
     return file;
 }
 
+// As the superblock (of version 2) states it. Closing a file can shorten it, and only a file that ends just there is
+// seen to be truncated by a cut of any length.
+static size_t stated_size(const Image *image) {
+    enum { END_ADDRESS_AT = 28 };
+    uint64_t size = 0;
+    for (int byte = 7; byte >= 0; byte--) size = size << 8U | ((const uint8_t *)image->bytes)[END_ADDRESS_AT + byte];
+    return size;
+}
+
 static bool build_image(const char *kind, const ArrayList *arrays, uint64_t checksum, Image *image) {
     hid_t file = create_in_memory(image);
     if (file < 0) return false;
-    bool filled = fill(file, kind, arrays, checksum) && H5Fflush(file, H5F_SCOPE_LOCAL) >= 0;
-    ssize_t size = filled ? H5Fget_file_image(file, NULL, 0) : -1;
-    image->size = (size_t)size;
-    return H5Fclose(file) >= 0 && size > 0;
+    bool filled = fill(file, kind, arrays, checksum);
+    if (H5Fclose(file) < 0 || !filled) return false;
+    image->size = stated_size(image);
+    return image->size <= image->capacity;
 }
 
 int checkpoint_write(const char *path, const char *kind, const ArrayList *arrays, Error *error) {

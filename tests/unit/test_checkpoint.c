@@ -100,19 +100,32 @@ static void equal_lists_give_equal_files_at_any_time(void **state) {
 static void wrong_files_are_refused_with_the_cause(void **state) {
     (void)state;
     ArrayList list = sample(5);
-    size_t size = 0;
-    char *bytes = written_bytes(&list, &size);
+    assert_int_equal(checkpoint_write(path, "last", &list, &error), 0);
     assert_refused(path, "best", "of the kind 'last'");
-    for (size_t kept = 0; kept < size; kept += 1 + kept / 4) {
-        overwrite(bytes, kept);
-        assert_refused(path, "last", "truncated");
-    }
     overwrite("time,open\n", 10);
     assert_refused(path, "last", "not an HDF5 file");
     assert_refused(folder, "last", "directory");
     unlink(path);
     assert_refused(path, "last", "No such file");
-    free(bytes);
+    arrays_free(&list);
+}
+
+// Where a file ends depends on how many groups and arrays it has.
+static void a_cut_of_any_length_is_refused(void **state) {
+    (void)state;
+    ArrayList list = sample(5);
+    for (int added = 0; added <= 12; added++) {
+        size_t size = 0;
+        free(written_bytes(&list, &size));
+        for (size_t kept = size; kept > 0;) {
+            kept -= 1 + least((int64_t)(size - kept), (int64_t)kept) / 2; // in small steps at both ends
+            assert_int_equal(truncate(path, (off_t)kept), 0);
+            assert_refused(path, "last", "truncated");
+        }
+        char name[32];
+        snprintf(name, sizeof name, "group%d/array%d", added % 3, added);
+        add_noise(&list, name, added % 2 ? scalar_of(ARRAY_F64) : vector_of(ARRAY_F32, 9));
+    }
     arrays_free(&list);
 }
 
@@ -206,6 +219,7 @@ int main(void) {
         cmocka_unit_test(arrays_come_back_and_can_be_peeked_at),
         cmocka_unit_test(equal_lists_give_equal_files_at_any_time),
         cmocka_unit_test(wrong_files_are_refused_with_the_cause),
+        cmocka_unit_test(a_cut_of_any_length_is_refused),
         cmocka_unit_test(damage_is_never_misread),
         cmocka_unit_test(a_failed_write_keeps_the_old_file),
         cmocka_unit_test(threads_may_write_and_read_at_once),
