@@ -1,5 +1,6 @@
 """Stops, kills, faults and bad files: a run either goes on to the same bits, or says why not and loses nothing."""
 
+import ctypes
 import os
 import random
 import re
@@ -7,6 +8,7 @@ import resource
 import shutil
 import signal
 import time
+from collections import Counter
 
 import h5py
 import numpy as np
@@ -24,7 +26,7 @@ from folders import (
     stamps,
     wait_until,
 )
-from harness import random_bars, read_summary, train, trainer, write_bars, write_config
+from harness import random_bars, read_summary, run, train, trainer, write_bars, write_config
 
 ENDLESS = {"run.epochs": 1_000_000}
 
@@ -78,24 +80,40 @@ def test_a_signal_does_not_wait_for_the_epoch(tmp_path):
     assert not (out / "best.h5").exists()
 
 
+def where_killed(out, process):
+    if process.returncode != -signal.SIGKILL:
+        return "too late"
+    if any(out.glob("*.h5.tmp")):
+        return "inside a checkpoint's write"
+    return "between writes" if (out / "last.h5").exists() else "before any checkpoint"
+
+
 @each_back_end
 def test_kills_at_random_moments(tmp_path, back_end):
-    """TRAINER_KILLS sets how many runs are killed. Each is killed again while it resumes."""
+    """TRAINER_KILLS sets how many runs are killed. Each is killed again while it resumes. `-s` shows where kills fell.
+
+    Of every three, one is killed after its first checkpoint, one at any time from its start, and one inside a write.
+    """
     settings, rng = back_end | long_enough(back_end) | {"run.checkpoint_seconds": 0}, random.Random(1)
     train(tmp_path / "unbroken", settings | {"run.checkpoint_seconds": 1e6})
     expected = contents(tmp_path / "unbroken", ["checkpoint_seconds"])
     timings = read_summary(tmp_path / "unbroken")["timings"]
-    for trial in range(int(os.environ.get("TRAINER_KILLS", "4" if back_end == CPU else "1"))):
-        out = tmp_path / "run"
+    out, fell = tmp_path / "run", Counter()
+    for trial in range(int(os.environ.get("TRAINER_KILLS", "3"))):
         with training(out, settings) as process:
-            if trial % 2 == 0:
+            if trial % 3 != 1:
                 wait_until((out / "last.h5").exists, process)
-            time.sleep(rng.uniform(0, timings["training" if trial % 2 == 0 else "total"]))
-        with training(out, settings, "--resume"):
+            time.sleep(rng.uniform(0, timings["total" if trial % 3 == 1 else "training"]))
+            while trial % 3 == 2 and process.poll() is None and not (out / "last.h5.tmp").exists():
+                time.sleep(0.0001)
+        fell[where_killed(out, process)] += 1
+        with training(out, settings, "--resume") as process:
             time.sleep(rng.uniform(0, timings["total"] / 2))
+        fell["resuming" if process.returncode == -signal.SIGKILL else "too late on resuming"] += 1
         train(out, settings, "--resume")
         assert contents(out, ["checkpoint_seconds"]) == expected, trial
         shutil.rmtree(out)
+    print(dict(fell))
 
 
 @each_back_end
@@ -156,8 +174,8 @@ def test_the_data_may_move_but_not_change(tmp_path):
     assert "data has changed" in train(out, moved | {"run.epochs": 4}, "--resume", status=2).stderr
 
 
-def truncate(path):
-    os.truncate(path, path.stat().st_size // 2)
+def cutting(count):
+    return lambda path: os.truncate(path, path.stat().st_size - count)
 
 
 def flip_a_bit(path):
@@ -196,7 +214,8 @@ def replacing(name, **dataset):
 @pytest.mark.parametrize(
     ("damage", "cause"),
     [
-        (truncate, "truncated"),
+        (cutting(1), "truncated"),
+        (cutting(500_000), "truncated"),
         (flip_a_bit, "corrupted"),
         (edit_a_weight, "checksum"),
         (make_foreign, "foreign"),
@@ -248,6 +267,25 @@ def test_a_full_disk_leaves_the_last_good_checkpoint(finished, tmp_path, seconds
     train(finished, settings, "--resume")
     train(tmp_path / "unbroken", settings)
     assert contents(finished) == contents(tmp_path / "unbroken")
+
+
+def obey_permissions():
+    """Root's children give up the capability that lets them write anywhere."""
+    drop_from_bounding_set, override_permissions = 24, 1
+    ctypes.CDLL(None).prctl(drop_from_bounding_set, override_permissions, 0, 0, 0)
+
+
+def test_an_unwritable_folder_is_named_and_keeps_its_run(finished):
+    before = stamps(finished)
+    finished.chmod(0o555)
+    try:
+        if run("test", "-w", finished, status=None, preexec_fn=obey_permissions).returncode == 0:
+            pytest.skip("this user can write to any folder")
+        said = train(finished, {"run.epochs": 3}, "--resume", status=1, preexec_fn=obey_permissions).stderr
+    finally:
+        finished.chmod(0o755)
+    assert re.search(f"{finished}/.*: Permission denied", said)
+    assert stamps(finished) == before
 
 
 def test_a_folder_that_cannot_be_made_is_named(tiny_config):

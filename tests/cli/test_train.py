@@ -165,6 +165,8 @@ PINNED = {"weights": "64ae2e80e8241fee", "files": "40d12b0db562d56d"}
 def test_the_pinned_hash(tmp_path, changes, env):
     out = tmp_path / "run"
     train(out, PINNED_RUN | changes, env=env)
+    if "TRAINER_SIMD" in env:
+        assert read_summary(out)["timings"]["hardware"] in (env["TRAINER_SIMD"], "portable")
     files = b"".join((out / name).read_bytes() for name in sorted(FILES) if name.endswith(".csv"))
     assert {"weights": read_summary(out)["weights_hash"], "files": hashlib.sha256(files).hexdigest()[:16]} == PINNED
 
