@@ -66,7 +66,8 @@ RULE void collect_env(const World *world, int run, int env, bool priming) {
     int action =
         choose_action(spec, steps_done, round, env, IN_RUN(world, net.values[PASS_ACT], run) + (int64_t)env * ACTIONS);
     const Quote *now = world->market.quotes + bar;
-    Sight before = account_sight(world, run, &account, bar);
+    float before[ACCOUNT_FEATURES];
+    for (int i = 0; i < ACCOUNT_FEATURES; i++) before[i] = IN_RUN(world, seen, run)[(int64_t)env * ACCOUNT_FEATURES + i];
     Fill fill = account_step(&spec->rules, IN_RUN(producers, isv, run), &account, now, now + 1, action);
     Sight after = account_sight(world, run, &account, bar + 1);
 
@@ -83,7 +84,7 @@ RULE void collect_env(const World *world, int run, int env, bool priming) {
     int64_t row = round % world->replay_steps * producers->envs + env;
     float *features = IN_RUN(world, replay.accounts, run) + row * ROW_FEATURES;
     for (int i = 0; i < ACCOUNT_FEATURES; i++)
-        features[i] = before.account[i], features[ACCOUNT_FEATURES + i] = after.account[i];
+        features[i] = before[i], features[ACCOUNT_FEATURES + i] = after.account[i];
     IN_RUN(world, replay.bar, run)[row] = bar;
     IN_RUN(world, replay.action, run)[row] = action + (halted ? ACTIONS : 0);
     IN_RUN(world, replay.reward, run)[row] = (float)fill.reward;
@@ -91,7 +92,7 @@ RULE void collect_env(const World *world, int run, int env, bool priming) {
 
 // The replay row that is row `index` of the next step's batch.
 RULE int64_t draw_row(const World *world, int run, int index) {
-    int64_t rounds = *IN_RUN(world, producers.step, run) + 1, envs = world->producers.envs;
+    int64_t rounds = *IN_RUN(world, producers.step, run) + world->uncounted + 1, envs = world->producers.envs;
     int64_t slots = least(rounds, world->replay_steps - 1), all = world->replay_steps * envs;
     Dice dice = roll_dice(IN_RUN(world, spec, run)->seed, rounds, (uint32_t)index, FOR_BATCHES);
     int64_t row = (rounds - slots) % world->replay_steps * envs + index_below(dice.first, slots * envs);
@@ -111,11 +112,13 @@ RULE Lesson lesson_of(const World *world, int run, int64_t row) {
     return lesson;
 }
 
-// What row `index` of a training pass sees. For PASS_LEARN it also writes the row's lesson.
+// What row `index` of a training pass sees. It also notes that for PASS_ACT, and the row's lesson for PASS_LEARN.
 RULE Sight training_sight(const World *world, int run, Pass pass, int index) {
     if (pass == PASS_ACT) {
         Account account = load_account(world, run, index);
-        return account_sight(world, run, &account, IN_RUN(world, bar, run)[index]);
+        Sight sight = account_sight(world, run, &account, IN_RUN(world, bar, run)[index]);
+        for (int i = 0; i < ACCOUNT_FEATURES; i++) IN_RUN(world, seen, run)[(int64_t)index * ACCOUNT_FEATURES + i] = sight.account[i];
+        return sight;
     }
     int64_t row = draw_row(world, run, index);
     int next = pass == PASS_NEXT;

@@ -52,6 +52,7 @@ __host__ __device__ int sight_blocks(const World &world, Pass pass) {
 
 __global__ __launch_bounds__(WRITERS *LANES) void observe_rows(const __grid_constant__ World world) {
     await_predecessors();
+    release_successors(world.net.early & 32);
     int block = blockIdx.x, batch_blocks = sight_blocks(world, PASS_LEARN);
     Pass pass = block < batch_blocks ? PASS_LEARN : block < 2 * batch_blocks ? PASS_NEXT : PASS_ACT;
     block -= pass == PASS_LEARN ? 0 : pass == PASS_NEXT ? batch_blocks : 2 * batch_blocks;
@@ -68,6 +69,7 @@ constexpr int ENVS_A_BLOCK = 128;
 
 __global__ __launch_bounds__(ENVS_A_BLOCK) void collect_envs(const __grid_constant__ World world, bool priming) {
     await_predecessors();
+    release_successors(world.net.early & 64);
     int env = blockIdx.x * ENVS_A_BLOCK + threadIdx.x;
     if (env < world.producers.envs) collect_env(&world, blockIdx.y, env, priming);
 }

@@ -19,6 +19,7 @@ typedef struct {
 typedef struct {
     size_t stride;
     int64_t replay_steps;
+    int uncounted; // 1 in a copy that observes before the produce stage has counted the step
     Market market;
     Net net;
     Producers producers;
@@ -30,6 +31,7 @@ typedef struct {
 #undef X
     } accounts;
     int32_t *bar; // [envs]: whose close decides next
+    float *seen;  // [envs][ACCOUNT_FEATURES], as last observed
 
     // [replay_steps][envs]. A row holds its bar's index, never the market's features.
     struct {

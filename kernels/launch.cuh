@@ -3,6 +3,8 @@
 #include "kernels/device.h"
 
 #include <cuda_runtime.h>
+#include <stdlib.h>
+static inline int XP(const char *name, int otherwise = 0) { return getenv(name) ? atoi(getenv(name)) : otherwise; }
 
 #define DEVICE static __device__ __forceinline__
 #define METHOD __device__ __forceinline__
@@ -24,6 +26,7 @@ void launch(Queue *queue, void (*kernel)(Parameters...), dim3 grid, int threads,
     if (shared_bytes)
         note_failure(queue,
                      cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, (int)shared_bytes));
+    if (getenv("X_CARVE")) note_failure(queue, cudaFuncSetAttribute(kernel, cudaFuncAttributePreferredSharedMemoryCarveout, 100));
     note_failure(queue, cudaLaunchKernelEx(&config, kernel, arguments...));
     queue->launches++;
 }
@@ -33,5 +36,11 @@ void launch(Queue *queue, void (*kernel)(Parameters...), dim3 grid, int threads,
 DEVICE void await_predecessors() {
 #if __CUDA_ARCH__ >= 900
     asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
+
+DEVICE void release_successors(bool early) {
+#if __CUDA_ARCH__ >= 900
+    if (early) asm volatile("griddepcontrol.launch_dependents;" ::: "memory");
 #endif
 }

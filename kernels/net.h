@@ -54,6 +54,7 @@ typedef struct {
     Fault *faults;     // [GROUPS]
 
     bool bf16;
+    int early;
     char *inputs[PASSES];  // [padded rows][encoder's columns], float or bf16; none for PASS_TARGET
     float *values[PASSES]; // [padded rows][ACTIONS]
     Lesson *lessons;       // [batch]

@@ -81,7 +81,7 @@ static int time_prefix(Engine *engine, Stage last, double *time, Error *error) {
 static int report_stages(Engine *engine, const char *shape, double median, Error *error) {
     Device *device = &engine->shop.device;
     int launches = -(device->main.launches + device->side.launches);
-    enqueue_step(&engine->shop);
+    enqueue_step(&engine->shop, true);
     launches += device->main.launches + device->side.launches;
     fprintf(stderr, "%s: %d kernels a step, %.4g TFLOP/s; us a stage, in one queue:", shape, launches,
             step_flops(engine) / median / 1e6);
@@ -132,6 +132,22 @@ int command_bench(const Arguments *arguments, Error *error) {
         const BenchShape *shape = named.count ? find_shape(named.items[i]) : &SHAPES[i];
         Trial *trial = NULL;
         TRY(trial_open(&trial, shape->settings, arguments->sets.items, arguments->sets.count, shape->runs, 0, error));
+        if (getenv("X_VARIANTS")) { // XXX
+            char *all = strdup(getenv("X_VARIANTS")), *s1, *s2;
+            for (char *v = strtok_r(all, " ", &s1); v; v = strtok_r(NULL, " ", &s1)) {
+                char *names[16]; int n = 0; printf("%s %s ", shape->name, v);
+                for (char *w = strtok_r(strdup(v), ",", &s2); w; w = strtok_r(NULL, ",", &s2)) {
+                    char *name = names[n++] = malloc(64), *eq = strchr(w, '='); if (eq) *eq = 0;
+                    sprintf(name, "X_%s", w); setenv(name, eq ? eq + 1 : "1", 1);
+                }
+                Placement p; Engine *e; double t[TIMED_EPOCHS];
+                TRY(settings_place(&trial->settings, &p, error));
+                TRY(trial_engine(trial, &p, 0, trial->runs, NULL, &e, error));
+                TRY(time_epochs(e, t, error)); printf("%.1f\n", t[3]); fflush(stdout); engine_destroy(e);
+                while (n) unsetenv(names[--n]);
+            }
+            continue;
+        } // XXX
         int status = measure(trial, shape->name, i == 0, &on_gpu, error);
         trial_close(trial);
         TRY(status);

@@ -95,7 +95,7 @@ static int take_memory(Engine *engine, const Market *market, Error *error) {
 
 static void training_recipe(void *context) {
     Engine *engine = context;
-    for (int step = 0; step < engine->graph_steps; step++) enqueue_step(&engine->shop);
+    for (int step = 1; step <= engine->graph_steps; step++) enqueue_step(&engine->shop, step == engine->graph_steps || getenv("X_OLD"));
 }
 
 static void validation_recipe(void *context) { enqueue_validation(&((Engine *)context)->shop); }
@@ -144,7 +144,7 @@ int64_t engine_step(const Engine *engine) { return engine->step; }
 int engine_train(Engine *engine, Error *error) {
     Device *device = &engine->shop.device;
     if (engine->step % engine->graph_steps) { // a run that a CPU stopped comes into line a step at a time
-        enqueue_step(&engine->shop);
+        enqueue_step(&engine->shop, true);
         engine->step++;
         return device->ops->finish(device, error);
     }

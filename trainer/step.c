@@ -16,22 +16,30 @@ void enqueue_stage(Workshop *shop, Stage stage, Queue *queue) {
 
 // The learner is the long path. The markets and the producers run beside it:
 //
-//   main   forward -+- backward -+- gradients - update -+-
-//   side            +- collect --+- produce - observe --+
-void enqueue_step(Workshop *shop) {
+//   main   forward -+- backward -+- gradients - update -+- forward -+-
+//   side            +- collect --+- observe ------------+- produce -+
+//
+// Observations read only slots that change at an epoch's end. So in the `last` step of a graph, where alone an epoch
+// can end, the producers go first.
+void enqueue_step(Workshop *shop, bool last) {
     Device *device = &shop->device;
     Queue *main = &device->main, *side = &device->side;
     enqueue_stage(shop, STAGE_FORWARD, main);
+    if (shop->producing) device->ops->follow(device, main, side);
     device->ops->follow(device, side, main);
     enqueue_stage(shop, STAGE_BACKWARD, main);
     enqueue_stage(shop, STAGE_COLLECT, side);
     device->ops->follow(device, side, main);
     enqueue_stage(shop, STAGE_GRADIENTS, main);
-    enqueue_stage(shop, STAGE_PRODUCE, side);
+    if (last) enqueue_stage(shop, STAGE_PRODUCE, side);
     if (!shop->world.net.bf16) device->ops->follow(device, side, main); // fp32 gradients read the batch's inputs
-    enqueue_stage(shop, STAGE_OBSERVE, side);
+    World world = shop->world;
+    world.uncounted = !last;
+    shop->backend.world->observe(side, &world);
     enqueue_stage(shop, STAGE_UPDATE, main);
     device->ops->follow(device, main, side);
+    if (!last) enqueue_stage(shop, STAGE_PRODUCE, side);
+    shop->producing = !last;
 }
 
 void enqueue_start(Workshop *shop, bool fresh) {

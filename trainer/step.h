@@ -14,11 +14,13 @@ typedef struct {
     Backend backend;
     Device device;
     World world;
+    bool producing; // the side queue still has the step before in hand
 } Workshop;
 
 // Makes all that follows from a state just loaded. A `fresh` one also collects its first round.
 void enqueue_start(Workshop *shop, bool fresh);
-void enqueue_step(Workshop *shop);
+// Steps come in rows, of which only the `last` may end an epoch.
+void enqueue_step(Workshop *shop, bool last);
 void enqueue_validation(Workshop *shop);
 
 // The same step, cut into its stages in an order that one queue can run, for the audit and the benchmark.

@@ -9,6 +9,7 @@ namespace {
 // Tasks go by group, then run, then tile.
 struct Backward {
     static constexpr const char *EXPERIMENT = "X_BACKWARD";
+    static constexpr bool FOLLOWS_UPDATE = false;
     Net net;
 
     int tasks(int height) const { return GROUPS * net.runs * tiles_over(net.rows[PASS_LEARN], height); }

@@ -56,6 +56,8 @@ DEVICE void turn_around(Tile &tile, Band band, const Net &net, int run, const Au
 template <class Tile> DEVICE void aux_forward_and_backward(Tile &tile, const Net &net, int run) {
     AuxVectors &vectors = *(AuxVectors *)tile.vectors;
     tile.stage(&vectors, IN_RUN(&net, weights, run) + net.layout.layer[AUX1].bias, sizeof vectors);
+    await_predecessors();
+    release_successors(net.early & 2);
     Fetched<Tile> saved;
     saved.template fetch<WIDE>(tile, SAVED_ENCODER);
     float2 labels;

@@ -79,6 +79,8 @@ template <class Tile> DEVICE void ungate(Tile &tile, int half, const Fetched<Til
 template <class Tile> DEVICE void q_backward(Tile &tile, const Net &net, int run) {
     HeadSlopes &head = *(HeadSlopes *)tile.vectors;
     tile.stage(&head, ((const FoldedHead *)IN_RUN(&net, packed.heads, run))->offset, sizeof head);
+    await_predecessors();
+    release_successors(net.early & 2);
     Evidence evidence[2];
     tile.each_band([&](Band band) {
         evidence[0] = gather_evidence(net, run, band.top_row()),

@@ -45,27 +45,16 @@ struct FoldedHead {
 // Saved activations are [row / 16][unit], a unit's blocks being its fragment's four words. SLOPE_ is the loss's
 // gradient at a layer's output, before any ELU.
 enum {
-    SAVED_INPUT = 0,
-    SAVED_ENCODER = 16,
-    SAVED_GRN1 = 32,
-    SAVED_GRN2 = 48,
+    SAVED_INPUT = 0, SAVED_ENCODER = 16, SAVED_GRN1 = 32, SAVED_GRN2 = 48,
     SAVED_GLU = 64, // in the stream's order, the gates after their sigmoid
+    SLOPE_GLU = SAVED_GLU, // which no weight gradient reads: overwriting it spares the cache
     SAVED_NORMAL = 96,
-    SLOPE_ENCODER = 112,
-    SLOPE_GRN1 = 128,
-    SLOPE_GRN2 = 144,
-    SLOPE_GLU = 160,
-    SAVED_AUX1 = 192,
-    SAVED_AUX2 = 208,
-    SAVED_AUX3 = 216,
-    SAVED_AUX_HIDDEN = 232,
-    SLOPE_AUX1 = 240,
-    SLOPE_AUX2 = 256,
-    SLOPE_AUX3 = 264,
-    SLOPE_AUX_HIDDEN = 280,
-    SLOPE_VALUES = 288, // of the four action values
-    SLOPE_LOGIT = 289,
-    SAVED_UNITS = 290,
+    SLOPE_ENCODER = 112, SLOPE_GRN1 = 128, SLOPE_GRN2 = 144,
+    SAVED_AUX1 = 160, SAVED_AUX2 = 176, SAVED_AUX3 = 184, SAVED_AUX_HIDDEN = 200,
+    SLOPE_AUX1 = 208, SLOPE_AUX2 = 224, SLOPE_AUX3 = 232, SLOPE_AUX_HIDDEN = 248,
+    SLOPE_VALUES = 256, // of the four action values
+    SLOPE_LOGIT = 257,
+    SAVED_UNITS = 258,
     NOT_SAVED = -1,
 };
 

@@ -98,6 +98,7 @@ DEVICE void read_out(Band band, const Net &net, Task task, const Vectors &vector
 // Tasks go by pass, then run, then tile.
 struct Forward {
     static constexpr const char *EXPERIMENT = "X_FORWARD";
+    static constexpr bool FOLLOWS_UPDATE = true;
     Net net;
     int first, last;
 
@@ -118,6 +119,7 @@ struct Forward {
 
     template <class Tile> METHOD void run(Tile &tile, Task task) const {
         bool target = pass_uses_target(task.kind), saving = task.kind == PASS_LEARN;
+        release_successors(net.early & 1);
         Vectors &vectors = *(Vectors *)tile.vectors;
         const float *weights = target ? IN_RUN(&net, target, task.run) : IN_RUN(&net, weights, task.run);
         tile.stage(vectors.bias, weights + net.layout.layer[ENCODER].bias, sizeof vectors.bias);

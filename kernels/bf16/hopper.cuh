@@ -9,6 +9,13 @@
 #define HAS_WGMMA false
 #endif
 
+// Saved activations are read under this policy, so that they do not push code and weights out of L2.
+DEVICE uint64_t evict_first() {
+    uint64_t policy;
+    asm("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(policy));
+    return policy;
+}
+
 // A ring of stages in shared memory, which one thread fills by bulk copies and some warps read. `use` counts the
 // fillings from 0, over all stages.
 template <int STAGES> struct RingBarriers {

@@ -79,21 +79,9 @@ DEVICE uint4 load_transposed(const void *row) {
     return r;
 }
 
-// Saved activations are read under this policy, so that they do not push code and weights out of L2.
-DEVICE uint64_t evict_first() {
-    uint64_t policy;
-    asm("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(policy));
-    return policy;
-}
-
-// 16 bytes from global to shared memory.
+// 16 bytes from global to shared memory. It takes no cache policy: with one, ptxas 13.0 can emit an illegal instruction.
 DEVICE void copy_async(void *to, const void *from) {
     asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(shared_address(to)), "l"(from) : "memory");
-}
-DEVICE void copy_async(void *to, const void *from, uint64_t policy) {
-    asm volatile("cp.async.cg.shared.global.L2::cache_hint [%0], [%1], 16, %2;" ::"r"(shared_address(to)), "l"(from),
-                 "l"(policy)
-                 : "memory");
 }
 DEVICE void commit_copies() { asm volatile("cp.async.commit_group;" ::: "memory"); }
 template <int PENDING> DEVICE void await_copies() { asm volatile("cp.async.wait_group %0;" ::"n"(PENDING) : "memory"); }

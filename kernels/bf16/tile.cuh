@@ -12,6 +12,21 @@
 #pragma once
 #include "kernels/bf16/formats.cuh"
 
+#ifdef X_STAMPS
+static __device__ uint32_t stamps[132][2][128];
+DEVICE void stamp(int at) {
+    uint32_t now;
+    asm volatile("mov.u32 %0, %%globaltimer_lo;" : "=r"(now)::"memory");
+    asm volatile("{ .reg .pred p; setp.ne.u32 p, %2, 0; @p st.global.u32 [%0], %1; }" ::"l"(&stamps[blockIdx.x][threadIdx.x / 128][at]), "r"(now), "r"(int(threadIdx.x % 128 == 0 && blockIdx.x < 132 && at < 128)) : "memory");
+}
+#define STAMP_STATE int stamped = 0;
+#define STAMP() stamp(stamped++)
+#define STAMP_AT(tile, skip) tile.stamped += skip, stamp(tile.stamped++)
+#else
+#define STAMP_STATE
+#define STAMP()
+#define STAMP_AT(tile, skip)
+#endif
 constexpr int VECTOR_BYTES = 9472;
 
 // Whether a product adds to the accumulators.

@@ -21,7 +21,7 @@ template <int BANDS, int DEPTH> struct MmaTile {
     Band first;
     int warp;
     const uint32_t *next; // this lane's word of the next weights to fetch
-    int steps_left;
+    int steps_left; STAMP_STATE
     uint4 weights[DEPTH][2];
     float accumulators[SLOTS][8];
 
@@ -78,7 +78,7 @@ template <int BANDS, int DEPTH> struct MmaTile {
     }
 
     template <int N, int K, Start START = ONWARD> METHOD void multiply(int save_at) {
-        constexpr int STEPS = N * K / WIDE, SPAN = STEPS < 8 ? STEPS : 8;
+        STAMP(); constexpr int STEPS = N * K / WIDE, SPAN = STEPS < 8 ? STEPS : 8;
         if (START == FROM_ZERO) each<N>([&](Spot spot) { widen({}, sums(spot)); });
         if (save_at != NOT_SAVED)
             each<K>([&](Spot spot) { spot.band.save(save_at + spot.unit, current(spot.band, spot.unit)); });
@@ -96,6 +96,7 @@ template <int BANDS, int DEPTH> struct MmaTile {
                 __syncwarp(); // or ptxas sinks every fetch to the end of the loop
             }
         }
+        STAMP();
     }
 };
 
@@ -105,9 +106,9 @@ __global__ __launch_bounds__(Tile::THREADS, RESIDENT) void run_on_mma(const __gr
     if constexpr (HAS_BF16) {
         extern __shared__ __align__(128) char shared[];
         Task task = work.task(blockIdx.x, Tile::ROWS);
-        await_predecessors();
+        if (Work::FOLLOWS_UPDATE) await_predecessors();
         Tile tile(*(typename Tile::Room *)shared, work.net, task);
-        work.run(tile, task);
+        STAMP_AT(tile, 0); work.run(tile, task); STAMP_AT(tile, 0);
     }
 }
 

@@ -25,7 +25,7 @@ template <int GROUPS> struct WgmmaTile {
     Room &room;
     char *vectors;
     Band band;
-    int group;
+    int group; STAMP_STATE
     uint32_t &chunk; // read so far, by all tasks
     Fragment fragments[WIDE];
     float accumulators[WIDE * 8];
@@ -77,7 +77,7 @@ template <int GROUPS> struct WgmmaTile {
         constexpr int STEPS = CHUNK_UNITS / N, CHUNKS = K / STEPS, IN_FLIGHT = 2;
         settle<K>();
         if (START == ONWARD) pin<8 * N>(accumulators);
-        take_turn(group);
+        STAMP(); take_turn(group); STAMP();
         UNROLL
         for (int c = 0; c < CHUNKS; c++) {
             uint64_t weights = describe_operand(room.ring[(chunk + c) % STAGES], 128, 256);
@@ -96,7 +96,7 @@ template <int GROUPS> struct WgmmaTile {
         }
         wgmma_wait<0>();
         pin<8 * N>(accumulators);
-        chunk += CHUNKS;
+        STAMP(); chunk += CHUNKS;
         UNROLL
         for (int back = IN_FLIGHT; back > 0; back--) room.barriers.release(chunk - back);
     }
@@ -123,7 +123,7 @@ __global__ __launch_bounds__(WgmmaTile<GROUPS>::THREADS, 1) void run_on_wgmma(co
         auto &room = *(typename Tile::Room *)shared;
         int warp = __shfl_sync(~0U, threadIdx.x / 32, 0); // so that the compiler knows it for uniform
         room.barriers.open(4 * GROUPS);
-        await_predecessors();
+        if (Work::FOLLOWS_UPDATE) await_predecessors();
         if (warp >= 4 * GROUPS) {
             if (GROUPS == 2) asm volatile("setmaxnreg.dec.sync.aligned.u32 24;");
             if (threadIdx.x == Tile::WORKERS) feed_ring<Tile>(room, work, tasks);
@@ -134,7 +134,7 @@ __global__ __launch_bounds__(WgmmaTile<GROUPS>::THREADS, 1) void run_on_wgmma(co
             for (int index = blockIdx.x; index < tasks; index += gridDim.x) {
                 Task task = work.task(index, Tile::ROWS);
                 Tile tile(room, work.net, task, warp, chunk);
-                work.run(tile, task);
+                STAMP_AT(tile, (index / gridDim.x) * 32); work.run(tile, task); STAMP_AT(tile, 0);
                 tile.sync_group(); // before the next task stages its vectors over these
             }
             if (warp / 4 == 0) Tile::take_turn(0);

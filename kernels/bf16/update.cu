@@ -39,7 +39,10 @@ DEVICE Parameters<4> update_four(const Net &net, int run, int first, int at, boo
     load(p.weight, IN_RUN(&net, weights, run));
     if (has_target) load(p.target, IN_RUN(&net, target, run));
     if (!stepping) return p;
-    load(p.gradient, IN_RUN(&net, gradient, run)), load(p.m, IN_RUN(&net, m, run)), load(p.v, IN_RUN(&net, v, run));
+    load(p.m, IN_RUN(&net, m, run)), load(p.v, IN_RUN(&net, v, run));
+    await_predecessors();
+    release_successors(net.early & 16);
+    load(p.gradient, IN_RUN(&net, gradient, run));
     bool decays = layout_decays(&net.layout, at);
     p.step(net, run, first, [&](int) { return decays; });
     store(IN_RUN(&net, weights, run), p.weight), store(IN_RUN(&net, m, run), p.m), store(IN_RUN(&net, v, run), p.v);
@@ -52,8 +55,10 @@ DEVICE void update_head(const Net &net, int run, bool stepping) {
     Parameters<HEAD_ROWS> p;
     load_column(p.weight, IN_RUN(&net, weights, run) + first), load_column(p.target, IN_RUN(&net, target, run) + first);
     if (stepping) {
-        load_column(p.gradient, IN_RUN(&net, gradient, run) + first);
         load_column(p.m, IN_RUN(&net, m, run) + first), load_column(p.v, IN_RUN(&net, v, run) + first);
+        await_predecessors();
+        release_successors(net.early & 16);
+        load_column(p.gradient, IN_RUN(&net, gradient, run) + first);
         p.step(net, run, first, [](int row) { return row >= VALUE_ROW && row < BIAS_ROW; });
         store_column(IN_RUN(&net, weights, run) + first, p.weight),
             store_column(IN_RUN(&net, target, run) + first, p.target);
@@ -101,13 +106,13 @@ DEVICE void update_matrix(const Net &net, int run, const Matrix &matrix, int pag
 
 __global__ __launch_bounds__(TEAM, 4) void update(const __grid_constant__ Net net,
                                                   const __grid_constant__ Matrices matrices, bool stepping) {
+    if (!stepping) await_predecessors();
     // The head takes longest, so it trades places with the first page.
     int run = blockIdx.y, first = blockIdx.x * PAGE, which = 0;
     first = first == 0 ? net.layout.gain : first == net.layout.gain ? 0 : first;
     while (which < 7 && first >= matrices.of[which + 1].first) which++;
     const Matrix &matrix = matrices.of[which];
-    await_predecessors();
-    if (first < matrix.first + matrix.in * matrix.out)
+if (first < matrix.first + matrix.in * matrix.out)
         update_matrix(net, run, matrix, (first - matrix.first) / PAGE, stepping);
     else if (first == net.layout.gain)
         update_head(net, run, stepping);
