@@ -94,14 +94,16 @@ def test_slurm_tasks_that_are_stopped_midway_and_requeued_end_with_the_same_bits
     with slurm_cluster(tmp_path / "slurm") as slurm:
         submitted = slurm(SCRIPT, "--slurm", "--sbatch", "--time=10", *options, "--out", out, env=ENV)
         array = submitted.stdout.split()[1].rstrip(":")
-        wait_for("checkpoints", lambda: len(list(out.glob("*/last.h5"))) == 2)
+        wait_for("a checkpoint", (out / "seed-1/last.h5").exists)
         slurm("scontrol", "requeue", f"{array}_1")  # as on preemption
+        wait_for("a checkpoint", (out / "seed-2/last.h5").exists)
         slurm("scancel", "--batch", "--signal=USR1", f"{array}_2")  # as near the time limit
         pending = ["squeue", "--noheader", "--array", "--states=PENDING", "--jobs", array]
         wait_for("both tasks to be requeued", lambda: len(slurm(*pending).stdout.splitlines()) == 2)
         assert not list(out.glob("*/summary.json"))
         assert not (out / "report.json").exists()
-        slurm("scontrol", "update", f"JobId={array}", "StartTime=now")  # in place of two minutes' wait
+        # In place of two minutes' wait. A node refuses a job that comes back in the second in which it was stopped.
+        slurm("scontrol", "update", f"JobId={array}", "StartTime=now+2")
         wait_for("the queue to empty", lambda: not slurm("squeue", "--noheader").stdout)
     assert results(out) == expected
     assert all("restarts so far: 1" in (out / f"logs/shard-{task}.log").read_text() for task in (1, 2))
