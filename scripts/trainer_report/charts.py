@@ -11,7 +11,20 @@ from matplotlib.ticker import MaxNLocator
 from . import stats
 from .analysis import Evidence
 from .curves import compound
-from .drawing import INK, LONG, MARKET, POLICY, SHORT, TARGET, Timeline, band, label_dates, label_percent, new_figure
+from .drawing import (
+    INK,
+    LONG,
+    MARKET,
+    POINTS,
+    POLICY,
+    SHORT,
+    TARGET,
+    Timeline,
+    band,
+    label_dates,
+    label_percent,
+    new_figure,
+)
 from .runs import Run
 from .slots import NO_BOUND, SLOTS
 from .stats import Array
@@ -48,22 +61,26 @@ def equity(evidence: Evidence, folds: list[Run]) -> Figure:
     return figure
 
 
-def positions(evidence: Evidence, folds: list[Run]) -> Figure:
-    figure, line = new_figure(3.6), Timeline(evidence.sample.time)
-    upper, lower = figure.subplots(2, sharex=True, gridspec_kw={"height_ratios": [2, 1]})
-    price, sides = line.last(evidence.sample.close), [curve.side for curve in evidence.curves.values()]
-    long, short = (np.mean([line.mean(1.0 * (side == sign)) for side in sides], axis=0) for sign in (1, -1))
-    upper.plot(line.dates, price, color=MARKET, linewidth=0.8)
-    for name, share, colour, sign, marker in (("long", long, LONG, 1, "^"), ("short", short, SHORT, -1, "v")):
-        mostly = share > 0.5
-        upper.scatter(line.dates[mostly], price[mostly], 9, colour, marker=marker, label=f"mostly {name}", zorder=3)
+def draw_positions(upper: Axes, lower: Axes, evidence: Evidence, bars: slice) -> None:
+    line = Timeline(evidence.sample.time[bars])
+    upper.plot(line.dates, line.last(evidence.sample.close[bars]), color=INK, linewidth=0.8)
+    for sign, colour in ((1, LONG), (-1, SHORT)):
+        share = np.mean([line.mean(1.0 * (curve.side[bars] == sign)) for curve in evidence.curves.values()], axis=0)
         lower.fill_between(line.dates, sign * share, step="pre", color=colour, alpha=0.6, linewidth=0)
-    upper.set_ylabel("close")
-    upper.legend(loc="best")
-    lower.set(ylabel="time held", ylim=(-1.05, 1.05), yticks=[-1, 0, 1], yticklabels=["short", "flat", "long"])
-    for axes in (upper, lower):
-        mark_folds(axes, evidence, folds)
+    lower.set(ylim=(-1.05, 1.05), yticks=[-1, 0, 1], yticklabels=["short", "flat", "long"])
     label_dates(lower)
+
+
+def positions(evidence: Evidence, folds: list[Run]) -> Figure:
+    """The whole test, and beside it the last bars, few enough for single trades to show."""
+    figure = new_figure(3.6)
+    whole, close_up = figure.subplots(2, 2, sharex="col", gridspec_kw={"height_ratios": [2, 1]}).T
+    draw_positions(whole[0], whole[1], evidence, slice(None))
+    draw_positions(close_up[0], close_up[1], evidence, slice(-POINTS, None))
+    whole[0].set(title="the whole test", ylabel="close")
+    close_up[0].set_title(f"its last {min(POINTS, len(evidence.sample.time))} bars")
+    for axes in whole:
+        mark_folds(axes, evidence, folds)
     return figure
 
 
@@ -100,8 +117,7 @@ def learning(runs: list[Run]) -> Figure:
             axes.axvline(epoch, color=TARGET, linewidth=1, alpha=0.2 + 0.8 * count / sum(kept.values()), zorder=1)
     points = [(run.summary["best_epoch"], run.validation_return) for run in runs if run.summary.get("best_epoch")]
     if points:
-        axes.plot(*zip(*points, strict=True), "o", color=TARGET, markersize=4, label="chosen epoch")
-        axes.legend(loc="best")
+        axes.plot(*zip(*points, strict=True), "o", color=TARGET, markersize=4, clip_on=False)
     return figure
 
 

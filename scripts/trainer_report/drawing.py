@@ -11,7 +11,7 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter
 
-from .stats import Array
+from .stats import Array, iqm, iqm_of_defined
 
 POLICY, MARKET, TARGET, LONG, SHORT, INK = "#1f5fa8", "#6b7280", "#d97706", "#0f8a72", "#c2410c", "#1f2933"
 WIDTH = 11  # inches
@@ -68,7 +68,7 @@ class Timeline:
 
 
 def label_dates(axes: Axes) -> None:
-    locator = AutoDateLocator()
+    locator = AutoDateLocator(minticks=3, maxticks=9)
     axes.xaxis.set_major_locator(locator)
     axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))
 
@@ -78,12 +78,14 @@ def label_percent(axes: Axes) -> None:
 
 
 def band(axes: Axes, x: Any, rows: list[Array], colour: str, name: str = "", dashes: str = "-") -> None:
-    """The median of the rows as a line; of several, also the middle half and the whole range. Rows may end early."""
+    """The rows' interquartile mean as a line; of several, also the middle half and the range. Rows may end early."""
     padded = np.array([np.pad(row, (0, len(x) - len(row)), constant_values=np.nan) for row in rows])
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", RuntimeWarning)  # an epoch for which no run has a figure is a gap
-        least, low, median, high, most = np.nanquantile(padded, [0, 0.25, 0.5, 0.75, 1], axis=0)
+        least, low, high, most = np.nanquantile(padded, [0, 0.25, 0.75, 1], axis=0)
+    typical, gaps = iqm(np.nan_to_num(padded), axis=0), ~np.isfinite(padded).all(axis=0)
+    typical[gaps] = [iqm_of_defined(column) for column in padded.T[gaps]]
     if len(rows) > 1:
         axes.fill_between(x, least, most, color=colour, alpha=0.12, linewidth=0)
         axes.fill_between(x, low, high, color=colour, alpha=0.22, linewidth=0)
-    axes.plot(x, median, color=colour, linestyle=dashes, label=name, marker="." if len(x) < 8 else "")
+    axes.plot(x, typical, color=colour, linestyle=dashes, label=name, marker="." if len(x) < 8 else "")

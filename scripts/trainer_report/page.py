@@ -40,7 +40,7 @@ SEED_COLUMNS: dict[str, tuple[str, Format]] = {
     "trades": ("round trips", "{:,.0f}".format),
 }
 
-BANDS = "Lines are medians, dark bands the middle half, and light bands the whole range of the {}."
+BANDS = "Lines are interquartile means of the {}, dark bands their middle half, light bands their range."
 
 
 def tag(name: str, text: str, kind: str = "") -> str:
@@ -101,7 +101,7 @@ def on_training(analysis: Analysis) -> list[str]:
         return []
     bands = BANDS.format("runs") if len(runs) > 1 else ""
     return [
-        section("Learning", f"Upright lines mark the epochs chosen on validation. {bands}", charts.learning(runs)),
+        section("Learning", f"Orange marks each epoch chosen on validation. {bands}", charts.learning(runs)),
         section("Controllers", f"Each slot of the ISV by epoch, with its bounds. {bands}", charts.controllers(runs)),
     ]
 

@@ -44,7 +44,7 @@ def why_not(analysis: Analysis, evidence: Evidence) -> tuple[str, str] | None:
         return (
             "Promising, not proven",
             f"{found}, and above zero over time ({span(alpha.over_time, change)}). But one seed may be a lucky one: "
-            "`trainer sweep` tries many.",
+            "run a sweep.",
         )
     if not alpha.over_seeds[0] > 0:
         return "No edge shown", f"{found}, but other seeds could give {span(alpha.over_seeds, change)}."
@@ -96,8 +96,8 @@ def judge(analysis: Analysis) -> Verdict:
         return Verdict(False, *failure, notes + notes_on_evidence(analysis, evidence, False))
     alpha = evidence.estimates["alpha"]
     reason = (
-        f"Alpha is {change(alpha.iqm)} a year after costs. It stays above zero over seeds and over time "
-        f"({span(alpha.over_both, change)}), and allowing for {counted(analysis.trials, 'configuration')} tried."
+        f"Alpha is {change(alpha.iqm)} a year after costs, and above zero over seeds and time "
+        f"({span(alpha.over_both, change)}), allowing for {counted(analysis.trials, 'trial')}."
     )
     return Verdict(True, "An edge", reason, notes + notes_on_evidence(analysis, evidence, True))
 
