@@ -12,4 +12,5 @@ source "$(dirname "$0")/setup.bash"
 help_if_asked "$@"
 
 "$root/scripts/build.sh" --local
+(need python3-venv) || say "Training needs no Python, but scripts/report.py does"
 exec "$root/build/bin/trainer" --config "$root/configs/fold.ini" "${@:---resume}"
