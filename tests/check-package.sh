@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Packs a build, and uses both packages from outside the checkout as a new user would.
+# Installs and packs a build, and uses all three from outside the checkout as a new user would.
 #
 #   tests/check-package.sh BUILD_DIR
 #
@@ -22,6 +22,7 @@ trap clean_up EXIT
 cd "$work"
 cpack --config "$build/CPackConfig.cmake" -B packages >/dev/null
 
+cmake --install "$build" --prefix "$work/a prefix" >/dev/null
 mkdir "an archive"
 tar -xzf packages/*.tar.gz -C "an archive" --strip-components=1
 if [[ ${CI:-} == true ]]; then
@@ -39,13 +40,15 @@ as_user() {
     env -u TRAINER -u PYTHONPATH XDG_DATA_HOME="$work/data" PATH="$1/bin:$path" "${@:2}"
 }
 
-for each in "$prefix" "$work/an archive"; do
+for each in "$prefix" "$work/an archive" "$work/a prefix"; do
     if readelf -d "$each/bin/trainer" | grep -E 'NEEDED.*lib(cuda|cudart|curand|nv)'; then
         die "the trainer would not start without CUDA's libraries"
     fi
     for command in trainer trainer-sweep trainer-report trainer-ablation; do
         [[ $(as_user "$each" "$command" --help) == *[Ee]xample* ]] || die "$command --help gives no example"
     done
+    as_user "$each" trainer-sweep --config "$each/share/isv-trainer/configs/fold.ini" --set data.bars=8000 --seeds 1 \
+        --out unused --dry-run >/dev/null
 done
 
 say "The .deb: the demo and its report"
