@@ -10,11 +10,11 @@ from harness import ROOT, TRAINER, read_csv, read_summary, run, train
 from trainer_report.ablation import FAMILIES, cell
 from trainer_report.slots import SLOTS
 from trainer_report.words import change
-from verdict_trial import LEAST_TRADES, TRAINING, judge, walk
+from verdict_trial import LEAST_TRADES, SMALL, judge, walk
 
 pytestmark = pytest.mark.tooling
 
-QUICK = TRAINING | {"run.epochs": 4, "train.batch": 64, "train.envs": 32}
+QUICK = SMALL | {"run.epochs": 4, "train.batch": 64, "train.envs": 32}
 
 
 def report(folder, out):

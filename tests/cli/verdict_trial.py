@@ -1,18 +1,20 @@
 """Tries the verdict on markets whose truth is known: one with a planted trend, and ten random walks at no cost.
 
-    python tests/cli/verdict_trial.py OUT_DIR
-
 Prints a Markdown table. Exits 1 unless the trend has an edge, at most one walk has, and the policies traded.
+Running it again finishes what is missing.
 """
 
+import argparse
 import json
 import sys
 from pathlib import Path
 
-from harness import ROOT, TRAINER, random_bars, run, write_bars, write_config
+from harness import ROOT, TINY, TRAINER, random_bars, run, write_bars, write_config
 
-BARS, SEEDS, FOLDS = 200_000, 5, 2
-TRAINING = {
+FOLDS, WALKS = 2, 10
+LEAST_TRADES = 30  # for the typical seed
+# On top of TINY, whose networks are 64 wide: enough to learn the trend on one core.
+SMALL = {
     "run.epochs": 8,
     "train.envs": 64,
     "train.batch": 128,
@@ -23,14 +25,14 @@ TRAINING = {
     "train.learning_rate": 1e-3,
     "train.tau": 0.02,
 }
-LEAST_TRADES = 30  # for the typical seed
+DEFAULTS = {key: None for key in TINY if key != "data.synthetic"}
 
 
-def judge(out, settings, seeds):
+def judge(out, settings, seeds, *options):
     """Sweeps into `out`, and gives the report."""
     config = write_config(out.with_suffix(".ini"), settings)
     sweep = [ROOT / "scripts/sweep.sh", "--no-report", "--config", config, "--seeds", f"1-{seeds}", "--out", out]
-    run(*sweep, env={"TRAINER": str(TRAINER)}, timeout=3600)
+    run(*sweep, *options, env={"TRAINER": str(TRAINER)}, timeout=None)
     run(sys.executable, ROOT / "scripts/report.py", "--no-html", out)
     return json.loads((out / "report.json").read_text())
 
@@ -54,19 +56,36 @@ def row(name, report):
     return f"| {' | '.join(cells)} |"
 
 
-def main(out):
+def parse():
+    parser = argparse.ArgumentParser(description=__doc__, epilog="example: %(prog)s runs/trial --defaults --seeds 16")
+    add = parser.add_argument
+    add("out", metavar="DIR", type=Path, help="gets the bars and a sweep for each market")
+    add("--defaults", action="store_true", help="train with the trainer's defaults, on a GPU where there is one")
+    add("--set", metavar="SECTION.KEY=VALUE", action="append", default=[], help="for every sweep")
+    add("--seeds", metavar="N", type=int, default=5, help="on each market (default: %(default)s)")
+    add("--bars", metavar="N", type=int, default=200_000, help="of each market (default: %(default)s)")
+    return parser.parse_args()
+
+
+def main(arguments):
+    out, common = arguments.out.resolve(), (DEFAULTS if arguments.defaults else SMALL) | {"fold.count": FOLDS}
     out.mkdir(parents=True, exist_ok=True)
+
+    def try_on(name, market):
+        options = [f"--set={assignment}" for assignment in arguments.set]
+        report = judge(out / name.replace(" ", "-"), common | market, arguments.seeds, *options)
+        print(row(name, report), flush=True)
+        return report
+
     print("| market | round trips a seed | return | buy-and-hold | alpha a year | verdict |\n" + "| --- " * 6 + "|")
-    common, walks = TRAINING | {"fold.count": FOLDS}, []
-    trend = judge(out / "trend", common | {"data.bars": BARS}, SEEDS)
-    print(row("planted trend", trend), flush=True)
-    for seed in range(1, 11):
-        market = walk(out / f"walk-{seed}.csv", BARS, seed, rising=seed > 5)
-        walks.append(judge(out / f"walk-{seed}", common | market, SEEDS))
-        print(row(f"{'rising ' if seed > 5 else ''}walk {seed}", walks[-1]), flush=True)
+    trend, walks = try_on("planted trend", {"data.bars": arguments.bars}), []
+    for seed in range(1, WALKS + 1):
+        rising = seed > WALKS // 2
+        market = walk(out / f"walk-{seed}.csv", arguments.bars, seed, rising)
+        walks.append(try_on(f"{'rising ' if rising else ''}walk {seed}", market))
     traded = all(report["trades"] >= LEAST_TRADES for report in walks)
     return 0 if trend["edge"] and sum(report["edge"] for report in walks) <= 1 and traded else 1
 
 
 if __name__ == "__main__":
-    sys.exit(main(Path(sys.argv[1]).resolve()) if len(sys.argv) == 2 else __doc__)
+    sys.exit(main(parse()))
