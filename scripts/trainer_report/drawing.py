@@ -29,7 +29,8 @@ STYLE: dict[Any, Any] = {
     "axes.xmargin": 0.01,
     "axes.formatter.useoffset": False,
     "grid.color": "#eceff2",
-    "legend.frameon": False,
+    "legend.edgecolor": "none",
+    "legend.framealpha": 0.9,
     "lines.linewidth": 1.3,
     "svg.hashsalt": "report",  # else each page would get other ids
     "timezone": "UTC",
