@@ -84,10 +84,10 @@ RULE void collect_env(const World *world, int run, int env, bool priming) {
     int64_t row = round % world->replay_steps * producers->envs + env;
     float *features = IN_RUN(world, replay.accounts, run) + row * ROW_FEATURES;
     for (int i = 0; i < ACCOUNT_FEATURES; i++)
-        features[i] = before[i], features[ACCOUNT_FEATURES + i] = after.account[i];
-    IN_RUN(world, replay.bar, run)[row] = bar;
-    IN_RUN(world, replay.action, run)[row] = action + (halted ? ACTIONS : 0);
-    IN_RUN(world, replay.reward, run)[row] = (float)fill.reward;
+        WRITE_ONCE(features[i], before[i]), WRITE_ONCE(features[ACCOUNT_FEATURES + i], after.account[i]);
+    WRITE_ONCE(IN_RUN(world, replay.bar, run)[row], bar);
+    WRITE_ONCE(IN_RUN(world, replay.action, run)[row], action + (halted ? ACTIONS : 0));
+    WRITE_ONCE(IN_RUN(world, replay.reward, run)[row], (float)fill.reward);
 }
 
 // The replay row that is row `index` of the next step's batch.
@@ -101,12 +101,13 @@ RULE int64_t draw_row(const World *world, int run, int index) {
 
 RULE Lesson lesson_of(const World *world, int run, int64_t row) {
     const RunSpec *spec = IN_RUN(world, spec, run);
-    int32_t bar = IN_RUN(world, replay.bar, run)[row], action = IN_RUN(world, replay.action, run)[row];
+    int32_t bar = READ_ONCE(IN_RUN(world, replay.bar, run)[row]), action = READ_ONCE(IN_RUN(world, replay.action, run)[row]);
     double horizon = IN_RUN(world, producers.isv, run)->slot[ISV_AUX_HORIZON].value + 0.5;
     Lesson lesson = {(int16_t)(action % ACTIONS), (int16_t)spec->rules.allow_short,
-                     IN_RUN(world, replay.reward, run)[row], action < ACTIONS ? (float)spec->gamma : 0.0F, NO_LABEL};
+                     READ_ONCE(IN_RUN(world, replay.reward, run)[row]), action < ACTIONS ? (float)spec->gamma : 0.0F, NO_LABEL};
     if (horizon >= 1 && horizon < (double)(spec->train.end - bar)) {
-        double change = world->market.quotes[bar + (int64_t)horizon].level - world->market.quotes[bar].level;
+        const Quote *now = world->market.quotes + bar;
+        double change = READ_ONCE(now[(int64_t)horizon].level) - READ_ONCE(now->level);
         if (change != 0) lesson.label = (float)(change > 0);
     }
     return lesson;
@@ -124,8 +125,8 @@ RULE Sight training_sight(const World *world, int run, Pass pass, int index) {
     int next = pass == PASS_NEXT;
     const float *features = IN_RUN(world, replay.accounts, run) + row * ROW_FEATURES + (next ? ACCOUNT_FEATURES : 0);
     Sight sight;
-    sight.bar = IN_RUN(world, replay.bar, run)[row] + next;
-    for (int i = 0; i < ACCOUNT_FEATURES; i++) sight.account[i] = features[i];
+    sight.bar = READ_ONCE(IN_RUN(world, replay.bar, run)[row]) + next;
+    for (int i = 0; i < ACCOUNT_FEATURES; i++) sight.account[i] = READ_ONCE(features[i]);
     if (!next) IN_RUN(world, net.lessons, run)[index] = lesson_of(world, run, row);
     return sight;
 }

@@ -5,6 +5,27 @@
 
 namespace {
 
+// The market's rules read a field here and a field there, between divisions that no load is moved across. Asking for
+// all those sectors at the start makes one wait of twenty. The copies only serve to bring them into L1.
+constexpr int SECTOR = 32;
+DEVICE void warm(const void *start, int bytes, int first = 0, int stride = SECTOR) {
+    __shared__ uint32_t sink[128];
+    for (int at = first; HAS_BF16 && at < bytes; at += stride)
+        asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(shared_address(sink + threadIdx.x)), "l"((const char *)start + at) : "memory");
+}
+
+DEVICE void warm_rules(const World &world) {
+    if (world.net.early & 256) return;
+    warm(IN_RUN(&world, spec, blockIdx.y), offsetof(RunSpec, isv), threadIdx.x * SECTOR, blockDim.x * SECTOR);
+    warm(IN_RUN(&world, producers.isv, blockIdx.y), sizeof(Isv), threadIdx.x * SECTOR, blockDim.x * SECTOR);
+}
+
+DEVICE void warm_quotes(const World &world, int env, int count) {
+    if (world.net.early & 256) return;
+    const Quote *now = world.market.quotes + IN_RUN(&world, bar, blockIdx.y)[env];
+    warm(now, count * sizeof *now), warm(&now[count - 1].shut, 1);
+}
+
 // The first warp of a block finds the sights of 32 rows; then each warp writes some of the rows, a lane for each
 // pair of columns, so that a row's features are read in one piece. In bf16, tiles read padding rows, so those are
 // zeros.
@@ -24,8 +45,7 @@ template <class Look> DEVICE void write_inputs(const World &world, Pass pass, in
             UNROLL
             for (int i = 0; i < ROWS_EACH; i++)
                 if (top + i < rows)
-                    pairs[i] = *(const float2 *)(world.market.features +
-                                                 (int64_t)sights[top + i].bar * BUILTIN_FEATURES + column);
+                    pairs[i] = __ldcs((const float2 *)(world.market.features + (int64_t)sights[top + i].bar * BUILTIN_FEATURES + column));
         } else {
             UNROLL
             for (int i = 0; i < ROWS_EACH; i++) {
@@ -53,14 +73,17 @@ __host__ __device__ int sight_blocks(const World &world, Pass pass) {
 __global__ __launch_bounds__(WRITERS *LANES) void observe_rows(const __grid_constant__ World world) {
     await_predecessors();
     release_successors(world.net.early & 32);
+    warm_rules(world);
     int block = blockIdx.x, batch_blocks = sight_blocks(world, PASS_LEARN);
     Pass pass = block < batch_blocks ? PASS_LEARN : block < 2 * batch_blocks ? PASS_NEXT : PASS_ACT;
     block -= pass == PASS_LEARN ? 0 : pass == PASS_NEXT ? batch_blocks : 2 * batch_blocks;
-    write_inputs(world, pass, block * SIGHTS, [&](int row) { return training_sight(&world, blockIdx.y, pass, row); });
+    write_inputs(world, pass, block * SIGHTS, [&](int row) { if (pass == PASS_ACT) warm_quotes(world, row, 1);
+ return training_sight(&world, blockIdx.y, pass, row); });
 }
 
 __global__ __launch_bounds__(WRITERS *LANES) void advance_segments(const __grid_constant__ World world, bool starting) {
     await_predecessors();
+    warm_rules(world);
     write_inputs(world, PASS_VALIDATE, blockIdx.x * SIGHTS,
                  [&](int row) { return advance_segment(&world, blockIdx.y, row, starting); });
 }
@@ -70,8 +93,11 @@ constexpr int ENVS_A_BLOCK = 128;
 __global__ __launch_bounds__(ENVS_A_BLOCK) void collect_envs(const __grid_constant__ World world, bool priming) {
     await_predecessors();
     release_successors(world.net.early & 64);
-    int env = blockIdx.x * ENVS_A_BLOCK + threadIdx.x;
-    if (env < world.producers.envs) collect_env(&world, blockIdx.y, env, priming);
+    int env = blockIdx.x * blockDim.x + threadIdx.x;
+    warm_rules(world);
+    if (env >= world.producers.envs) return;
+    warm_quotes(world, env, 2);
+    collect_env(&world, blockIdx.y, env, priming);
 }
 
 __global__ __launch_bounds__(TEAM) void score_segments(const __grid_constant__ World world) {
@@ -105,8 +131,8 @@ void observe(Queue *queue, const World *world) {
 }
 
 void collect(Queue *queue, const World *world, bool priming) {
-    dim3 grid((unsigned)divide_up(world->producers.envs, ENVS_A_BLOCK), world->net.runs);
-    launch(queue, collect_envs, grid, ENVS_A_BLOCK, 0, *world, priming);
+    dim3 grid((unsigned)divide_up(world->producers.envs, XP("X_ENVS", 128)), world->net.runs);
+    launch(queue, collect_envs, grid, XP("X_ENVS", 128), 0, *world, priming);
 }
 
 void trade_segments(Queue *queue, const World *world, bool starting) {

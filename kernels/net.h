@@ -33,9 +33,10 @@ typedef struct {
 
 // The bf16 passes' copies of the weights and saved activations, laid out as kernels/bf16/formats.cuh says.
 typedef struct {
-    char *streams, *heads;
+    char *streams, *biases, *heads;
     char *saved;
     float *row_scale; // LayerNorm's 1 / deviation
+    float *squares;
 } Packed;
 
 typedef struct Fp32Ops Fp32Ops;

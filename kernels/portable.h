@@ -32,3 +32,13 @@ RULE int64_t divide_up(int64_t x, int64_t unit) { return (x + unit - 1) / unit; 
 RULE int64_t round_up(int64_t x, int64_t unit) { return divide_up(x, unit) * unit; }
 RULE int64_t least(int64_t a, int64_t b) { return a < b ? a : b; }
 RULE int64_t most(int64_t a, int64_t b) { return a > b ? a : b; }
+
+// Reads and writes of what will not be wanted again soon. On a GPU they ask L2 to drop it first, since it would
+// otherwise drop the kernels' own code, and fetching that again from memory stalls every multiprocessor.
+#ifdef __CUDA_ARCH__
+#define READ_ONCE(place) __ldcs(&(place))
+#define WRITE_ONCE(place, value) __stcs(&(place), value)
+#else
+#define READ_ONCE(place) (place)
+#define WRITE_ONCE(place, value) ((place) = (value))
+#endif

@@ -16,7 +16,10 @@ struct Backward {
 
     METHOD Task task(int index, int height) const {
         int tiles = tiles_over(net.rows[PASS_LEARN], height), group = index >= net.runs * tiles;
-        int run = index / tiles - group * net.runs;
+        index -= group * net.runs * tiles;
+        if (net.early & 1024) group ^= index & 1;
+        if (net.early & 2048) group ^= 1;
+        int run = index / tiles;
         const char *stream = IN_RUN(&net, packed.streams, run) + (group == GROUP_Q ? BACK_GLU : FORE_AUX1) * UNIT_BYTES;
         return {group, run, index % tiles * (height / 16), stream, BACKWARD_UNITS};
     }

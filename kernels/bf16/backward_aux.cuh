@@ -3,10 +3,9 @@
 #pragma once
 #include "kernels/bf16/tile.cuh"
 
-// As they lie among the parameters.
 struct AuxVectors {
-    float bias1[WIDTH], bias2[WIDTH / 2], bias3[WIDTH], hidden_bias[WIDTH / 2];
-    float out[WIDTH / 2], out_bias, padding[3];
+    Biases biases;
+    float out[WIDTH / 2], out_bias, padding[3]; // as they lie among the parameters
 };
 
 template <class Tile> DEVICE void note_squares(Tile &tile, Band band, const Net &net, int run) {
@@ -55,7 +54,8 @@ DEVICE void turn_around(Tile &tile, Band band, const Net &net, int run, const Au
 
 template <class Tile> DEVICE void aux_forward_and_backward(Tile &tile, const Net &net, int run) {
     AuxVectors &vectors = *(AuxVectors *)tile.vectors;
-    tile.stage(&vectors, IN_RUN(&net, weights, run) + net.layout.layer[AUX1].bias, sizeof vectors);
+    tile.stage(&vectors.biases, (const Biases *)IN_RUN(&net, packed.biases, run) + AUX_BIASES, sizeof(Biases));
+    tile.stage(vectors.out, IN_RUN(&net, weights, run) + net.layout.layer[AUX_OUT].matrix, sizeof vectors - sizeof(Biases));
     await_predecessors();
     release_successors(net.early & 2);
     Fetched<Tile> saved;
@@ -72,18 +72,14 @@ template <class Tile> DEVICE void aux_forward_and_backward(Tile &tile, const Net
     auto elu = [&](Spot spot) { return elu_of(tile.sums(spot)); };
 
     advance<WIDE>(tile, [&](Spot spot) { return saved[spot]; });
-    start_from<WIDE>(tile, vectors.bias1);
-    tile.template multiply<WIDE, WIDE>(NOT_SAVED);
+    tile.template multiply<WIDE, WIDE, FROM_BIAS>(NOT_SAVED, 0);
     advance<WIDE>(tile, [&](Spot spot) { return spot.band.kept(spot.unit) = elu(spot); });
-    start_from<NARROW>(tile, vectors.bias2);
-    tile.template multiply<NARROW, WIDE>(SAVED_AUX1);
+    tile.template multiply<NARROW, WIDE, FROM_BIAS>(SAVED_AUX1, 1);
     advance<NARROW>(tile, elu);
-    start_from<WIDE>(tile, vectors.bias3);
-    tile.template multiply<WIDE, NARROW>(SAVED_AUX2);
+    tile.template multiply<WIDE, NARROW, FROM_BIAS>(SAVED_AUX2, 2);
     advance<WIDE>(tile, linear);
     tile.each_band([&](Band band) { note_squares(tile, band, net, run); });
-    start_from<NARROW>(tile, vectors.hidden_bias);
-    tile.template multiply<NARROW, WIDE>(SAVED_AUX3);
+    tile.template multiply<NARROW, WIDE, FROM_BIAS>(SAVED_AUX3, 3);
     advance<NARROW>(tile, elu);
 
     tile.each_band([&](Band band) { turn_around(tile, band, net, run, vectors, labels); });

@@ -99,14 +99,17 @@ template <class Tile> DEVICE void q_backward(Tile &tile, const Net &net, int run
         spot.band.kept(spot.unit) = sum_slope({notes[0], notes[8]}, head, spot.unit, normal[spot]);
     });
 
+    if (net.early & 512) tile.foresee(SAVED_GLU + WIDE);
     ungate(tile, 0, saved);
     multiply_and_fetch<WIDE, WIDE, FROM_ZERO>(tile, SLOPE_GLU, saved, SAVED_GLU + WIDE);
     ungate(tile, 1, saved);
-    tile.template multiply<WIDE, WIDE>(SLOPE_GLU + WIDE);
+    if (net.early & 512) tile.foresee(SAVED_GRN1);
+    tile.template multiply<WIDE, WIDE, ONWARD>(SLOPE_GLU + WIDE);
 
     advance<WIDE>(tile, [&](Spot spot) { return rounded(tile.sums(spot)); });
     multiply_and_fetch<WIDE, WIDE, FROM_ZERO>(tile, SLOPE_GRN2, saved, SAVED_GRN1);
 
+    if (net.early & 512) tile.foresee(SAVED_ENCODER);
     advance<WIDE>(tile, [&](Spot spot) { return through_elu(tile.sums(spot), saved[spot]); });
     tile.template each<WIDE>(
         [&](Spot spot) { widen(spot.band.kept(spot.unit), tile.sums(spot)); }); // the residual's share

@@ -33,6 +33,14 @@ enum {
     STREAM_UNITS = FORE_END + TO_TARGET,
 };
 
+// A network's biases as one more k-step of weights, since tensor cores add them faster than loads do. Rows 2p and
+// 2p + 1 hold those of its product p, in bf16 and what that rounded off.
+struct Biases {
+    uint32_t units[WIDE][UNIT_WORDS];
+};
+enum { ONLINE_BIASES, TARGET_BIASES, AUX_BIASES, ALL_BIASES };
+constexpr int ZERO_BIAS = 7; // a product that no network has
+
 // LayerNorm's gain and shift and the dueling head, folded into one linear map of the normalised row n:
 // Q[a] = slope[a] . n + offset[a]. As n sums to zero the slopes are centred, so that they also apply to the row before
 // it is centred, and the backward pass needs no sums along a row.
@@ -63,6 +71,9 @@ constexpr int ROW_STEP = 32;
 
 // The batch is split at most this many ways, by its size alone: the split is part of the result's bits.
 constexpr int MOST_SPLITS = 4, ROWS_A_SPLIT = 1024;
+
+// Packed.squares holds this many parts of each group's squared gradient, the unused ones 0.
+constexpr int SQUARES_A_GROUP = 512;
 
 // `words` points at this lane's word in a unit's first block.
 DEVICE uint4 load_unit(const uint32_t *words) {

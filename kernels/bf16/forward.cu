@@ -7,7 +7,7 @@ namespace {
 constexpr int INPUT_UNITS = 4; // the encoder takes 64 columns at a time
 
 struct Vectors {
-    float bias[5 * WIDTH]; // encoder, grn1, grn2, gates, values
+    Biases biases;
     uint32_t head[WIDTH / 8][32];
     float offset[ACTIONS];
 };
@@ -17,10 +17,10 @@ static_assert(sizeof(Vectors) <= VECTOR_BYTES);
 DEVICE Fragment load_inputs(const uint32_t *inputs, int columns, Band band, int unit) {
     const uint32_t *top = inputs + (size_t)band.top_row() * (columns / 2) + unit * 8 + lane_index() % 4;
     const uint32_t *bottom = top + 8 * (columns / 2);
-    return {top[0], bottom[0], top[4], bottom[4]};
+    return {__ldcs(top), __ldcs(bottom), __ldcs(top + 4), __ldcs(bottom + 4)};
 }
 
-template <class Tile> DEVICE void encode(Tile &tile, const Net &net, Task task, const Vectors &vectors) {
+template <class Tile> DEVICE void encode(Tile &tile, const Net &net, Task task) {
     const uint32_t *inputs = (const uint32_t *)IN_RUN(&net, inputs[pass_input(task.kind)], task.run);
     int columns = net_columns(&net);
     Fetched<Tile> fetched;
@@ -29,12 +29,12 @@ template <class Tile> DEVICE void encode(Tile &tile, const Net &net, Task task, 
             [&](Spot spot) { fetched.slots[spot.slot] = load_inputs(inputs, columns, spot.band, first + spot.unit); });
     };
     fetch(0);
+    tile.template each<WIDE>([&](Spot spot) { widen({}, tile.sums(spot)); });
     tile.await_staged();
-    start_from<WIDE>(tile, vectors.bias);
     ROLLED
     for (int first = 0;;) {
         advance<INPUT_UNITS>(tile, [&](Spot spot) { return fetched[spot]; });
-        tile.template multiply<WIDE, INPUT_UNITS>(task.kind == PASS_LEARN ? SAVED_INPUT + first : NOT_SAVED);
+        tile.template multiply<WIDE, INPUT_UNITS, WITH_BIAS>(task.kind == PASS_LEARN ? SAVED_INPUT + first : NOT_SAVED, first ? ZERO_BIAS : ENCODER);
         first += INPUT_UNITS;
         if (first * 16 == columns) break;
         fetch(first);
@@ -42,12 +42,8 @@ template <class Tile> DEVICE void encode(Tile &tile, const Net &net, Task task, 
 }
 
 // Adds half of the GLU's output to the residual, which is kept.
-template <class Tile> DEVICE void gate(Tile &tile, const Vectors &vectors, int half, bool saving) {
-    tile.template each<NARROW>([&](Spot spot) {
-        spread(vectors.bias + 3 * WIDTH, half * NARROW + spot.unit, tile.sums(spot));
-        spread(vectors.bias + 4 * WIDTH, half * NARROW + spot.unit, tile.sums(tile.beside(spot)));
-    });
-    tile.template multiply<WIDE, WIDE>(saving && half == 0 ? SAVED_GRN2 : NOT_SAVED);
+template <class Tile> DEVICE void gate(Tile &tile, int half, bool saving) {
+    tile.template multiply<WIDE, WIDE, FROM_BIAS>(saving && half == 0 ? SAVED_GRN2 : NOT_SAVED, GLU + half);
     tile.template each<NARROW>([&](Spot spot) {
         float *gates = tile.sums(spot), *values = tile.sums(tile.beside(spot)), sum[8];
         Fragment &kept = spot.band.kept(half * NARROW + spot.unit);
@@ -121,11 +117,10 @@ struct Forward {
         bool target = pass_uses_target(task.kind), saving = task.kind == PASS_LEARN;
         release_successors(net.early & 1);
         Vectors &vectors = *(Vectors *)tile.vectors;
-        const float *weights = target ? IN_RUN(&net, target, task.run) : IN_RUN(&net, weights, task.run);
-        tile.stage(vectors.bias, weights + net.layout.layer[ENCODER].bias, sizeof vectors.bias);
+        tile.stage(&vectors.biases, (const Biases *)IN_RUN(&net, packed.biases, task.run) + target, sizeof(Biases));
         tile.stage(vectors.head, (const FoldedHead *)IN_RUN(&net, packed.heads, task.run) + target,
                    offsetof(FoldedHead, slope));
-        encode(tile, net, task, vectors);
+        encode(tile, net, task);
         ROLLED
         for (int layer = GRN1; layer <= GRN2; layer++) {
             advance<WIDE>(tile, [&](Spot spot) {
@@ -133,12 +128,11 @@ struct Forward {
                 if (layer == GRN1) spot.band.kept(spot.unit) = output;
                 return output;
             });
-            start_from<WIDE>(tile, vectors.bias + layer * WIDTH);
-            tile.template multiply<WIDE, WIDE>(!saving ? NOT_SAVED : layer == GRN1 ? SAVED_ENCODER : SAVED_GRN1);
+            tile.template multiply<WIDE, WIDE, FROM_BIAS>(!saving ? NOT_SAVED : layer == GRN1 ? SAVED_ENCODER : SAVED_GRN1, layer);
         }
         advance<WIDE>(tile, [&](Spot spot) { return rounded(tile.sums(spot)); });
         ROLLED
-        for (int half = 0; half < 2; half++) gate(tile, vectors, half, saving);
+        for (int half = 0; half < 2; half++) gate(tile, half, saving);
         tile.sync();
         tile.each_band([&](Band band) { read_out(band, net, task, vectors); });
     }

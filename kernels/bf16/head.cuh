@@ -1,5 +1,4 @@
-// Between the head's parameters and their folded form. Thread k of a block of WIDTH has column k of the section that
-// holds them, whose rows are these.
+// Between the head's parameters and their folded form. The section that holds them has WIDTH columns, and these rows.
 #pragma once
 #include "kernels/bf16/formats.cuh"
 #include "kernels/reduce.cuh"
@@ -8,14 +7,14 @@ enum { GAIN_ROW, SHIFT_ROW, VALUE_ROW, ADVANTAGE_ROWS, BIAS_ROW = ADVANTAGE_ROWS
 using HeadColumn = float[HEAD_ROWS];
 static_assert(HEAD_ROWS * WIDTH == 2 * PAGE && WIDTH == TEAM);
 
-DEVICE void load_column(HeadColumn &column, const float *section) {
+DEVICE void load_column(HeadColumn &column, const float *section, int k) {
     UNROLL
-    for (int row = 0; row < HEAD_ROWS; row++) column[row] = section[row * WIDTH + threadIdx.x];
+    for (int row = 0; row < HEAD_ROWS; row++) column[row] = section[row * WIDTH + k];
 }
 
-DEVICE void store_column(float *section, const HeadColumn &column) {
+DEVICE void store_column(float *section, int k, const HeadColumn &column) {
     UNROLL
-    for (int row = 0; row < HEAD_ROWS; row++) section[row * WIDTH + threadIdx.x] = column[row];
+    for (int row = 0; row < HEAD_ROWS; row++) section[row * WIDTH + k] = column[row];
 }
 
 // How much output `output` of the head (the value, then the advantages) counts in an action's value.
@@ -23,7 +22,7 @@ DEVICE float duel_share(int output, int action) {
     return output == 0 ? 1.0F : output < HEAD_OUTPUTS ? float(output == 1 + action) - 1.0F / ACTIONS : 0.0F;
 }
 
-// Folds the online network's head and the target's.
+// Folds the online network's head and the target's. Thread k of the block has column k.
 DEVICE void fold_heads(const HeadColumn (&columns)[2], FoldedHead *heads) {
     int k = threadIdx.x;
     float slopes[2][ACTIONS], sums[2 * 2 * ACTIONS];
@@ -41,7 +40,7 @@ DEVICE void fold_heads(const HeadColumn (&columns)[2], FoldedHead *heads) {
         FoldedHead &head = heads[i / ACTIONS];
         int action = i % ACTIONS;
         float slope = slopes[i / ACTIONS][action] - sums[2 * i] / WIDTH;
-        uint32_t parts = pack(slope, slope - low(pack(slope, 0)));
+        uint32_t parts = in_two_parts(slope);
         uint16_t *block = (uint16_t *)head.blocks[k / 8] + action * 16 + k % 8;
         block[0] = uint16_t(parts), block[8] = uint16_t(parts >> 16);
         head.slope[action][k] = slope;
@@ -49,8 +48,8 @@ DEVICE void fold_heads(const HeadColumn (&columns)[2], FoldedHead *heads) {
     }
 }
 
-// The parameters' gradient, from that of the folded slopes (for this column) and offsets.
-DEVICE void unfold_gradient(const HeadColumn &column, const float *slopes, const float *offsets, HeadColumn &gradient) {
+// The parameters' gradient, from that of the folded slopes (for column k) and offsets.
+DEVICE void unfold_gradient(int k, const HeadColumn &column, const float *slopes, const float *offsets, HeadColumn &gradient) {
     float weights[ACTIONS];
     duel_row(column + VALUE_ROW, weights);
     UNROLL
@@ -63,6 +62,6 @@ DEVICE void unfold_gradient(const HeadColumn &column, const float *slopes, const
         UNROLL
         for (int output = 0; output < HEAD_OUTPUTS; output++)
             gradient[VALUE_ROW + output] += duel_share(output, action) * at_weight;
-        gradient[BIAS_ROW] += duel_share(threadIdx.x, action) * offsets[action];
+        gradient[BIAS_ROW] += duel_share(k, action) * offsets[action];
     }
 }

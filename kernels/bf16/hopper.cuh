@@ -16,6 +16,13 @@ DEVICE uint64_t evict_first() {
     return policy;
 }
 
+DEVICE void prefetch_once(const void *from, int bytes) {
+    asm volatile("cp.async.bulk.prefetch.L2.global.L2::cache_hint [%0], %1, %2;" ::"l"(from), "r"(bytes), "l"(evict_first()) : "memory");
+}
+
+// Between a thread's writes to shared memory and a barrier, after which wgmma or a bulk copy may use them.
+DEVICE void fence_for_async() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
+
 // A ring of stages in shared memory, which one thread fills by bulk copies and some warps read. `use` counts the
 // fillings from 0, over all stages.
 template <int STAGES> struct RingBarriers {
@@ -28,7 +35,7 @@ template <int STAGES> struct RingBarriers {
             asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(shared_address(empty + threadIdx.x)),
                          "r"(reading_warps));
         }
-        asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+        fence_for_async();
         __syncthreads();
     }
     // Waits until the stage is free, and announces that `bytes` will come.

@@ -27,6 +27,9 @@ DEVICE uint32_t pack(float low, float high) {
 DEVICE float low(uint32_t pair) { return __uint_as_float(pair << 16); }
 DEVICE float high(uint32_t pair) { return __uint_as_float(pair & 0xffff0000); }
 
+// A number in bf16, and what that rounded off.
+DEVICE uint32_t in_two_parts(float x) { return pack(x, x - low(pack(x, 0))); }
+
 DEVICE Fragment rounded(const float *c) {
     return {pack(c[0], c[1]), pack(c[2], c[3]), pack(c[4], c[5]), pack(c[6], c[7])};
 }

@@ -14,6 +14,8 @@ void plan(Net *net, Arena *arena) {
     net->splits = (int)least(divide_up(batch, ROWS_A_SPLIT), MOST_SPLITS);
     Packed *packed = &net->packed;
     arena_add(arena, "streams", BUFFER_DERIVED, BYTES_OF(char, STREAM_UNITS *UNIT_BYTES), &packed->streams);
+    arena_add(arena, "biases", BUFFER_DERIVED, BYTES_OF(Biases, ALL_BIASES), &packed->biases);
+    arena_add(arena, "squares", BUFFER_DERIVED, matrix_of(ARRAY_F32, GROUPS, SQUARES_A_GROUP), &packed->squares);
     arena_add(arena, "folded heads", BUFFER_DERIVED, BYTES_OF(FoldedHead, 2), &packed->heads);
     arena_add(arena, "saved activations", BUFFER_SCRATCH, BYTES_OF(char, rows / 16 * SAVED_UNITS * UNIT_BYTES),
               &packed->saved);
@@ -23,7 +25,7 @@ void plan(Net *net, Arena *arena) {
 void refresh(Queue *queue, const Net *net) { bf16_update(queue, net, false); }
 
 void update(Queue *queue, const Net *net) {
-    bf16_sum_gradients(queue, net);
+    if (net->splits > 1) bf16_sum_gradients(queue, net);
     bf16_update(queue, net, true);
 }
 

@@ -4,7 +4,9 @@
 //   each_band(f)        f(Band) for the 16 rows, if any, whose work along a row falls to this warp
 //   sums(spot)          the spot's eight accumulators; beside(spot) is the spot 8 units on
 //   current(band, unit) the fragments that the next product reads; put(spot, fragment) sets one
-//   multiply<N, K>(at)  sums[N units] += current[K units] x the stream's next weights, saving `current` from unit `at`
+//   multiply<N, K, START>(at, bias)
+//                       sums[N units] = current[K units] x the stream's next weights, saving `current` from unit `at`
+//   foresee(first)      says that 16 saved units will soon be loaded
 //   sync()              orders shared memory between the warps that work on the same rows
 //   stage, await_staged copy small vectors into `vectors`
 //
@@ -27,10 +29,16 @@ DEVICE void stamp(int at) {
 #define STAMP()
 #define STAMP_AT(tile, skip)
 #endif
-constexpr int VECTOR_BYTES = 9472;
+constexpr int VECTOR_BYTES = 12416;
 
-// Whether a product adds to the accumulators.
-enum Start { ONWARD, FROM_ZERO };
+// Whether a product adds to the accumulators, and whether it adds a bias.
+enum Start { ONWARD = 0, FROM_ZERO = 1, WITH_BIAS = 2, FROM_BIAS = FROM_ZERO | WITH_BIAS };
+
+// The fragment that picks a product's bias out of the Biases at the start of a tile's `vectors`.
+DEVICE Fragment bias_picker(int product) {
+    uint32_t left = lane_index() % 4 == product ? ONES : 0, right = lane_index() % 4 + 4 == product ? ONES : 0;
+    return {left, left, right, right};
+}
 
 // A band's room in shared memory.
 struct BandRoom {
@@ -46,7 +54,10 @@ struct Band {
 
     METHOD int top_row() const { return index * 16 + lane_index() / 4; } // this lane also has the row 8 below
     METHOD Fragment &kept(int unit) const { return room->kept[unit][lane_index()]; }
-    METHOD Fragment load(int unit) const { return load_unit(saved + unit * UNIT_WORDS); }
+    METHOD Fragment load(int unit) const {
+        const uint32_t *from = saved + unit * UNIT_WORDS;
+        return {__ldcs(from), __ldcs(from + 32), __ldcs(from + 64), __ldcs(from + 96)};
+    }
     METHOD void save(int unit, Fragment f) const {
         uint32_t *to = saved + unit * UNIT_WORDS;
         __stcs(to, f.x), __stcs(to + 32, f.y), __stcs(to + 64, f.z), __stcs(to + 96, f.w);
@@ -77,10 +88,6 @@ DEVICE void spread(const float *vector, int unit, float *c) {
     const float2 *at = (const float2 *)vector + unit * 8 + lane_index() % 4;
     float2 left = at[0], right = at[4];
     c[0] = c[2] = left.x, c[1] = c[3] = left.y, c[4] = c[6] = right.x, c[5] = c[7] = right.y;
-}
-
-template <int N, class Tile> DEVICE void start_from(Tile &tile, const float *bias) {
-    tile.template each<N>([&](Spot spot) { spread(bias, spot.unit, tile.sums(spot)); });
 }
 
 // The next product's input becomes f(spot).

@@ -1,4 +1,4 @@
-// A tile on mma.sync, for sm_80 on, in at most 76 KB of shared memory.
+// A tile on mma.sync, for sm_80 on, in at most 78 KB of shared memory.
 //
 // Eight warps split the columns: warp w owns units w and w + 8 of every band. So each weight is used by one warp, and
 // goes from L2 straight into its registers, DEPTH steps ahead and across the ends of layers. A step is 16 units of
@@ -39,6 +39,7 @@ template <int BANDS, int DEPTH> struct MmaTile {
     METHOD float *sums(Spot spot) { return accumulators[spot.slot]; }
     METHOD Fragment &current(Band of, int unit) { return room.current[of.index - first.index][unit][lane_index()]; }
     METHOD void put(Spot spot, Fragment f) { current(spot.band, spot.unit) = f; }
+    METHOD void foresee(int) {}
     METHOD void sync() { __syncthreads(); }
 
     template <int N, class F> METHOD void each(F f) {
@@ -77,9 +78,13 @@ template <int BANDS, int DEPTH> struct MmaTile {
         }
     }
 
-    template <int N, int K, Start START = ONWARD> METHOD void multiply(int save_at) {
+    template <int N, int K, Start START> METHOD void multiply(int save_at, int bias = ZERO_BIAS) {
         STAMP(); constexpr int STEPS = N * K / WIDE, SPAN = STEPS < 8 ? STEPS : 8;
-        if (START == FROM_ZERO) each<N>([&](Spot spot) { widen({}, sums(spot)); });
+        each<N>([&](Spot spot) {
+            const uint32_t *b = ((const Biases *)vectors)->units[spot.unit] + lane_index();
+            if (START & FROM_ZERO) widen({}, sums(spot));
+            if (START & WITH_BIAS) mma(sums(spot), bias_picker(bias), uint4{b[0], b[32], b[64], b[96]});
+        });
         if (save_at != NOT_SAVED)
             each<K>([&](Spot spot) { spot.band.save(save_at + spot.unit, current(spot.band, spot.unit)); });
         ROLLED

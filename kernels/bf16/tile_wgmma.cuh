@@ -38,6 +38,9 @@ template <int GROUPS> struct WgmmaTile {
     METHOD float *sums(Spot spot) { return accumulators + 8 * spot.slot; }
     METHOD Fragment &current(Band, int unit) { return fragments[unit]; }
     METHOD void put(Spot spot, Fragment f) { fragments[spot.slot] = f; }
+    METHOD void foresee(int first) {
+        if (lane_index() == 0) prefetch_once(band.saved + first * UNIT_WORDS, WIDE * UNIT_BYTES);
+    }
     METHOD void sync() { __syncwarp(); }
 
     template <int N, class F> METHOD void each(F f) {
@@ -51,7 +54,7 @@ template <int GROUPS> struct WgmmaTile {
         for (int at = threadIdx.x % 128 * 16; at < bytes; at += 128 * 16)
             copy_async((char *)to + at, (const char *)from + at);
     }
-    METHOD void await_staged() { commit_copies(), await_copies<0>(), sync_group(); }
+    METHOD void await_staged() { commit_copies(), await_copies<0>(), fence_for_async(), sync_group(); }
 
     DEVICE void take_turn(int group) {
         if (GROUPS == 2) asm volatile("bar.sync %0, 256;" ::"r"(TURN_BARRIER + group) : "memory");
@@ -63,20 +66,19 @@ template <int GROUPS> struct WgmmaTile {
     // Stores that never happen, but for which the fragments must be ready. Without them ptxas sinks an epilogue in
     // among the next product's instructions, where its inputs no longer fit in registers.
     template <int K> METHOD void settle() {
+        if (group >= 0) return;
         UNROLL
         for (int k = 0; k < K; k++)
-            asm volatile(
-                "{ .reg .pred never; setp.lt.s32 never, %4, 0; @never st.volatile.shared.v4.b32 [%5], {%0,%1,%2,%3}; }"
-                : "+r"(fragments[k].x), "+r"(fragments[k].y), "+r"(fragments[k].z), "+r"(fragments[k].w)
-                : "r"(group), "r"(shared_address(&band.kept(0)))
-                : "memory");
+            asm volatile("st.volatile.shared.v4.b32 [%4], {%0,%1,%2,%3};" ::"r"(fragments[k].x), "r"(fragments[k].y),
+                         "r"(fragments[k].z), "r"(fragments[k].w), "r"(shared_address(&band.kept(0))) : "memory");
     }
 
     // Each chunk's fragments are saved just before it is issued, while the tensor cores work on the chunk before.
-    template <int N, int K, Start START = ONWARD> METHOD void multiply(int save_at) {
+    template <int N, int K, Start START> METHOD void multiply(int save_at, int bias = ZERO_BIAS) {
         constexpr int STEPS = CHUNK_UNITS / N, CHUNKS = K / STEPS, IN_FLIGHT = 2;
         settle<K>();
-        if (START == ONWARD) pin<8 * N>(accumulators);
+        Fragment picker = bias_picker(bias);
+        if (!(START & FROM_ZERO)) pin<8 * N>(accumulators);
         STAMP(); take_turn(group); STAMP();
         UNROLL
         for (int c = 0; c < CHUNKS; c++) {
@@ -86,10 +88,11 @@ template <int GROUPS> struct WgmmaTile {
                 if (save_at != NOT_SAVED) band.save(save_at + k, fragments[k]);
             room.barriers.await_full(chunk + c);
             wgmma_fence();
+            if (START & WITH_BIAS && c == 0) wgmma<16 * N>(accumulators, picker, describe_operand(vectors, 128, 256), !(START & FROM_ZERO));
             UNROLL
             for (int step = 0; step < STEPS; step++)
                 wgmma<16 * N>(accumulators, fragments[c * STEPS + step], weights + step * N * UNIT_BYTES / 16,
-                              START == ONWARD || c || step);
+                              START != FROM_ZERO || c || step);
             wgmma_commit();
             if (c == CHUNKS - 1) give_turn(group);
             if (c >= IN_FLIGHT) wgmma_wait<IN_FLIGHT>(), room.barriers.release(chunk + c - IN_FLIGHT);

@@ -1,4 +1,4 @@
-// The update's second half: the clip, AdamW and the Polyak step on the fp32 weights, and their bf16 copies. A block
+// The clip, AdamW and the Polyak step on the fp32 weights, and their bf16 copies. A block
 // takes a page's worth of parameters: 16 outputs by 64 inputs of a matrix, a page of vectors, or the head.
 #include "kernels/bf16/head.cuh"
 #include "kernels/bf16/stages.cuh"
@@ -12,10 +12,10 @@ template <int N> struct Parameters {
     // By the whole block, whose parameters are of one group and begin at `first`.
     template <class Decays> METHOD void step(const Net &net, int run, int first, Decays decays) {
         int group = first < net.layout.end[GROUP_Q] ? GROUP_Q : GROUP_AUX;
-        int begin = group == GROUP_Q ? 0 : net.layout.end[GROUP_Q], pages = (net.layout.end[group] - begin) / PAGE;
-        const float *page_squares = IN_RUN(&net, page_squares, run) + begin / PAGE;
-        auto share = [&](int page) { return page < pages ? page_squares[page] : 0; };
-        float squares[1] = {share(threadIdx.x) + share(threadIdx.x + TEAM)}; // no group has more pages
+        int begin = group == GROUP_Q ? 0 : net.layout.end[GROUP_Q];
+        static_assert(SQUARES_A_GROUP == 2 * TEAM);
+        float2 share = ((const float2 *)IN_RUN(&net, packed.squares, run))[group * TEAM + threadIdx.x];
+        float squares[1] = {share.x + share.y};
         OptimiserSettings settings = *IN_RUN(&net, settings, run);
         Schedule schedule = *IN_RUN(&net, schedule, run);
         block_totals(squares);
@@ -32,8 +32,9 @@ template <int N> struct Parameters {
 
 // Four neighbours, from `at` on.
 DEVICE Parameters<4> update_four(const Net &net, int run, int first, int at, bool stepping) {
-    auto load = [&](float *to, const float *from) { *(float4 *)to = *(const float4 *)(from + at); };
-    auto store = [&](float *to, const float *from) { *(float4 *)(to + at) = *(const float4 *)from; };
+    bool once = net.early & 8192; // the parameters of many runs cannot stay in L2
+    auto load = [&](float *to, const float *from) { *(float4 *)to = once ? __ldcs((const float4 *)(from + at)) : *(const float4 *)(from + at); };
+    auto store = [&](float *to, const float *from) { if (once) __stcs((float4 *)(to + at), *(const float4 *)from); else *(float4 *)(to + at) = *(const float4 *)from; };
     bool has_target = first < net.layout.end[GROUP_Q];
     Parameters<4> p = {};
     load(p.weight, IN_RUN(&net, weights, run));
@@ -51,18 +52,18 @@ DEVICE Parameters<4> update_four(const Net &net, int run, int first, int at, boo
 }
 
 DEVICE void update_head(const Net &net, int run, bool stepping) {
-    int first = net.layout.gain;
+    int first = net.layout.gain, k = threadIdx.x;
     Parameters<HEAD_ROWS> p;
-    load_column(p.weight, IN_RUN(&net, weights, run) + first), load_column(p.target, IN_RUN(&net, target, run) + first);
+    load_column(p.weight, IN_RUN(&net, weights, run) + first, k), load_column(p.target, IN_RUN(&net, target, run) + first, k);
     if (stepping) {
-        load_column(p.m, IN_RUN(&net, m, run) + first), load_column(p.v, IN_RUN(&net, v, run) + first);
+        load_column(p.m, IN_RUN(&net, m, run) + first, k), load_column(p.v, IN_RUN(&net, v, run) + first, k);
         await_predecessors();
         release_successors(net.early & 16);
-        load_column(p.gradient, IN_RUN(&net, gradient, run) + first);
+        load_column(p.gradient, IN_RUN(&net, gradient, run) + first, k);
         p.step(net, run, first, [](int row) { return row >= VALUE_ROW && row < BIAS_ROW; });
-        store_column(IN_RUN(&net, weights, run) + first, p.weight),
-            store_column(IN_RUN(&net, target, run) + first, p.target);
-        store_column(IN_RUN(&net, m, run) + first, p.m), store_column(IN_RUN(&net, v, run) + first, p.v);
+        store_column(IN_RUN(&net, weights, run) + first, k, p.weight),
+            store_column(IN_RUN(&net, target, run) + first, k, p.target);
+        store_column(IN_RUN(&net, m, run) + first, k, p.m), store_column(IN_RUN(&net, v, run) + first, k, p.v);
     }
     HeadColumn columns[2];
     UNROLL
@@ -72,7 +73,7 @@ DEVICE void update_head(const Net &net, int run, bool stepping) {
 
 // A large matrix, and where its two products begin in the streams; -1 for a backward product that no pass has.
 struct Matrix {
-    int index, first, in, out, forward, backward;
+    int index, first, in, out, bias, forward, backward;
 };
 
 struct Matrices {
@@ -104,6 +105,23 @@ DEVICE void update_matrix(const Net &net, int run, const Matrix &matrix, int pag
     to[0] = unit.x, to[32] = unit.y, to[64] = unit.z, to[96] = unit.w;
 }
 
+DEVICE void update_vectors(const Net &net, int run, const Matrices &matrices, int first, bool stepping) {
+    int at = first + 4 * threadIdx.x, index = -1, output = 0;
+    UNROLL
+    for (const Matrix &matrix : matrices.of)
+        if (at >= matrix.bias && at < matrix.bias + matrix.out) index = matrix.index, output = at - matrix.bias;
+    Parameters<4> p = update_four(net, run, first, at, stepping);
+    if (index < 0) return;
+    int order = stream_order(index, output / 16), product = index % AUX1 + order / WIDE;
+    int word = (output % 16 / 8 * 2 + product / 4) * 32 + output % 8 * 4 + product % 4;
+    Biases *biases = (Biases *)IN_RUN(&net, packed.biases, run);
+    UNROLL
+    for (int i = 0; i < 4; i++) {
+        biases[index < AUX1 ? ONLINE_BIASES : AUX_BIASES].units[order % WIDE][word + 4 * i] = in_two_parts(p.weight[i]);
+        if (index < AUX1) biases[TARGET_BIASES].units[order % WIDE][word + 4 * i] = in_two_parts(p.target[i]);
+    }
+}
+
 __global__ __launch_bounds__(TEAM, 4) void update(const __grid_constant__ Net net,
                                                   const __grid_constant__ Matrices matrices, bool stepping) {
     if (!stepping) await_predecessors();
@@ -117,7 +135,7 @@ if (first < matrix.first + matrix.in * matrix.out)
     else if (first == net.layout.gain)
         update_head(net, run, stepping);
     else if (first != net.layout.gain + PAGE)
-        update_four(net, run, first, first + 4 * threadIdx.x, stepping);
+        update_vectors(net, run, matrices, first, stepping);
 }
 
 } // namespace
@@ -125,7 +143,7 @@ if (first < matrix.first + matrix.in * matrix.out)
 void bf16_update(Queue *queue, const Net *net, bool stepping) {
     auto matrix = [&](int index, int forward, int backward) {
         Layer layer = net->layout.layer[index];
-        return Matrix{index, layer.matrix, layer.in, layer.out, forward, backward};
+        return Matrix{index, layer.matrix, layer.in, layer.out, layer.bias, forward, backward};
     };
     Matrices matrices = {{matrix(ENCODER, FORE_GRN1 - net_columns(net), -1), matrix(GRN1, FORE_GRN1, BACK_GRN1),
                           matrix(GRN2, FORE_GRN2, BACK_GRN2), matrix(GLU, FORE_GLU, BACK_GLU),

@@ -24,6 +24,7 @@ void table_add(Table *table, const char *check, const Worst *worst, double bound
         fprintf(table->out, "every bit\n");
     else
         fprintf(table->out, "%.0f words differ (%s)\n", worst->figure, worst->where);
+    fflush(table->out);
 }
 
 double relative_error(const float *got, const float *wanted, int64_t count) {

@@ -1,0 +1,129 @@
+// How the weight gradients are cut into patches, one for each block, and what becomes of a patch's sums.
+#pragma once
+#include "kernels/bf16/head.cuh"
+
+constexpr int SIDE = 128, SIDE_BYTES = NARROW * UNIT_BYTES, BANDS = ROW_STEP / 16;
+constexpr int STRIP_UNITS = 4, STRIP_INPUTS = 16 * STRIP_UNITS; // a warp hands in strips of 16 outputs by these
+
+// Up to SIDE outputs by SIDE inputs of a layer.
+struct Patch {
+    int layer;
+    int first_output, first_input, outputs, inputs;
+    int slope_unit, input_unit; // among the saved activations
+};
+
+// The grid is (patch, split, run).
+struct Gradients {
+    Net net;
+    int side;
+    struct {
+        int slope_unit, input_unit, first_patch, first_strip;
+    } layers[LAYERS];
+
+    // The head's are those of its folded form.
+    __host__ __device__ int outputs_of(int layer) const { return layer == HEAD ? (int)ACTIONS : net.layout.layer[layer].out; }
+
+    METHOD Patch patch() const {
+        int layer = 0;
+        UNROLL
+        for (int next = 1; next < LAYERS; next++) layer += (int)blockIdx.x >= layers[next].first_patch;
+        int index = blockIdx.x - layers[layer].first_patch, inputs = net.layout.layer[layer].in, across = (inputs + side - 1) / side;
+        int out = index / across * side, in = index % across * side;
+        return {layer, out, in, min(outputs_of(layer) - out, side), min(inputs - in, side),
+                layers[layer].slope_unit + stream_order(layer, out / 16), layers[layer].input_unit + in / 16};
+    }
+
+    // Splits take steps of ROW_STEP rows in turn, so that they move through memory together.
+    METHOD int steps() const { return (net.loss_count / BANDS - blockIdx.y + gridDim.y - 1) / gridDim.y; }
+    METHOD const char *units(int step, int band, int unit) const {
+        size_t index = size_t(step * gridDim.y + blockIdx.y) * BANDS + band;
+        return IN_RUN(&net, packed.saved, blockIdx.z) + (index * SAVED_UNITS + unit) * UNIT_BYTES;
+    }
+    METHOD float *split() const { return IN_RUN(&net, gradient, blockIdx.z) + blockIdx.y * net_parameters(&net); }
+
+    // These two return this lane's share of the strip's squares. Neighbouring lanes trade halves of each unit, so that
+    // each stores 16 bytes of one row.
+    METHOD float store_plain(Layer layer, int output, int input, const float *sums, const float *bias) const {
+        int q = lane_index() % 4, top = output + lane_index() / 4;
+        bool odd = q % 2;
+        float squares = 0, *to = split() + layer.matrix + top * layer.in + input + odd * 8 + q / 2 * 4;
+        UNROLL
+        for (int i = 0; i < 2 * STRIP_UNITS; i++) {
+            const float *c = sums + i / 2 * 8 + i % 2 * 2;
+            float a = __shfl_xor_sync(~0U, odd ? c[0] : c[4], 1), b = __shfl_xor_sync(~0U, odd ? c[1] : c[5], 1);
+            float4 g = odd ? float4{a, b, c[4], c[5]} : float4{c[0], c[1], a, b};
+            if (top + i % 2 * 8 >= layer.out) continue;
+            if (net.early & 4096) *(float4 *)(to + i % 2 * 8 * layer.in + i / 2 * 16) = g; else
+            __stcs((float4 *)(to + i % 2 * 8 * layer.in + i / 2 * 16), g);
+            squares += fmaf(g.x, g.x, g.y * g.y) + fmaf(g.z, g.z, g.w * g.w);
+        }
+        if (input > 0 || q >= 2 || top + 8 * q >= layer.out) return squares;
+        float g = split()[layer.bias + top + 8 * q] = q ? bias[2] : bias[0];
+        return fmaf(g, g, squares);
+    }
+
+    METHOD float store_head(int input, const float *sums, const float *bias) const {
+        __shared__ float folded[SIDE / STRIP_INPUTS][STRIP_INPUTS][ACTIONS];
+        auto &slopes = folded[input % SIDE / STRIP_INPUTS];
+        int lane = lane_index();
+        float offsets[ACTIONS], squares = 0;
+        UNROLL
+        for (int i = 0; i < 4 * STRIP_UNITS; i++)
+            if (lane / 4 < ACTIONS) slopes[i / 2 * 8 + lane % 4 * 2 + i % 2][lane / 4] = sums[i / 2 * 4 + i % 2];
+        UNROLL
+        for (int action = 0; action < ACTIONS; action++) offsets[action] = __shfl_sync(~0U, bias[0], 4 * action);
+        __syncwarp();
+        ROLLED
+        for (int k = input + lane; k < input + STRIP_INPUTS; k += 32) {
+            HeadColumn column, gradient;
+            load_column(column, IN_RUN(&net, weights, blockIdx.z) + net.layout.gain, k);
+            unfold_gradient(k, column, slopes[k - input], offsets, gradient);
+            store_column(split() + net.layout.gain, k, gradient);
+            UNROLL
+            for (float g : gradient) squares = fmaf(g, g, squares);
+        }
+        return squares;
+    }
+
+    // A warp's strip at this corner of the patch. The accumulators `bias` count where needs_bias says so. A lone split
+    // is the whole gradient, so its squares are booked here.
+    METHOD void hand_in(const Patch &patch, int output, int input, const float *sums, const float *bias) const {
+        if (output >= patch.outputs || input >= patch.inputs) return;
+        output += patch.first_output, input += patch.first_input;
+        Layer layer = net.layout.layer[patch.layer];
+        float squares = patch.layer == HEAD ? store_head(input, sums, bias) : store_plain(layer, output, input, sums, bias);
+        if (net.splits > 1) return;
+        squares = warp_total(squares);
+        int strip = layers[patch.layer].first_strip + (output / 16 * layer.in + input) / STRIP_INPUTS;
+        if (lane_index() == 0) IN_RUN(&net, packed.squares, blockIdx.z)[strip] = squares;
+    }
+    DEVICE bool needs_bias(const Patch &patch, int input) { return patch.first_input + input == 0 || patch.layer == HEAD; }
+
+    // By a warp of every block. That of a run's last patch, which has little else to do, counts the step.
+    METHOD void count_step() const {
+        if (blockIdx.x != gridDim.x - 1 || blockIdx.y) return;
+        float labelled = 0;
+#pragma unroll 8
+        for (int i = lane_index(); i < net.loss_count; i += 32) labelled += IN_RUN(&net, losses, blockIdx.z)[i].labelled;
+        labelled = warp_total(labelled);
+        if (lane_index() == 0) count_update(&net, blockIdx.z, labelled);
+    }
+
+    // Returns the count of patches.
+    int cut(int patch_side) {
+        const int SLOPES[LAYERS] = {SLOPE_ENCODER, SLOPE_GRN1, SLOPE_GRN2, SLOPE_GLU, SLOPE_VALUES,
+                                    SLOPE_AUX1, SLOPE_AUX2, SLOPE_AUX3, SLOPE_AUX_HIDDEN, SLOPE_LOGIT};
+        const int INPUTS[LAYERS] = {SAVED_INPUT, SAVED_ENCODER, SAVED_GRN1, SAVED_GRN2, SAVED_NORMAL,
+                                    SAVED_ENCODER, SAVED_AUX1, SAVED_AUX2, SAVED_AUX3, SAVED_AUX_HIDDEN};
+        int patches = 0, strips = 0;
+        side = patch_side;
+        for (int layer = 0; layer < LAYERS; layer++) {
+            int inputs = net.layout.layer[layer].in;
+            if (layer == AUX1) strips = SQUARES_A_GROUP;
+            layers[layer] = {SLOPES[layer], INPUTS[layer], patches, strips};
+            patches += (int)(divide_up(outputs_of(layer), side) * divide_up(inputs, side));
+            strips += (int)divide_up(outputs_of(layer), 16) * inputs / STRIP_INPUTS;
+        }
+        return patches;
+    }
+};
