@@ -41,6 +41,15 @@ def test_it_repeats_the_runs_test_to_the_bit(saved, out, checkpoint):
     assert "warning" not in done.stderr
 
 
+@pytest.mark.gpu
+def test_without_a_gpu_it_repeats_the_ledger_of_a_policy_trained_on_one(tmp_path, out):
+    default_widths = {f"network.{key}": None for key in ("width", "aux_h1", "aux_h2", "aux_head")}  # for bf16
+    train(tmp_path / "run", default_widths | {"run.device": "cuda"})
+    trainer("eval", tmp_path / "run/best.h5", "--out", out, env={"CUDA_VISIBLE_DEVICES": ""})
+    assert read_summary(out)["test"]["trades"] > 0
+    assert (out / "test_ledger.csv").read_bytes() == (tmp_path / "run/test_ledger.csv").read_bytes()
+
+
 def test_the_same_bars_in_another_file_have_the_same_test_range(saved, tmp_path, out):
     trainer("eval", saved.best, "--data", write_bars(tmp_path / "a, b.csv", saved.bars[::-1]), "--out", out)
     assert read_csv(out / "test_ledger.csv") == saved.ledger
