@@ -2,7 +2,7 @@
 #pragma once
 #include "kernels/error.h"
 
-enum { MOST_BARS = 50000000, MOST_LINE_BYTES = 65536, MOST_NOTES = 20, NOTE_BYTES = 768 };
+enum { MOST_BARS = 50000000, MOST_LINE_BYTES = 65536, MOST_NOTES = 24, NOTE_BYTES = 768 };
 
 typedef struct {
     int64_t time; // of the bar's start: seconds since 1970, UTC

@@ -1,6 +1,7 @@
 // A Market from a file's bars, and what a training range says of the user's columns.
 #include "env/features.h"
 #include "env/interval.h"
+#include "kernels/system.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -16,7 +17,9 @@ static int allocate(Market *market, Error *error) {
     size_t bars = (size_t)market->bars, quotes = bars * sizeof(Quote);
     size_t features = bars * (size_t)market->builtin * sizeof(float),
            raw = bars * (size_t)market->user * sizeof(double);
-    market->quotes = malloc(quotes + 1), market->features = malloc(features + 1), market->raw = malloc(raw + 1);
+    // Linux grants more than there is, and kills the process that goes on to use it.
+    if (quotes + features + raw < system_free_memory())
+        market->quotes = malloc(quotes + 1), market->features = malloc(features + 1), market->raw = malloc(raw + 1);
     if (market->quotes && market->features && market->raw) return STATUS_OK;
     return REFUSE(error, "the features of %zu bars need %zu MB of memory, which cannot be had", bars,
                   (quotes + features + raw) >> 20U);

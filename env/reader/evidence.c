@@ -1,4 +1,4 @@
-// What the sample's cells tell of a layout: the time's columns, prices that have no names, and the decimal mark.
+// What the sample's cells tell of a layout: the time's columns, and prices that have no names.
 #include "env/reader/layout.h"
 #include "env/reader/number.h"
 
@@ -22,6 +22,7 @@ static bool nearly_all(const Sample *sample, int count) {
 typedef struct {
     StampNumbers numbers;
     bool clocked, placed, varies; // some cell has a time of day other than midnight; an offset; another value
+    bool off_minute;              // some cell has seconds
     int read;                     // rows
 } Times;
 
@@ -35,6 +36,7 @@ static Times read_times(const Sample *sample, int column, StampNumbers numbers) 
         times.read++;
         times.placed |= stamp.offset != NO_OFFSET;
         times.varies |= !span_same(cell, sample_cell(sample, 0, column));
+        times.off_minute |= stamp.local % 60 != 0;
         largest = max_of(largest, fabs((double)stamp.local));
         times.clocked |= !stamp_add_clock(span_of("0:00"), 0, &stamp);
     }
@@ -50,6 +52,10 @@ static bool find_times(const Sample *sample, int column, bool serials, Times *be
         if (nearly_all(sample, best->read) && sample->rows > 8) break;
         Times times = read_times(sample, column, (StampNumbers)numbers);
         if (times.read > best->read) *best = times;
+    }
+    if (best->numbers == NUMBERS_AS_EPOCHS && best->off_minute && sample->rows > 8) {
+        Times times = read_times(sample, column, NUMBERS_AS_SHORT_DATES);
+        if (times.read == best->read) *best = times;
     }
     return nearly_all(sample, best->read);
 }
@@ -75,11 +81,14 @@ static int clock_digits(const Sample *sample, int column) {
 static int find_clock(const Sample *sample, const int *rank, int date) {
     int best = NO_COLUMN;
     for (int i = 0; i < sample->width; i++) {
-        if (i == date || rank[i] >= RANK_FALLBACK || (best != NO_COLUMN && rank[i] >= rank[best])) continue;
-        // A bare number under a name such as "day" or "d" may be anything.
-        bool bare = cell_is_number(sample_cell(sample, 0, i));
+        Span cell = sample_cell(sample, 0, i);
+        bool evident = i == date + 1 && memchr(cell.at, ':', (size_t)span_length(cell));
+        if (i == date || (rank[i] >= RANK_FALLBACK && !evident) || (best != NO_COLUMN && rank[i] >= rank[best]))
+            continue;
+        // A small number under a name such as "day" or "time_step" may be anything.
+        bool hour = rank[i] == RANK_EXACT || (rank[i] == RANK_SYNONYM && i == date + 1);
         int digits = clock_digits(sample, i);
-        if (digits && (!bare || rank[i] == RANK_EXACT || digits > 2 || i == date + 1)) best = i;
+        if (digits && (!cell_is_number(cell) || digits > 2 || hour)) best = i;
     }
     return best;
 }
@@ -88,7 +97,7 @@ bool layout_find_time(const Sample *sample, const int *rank, Layout *layout) {
     int best = -1, tried = 0;
     for (int i = 0; i < sample->width && tried < 16; i++) {
         Times times;
-        if (rank[i] == RANKS || (tried++, !find_times(sample, i, rank[i] <= RANK_SYNONYM, &times))) continue;
+        if (rank[i] == RANKS || (tried++, !find_times(sample, i, rank[i] <= RANK_MID, &times))) continue;
         int clock = times.clocked ? NO_COLUMN : find_clock(sample, rank, i);
         bool timed = times.clocked || clock != NO_COLUMN, moves = times.varies || clock != NO_COLUMN;
         // The bar's own time comes before its end's; then what says most; then the better name.
@@ -100,6 +109,17 @@ bool layout_find_time(const Sample *sample, const int *rank, Layout *layout) {
         layout->clock_digits = clock == NO_COLUMN ? 0 : clock_digits(sample, clock);
     }
     return best >= 0;
+}
+
+void layout_find_time_parts(const Sample *sample, const Span *names, int count, Layout *layout) {
+    static const char *const NAMES[] = {"minute minutes min mm", "second seconds sec ss"};
+    int next = (layout->clock == NO_COLUMN ? layout->column[ROLE_TIME] : layout->clock) + 1;
+    for (int part = PART_MINUTE; part <= PART_SECOND && layout->clock_digits == 2; part++)
+        if (next < count && next != layout->column[ROLE_LOW] && span_among(names[next], NAMES[part]))
+            layout->part[part] = next++;
+    if (next < sample->width && span_among(sample_cell(sample, 0, next), "am pm a.m. p.m."))
+        layout->part[PART_HALF_DAY] = next;
+    if (layout->column[ROLE_SYMBOL] == layout->part[PART_HALF_DAY]) layout->column[ROLE_SYMBOL] = NO_COLUMN;
 }
 
 static bool holds_numbers(const Sample *sample, int column) {
@@ -133,6 +153,28 @@ static bool follows_close(const Sample *sample, int column, int close) {
         count += step != 1 && fabs(step / close_step - 1) < 0.01;
     }
     return moves >= 3 && count >= moves - moves / 10;
+}
+
+static bool lies_in_range(const Sample *sample, int column, int first) {
+    int count = 0;
+    for (int row = 0; row < sample->rows; row++) {
+        double value = number_at(sample, row, column, '.');
+        count += value >= number_at(sample, row, first + ROLE_LOW, '.') &&
+                 value <= number_at(sample, row, first + ROLE_HIGH, '.');
+    }
+    return sample->rows >= 3 && nearly_all(sample, count);
+}
+
+// Percentages, or numbers of both signs.
+static bool holds_changes(const Sample *sample, int column) {
+    int falls = 0, rises = 0;
+    for (int row = 0; row < sample->rows; row++) {
+        Span cell = sample_cell(sample, row, column);
+        double value = number_at(sample, row, column, '.');
+        if (span_take_last(&cell, "%")) return true;
+        falls += value<0, rises += value> 0;
+    }
+    return falls > rises / 8 && rises > falls / 8;
 }
 
 static int find_unnamed_symbol(const Sample *sample, const Layout *layout) {
@@ -178,61 +220,12 @@ int layout_by_order(const Sample *sample, Layout *layout, Error *error) {
     int next = first + PRICES;
     if (layout->column[ROLE_VOLUME] != NO_COLUMN || !(holds_numbers(sample, next) || column_has_values(sample, next)))
         return STATUS_OK;
-    if (follows_close(sample, next, next - 1))
-        return REFUSE(
-            error,
-            "no name tells the columns, and column %d is a price where the volume would be: give them in order "
-            "in data.columns, as in time,open,high,low,close,adj_close,volume",
-            next + 1);
+    if (follows_close(sample, next, next - 1) || lies_in_range(sample, next, first) || holds_changes(sample, next))
+        return REFUSE(error,
+                      "no name tells the columns, and column %d is a price or a change where the volume would be: give "
+                      "them in order "
+                      "in data.columns, as in time,open,high,low,close,adj_close,volume",
+                      next + 1);
     layout->column[ROLE_VOLUME] = next;
-    return STATUS_OK;
-}
-
-typedef struct {
-    int point, comma; // cells that only that mark can read
-    int ungrouped;    // cells that show thousands to have no mark
-    Span doubtful;    // a cell that reads differently under each, as 1.234 does
-} Votes;
-
-static void vote(const Sample *sample, int column, Votes *votes) {
-    for (int row = 0; row < sample->rows && column != NO_COLUMN; row++) {
-        Span cell = sample_cell(sample, row, column);
-        double by_point = 0, by_comma = 0;
-        bool point = number_parse(cell, '.', &by_point), comma = number_parse(cell, ',', &by_comma);
-        votes->point += point && !comma, votes->comma += comma && !point;
-        if (!point || !comma) continue;
-        if (by_point != by_comma && !votes->doubtful.at) votes->doubtful = cell;
-        votes->ungrouped += by_point == by_comma && by_point >= 1000 && is_digit(cell.end[-1]);
-    }
-}
-
-// Under the wrong mark, prices that cross from 999 to 1,001 jump a thousandfold.
-static bool prices_jump(const Sample *sample, const Layout *layout, char mark) {
-    double before = NAN;
-    for (int row = 0; row < sample->rows; row++)
-        for (int role = 0; role < PRICES; role++) {
-            double price = number_at(sample, row, layout->column[role], mark);
-            if (price > 200 * before || before > 200 * price) return true;
-            before = price;
-        }
-    return false;
-}
-
-int layout_find_mark(const Sample *sample, Layout *layout, Mends *mends, Place place, Error *error) {
-    Votes votes = {0};
-    for (int role = 0; role <= ROLE_ADJUSTED; role++) vote(sample, layout->column[role], &votes);
-    for (int i = 0; i < layout->user && !votes.point && !votes.comma; i++) vote(sample, layout->user_column[i], &votes);
-    layout->mark = votes.comma > votes.point ? ',' : '.';
-    if (votes.point || votes.comma || !votes.doubtful.at) return STATUS_OK;
-
-    bool point_jumps = prices_jump(sample, layout, '.'), comma_jumps = prices_jump(sample, layout, ',');
-    layout->mark = memchr(votes.doubtful.at, ',', (size_t)span_length(votes.doubtful)) ? ',' : '.';
-    if (point_jumps != comma_jumps) return layout->mark = point_jumps ? ',' : '.', STATUS_OK;
-    // Only files with semicolons are likely to have a point between thousands, or a comma before decimals.
-    if (votes.ungrouped || (layout->mark == '.' && layout->separator != ';')) return STATUS_OK;
-    if (layout->separator != ';')
-        return REFUSE(error, "the comma in '%s' may mark decimals or thousands: set data.decimal to comma or point",
-                      shown(votes.doubtful).text);
-    mends_describe(mends, MEND_MARK, place, "'%s' is read as having three decimals", shown(votes.doubtful).text);
     return STATUS_OK;
 }

@@ -56,8 +56,8 @@ static int settle_zone(Rows *rows, const File *file, Error *error) {
 }
 
 // Columns taken by their order must behave as open, high, low and close do: the middle two hold the outer two, and
-// a bar opens nearer the close before it than it closes to the open before it.
-static int check_order(const Rows *rows, const File *file, Error *error) {
+// a bar opens nearer the close before it than it closes to the open before it. Names are believed, with a note.
+static int check_order(Rows *rows, const File *file, Error *error) {
     int64_t widened = 0, first = file->begin, forward = 0, backward = 0, count = file->end - file->begin;
     for (int64_t i = file->end - 1; i >= file->begin; i--) {
         const Bar *bar = &rows->bars[i];
@@ -67,7 +67,9 @@ static int check_order(const Rows *rows, const File *file, Error *error) {
         forward += gap < swapped, backward += swapped < gap;
     }
     bool outside = widened > 1 + count / 20 || 2 * widened > count;
-    if (!outside && backward < 16 + 3 * forward) return STATUS_OK;
+    bool reversed = backward >= 8 + 3 * forward;
+    if (reversed && !file->by_order) mends_add(&rows->reading.mends, MEND_SWAPPED, row_place(rows, file->begin), 1);
+    if (!file->by_order || !(outside || reversed)) return STATUS_OK;
     return REFUSE_AT(row_place(rows, first), error,
                      "no name tells the columns, and the prices do not bear out open, high, low, close: %s. "
                      "Give their order in data.columns, as in time,open,close,high,low,volume",
@@ -178,7 +180,7 @@ int rows_join(Rows *rows, Error *error) {
     for (const File *file = rows->files; file < rows->files + rows->file_count; file++) {
         put_oldest_first(rows, file);
         TRY(settle_zone(rows, file, error));
-        if (file->by_order) TRY(check_order(rows, file, error));
+        TRY(check_order(rows, file, error));
     }
     TRY(sort_by_time(rows, error));
     TRY(check_symbols(rows, error));

@@ -237,16 +237,40 @@ static void note_unnamed_volume(const Sample *sample, const Header *header, cons
         mends_describe(mends, MEND_VOLUME_UNNAMED, place, "'%s' is not read", shown(header->names[next]).text);
 }
 
+static void note_zone(const Sample *sample, const ReadOptions *options, const Header *header, const Layout *layout,
+                      Mends *mends, Place place) {
+    Stamp stamp;
+    int time = layout->column[ROLE_TIME];
+    if (given(options->timezone) && !span_among(span_of(options->timezone), "utc")) return;
+    if (!stamp_parse(sample_cell(sample, 0, time), layout->numbers, &stamp)) return;
+    if (layout->clock != NO_COLUMN)
+        stamp_add_clock(sample_cell(sample, 0, layout->clock), layout->clock_digits, &stamp);
+    for (int i = 0; i < header->count && i < sample->width && stamp.offset == NO_OFFSET && !stamp.zone.at; i++) {
+        bool read = i == time || i == layout->clock || header->meanings[i].role != ROLE_TIME;
+        if (!read || !name_tells_zone(header->names[i]) || span_among(sample_cell(sample, 0, i), "utc gmt z")) continue;
+        mends_describe(mends, MEND_ZONE, place, "'%s'", shown(header->names[i]).text);
+        return;
+    }
+}
+
 static int find_columns(const Sample *sample, const ReadOptions *options, Header *header, Layout *layout, Mends *mends,
                         Place place, Error *error) {
     const int *column = layout->column;
     TRY(find_user_columns(options, header, layout, error));
     bool chosen = given(options->symbol) && keep_columns_of(sample, span_of(options->symbol), header);
-    if (assign_roles(sample, header, layout) == PRICES) return refuse_side_by_side(sample, header, error);
+    int ties = assign_roles(sample, header, layout);
+    if (ties == PRICES) return refuse_side_by_side(sample, header, error);
+    if (ties) mends_describe(mends, MEND_SIDE, place, "of two columns with one name, the first");
+    if (sample->separator == ' ' && !given(options->columns) &&
+        header->count > filled_width(sample->cells, sample->width))
+        return REFUSE(error, "spaces part the cells, and the header has more words than a row has cells: give the "
+                             "columns in order in data.columns");
     bool named = column[ROLE_OPEN] >= 0 && column[ROLE_HIGH] >= 0 && column[ROLE_LOW] >= 0 && column[ROLE_CLOSE] >= 0;
     if (!named && given(options->columns)) return refuse_missing(column, header->text, error);
     TRY(named ? find_named_time(sample, header, layout, error) : find_unnamed(sample, header, layout, error));
+    layout_find_time_parts(sample, header->names, header->count, layout);
 
+    note_zone(sample, options, header, layout, mends, place);
     if (!given(options->columns)) note_unnamed_volume(sample, header, layout, mends, place);
     int rank = named ? header->meanings[column[ROLE_OPEN]].rank : RANK_EXACT;
     if (rank == RANK_MID || rank == RANK_BID)
@@ -276,7 +300,7 @@ static int refuse_without_bars(const Sample *sample, Header *header, Place *plac
 
 int layout_find(const Sample *sample, const ReadOptions *options, Layout *layout, Mends *mends, Place *place,
                 Error *error) {
-    *layout = (Layout){.separator = sample->separator, .clock = NO_COLUMN};
+    *layout = (Layout){.separator = sample->separator, .clock = NO_COLUMN, .part = {NO_COLUMN, NO_COLUMN, NO_COLUMN}};
     for (int role = 0; role < ROLES; role++) layout->column[role] = NO_COLUMN;
     Header *header = malloc(sizeof *header);
     if (!header) return FAIL(error, "out of memory for reading bars");
@@ -292,9 +316,13 @@ int layout_find(const Sample *sample, const ReadOptions *options, Layout *layout
 
     layout->needed = layout->clock + 1;
     for (int role = 0; role < ROLES; role++) layout->needed = (int)most(layout->needed, layout->column[role] + 1);
+    for (int i = 0; i < TIME_PARTS; i++) layout->needed = (int)most(layout->needed, layout->part[i] + 1);
     for (int i = 0; i < layout->user; i++) layout->needed = (int)most(layout->needed, layout->user_column[i] + 1);
     place->line = sample->lines[sample->first].number;
-    if (layout->numbers == NUMBERS_AS_SERIALS) mends_add(mends, MEND_SERIAL, *place, 1);
+    if (layout->numbers >= NUMBERS_AS_SERIALS)
+        mends_describe(mends, MEND_NUMERIC_TIMES, *place, "%s",
+                       layout->numbers == NUMBERS_AS_SERIALS ? "a spreadsheet's days from 30 December 1899"
+                                                             : "YYMMDDhhmm, with or without seconds");
     if (options->decimal == DECIMAL_AUTO) return layout_find_mark(sample, layout, mends, *place, error);
     layout->mark = options->decimal == DECIMAL_COMMA ? ',' : '.';
     return STATUS_OK;

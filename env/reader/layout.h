@@ -7,11 +7,13 @@
 #include "env/reader/stamp.h"
 
 enum { NO_COLUMN = -1 };
+enum { PART_MINUTE, PART_SECOND, PART_HALF_DAY, TIME_PARTS };
 
 typedef struct {
     char separator, mark;
     int column[ROLES];
     int clock, clock_digits; // the time of day, where it has a column of its own
+    int part[TIME_PARTS];    // the rest of it, where that has columns too
     StampNumbers numbers;
     int user, user_column[MOST_USER_FEATURES];
     int width;     // a row has no more cells than this
@@ -28,6 +30,8 @@ int layout_find(const Sample *sample, const ReadOptions *options, Layout *layout
 
 // Chooses among the columns whose `rank` is under RANKS. False where none holds times.
 bool layout_find_time(const Sample *sample, const int *rank, Layout *layout);
+// Minutes, seconds, and AM or PM, in the columns after the time's. `count` columns have names.
+void layout_find_time_parts(const Sample *sample, const Span *names, int count, Layout *layout);
 // Sets the time and the four prices after it, with a volume and a symbol where there seem to be such.
 int layout_by_order(const Sample *sample, Layout *layout, Error *error);
 int layout_find_mark(const Sample *sample, Layout *layout, Mends *mends, Place place, Error *error);

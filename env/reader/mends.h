@@ -14,11 +14,18 @@
     X(NO_VOLUME, "a missing or negative volume taken as 0", "bar")                                                     \
     X(VOLUME_UNNAMED, "no column is named as the volume, so it is 0; data.columns can name one", "file")               \
     X(ROLL, "rolls found", "roll")                                                                                     \
+    X(CONTRACT,                                                                                                        \
+      "the contract changes and the symbol does not, so no roll is marked; data.columns can name that column as the "  \
+      "symbol",                                                                                                        \
+      "change")                                                                                                        \
     X(SPLIT, "a jump that looks like an unadjusted split", "jump")                                                     \
+    X(SPIKE, "a high over five times the low, as from a bad print or a lost decimal mark", "bar")                      \
+    X(SWAPPED, "the opens and closes look swapped; data.columns can name them otherwise", "file")                      \
     X(UNADJUSTED, "the adjusted close differs from the close, and data.adjust = true would scale the bars by it",      \
       "bar")                                                                                                           \
     X(ADJUSTED, "prices scaled by the adjusted close", "bar")                                                          \
-    X(SERIAL, "times read as a spreadsheet's day numbers, from 30 December 1899", "file")                              \
+    X(NUMERIC_TIMES, "bare numbers read as times", "file")                                                             \
+    X(ZONE, "times read as UTC, though the header tells of a zone; data.timezone can name it", "file")                 \
     X(MARK, "a decimal mark assumed, which data.decimal would settle", "file")                                         \
     X(SIDE, "of several sets of prices one was chosen, and data.columns would choose another", "file")                 \
     X(UNUSED, "a setting has no column to act on", "file")

@@ -12,7 +12,7 @@ static const struct {
     {{ROLE_HIGH, RANK_EXACT}, "high"},
     {{ROLE_LOW, RANK_EXACT}, "low"},
     {{ROLE_CLOSE, RANK_EXACT}, "close"},
-    {{ROLE_VOLUME, RANK_EXACT}, "volume vol"},
+    {{ROLE_VOLUME, RANK_EXACT}, "volume vol periodvolume"},
     {{ROLE_SYMBOL, RANK_EXACT}, "symbol ticker"},
     {{ROLE_ROLL, RANK_EXACT}, "roll"},
     {{ROLE_TIME, RANK_EXACT}, "time date datetime timestamp tsevent opentime timeopen starttime timeperiodstart"},
@@ -45,9 +45,11 @@ static const struct {
      "sym rawsymbol localsymbol tradingsymbol contract pair instrument ric tscode 代码 股票代码"},
     {{ROLE_SYMBOL, RANK_FALLBACK}, "name code stock asset security"},
     {{ROLE_TIME, RANK_SYNONYM},
-     "t ts dt d day hour unix epoch mts start begin localtime gmttime utc dtyyyymmdd yyyymmdd hhmmss hhmm datum zeit "
+     "t ts dt hour unix epoch mts start begin localtime gmttime utc dtyyyymmdd yyyymmdd hhmmss hhmm datum zeit "
      "uhrzeit "
      "fecha hora data ora heure tijd czas дата Дата время Время 日期 时间 時間 日付 時刻 日時 날짜 일자"},
+    {{ROLE_TIME, RANK_MID}, "d day"},
+    {{ROLE_CONTRACT, RANK_EXACT}, "instrumentid conid expiry expirydt expirydate expiration contractmonth delivery"},
 };
 
 enum { MOST_NAME = 96, MOST_WORDS = 8 };
@@ -132,4 +134,23 @@ Meaning name_meaning(Span name) {
     if (folded.count == 1 && (span_take(&rest, "bid") || span_take(&rest, "ask") || span_take(&rest, "mid")))
         folded.words[0].end = rest.at, folded.words[folded.count++] = rest;
     return meaning_of_words(&folded);
+}
+
+bool name_tells_zone(Span name) {
+    Folded folded;
+    fold(name, &folded);
+    if (span_among(folded.whole, "timezone zone tz")) return true;
+    if (name_meaning(name).role != ROLE_TIME) return false;
+    for (const char *at = name.at; at < name.end; at++) {
+        Span word = {at, at};
+        while (word.end < name.end && is_letter(*word.end)) word.end++;
+        bool shifted = name.end - word.end >= 2 && (*word.end == '+' || *word.end == '-') && is_digit(word.end[1]);
+        if (span_among(word, "local et est edt eastern ny ct cst cdt central pt pst pdt pacific cet cest mez eet eest "
+                             "msk bst ist jst kst hkt sgt aest america europe asia australia") ||
+            (shifted && span_among(word, "utc gmt")))
+            return true;
+        if (word.end == name.end) break;
+        at = word.end;
+    }
+    return false;
 }

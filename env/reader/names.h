@@ -12,6 +12,7 @@ typedef enum {
     ROLE_DOWN,
     ROLE_ADJUSTED, // close
     ROLE_SYMBOL,
+    ROLE_CONTRACT, // what else tells one contract from the next, such as its expiry
     ROLE_ROLL,
     ROLE_TIME, // a date, a time of day or both: the cells tell which
     ROLES,
@@ -25,7 +26,7 @@ extern const char *const PRICE_NAMES[PRICES];
 enum {
     RANK_EXACT,    // close
     RANK_SYNONYM,  // last
-    RANK_MID,      // mid_close
+    RANK_MID,      // mid_close, day
     RANK_BID,      // BidClose
     RANK_PART,     // AAPL.Close
     RANK_FALLBACK, // price, tick_volume, AskClose, close_time
@@ -39,3 +40,5 @@ typedef struct {
 
 // ROLE_NONE has the rank RANKS for a name that says nothing, and RANK_EXACT for one that belongs to ticks.
 Meaning name_meaning(Span name);
+// Whether the name is that of a column of zones, or of times in a zone other than UTC, as "Time (ET)" is.
+bool name_tells_zone(Span name);

@@ -134,6 +134,7 @@ static bool parse_dressed(Span cell, char mark, double *value) {
         cell.at++, cell.end--;
     else if (!(negative = take_minus(&cell)))
         span_take(&cell, "+");
+    negative = negative || span_take_last(&cell, "-");
     cell = without_currency(cell);
     negative = negative || take_minus(&cell);
     Decimal decimal;

@@ -93,6 +93,7 @@ static bool looks_like_split(double close, double open) {
 int row_follow(Reading *reading, const Bar *before, const double *before_columns, Bar *bar, const double *columns,
                Origin origin, Place place, Error *error) {
     if (origin.flags & ROW_WIDENED) mends_add(&reading->mends, MEND_WIDENED, place, 1);
+    if (bar->high > 5 * bar->low) mends_add(&reading->mends, MEND_SPIKE, place, 1);
     if (!before) return STATUS_OK;
     if (bar->symbol != before->symbol && bar->symbol && before->symbol) {
         bar->roll = 1;

@@ -120,7 +120,14 @@ static bool take_month_first(Span *cell, Stamp *stamp) {
     take_ordinal(cell);
     take_punctuation(cell);
     Digits year = take_digits(cell);
-    return is_year(year) && peek(*cell, 0) != ':' && set_date(stamp, full_year((int)year.value), month, day.value);
+    if (peek(*cell, 0) == ':') { // Tue Jan 2 09:30:00 2024
+        Span last = {cell->end - least(span_length(*cell), 5), cell->end};
+        cell->at -= year.count, cell->end = last.at;
+        if (!span_take(&last, " ")) return false;
+        year = take_digits(&last);
+        if (year.count != 4) return false;
+    }
+    return is_year(year) && set_date(stamp, full_year((int)year.value), month, day.value);
 }
 
 static void take_weekday(Span *cell) {
@@ -147,7 +154,8 @@ static bool take_date(Span *cell, Stamp *stamp) {
     take_punctuation(cell);
     Digits third = take_digits(cell);
     if (first.count == 4) return third.count <= 2 && set_date(stamp, first.value, second.value, third.value);
-    if (!is_year(third)) return false;
+    // In "2 Янв 24 10:00" the month is no punctuation, and the hour no year.
+    if (!is_year(third) || (!named && third.count == 2 && peek(*cell, 0) == ':')) return false;
     if (named) return set_date(stamp, full_year((int)third.value), named, first.value);
     return set_open_date(stamp, first.value, second.value, third.value);
 }
@@ -205,6 +213,15 @@ static int take_half_day(Span *cell) {
     return *cell = rest, letter == 'p' ? 12 : 0;
 }
 
+// The same in Chinese, Japanese and Korean, where it stands before the time.
+static int half_day_among(Span lead) {
+    static const char *const WORDS[] = {"上午", "下午", "午前", "午後", "오전", "오후"};
+    for (; span_length(lead) >= 6; lead.at++)
+        for (int i = 0; i < COUNT_OF(WORDS); i++)
+            if (span_take(&lead, WORDS[i])) return i % 2 * 12;
+    return -1;
+}
+
 static bool add_time_of_day(Stamp *stamp, int64_t hour, int64_t minute, int64_t second, bool round_up) {
     if (hour > 24 || minute > 59 || second > 59 || (hour == 24 && minute + second)) return false;
     stamp->local += 3600 * hour + 60 * minute + second + round_up;
@@ -227,18 +244,21 @@ static bool take_fraction(Span *cell, char mark) {
     return round_up;
 }
 
-// All that is left of the cell. `digits` is as for stamp_add_clock, or 0 where none are lost.
-static bool read_clock(Span cell, int digits, Stamp *stamp) {
+// All that is left of the cell. `digits` is as for stamp_add_clock, or 0 where none are lost. `half` is as from
+// take_half_day, for what came before.
+static bool read_clock(Span cell, int digits, int half, Stamp *stamp) {
     Digits hour = take_digits(&cell), minute = {0, 0}, second = {0, 0};
     char mark = peek(cell, 0);
     if (!hour.count) return false;
-    if (hour.count <= 2 && (mark == ':' || mark == '.' || mark == '-' || mark == 'h')) {
+    if (mark == '-' && is_letter(peek(cell, 1)))
+        cell.at++; // 11-PM
+    else if (hour.count <= 2 && (mark == ':' || mark == '.' || mark == '-' || mark == 'h')) {
         cell.at++, minute = take_digits(&cell);
         if (peek(cell, 0) == mark) cell.at++, second = take_digits(&cell);
         if (!minute.count || minute.count > 2 || second.count > 2 || (mark != ':' && minute.count != 2)) return false;
     }
     bool round_up = (second.count || hour.count == 6) && take_fraction(&cell, ':');
-    int half = span_length(cell) > 1 ? take_half_day(&cell) : -1;
+    if (half < 0 && span_length(cell) > 1) half = take_half_day(&cell);
     if (half >= 0 && hour.value > 12 && !(half && hour.value < 24)) return false;
     if (half >= 0) hour.value = hour.value % 12 + half;
     if (minute.count || half >= 0)
@@ -254,7 +274,10 @@ bool stamp_add_clock(Span cell, int digits, Stamp *stamp) {
     if (span_take(&cell, "1899-12-30") || span_take(&cell, "1899-12-31") || span_take(&cell, "1900-01-01"))
         cell = span_trim(cell);
     bool midnight = stamp->local % (stamp->orders ? CLOCK_CODES : SECONDS_A_DAY) == 0;
-    return midnight && read_clock(cell, digits, stamp);
+    Span lead = {cell.at, cell.at};
+    while (is_wide(peek(cell, 0)) || peek(cell, 0) == ' ') lead.end = ++cell.at;
+    int half = half_day_among(lead);
+    return midnight && (half >= 0 || span_empty(lead)) && read_clock(cell, digits, half, stamp);
 }
 
 static bool read_compact(Digits digits, Stamp *stamp) {
@@ -265,6 +288,13 @@ static bool read_compact(Digits digits, Stamp *stamp) {
     int64_t date = digits.value / unit;
     return date >= 19000101 && set_date(stamp, date / 10000, date / 100 % 100, date % 100) &&
            add_compact_time(stamp, digits.value % unit, digits.count - 8);
+}
+
+static bool read_short_compact(Digits digits, Stamp *stamp) {
+    if (digits.count != 10 && digits.count != 12) return false;
+    int64_t unit = digits.count == 10 ? 100000000 : INT64_C(10000000000);
+    int64_t year = full_year((int)(digits.value / unit));
+    return read_compact((Digits){year * unit + digits.value % unit, digits.count + 2}, stamp);
 }
 
 // Spreadsheets show a long number as 1.6E+12, and save it so. Digits that stop short of the second are believed
@@ -313,11 +343,13 @@ static bool may_be_number(Digits first, Span rest) {
 
 static bool read_text(Span cell, Stamp *stamp) {
     if (!take_date(&cell, stamp)) return false;
-    if (peek(cell, 0) == 'T' && is_digit(peek(cell, 1))) return cell.at++, read_clock(cell, 0, stamp);
+    bool joined = peek(cell, 0) == 'T' || peek(cell, 0) == 'D'; // the second is kdb+'s
+    if (joined && is_digit(peek(cell, 1))) return cell.at++, read_clock(cell, 0, -1, stamp);
     Span rest = cell;
     if (peek(rest, 0) == ':' || peek(rest, 0) == ';') rest.at++;
     take_punctuation(&rest);
-    if (span_take(&rest, "at ") || is_digit(peek(rest, 0))) return read_clock(rest, 0, stamp);
+    if (span_take(&rest, "at ") || is_digit(peek(rest, 0)))
+        return read_clock(rest, 0, half_day_among((Span){cell.at, rest.at}), stamp);
     return span_empty(rest) || read_zone(cell, stamp);
 }
 
@@ -330,6 +362,7 @@ bool stamp_parse(Span cell, StampNumbers numbers, Stamp *stamp) {
     if (!whole && (!may_be_number(digits, rest) || !bare_number(cell, &value))) return read_text(cell, stamp);
     if (numbers == NUMBERS_AS_EPOCHS) return read_epoch(cell, value, stamp);
     if (numbers == NUMBERS_AS_SERIALS) return read_serial(cell, value, stamp);
+    if (numbers == NUMBERS_AS_SHORT_DATES) return whole && read_short_compact(digits, stamp);
     if (whole) return read_compact(digits, stamp);
     // 20240102.0 has been through a column of floats, and 20,240,102 through a spreadsheet.
     return value >= 1e7 && value < 1e8 && value == floor(value) && set_compact_date(stamp, (int64_t)value, 8);

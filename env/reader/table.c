@@ -1,6 +1,7 @@
 #include "env/reader/table.h"
 #include "env/reader/number.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 enum { MOST_IDLE_LINES = 2000000, MOST_TEXT_LINES = 2000 };
@@ -71,6 +72,18 @@ static bool is_wanted(Table *table) {
     return !table->wanted_symbol || !hash || hash == table->wanted_symbol;
 }
 
+// A vendor's continuous future may keep one symbol throughout. Some vendors number a share afresh every day, though,
+// so a change of contract is no proof of a roll.
+static void note_contract(Table *table) {
+    Span name = role_cell(table, ROLE_CONTRACT);
+    if (span_empty(name)) return;
+    uint32_t contract = span_hash(name);
+    if (table->contract && contract != table->contract && table->symbol == table->contract_symbol &&
+        table->layout.column[ROLE_ROLL] == NO_COLUMN)
+        mends_describe(&table->reading->mends, MEND_CONTRACT, table->place, "to %s", shown(name).text);
+    table->contract = contract, table->contract_symbol = table->symbol;
+}
+
 static int adopt_zone(Table *table, Span name, Error *error) {
     if (span_same(name, span_of(table->zone_name.text))) return STATUS_OK;
     if (*table->zone_name.text)
@@ -87,10 +100,34 @@ static int adopt_zone(Table *table, Span name, Error *error) {
                      shown(name).text);
 }
 
-static bool read_time(const Table *table, Stamp *stamp) {
+// The cell, with the parts of the time that have columns of their own written after it.
+static Span with_parts(Table *table, Span cell) {
+    const int *part = table->layout.part;
+    if (part[PART_MINUTE] == NO_COLUMN && part[PART_HALF_DAY] == NO_COLUMN) return cell;
+    char *text = table->whole_time;
+    int length = sprintf(text, "%s", shown(cell).text);
+    for (int i = 0; i < TIME_PARTS; i++)
+        if (part[i] != NO_COLUMN)
+            length +=
+                sprintf(text + length, "%c%s", i == PART_HALF_DAY ? ' ' : ':', shown(cell_at(table, part[i])).text);
+    return (Span){text, text + length};
+}
+
+static bool read_time(Table *table, Stamp *stamp) {
     const Layout *layout = &table->layout;
-    if (!stamp_parse(role_cell(table, ROLE_TIME), layout->numbers, stamp)) return false;
-    return layout->clock == NO_COLUMN || stamp_add_clock(cell_at(table, layout->clock), layout->clock_digits, stamp);
+    Span time = role_cell(table, ROLE_TIME);
+    if (layout->clock == NO_COLUMN) return stamp_parse(with_parts(table, time), layout->numbers, stamp);
+    return stamp_parse(time, layout->numbers, stamp) &&
+           stamp_add_clock(with_parts(table, cell_at(table, layout->clock)), layout->clock_digits, stamp);
+}
+
+// 09:00-10:00 could be a time with an offset, but no zone's offset keeps moving in step with its clock.
+static int check_offset(Table *table, Stamp stamp, Error *error) {
+    Stamp before = table->stamp;
+    table->stamp = stamp;
+    bool drifts = stamp.offset != before.offset && stamp.local + stamp.offset == before.local + before.offset;
+    if ((table->drifts = drifts ? table->drifts + 1 : 0) < 2) return STATUS_OK;
+    return REFUSE_AT(table->place, error, "the times are spans such as 09:00-10:00: keep only the start of each");
 }
 
 static int refuse_time(const Table *table, Error *error) {
@@ -215,16 +252,12 @@ static int read_user_columns(const Table *table, double *columns, Error *error) 
     return STATUS_OK;
 }
 
-// Bond futures are quoted in 32nds as 110'165, which could pass for thousands.
-static bool in_thirty_seconds(Span cell) { return span_length(cell) == 7 && cell.at[3] == '\''; }
-
 static int make_bar(Table *table, Stamp stamp, double *prices, Bar *bar, double *columns, Error *error) {
     if (table->footer.line)
         return REFUSE_AT(table->footer, error, "this row has prices, but '%s' is not a date or time",
                          table->footer_time.text);
-    if (in_thirty_seconds(role_cell(table, ROLE_OPEN)))
-        return REFUSE_AT(table->place, error, "'%s' looks like a price in 32nds: export decimal prices",
-                         shown(role_cell(table, ROLE_OPEN)).text);
+    TRY(check_offset(table, stamp, error));
+    note_contract(table);
     if (stamp.zone.at) TRY(adopt_zone(table, stamp.zone, error));
     if (table->layout.column[ROLE_ADJUSTED] != NO_COLUMN) TRY(adjust(table, prices, error));
     if (table->reading->options.price_scale != 1) rescale(table->reading->options.price_scale, prices);

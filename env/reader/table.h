@@ -54,6 +54,10 @@ typedef struct {
     Shown zone_name; // where the times name their own zone
     Zone zone;
     uint32_t symbol, wanted_symbol, header_hash;
+    uint32_t contract, contract_symbol; // of the last bar
+    Stamp stamp;                        // likewise
+    int drifts;                         // bars in a row whose offset has moved with the clock
+    char whole_time[(TIME_PARTS + 1) * sizeof(Shown)];
     int64_t bars, others; // rows given out; rows of other symbols
     int idle, text_lines; // lines since the last bar; lines of text in all
     Place footer;         // a row with numbers and no time, which is a fault if a bar follows it

@@ -42,7 +42,16 @@ def with_column(name, *cells):
             "data.adjust = true would scale the bars by it: 1 bar, at line 2",
         ),
         (HEAD.replace("volume", "vaihto") + ONE, 1, "'vaihto' is not read"),
-        ("2024-01-02;1.250;1.260;1.240;1.250\n", 1, "data.decimal"),
+        ("2024-01-02;1,250;1,260;1,240;1,250\n", 1, "'1,250' is read as having three decimals"),
+        (HEAD + '2024-01-02,"1,250","1,260","1,240","1,250",5000\n', 1, "data.decimal"),
+        ('2024-01-02;38500;38500;38500;38500;1.234\n', 1, "a mark between thousands"),
+        (with_column("instrument_id", 7, 7, 8), 3, "no roll is marked"),
+        (HEAD.replace("date", "Time (EET)") + ONE, 1, "data.timezone can name it: 1 file, at line 1"),
+        (HEAD.replace("date", "Time UTC+2") + ONE, 1, "data.timezone"),
+        (with_column("Time Zone", "EST", "EST", "EST"), 3, "data.timezone"),
+        (HEAD + ONE + "2024-01-03,11,135,10,12,6\n", 2, "lost decimal mark: 1 bar, at line 3"),
+        (table(row="{s},{c},{h},{l},{o},{v}"), 12, "opens and closes look swapped"),
+        (with_column("High", 99, 99, 99), 3, "of two columns with one name, the first"),
     ],
 )
 def test_mended(tmp_path, text, count, note):
@@ -54,6 +63,8 @@ def test_mended(tmp_path, text, count, note):
 
 def test_a_clean_file_gets_no_note(tmp_path):
     assert read(tmp_path, CLEAN).stderr == ""
+    assert read(tmp_path, CLEAN.replace("time", "Time (UTC)")).stderr == ""
+    assert read(tmp_path, CLEAN.replace("time", "Time (EET)"), {"data.timezone": "Europe/Athens"}).stderr == ""
 
 
 def test_widening_keeps_the_open_and_close(tmp_path):
@@ -70,6 +81,7 @@ def test_adjusting_takes_the_split_out(tmp_path):
 def test_the_user_s_columns_follow_the_bars(tmp_path):
     done = read(tmp_path, with_column("Mood", "", "(2.5%)", "TRUE"), OWN)
     assert [line.rsplit(",", 1)[1] for line in done.stdout.splitlines()] == ["mood", "", "-0.025", "1"]
+    assert [bar[-1] for bar in parse(read(tmp_path, with_column("mood", "1.5-", "-2", "+3"), OWN).stdout)] == [-1.5, -2, 3]
 
 
 SWAPPED = [[bar[0].replace(year=year), *bar[1:]] for year in range(2001, 2005) for bar in BARS]
@@ -95,10 +107,17 @@ REFUSED = {
     "close before open": (table(None, "{s},{c},{h},{l},{o},{v}", bars=SWAPPED), {}, 1, "data.columns"),
     "low first": (table(None, "{s},{l},{h},{o},{c},{v}"), {}, 1, "data.columns"),
     "adjusted close unnamed": (table(None, "{s},{o},{h},{l},{c},{c},{v}"), {}, 1, "data.columns"),
+    "average price unnamed": (table(None, "{s},{o},{h},{l},{c},{l},{v}"), {}, 1, "data.columns"),
+    "change unnamed": (table(None, "{s},{o},{h},{l},{c},0.{i}%,{v}"), {}, 1, "data.columns"),
+    "close before open, briefly": (table(None, "{s},{c},{h},{l},{o},{v}"), {}, 1, "data.columns"),
+    "a name of two words": ("Date Open High Low Close Adj Close Vol\n2024-01-02 10 12 9 11 11 5\n", {}, 1, "data.columns"),
+    "spans of time": (flat_bars(f"2024-01-02 {h}:00-{h + 1}:00" for h in (10, 11, 12)), {}, 4, "spans"),
+    "unknown month": (flat_bars(["02 Янв 24 10:00"]), {}, 2, "is not a date"),
+    "points and semicolons": ("2024-01-02;1.250;1.260;1.240;1.250\n", {}, 1, "data.decimal"),
     "unquoted thousands": (HEAD + ONE + "2024-01-03,11,13,10,12,6,000\n", {}, 3, "7 cells"),
     "decimals or thousands": (HEAD + '2024-01-03,"1,100","1,300","1,000","1,200",6\n', {}, 2, "data.decimal"),
     "two decimal marks": ("2024-01-02;1.5;1.5;1.5;1.5\n2024-01-03;1,5;1.5;1.5;1.5\n", {}, 2, "data.decimal"),
-    "thirty-seconds": (HEAD + "2024-01-03,110'165,110'200,110'100,110'185,6\n", {}, 2, "32nds"),
+    "thirty-seconds": (HEAD + "2024-01-03,98'165,98'200,98'100,98'185,6\n", {}, 2, "32nds"),
     "another separator": (HEAD + ONE + TWO.replace(",", ";") + THREE, {}, 3, "not in the form"),
     "another header": (HEAD + ONE + "date,close,high,low,open,volume\n" + TWO, {}, 3, "second header"),
     "open quote": (HEAD + ONE + '"' + TWO + THREE, {}, 3, "never closed"),

@@ -109,6 +109,13 @@ FORMS = {
     "clock first": table("Time,Date," + ",".join(NAMES[1:]), "{t:%H:%M},{t:%F} 00:00,{o},{h},{l},{c},{v}"),
     "clock without zeros": table("<DATE>,<TIME>,o,h,l,c,v", "{t:%y%m%d},{t:%-H%M%S},{o},{h},{l},{c},{v}")
     .replace(",03000,", ",3000,"),
+    "hour and minute": table("Date,Hour,Minute,o,h,l,c,v", "{t:%F},{t.hour},{t.minute},{o},{h},{l},{c},{v}"),
+    "half of the day": table(None, "{t:%F %I:%M %p} {o} {h} {l} {c} {v}"),
+    "clock of unknown name": table("Date,Bar,o,h,l,c,v", "{t:%F},{t:%R},{o},{h},{l},{c},{v}"),
+    "korean afternoon": stamped("{t:%Y. %-m. %-d %p %-I:%M}").replace("AM", "오전").replace("PM", "오후"),
+    "chinese afternoon": table("日期,时间,o,h,l,c,v", "{t:%F,%p%I:%M},{o},{h},{l},{c},{v}")
+    .replace("AM", "上午").replace("PM", "下午"),
+    "running volume": table("time,o,h,l,c,Total Volume,Period Volume", "{s},{o},{h},{l},{c},9{i}999999,{v}"),
     "newest first": table(bars=BARS[::-1]),
     "shuffled": table(bars=random.Random(1).sample(BARS, len(BARS))),
     "epoch unit changes": table(row="{s}000,{o},{h},{l},{c},{v}", bars=BARS[:6])
@@ -122,6 +129,7 @@ STAMPS = [
     *("{t:%y-%m-%d %T}", "{t:%d-%b-%y %T}", '"{t:%B %d, %Y %I:%M:%S%p}"', '"{t:%a, %d %b %Y %T} GMT"'),
     *("{t:%a %b %d %Y %T} GMT+0000 (UTC)", "{t:%Y年%m月%d日 %T}", "{t:%F_%H-%M-%S}"),
     *("{s}", "{s}.0", "{s}000", "{s}000000000"),
+    *("{t:%y%m%d%H%M}", "{t:%y%m%d%H%M%S}", "{t:%a %b %e %T %Y}", "{t:%Y.%m.%dD%T}.000000000"),
 ]
 FORMS |= {form: stamped(form) for form in STAMPS}
 
@@ -174,6 +182,7 @@ def test_a_year_of_local_times(tmp_path, zone, year, newest_first):
         ("2024-07-01 13:29:59.999997", {}, "2024-07-01T13:30:00Z"),
         ("2024-06-30 24:00", {}, "2024-07-01T00:00:00Z"),
         ("1/7/2024 12:00 AM", {"data.date_order": "dmy"}, "2024-07-01T00:00:00Z"),
+        ("2024-07-01 01-PM", {}, "2024-07-01T13:00:00Z"),
         ("1 juil. 2024", {}, "2024-07-01T00:00:00Z"),
         ("1. März 2024", {}, "2024-03-01T00:00:00Z"),
         ("12/31/62", {}, "1962-12-31T00:00:00Z"),
@@ -197,12 +206,26 @@ def test_a_date_late_in_the_file_settles_the_order(tmp_path):
         ("1.250;1.260;1.240;1.250;1.200.000", {}, 1250),
         ("1.002;1.003;998;1.001;5", {}, 1001),
         ("1.250;1.260;1.240;1.250;5", {"data.decimal": "comma"}, 1250),
-        ("110.125\t110.250\t110.000\t110.125\t5", {}, 110.125),
+        ("110.125\t110.250\t110.000\t110.125\t5000", {}, 110.125),
     ],
 )
 def test_three_digits_after_a_mark(tmp_path, rows, settings, close):
     done = read(tmp_path, "2024-01-02" + (";" if ";" in rows else "\t") + rows + "\n", settings)
     assert (parse(done.stdout)[0][4], done.stderr) == (close, "")
+
+
+@pytest.mark.parametrize(("separator", "mark"), [(",", ","), ("\t", ","), ("\t", "."), (";", ".")])
+@pytest.mark.parametrize("prices", ["{0}", "{0:_}"])
+def test_whole_numbers_with_thousands_marks(tmp_path, separator, mark, prices):
+    volumes = range(900, 2100, 100)
+    rows = [[f"2024-01-{day:02}", *[prices.format(38500)] * 4, f"{v:_}"] for day, v in enumerate(volumes, 1)]
+    text = "".join(separator.join(f'"{cell}"' for cell in row) + "\n" for row in rows).replace("_", mark)
+    assert [bar[4:6] for bar in parse(read(tmp_path, text).stdout)] == [[38500, volume] for volume in volumes]
+
+
+def test_a_weekday_s_number_is_no_hour(tmp_path):
+    done = read(tmp_path, "Date,Day,Open,High,Low,Close\n2024-01-02,2,10,12,9,11\n")
+    assert parse(done.stdout)[0][0] == "2024-01-02T00:00:00Z"
 
 
 def test_files_are_joined_in_time_order(tmp_path):
