@@ -9,8 +9,8 @@
 #include <zlib.h>
 
 enum { CHUNK = 65536, TEXT_BYTES = 4 * CHUNK, MOST_LINES = 1000000000, MOST_JOINED_LINES = 32 };
-// Bars shrink 3 to 40 times under gzip, and endless repetition about 1000 times.
-enum { MOST_EXPANSION = 400, FREE_EXPANSION = 64 << 20 };
+// Bars shrink 3 to 40 times under gzip, and the endless repetition of a few rows 300 to 1000 times.
+enum { MOST_EXPANSION = 200, FREE_EXPANSION = 64 << 20 };
 
 typedef enum { NARROW, UTF16_LITTLE, UTF16_BIG } Encoding;
 

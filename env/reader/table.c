@@ -272,6 +272,14 @@ static int make_bar(Table *table, Stamp stamp, double *prices, Bar *bar, double 
     return read_user_columns(table, columns, error);
 }
 
+// A pipe may run for ever, but a file must end.
+static int pass_other_symbol(Table *table, Error *error) {
+    table->idle = 0;
+    if (++table->others <= MOST_BARS || !table->patient) return STATUS_OK;
+    return REFUSE_AT(table->place, error,
+                     "more bars of other symbols than the limit of 50 million: cut them out first");
+}
+
 static int read_row(Table *table, Line line, Bar *bar, Origin *origin, double *columns, bool *made, Error *error) {
     const Layout *layout = &table->layout;
     Span *cells = table->cells + 1;
@@ -283,7 +291,7 @@ static int read_row(Table *table, Line line, Bar *bar, Origin *origin, double *c
     Stamp stamp;
     double prices[PRICES];
     bool timed = read_time(table, &stamp);
-    if (timed && !is_wanted(table)) return table->others++, table->idle = 0, STATUS_OK;
+    if (timed && !is_wanted(table)) return pass_other_symbol(table, error);
     for (int role = 0; role < PRICES; role++)
         numbers += number_parse(role_cell(table, (Role)role), layout->mark, &prices[role]);
     if (!timed || numbers < PRICES) return pass_incomplete(table, line, count, timed, error);

@@ -151,9 +151,10 @@ def test_refused(tmp_path, name):
     assert not done.stdout
 
 
-def test_a_gzip_that_expands_without_end(tmp_path):
-    padded = gzip.compress(("," * 4000 + " " * 60_000 + "\n").encode() * 100)
-    done = read(tmp_path, gzip.compress((HEAD + ONE).encode()) + padded * 2000, status=2)
+@pytest.mark.parametrize("rows", ["," * 4000 + " " * 60_000 + "\n", ONE + TWO], ids=["padding", "two bars"])
+def test_a_gzip_that_expands_without_end(tmp_path, rows):
+    member = gzip.compress(rows.encode() * (6_000_000 // len(rows)))
+    done = read(tmp_path, gzip.compress((HEAD + ONE).encode()) + member * 500, status=2)
     assert "expands past the limit" in done.stderr
 
 
