@@ -15,7 +15,7 @@ static void vote(const Sample *sample, int column, Votes *votes) {
         double by_point = 0, by_comma = 0;
         bool point = number_parse(cell, '.', &by_point), comma = number_parse(cell, ',', &by_comma);
         votes->point += point && !comma, votes->comma += comma && !point;
-        if (!point || !comma) continue;
+        if (span_empty(cell) || !point || !comma) continue;
         if (by_point != by_comma && !votes->doubts++) votes->doubtful = cell;
         if (by_point != by_comma || !is_digit(cell.end[-1])) continue;
         votes->small += by_point >= 1 && by_point < 1000, votes->ungrouped += by_point >= 1000;

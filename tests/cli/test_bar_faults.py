@@ -44,7 +44,7 @@ def with_column(name, *cells):
         (HEAD.replace("volume", "vaihto") + ONE, 1, "'vaihto' is not read"),
         ("2024-01-02;1,250;1,260;1,240;1,250\n", 1, "'1,250' is read as having three decimals"),
         (HEAD + '2024-01-02,"1,250","1,260","1,240","1,250",5000\n', 1, "data.decimal"),
-        ('2024-01-02;38500;38500;38500;38500;1.234\n', 1, "a mark between thousands"),
+        ("2024-01-02;38500;38500;38500;38500;1.234\n", 1, "a mark between thousands"),
         (with_column("instrument_id", 7, 7, 8), 3, "no roll is marked"),
         (HEAD.replace("date", "Time (EET)") + ONE, 1, "data.timezone can name it: 1 file, at line 1"),
         (HEAD.replace("date", "Time UTC+2") + ONE, 1, "data.timezone"),
@@ -81,7 +81,11 @@ def test_adjusting_takes_the_split_out(tmp_path):
 def test_the_user_s_columns_follow_the_bars(tmp_path):
     done = read(tmp_path, with_column("Mood", "", "(2.5%)", "TRUE"), OWN)
     assert [line.rsplit(",", 1)[1] for line in done.stdout.splitlines()] == ["mood", "", "-0.025", "1"]
-    assert [bar[-1] for bar in parse(read(tmp_path, with_column("mood", "1.5-", "-2", "+3"), OWN).stdout)] == [-1.5, -2, 3]
+    assert [bar[-1] for bar in parse(read(tmp_path, with_column("mood", "1.5-", "-2", "+3"), OWN).stdout)] == [
+        -1.5,
+        -2,
+        3,
+    ]
 
 
 SWAPPED = [[bar[0].replace(year=year), *bar[1:]] for year in range(2001, 2005) for bar in BARS]
@@ -110,7 +114,7 @@ REFUSED = {
     "average price unnamed": (table(None, "{s},{o},{h},{l},{c},{l},{v}"), {}, 1, "data.columns"),
     "change unnamed": (table(None, "{s},{o},{h},{l},{c},0.{i}%,{v}"), {}, 1, "data.columns"),
     "close before open, briefly": (table(None, "{s},{c},{h},{l},{o},{v}"), {}, 1, "data.columns"),
-    "a name of two words": ("Date Open High Low Close Adj Close Vol\n2024-01-02 10 12 9 11 11 5\n", {}, 1, "data.columns"),
+    "a name of two words": ("Date O H L C Adj Close Vol\n2024-01-02 10 12 9 11 11 5\n", {}, 1, "data.columns"),
     "spans of time": (flat_bars(f"2024-01-02 {h}:00-{h + 1}:00" for h in (10, 11, 12)), {}, 4, "spans"),
     "unknown month": (flat_bars(["02 Янв 24 10:00"]), {}, 2, "is not a date"),
     "points and semicolons": ("2024-01-02;1.250;1.260;1.240;1.250\n", {}, 1, "data.decimal"),

@@ -153,8 +153,17 @@ def test_the_machine_s_zone_and_locale_change_no_file_of_a_run(tmp_path):
     foreign = {"TZ": "Asia/Tokyo", "LOCPATH": str(tmp_path), "LC_ALL": "tr_TR"}
     assert run("locale", "decimal_point", env=foreign).stdout == ",\n"
     bars = write_bars(tmp_path / "bars.csv", with_tip(0, 2000))
-    changes = {"data.file": bars, "data.features": "TIP", "fold.train_end": "2024-01-01 21:00", "TRAIN.EPSILON_END": 0.5}
-    changes |= {"data.timezone": "Europe/Paris", "market.session": "03:00-21:00", "market.session_zone": "Europe/London"}
+    changes = {
+        "data.file": bars,
+        "data.features": "TIP",
+        "fold.train_end": "2024-01-01 21:00",
+        "TRAIN.EPSILON_END": 0.5,
+    }
+    changes |= {
+        "data.timezone": "Europe/Paris",
+        "market.session": "03:00-21:00",
+        "market.session_zone": "Europe/London",
+    }
     train(tmp_path / "here", changes, env={"TZ": "UTC", "LC_ALL": "C"})
     train(tmp_path / "there", changes, env=foreign)
     assert contents(tmp_path / "here") == contents(tmp_path / "there")
