@@ -15,84 +15,82 @@ DEVICE void warm(const void *start, int bytes, int first = 0, int stride = SECTO
 }
 
 DEVICE void warm_rules(const World &world) {
-    if (world.net.early & 256) return;
     warm(IN_RUN(&world, spec, blockIdx.y), offsetof(RunSpec, isv), threadIdx.x * SECTOR, blockDim.x * SECTOR);
     warm(IN_RUN(&world, producers.isv, blockIdx.y), sizeof(Isv), threadIdx.x * SECTOR, blockDim.x * SECTOR);
 }
 
 DEVICE void warm_quotes(const World &world, int env, int count) {
-    if (world.net.early & 256) return;
     const Quote *now = world.market.quotes + IN_RUN(&world, bar, blockIdx.y)[env];
     warm(now, count * sizeof *now), warm(&now[count - 1].shut, 1);
 }
 
-// The first warp of a block finds the sights of 32 rows; then each warp writes some of the rows, a lane for each
-// pair of columns, so that a row's features are read in one piece. In bf16, tiles read padding rows, so those are
-// zeros.
-constexpr int SIGHTS = 32, WRITERS = 4, ROWS_EACH = SIGHTS / WRITERS;
+constexpr int THREADS = 128, OCTET = 8;
+static_assert(BUILTIN_FEATURES % OCTET == 0 && ACCOUNT_FEATURES == OCTET && ROW_PADDING % THREADS == 0);
 
-template <class Look> DEVICE void write_inputs(const World &world, Pass pass, int first, Look look) {
-    __shared__ Sight sights[SIGHTS];
-    int run = blockIdx.y, rows = world.net.rows[pass] - first, columns = net_columns(&world.net);
-    if ((int)threadIdx.x < min(rows, SIGHTS)) sights[threadIdx.x] = look(first + threadIdx.x);
-    __syncthreads();
-    const Scaling *scaling = &IN_RUN(&world, spec, run)->scaling;
-    char *inputs = IN_RUN(&world, net.inputs[pass], run);
-    int top = threadIdx.x / LANES * ROWS_EACH;
-    for (int column = threadIdx.x % LANES * 2; column < columns; column += 2 * LANES) {
-        float2 pairs[ROWS_EACH] = {};
-        if (column < world.market.builtin) { // observation_at's first case, with every load in flight at once
-            UNROLL
-            for (int i = 0; i < ROWS_EACH; i++)
-                if (top + i < rows)
-                    pairs[i] = __ldcs((const float2 *)(world.market.features + (int64_t)sights[top + i].bar * BUILTIN_FEATURES + column));
-        } else {
-            UNROLL
-            for (int i = 0; i < ROWS_EACH; i++) {
-                const Sight &sight = sights[top + i];
-                if (top + i < rows)
-                    pairs[i] = {observation_at(&world.market, scaling, sight.bar, sight.account, column),
-                                observation_at(&world.market, scaling, sight.bar, sight.account, column + 1)};
-            }
-        }
+DEVICE void store_octet(const World &world, Pass pass, int row, int column, float4 a, float4 b) {
+    char *inputs = IN_RUN(&world, net.inputs[pass], blockIdx.y);
+    int64_t at = ((int64_t)row * net_columns(&world.net) + column) / OCTET;
+    if (world.net.bf16)
+        ((uint4 *)inputs)[at] = {pack(a.x, a.y), pack(a.z, a.w), pack(b.x, b.y), pack(b.z, b.w)};
+    else
+        ((float4 *)inputs)[2 * at] = a, ((float4 *)inputs)[2 * at + 1] = b;
+}
+
+// observation_at for a whole row. The built-in features' loads are all in flight at once.
+DEVICE void write_observation(const World &world, Pass pass, int row, const Sight &sight) {
+    const Market &market = world.market;
+    if (market.builtin) {
+        float4 features[BUILTIN_FEATURES / 4];
         UNROLL
-        for (int i = 0; i < ROWS_EACH; i++) {
-            int64_t at = ((int64_t)(first + top + i) * columns + column) / 2;
-            if (world.net.bf16)
-                ((uint32_t *)inputs)[at] = pack(pairs[i].x, pairs[i].y);
-            else if (top + i < rows)
-                ((float2 *)inputs)[at] = pairs[i];
+        for (int i = 0; i < COUNT_OF(features); i++)
+            features[i] = __ldcs((const float4 *)market.features + (int64_t)sight.bar * COUNT_OF(features) + i);
+        UNROLL
+        for (int i = 0; i < COUNT_OF(features); i += 2) store_octet(world, pass, row, 4 * i, features[i], features[i + 1]);
+    }
+    ROLLED
+    for (int column = market.builtin; column < net_columns(&world.net); column += OCTET) {
+        float x[OCTET];
+        memcpy(x, sight.account, sizeof x);
+        if (column != market.builtin + market.user) {
+            const Scaling *scaling = &IN_RUN(&world, spec, blockIdx.y)->scaling;
+            Sight copy = sight; // indexed by a variable, so in local memory
+            UNROLL
+            for (int i = 0; i < OCTET; i++) x[i] = observation_at(&market, scaling, copy.bar, copy.account, column + i);
         }
+        store_octet(world, pass, row, column, {x[0], x[1], x[2], x[3]}, {x[4], x[5], x[6], x[7]});
     }
 }
 
-__host__ __device__ int sight_blocks(const World &world, Pass pass) {
-    return (int)round_up(world.net.rows[pass], ROW_PADDING) / SIGHTS;
+// A thread takes a row. In bf16, tiles read the padding rows, so those are zeros.
+template <class Look> DEVICE void write_inputs(const World &world, Pass pass, int block, Look look) {
+    int row = block * blockDim.x + threadIdx.x;
+    if (row < world.net.rows[pass]) return write_observation(world, pass, row, look(row));
+    for (int column = 0; world.net.bf16 && column < net_columns(&world.net); column += OCTET) store_octet(world, pass, row, column, {}, {});
 }
 
-__global__ __launch_bounds__(WRITERS *LANES) void observe_rows(const __grid_constant__ World world) {
+__host__ __device__ int blocks_over(const World &world, Pass pass, int threads) {
+    return (int)round_up(world.net.rows[pass], ROW_PADDING) / threads;
+}
+
+__global__ __launch_bounds__(THREADS, 6) void observe_rows(const __grid_constant__ World world) {
     await_predecessors();
-    release_successors(world.net.early & 32);
+    int block = blockIdx.x, acting = blocks_over(world, PASS_ACT, blockDim.x);
+    Pass pass = block < acting ? PASS_ACT : block % 2 == acting % 2 ? PASS_LEARN : PASS_NEXT;
     warm_rules(world);
-    int block = blockIdx.x, batch_blocks = sight_blocks(world, PASS_LEARN);
-    Pass pass = block < batch_blocks ? PASS_LEARN : block < 2 * batch_blocks ? PASS_NEXT : PASS_ACT;
-    block -= pass == PASS_LEARN ? 0 : pass == PASS_NEXT ? batch_blocks : 2 * batch_blocks;
-    write_inputs(world, pass, block * SIGHTS, [&](int row) { if (pass == PASS_ACT) warm_quotes(world, row, 1);
- return training_sight(&world, blockIdx.y, pass, row); });
+    write_inputs(world, pass, block < acting ? block : (block - acting) / 2, [&](int row) {
+        if (pass == PASS_ACT) warm_quotes(world, row, 1);
+        return training_sight(&world, blockIdx.y, pass, row);
+    });
 }
 
-__global__ __launch_bounds__(WRITERS *LANES) void advance_segments(const __grid_constant__ World world, bool starting) {
+__global__ __launch_bounds__(THREADS) void advance_segments(const __grid_constant__ World world, bool starting) {
     await_predecessors();
     warm_rules(world);
-    write_inputs(world, PASS_VALIDATE, blockIdx.x * SIGHTS,
-                 [&](int row) { return advance_segment(&world, blockIdx.y, row, starting); });
+    write_inputs(world, PASS_VALIDATE, blockIdx.x, [&](int row) { return advance_segment(&world, blockIdx.y, row, starting); });
 }
 
-constexpr int ENVS_A_BLOCK = 128;
-
-__global__ __launch_bounds__(ENVS_A_BLOCK) void collect_envs(const __grid_constant__ World world, bool priming) {
+__global__ __launch_bounds__(THREADS) void collect_envs(const __grid_constant__ World world, bool priming) {
     await_predecessors();
-    release_successors(world.net.early & 64);
     int env = blockIdx.x * blockDim.x + threadIdx.x;
     warm_rules(world);
     if (env >= world.producers.envs) return;
@@ -126,18 +124,18 @@ __global__ __launch_bounds__(PAGE / 4) void keep_best(const __grid_constant__ Wo
 }
 
 void observe(Queue *queue, const World *world) {
-    int blocks = sight_blocks(*world, PASS_ACT) + 2 * sight_blocks(*world, PASS_LEARN);
-    launch(queue, observe_rows, dim3(blocks, world->net.runs), WRITERS * LANES, 0, *world);
+    int threads = XP("X_ROWS", 128), blocks = blocks_over(*world, PASS_ACT, threads) + 2 * blocks_over(*world, PASS_LEARN, threads);
+    launch(queue, observe_rows, dim3(blocks, world->net.runs), threads, XP("X_SMEM"), *world);
 }
 
 void collect(Queue *queue, const World *world, bool priming) {
     dim3 grid((unsigned)divide_up(world->producers.envs, XP("X_ENVS", 128)), world->net.runs);
-    launch(queue, collect_envs, grid, XP("X_ENVS", 128), 0, *world, priming);
+    launch(queue, collect_envs, grid, XP("X_ENVS", 128), XP("X_SMEM"), *world, priming);
 }
 
 void trade_segments(Queue *queue, const World *world, bool starting) {
-    dim3 grid(sight_blocks(*world, PASS_VALIDATE), world->net.runs);
-    launch(queue, advance_segments, grid, WRITERS * LANES, 0, *world, starting);
+    dim3 grid(blocks_over(*world, PASS_VALIDATE, LANES), world->net.runs);
+    launch(queue, advance_segments, grid, LANES, 0, *world, starting);
 }
 
 void judge(Queue *queue, const World *world) {

@@ -26,7 +26,7 @@ void launch(Queue *queue, void (*kernel)(Parameters...), dim3 grid, int threads,
     if (shared_bytes)
         note_failure(queue,
                      cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, (int)shared_bytes));
-    if (getenv("X_CARVE")) note_failure(queue, cudaFuncSetAttribute(kernel, cudaFuncAttributePreferredSharedMemoryCarveout, 100));
+    if (!shared_bytes) note_failure(queue, cudaFuncSetAttribute(kernel, cudaFuncAttributePreferredSharedMemoryCarveout, threads <= 128 ? XP("X_CARVE", -1) : -1));
     note_failure(queue, cudaLaunchKernelEx(&config, kernel, arguments...));
     queue->launches++;
 }

@@ -35,7 +35,7 @@ typedef struct {
 typedef struct {
     char *streams, *biases, *heads;
     char *saved;
-    float *row_scale; // LayerNorm's 1 / deviation
+    float *row_norms; // LayerNorm's scale and shift
     float *squares;
 } Packed;
 

@@ -1,5 +1,7 @@
 // trainer audit: the GPU against the CPU oracle.
 #include "kernels/random.h"
+#include "kernels/system.h"
+#include <stdlib.h>
 #include "trainer/audit/audit.h"
 #include "trainer/commands.h"
 
@@ -103,6 +105,7 @@ int command_audit(const Arguments *arguments, Error *error) {
         int status = trial_open(&trial, which->settings, NULL, 0, which->runs, which->user_columns, error);
         if (!status) status = check_paths(which, trial, device, &table, error);
         trial_close(trial);
+        if (getenv("X_TENSORS")) fprintf(stderr, "T %s %.1f\n", which->name, system_seconds()); // XXX
         if (status) error_prefix(error, "%s, %s", which->name, table.path ? table.path : "fp32");
         TRY(status);
     }

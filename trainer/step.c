@@ -1,4 +1,5 @@
 #include "trainer/step.h"
+#include <stdlib.h>
 
 const char *const STAGE_NAMES[STAGES] = {"forward", "collect", "backward", "gradients", "update", "produce", "observe"};
 
@@ -26,11 +27,15 @@ void enqueue_step(Workshop *shop, bool last) {
     Queue *main = &device->main, *side = &device->side;
     enqueue_stage(shop, STAGE_FORWARD, main);
     if (shop->producing) device->ops->follow(device, main, side);
-    device->ops->follow(device, side, main);
+    bool crowded = getenv("X_LATE");
+    if (!crowded) device->ops->follow(device, side, main);
     enqueue_stage(shop, STAGE_BACKWARD, main);
-    enqueue_stage(shop, STAGE_COLLECT, side);
-    device->ops->follow(device, side, main);
+    if (!crowded) enqueue_stage(shop, STAGE_COLLECT, side);
+    bool later = crowded && atoi(getenv("X_LATE")) == 2;
+    if (!later) device->ops->follow(device, side, main);
     enqueue_stage(shop, STAGE_GRADIENTS, main);
+    if (later) device->ops->follow(device, side, main);
+    if (crowded) enqueue_stage(shop, STAGE_COLLECT, side);
     if (last) enqueue_stage(shop, STAGE_PRODUCE, side);
     if (!shop->world.net.bf16) device->ops->follow(device, side, main); // fp32 gradients read the batch's inputs
     World world = shop->world;

@@ -18,7 +18,6 @@ struct Backward {
         int tiles = tiles_over(net.rows[PASS_LEARN], height), group = index >= net.runs * tiles;
         index -= group * net.runs * tiles;
         if (net.early & 1024) group ^= index & 1;
-        if (net.early & 2048) group ^= 1;
         int run = index / tiles;
         const char *stream = IN_RUN(&net, packed.streams, run) + (group == GROUP_Q ? BACK_GLU : FORE_AUX1) * UNIT_BYTES;
         return {group, run, index % tiles * (height / 16), stream, BACKWARD_UNITS};

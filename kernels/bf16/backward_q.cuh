@@ -11,25 +11,25 @@ struct HeadSlopes {
 struct Evidence {
     Lesson lesson;
     float4 online, target, own;
-    float scale;
+    float2 norm;
 };
 
 DEVICE Evidence gather_evidence(const Net &net, int run, int row) {
     if (row >= net.rows[PASS_LEARN]) return {}; // which has no error
     auto values = [&](Pass pass) { return ((const float4 *)IN_RUN(&net, values[pass], run))[row]; };
     return {IN_RUN(&net, lessons, run)[row], values(PASS_NEXT), values(PASS_TARGET), values(PASS_LEARN),
-            IN_RUN(&net, packed.row_scale, run)[row]};
+            ((const float2 *)IN_RUN(&net, packed.row_norms, run))[row]};
 }
 
 DEVICE float pick(float4 values, int action) {
     return action == 0 ? values.x : action == 1 ? values.y : action == 2 ? values.z : values.w;
 }
 
-// Finds the band's errors. The slope at the residual sum is then x slope[z] - y normal, for each row's notes x, y, z.
+// Finds the band's errors. The slope at the residual sum is then x slope[w] + y sum + z, for each row's notes.
 DEVICE void weigh_errors(Band band, const Net &net, int run, const HeadSlopes &head, const Evidence (&rows)[2]) {
     int q = lane_index() % 4;
     float losses[2];
-    uint32_t slopes[2];
+    uint32_t slopes[4];
     UNROLL
     for (int r = 0; r < 2; r++) {
         const Evidence &row = rows[r];
@@ -37,25 +37,26 @@ DEVICE void weigh_errors(Band band, const Net &net, int run, const HeadSlopes &h
         int action = row.lesson.action;
         float own = pick(row.own, action);
         float error = own - learning_target(row.lesson, pick(row.target, next_action(row.lesson, online)));
-        float slope = huber_slope(error), scaled = slope * row.scale;
+        float slope = huber_slope(error), scaled = slope * row.norm.x, along = scaled * (head.offset[action] - own) / WIDTH;
         losses[r] = huber(error);
-        slopes[r] = pack(action == 2 * q ? slope : 0, action == 2 * q + 1 ? slope : 0);
-        float4 note = {scaled, scaled * (own - head.offset[action]) / WIDTH, __int_as_float(action), 0};
+        auto at_action = [&](float x) { return pack(action == q % 2 * 2 ? x : 0, action == q % 2 * 2 + 1 ? x : 0); };
+        slopes[r] = at_action(q < 2 ? scaled : slope), slopes[2 + r] = at_action(q < 2 ? slope * row.norm.y : 0);
+        float4 note = {scaled, along * row.norm.x, along * row.norm.y, __int_as_float(action)};
         if (q == 0) band.room->notes[lane_index() / 4 + 8 * r] = note;
     }
-    band.save(SLOPE_VALUES, {slopes[0], slopes[1], 0, 0});
+    band.save(SLOPE_VALUES, {slopes[0], slopes[1], slopes[2], slopes[3]});
     float total = band_total(losses[0], losses[1]);
     if (lane_index() == 0 && band.index < net.loss_count) IN_RUN(&net, losses, run)[band.index].huber = total;
 }
 
-DEVICE Fragment sum_slope(const float4 (&notes)[2], const HeadSlopes &head, int unit, Fragment normal) {
+DEVICE Fragment sum_slope(const float4 (&notes)[2], const HeadSlopes &head, int unit, Fragment sum) {
     float x[8];
-    widen(normal, x);
+    widen(sum, x);
     UNROLL
     for (int i = 0; i < 8; i += 2) {
         float4 note = notes[i / 2 % 2];
-        float2 slope = ((const float2 *)head.slope[__float_as_int(note.z)])[unit * 8 + i / 4 * 4 + lane_index() % 4];
-        x[i] = fmaf(-note.y, x[i], note.x * slope.x), x[i + 1] = fmaf(-note.y, x[i + 1], note.x * slope.y);
+        float2 slope = ((const float2 *)head.slope[__float_as_int(note.w)])[unit * 8 + i / 4 * 4 + lane_index() % 4];
+        x[i] = fmaf(note.y, x[i], fmaf(note.x, slope.x, note.z)), x[i + 1] = fmaf(note.y, x[i + 1], fmaf(note.x, slope.y, note.z));
     }
     return rounded(x);
 }
@@ -86,8 +87,8 @@ template <class Tile> DEVICE void q_backward(Tile &tile, const Net &net, int run
         evidence[0] = gather_evidence(net, run, band.top_row()),
         evidence[1] = gather_evidence(net, run, band.top_row() + 8);
     });
-    Fetched<Tile> normal, saved;
-    normal.template fetch<WIDE>(tile, SAVED_NORMAL);
+    Fetched<Tile> sums, saved;
+    sums.template fetch<WIDE>(tile, SAVED_SUM);
     if (Tile::SLOTS != NARROW)
         saved.template fetch<WIDE>(tile, SAVED_GLU); // the tall mma tile has no registers for it yet
     tile.await_staged();
@@ -96,24 +97,21 @@ template <class Tile> DEVICE void q_backward(Tile &tile, const Net &net, int run
     tile.sync();
     tile.template each<WIDE>([&](Spot spot) {
         const float4 *notes = spot.band.room->notes + lane_index() / 4;
-        spot.band.kept(spot.unit) = sum_slope({notes[0], notes[8]}, head, spot.unit, normal[spot]);
+        spot.band.kept(spot.unit) = sum_slope({notes[0], notes[8]}, head, spot.unit, sums[spot]);
     });
 
-    if (net.early & 512) tile.foresee(SAVED_GLU + WIDE);
     ungate(tile, 0, saved);
-    multiply_and_fetch<WIDE, WIDE, FROM_ZERO>(tile, SLOPE_GLU, saved, SAVED_GLU + WIDE);
+    multiply_and_fetch<FROM_ZERO>(tile, SLOPE_GLU, saved, SAVED_GLU + WIDE);
     ungate(tile, 1, saved);
-    if (net.early & 512) tile.foresee(SAVED_GRN1);
     tile.template multiply<WIDE, WIDE, ONWARD>(SLOPE_GLU + WIDE);
 
     advance<WIDE>(tile, [&](Spot spot) { return rounded(tile.sums(spot)); });
-    multiply_and_fetch<WIDE, WIDE, FROM_ZERO>(tile, SLOPE_GRN2, saved, SAVED_GRN1);
+    multiply_and_fetch<FROM_ZERO>(tile, SLOPE_GRN2, saved, SAVED_GRN1);
 
-    if (net.early & 512) tile.foresee(SAVED_ENCODER);
     advance<WIDE>(tile, [&](Spot spot) { return through_elu(tile.sums(spot), saved[spot]); });
     tile.template each<WIDE>(
         [&](Spot spot) { widen(spot.band.kept(spot.unit), tile.sums(spot)); }); // the residual's share
-    multiply_and_fetch<WIDE, WIDE, ONWARD>(tile, SLOPE_GRN1, saved, SAVED_ENCODER);
+    multiply_and_fetch<ONWARD>(tile, SLOPE_GRN1, saved, SAVED_ENCODER);
     tile.template each<WIDE>(
         [&](Spot spot) { spot.band.save(SLOPE_ENCODER + spot.unit, through_elu(tile.sums(spot), saved[spot])); });
 }

@@ -52,6 +52,7 @@ template <class Tile> DEVICE void gate(Tile &tile, int half, bool saving) {
         for (int i = 0; i < 8; i++) gates[i] = fast_sigmoid(gates[i]), sum[i] = fmaf(gates[i], values[i], sum[i]);
         kept = rounded(sum);
         if (!saving) return;
+        spot.band.save(SAVED_SUM + half * NARROW + spot.unit, rounded(sum));
         spot.band.save(SAVED_GLU + half * WIDE + spot.unit, rounded(gates));
         spot.band.save(SAVED_GLU + half * WIDE + NARROW + spot.unit, rounded(values));
     });
@@ -78,17 +79,8 @@ DEVICE void read_out(Band band, const Net &net, Task task, const Vectors &vector
         scale[r] = rsqrtf((variance < 0 ? 0 : variance) + 1e-5F), shift[r] = -mean * scale[r];
         values[32 * r] = fmaf(head[2 * r] + head[2 * r + 1], scale[r], vectors.offset[lane % 4]);
     }
-    if (task.kind != PASS_LEARN) return;
-    if (lane % 4 < 2)
-        IN_RUN(&net, packed.row_scale, task.run)[band.top_row() + lane % 4 * 8] = lane % 4 ? scale[1] : scale[0];
-#pragma unroll 4
-    for (int unit = 0; unit < WIDE; unit++) {
-        float y[8];
-        widen(band.kept(unit), y);
-        UNROLL
-        for (int i = 0; i < 8; i++) y[i] = fmaf(y[i], scale[i / 2 % 2], shift[i / 2 % 2]);
-        band.save(SAVED_NORMAL + unit, rounded(y));
-    }
+    float2 *norms = (float2 *)IN_RUN(&net, packed.row_norms, task.run) + band.top_row();
+    if (task.kind == PASS_LEARN && lane % 4 == 0) norms[0] = {scale[0], shift[0]}, norms[8] = {scale[1], shift[1]};
 }
 
 // Tasks go by pass, then run, then tile.

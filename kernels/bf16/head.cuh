@@ -5,47 +5,34 @@
 
 enum { GAIN_ROW, SHIFT_ROW, VALUE_ROW, ADVANTAGE_ROWS, BIAS_ROW = ADVANTAGE_ROWS + ACTIONS, HEAD_ROWS };
 using HeadColumn = float[HEAD_ROWS];
-static_assert(HEAD_ROWS * WIDTH == 2 * PAGE && WIDTH == TEAM);
-
-DEVICE void load_column(HeadColumn &column, const float *section, int k) {
-    UNROLL
-    for (int row = 0; row < HEAD_ROWS; row++) column[row] = section[row * WIDTH + k];
-}
-
-DEVICE void store_column(float *section, int k, const HeadColumn &column) {
-    UNROLL
-    for (int row = 0; row < HEAD_ROWS; row++) section[row * WIDTH + k] = column[row];
-}
+static_assert(HEAD_ROWS * WIDTH == 2 * PAGE);
 
 // How much output `output` of the head (the value, then the advantages) counts in an action's value.
 DEVICE float duel_share(int output, int action) {
     return output == 0 ? 1.0F : output < HEAD_OUTPUTS ? float(output == 1 + action) - 1.0F / ACTIONS : 0.0F;
 }
 
-// Folds the online network's head and the target's. Thread k of the block has column k.
-DEVICE void fold_heads(const HeadColumn (&columns)[2], FoldedHead *heads) {
-    int k = threadIdx.x;
-    float slopes[2][ACTIONS], sums[2 * 2 * ACTIONS];
+// One action's part of a folded head, by a warp, from a section in shared memory.
+DEVICE void fold_head(const float *section, int action, FoldedHead &head) {
+    constexpr int SHARE = WIDTH / 32;
+    float slopes[SHARE], total = 0, offset = duel_share(lane_index(), action) * section[BIAS_ROW * WIDTH + lane_index()];
     UNROLL
-    for (int i = 0; i < 2 * ACTIONS; i++) {
-        const HeadColumn &column = columns[i / ACTIONS];
-        float weights[ACTIONS];
-        duel_row(column + VALUE_ROW, weights);
-        sums[2 * i] = slopes[i / ACTIONS][i % ACTIONS] = weights[i % ACTIONS] * column[GAIN_ROW];
-        sums[2 * i + 1] = weights[i % ACTIONS] * column[SHIFT_ROW] + duel_share(k, i % ACTIONS) * column[BIAS_ROW];
+    for (int i = 0; i < SHARE; i++) {
+        const float *column = section + 32 * i + lane_index();
+        auto at = [&](int row) { return column[row * WIDTH]; };
+        float mean = ((at(ADVANTAGE_ROWS) + at(ADVANTAGE_ROWS + 1)) + (at(ADVANTAGE_ROWS + 2) + at(ADVANTAGE_ROWS + 3))) / ACTIONS;
+        float weight = at(VALUE_ROW) + at(ADVANTAGE_ROWS + action) - mean;
+        total += slopes[i] = weight * at(GAIN_ROW), offset = fmaf(weight, at(SHIFT_ROW), offset);
     }
-    block_totals(sums);
+    total = warp_total(total), offset = warp_total(offset);
     UNROLL
-    for (int i = 0; i < 2 * ACTIONS; i++) {
-        FoldedHead &head = heads[i / ACTIONS];
-        int action = i % ACTIONS;
-        float slope = slopes[i / ACTIONS][action] - sums[2 * i] / WIDTH;
-        uint32_t parts = in_two_parts(slope);
+    for (int i = 0; i < SHARE; i++) {
+        int k = 32 * i + lane_index();
+        uint32_t parts = in_two_parts(head.slope[action][k] = slopes[i] - total / WIDTH);
         uint16_t *block = (uint16_t *)head.blocks[k / 8] + action * 16 + k % 8;
         block[0] = uint16_t(parts), block[8] = uint16_t(parts >> 16);
-        head.slope[action][k] = slope;
-        if (k == 0) head.offset[action] = sums[2 * i + 1];
     }
+    if (lane_index() == 0) head.offset[action] = offset;
 }
 
 // The parameters' gradient, from that of the folded slopes (for column k) and offsets.

@@ -16,22 +16,25 @@ DEVICE uint64_t evict_first() {
     return policy;
 }
 
-DEVICE void prefetch_once(const void *from, int bytes) {
-    asm volatile("cp.async.bulk.prefetch.L2.global.L2::cache_hint [%0], %1, %2;" ::"l"(from), "r"(bytes), "l"(evict_first()) : "memory");
+// True in one lane of the warp. After a test of the lane's index instead, ptxas wraps each bulk copy in a loop.
+DEVICE bool elected() {
+    uint32_t chosen;
+    asm volatile("{ .reg .pred p; elect.sync _|p, 0xffffffff; selp.u32 %0, 1, 0, p; }" : "=r"(chosen));
+    return chosen;
 }
 
 // Between a thread's writes to shared memory and a barrier, after which wgmma or a bulk copy may use them.
 DEVICE void fence_for_async() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
 
-// A ring of stages in shared memory, which one thread fills by bulk copies and some warps read. `use` counts the
+// A ring of stages in shared memory, which some threads fill by bulk copies and some warps read. `use` counts the
 // fillings from 0, over all stages.
 template <int STAGES> struct RingBarriers {
     uint64_t full[STAGES], empty[STAGES];
 
     // By all threads of the block.
-    METHOD void open(int reading_warps) {
+    METHOD void open(int fillers, int reading_warps) {
         if (threadIdx.x < STAGES) {
-            asm volatile("mbarrier.init.shared::cta.b64 [%0], 1;" ::"r"(shared_address(full + threadIdx.x)));
+            asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(shared_address(full + threadIdx.x)), "r"(fillers));
             asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(shared_address(empty + threadIdx.x)),
                          "r"(reading_warps));
         }

@@ -53,8 +53,7 @@ struct Gradients {
             float a = __shfl_xor_sync(~0U, odd ? c[0] : c[4], 1), b = __shfl_xor_sync(~0U, odd ? c[1] : c[5], 1);
             float4 g = odd ? float4{a, b, c[4], c[5]} : float4{c[0], c[1], a, b};
             if (top + i % 2 * 8 >= layer.out) continue;
-            if (net.early & 4096) *(float4 *)(to + i % 2 * 8 * layer.in + i / 2 * 16) = g; else
-            __stcs((float4 *)(to + i % 2 * 8 * layer.in + i / 2 * 16), g);
+            if (net.early & 4096) *(float4 *)(to + i % 2 * 8 * layer.in + i / 2 * 16) = g; else            __stcs((float4 *)(to + i % 2 * 8 * layer.in + i / 2 * 16), g);
             squares += fmaf(g.x, g.x, g.y * g.y) + fmaf(g.z, g.z, g.w * g.w);
         }
         if (input > 0 || q >= 2 || top + 8 * q >= layer.out) return squares;
@@ -62,6 +61,7 @@ struct Gradients {
         return fmaf(g, g, squares);
     }
 
+    // The rows of these sums are the columns of SLOPE_VALUES.
     METHOD float store_head(int input, const float *sums, const float *bias) const {
         __shared__ float folded[SIDE / STRIP_INPUTS][STRIP_INPUTS][ACTIONS];
         auto &slopes = folded[input % SIDE / STRIP_INPUTS];
@@ -69,18 +69,21 @@ struct Gradients {
         float offsets[ACTIONS], squares = 0;
         UNROLL
         for (int i = 0; i < 4 * STRIP_UNITS; i++)
-            if (lane / 4 < ACTIONS) slopes[i / 2 * 8 + lane % 4 * 2 + i % 2][lane / 4] = sums[i / 2 * 4 + i % 2];
+            if (lane / 4 < ACTIONS) slopes[i / 2 * 8 + lane % 4 * 2 + i % 2][lane / 4] = sums[i / 2 * 4 + i % 2] + bias[2];
         UNROLL
-        for (int action = 0; action < ACTIONS; action++) offsets[action] = __shfl_sync(~0U, bias[0], 4 * action);
+        for (int action = 0; action < ACTIONS; action++) offsets[action] = __shfl_sync(~0U, bias[0], 4 * (ACTIONS + action));
         __syncwarp();
         ROLLED
         for (int k = input + lane; k < input + STRIP_INPUTS; k += 32) {
             HeadColumn column, gradient;
-            load_column(column, IN_RUN(&net, weights, blockIdx.z) + net.layout.gain, k);
-            unfold_gradient(k, column, slopes[k - input], offsets, gradient);
-            store_column(split() + net.layout.gain, k, gradient);
             UNROLL
-            for (float g : gradient) squares = fmaf(g, g, squares);
+            for (int row = 0; row < BIAS_ROW; row++) column[row] = IN_RUN(&net, weights, blockIdx.z)[net.layout.gain + row * WIDTH + k];
+            unfold_gradient(k, column, slopes[k - input], offsets, gradient);
+            UNROLL
+            for (int row = 0; row < HEAD_ROWS; row++) {
+                split()[net.layout.gain + row * WIDTH + k] = gradient[row];
+                squares = fmaf(gradient[row], gradient[row], squares);
+            }
         }
         return squares;
     }
@@ -113,7 +116,7 @@ struct Gradients {
     int cut(int patch_side) {
         const int SLOPES[LAYERS] = {SLOPE_ENCODER, SLOPE_GRN1, SLOPE_GRN2, SLOPE_GLU, SLOPE_VALUES,
                                     SLOPE_AUX1, SLOPE_AUX2, SLOPE_AUX3, SLOPE_AUX_HIDDEN, SLOPE_LOGIT};
-        const int INPUTS[LAYERS] = {SAVED_INPUT, SAVED_ENCODER, SAVED_GRN1, SAVED_GRN2, SAVED_NORMAL,
+        const int INPUTS[LAYERS] = {SAVED_INPUT, SAVED_ENCODER, SAVED_GRN1, SAVED_GRN2, SAVED_SUM,
                                     SAVED_ENCODER, SAVED_AUX1, SAVED_AUX2, SAVED_AUX3, SAVED_AUX_HIDDEN};
         int patches = 0, strips = 0;
         side = patch_side;

@@ -88,3 +88,35 @@ DEVICE void copy_async(void *to, const void *from) {
 }
 DEVICE void commit_copies() { asm volatile("cp.async.commit_group;" ::: "memory"); }
 template <int PENDING> DEVICE void await_copies() { asm volatile("cp.async.wait_group %0;" ::"n"(PENDING) : "memory"); }
+#ifdef X_STAMPS
+static __device__ uint32_t stamps[132][2][128];
+DEVICE void stamp(int at) {
+    uint32_t now;
+    asm volatile("mov.u32 %0, %%globaltimer_lo;" : "=r"(now)::"memory");
+    asm volatile("{ .reg .pred p; setp.ne.u32 p, %2, 0; @p st.global.u32 [%0], %1; }" ::"l"(&stamps[blockIdx.x][threadIdx.x / 128][at]), "r"(now), "r"(int(threadIdx.x % 128 == 0 && blockIdx.x < 132 && at < 128)) : "memory");
+}
+#include <stdio.h>
+static bool dump(Queue *queue, int skip, int last) {
+    static int calls;
+    cudaStreamCaptureStatus capturing;
+    cudaStreamIsCapturing((cudaStream_t)queue->stream, &capturing);
+    if (capturing || calls++ != skip) return false;
+    static uint32_t h[132][2][128];
+    cudaMemcpyFromSymbol(h, stamps, sizeof h);
+    FILE *f = fopen(getenv("X_STAMPS"), "ab");
+    fwrite(h, sizeof h, 1, f), fclose(f);
+    if (last) exit(0);
+    return true;
+}
+#define DUMP(skip, last) if (dump(queue, skip, last)) return
+#define MARK(i) if (blockIdx.y == 0 && threadIdx.x < 256) stamp(i)
+#define STAMP_STATE int stamped = 0;
+#define STAMP() stamp(stamped++)
+#define STAMP_AT(tile, skip) tile.stamped += skip, stamp(tile.stamped++)
+#else
+#define DUMP(a, b)
+#define MARK(i)
+#define STAMP_STATE
+#define STAMP()
+#define STAMP_AT(tile, skip)
+#endif

@@ -19,7 +19,7 @@ void plan(Net *net, Arena *arena) {
     arena_add(arena, "folded heads", BUFFER_DERIVED, BYTES_OF(FoldedHead, 2), &packed->heads);
     arena_add(arena, "saved activations", BUFFER_SCRATCH, BYTES_OF(char, rows / 16 * SAVED_UNITS * UNIT_BYTES),
               &packed->saved);
-    arena_add(arena, "norm scale", BUFFER_SCRATCH, vector_of(ARRAY_F32, rows), &packed->row_scale);
+    arena_add(arena, "row norms", BUFFER_SCRATCH, matrix_of(ARRAY_F32, rows, 2), &packed->row_norms);
 }
 
 void refresh(Queue *queue, const Net *net) { bf16_update(queue, net, false); }

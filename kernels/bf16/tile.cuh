@@ -6,29 +6,13 @@
 //   current(band, unit) the fragments that the next product reads; put(spot, fragment) sets one
 //   multiply<N, K, START>(at, bias)
 //                       sums[N units] = current[K units] x the stream's next weights, saving `current` from unit `at`
-//   foresee(first)      says that 16 saved units will soon be loaded
-//   sync()              orders shared memory between the warps that work on the same rows
+////   sync()              orders shared memory between the warps that work on the same rows
 //   stage, await_staged copy small vectors into `vectors`
 //
 // Every sum takes its terms in the same order in both, so they give the same bits.
 #pragma once
 #include "kernels/bf16/formats.cuh"
 
-#ifdef X_STAMPS
-static __device__ uint32_t stamps[132][2][128];
-DEVICE void stamp(int at) {
-    uint32_t now;
-    asm volatile("mov.u32 %0, %%globaltimer_lo;" : "=r"(now)::"memory");
-    asm volatile("{ .reg .pred p; setp.ne.u32 p, %2, 0; @p st.global.u32 [%0], %1; }" ::"l"(&stamps[blockIdx.x][threadIdx.x / 128][at]), "r"(now), "r"(int(threadIdx.x % 128 == 0 && blockIdx.x < 132 && at < 128)) : "memory");
-}
-#define STAMP_STATE int stamped = 0;
-#define STAMP() stamp(stamped++)
-#define STAMP_AT(tile, skip) tile.stamped += skip, stamp(tile.stamped++)
-#else
-#define STAMP_STATE
-#define STAMP()
-#define STAMP_AT(tile, skip)
-#endif
 constexpr int VECTOR_BYTES = 12416;
 
 // Whether a product adds to the accumulators, and whether it adds a bias.
@@ -107,12 +91,13 @@ template <class Tile> struct Fetched {
     METHOD Fragment operator[](Spot spot) const { return slots[spot.slot]; }
 };
 
-// A product, and a fetch of units needed right after it: before the product where registers allow.
-template <int N, int K, Start START, class Tile>
-DEVICE void multiply_and_fetch(Tile &tile, int save_at, Fetched<Tile> &fetched, int first) {
-    if (Tile::FETCHES_EARLY) fetched.template fetch<N>(tile, first);
-    tile.template multiply<N, K, START>(save_at);
-    if (!Tile::FETCHES_EARLY) fetched.template fetch<N>(tile, first);
+struct NoFetch {
+    METHOD void operator()(Spot) const {}
+};
+
+// A whole layer's product, and under it a fetch of the units that are needed right after.
+template <Start START, class Tile> DEVICE void multiply_and_fetch(Tile &tile, int save_at, Fetched<Tile> &fetched, int first) {
+    tile.template multiply<WIDE, WIDE, START>(save_at, ZERO_BIAS, [&](Spot spot) { fetched.slots[spot.slot] = spot.band.load(first + spot.unit); });
 }
 
 DEVICE Fragment elu_of(const float *sums) {

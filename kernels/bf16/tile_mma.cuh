@@ -8,7 +8,7 @@
 
 template <int BANDS, int DEPTH> struct MmaTile {
     static constexpr int THREADS = 256, SLOTS = 2 * BANDS, ROWS = 16 * BANDS;
-    static constexpr bool FETCHES_EARLY = BANDS == 1;
+    
 
     struct Room {
         Fragment current[BANDS][WIDE][32];
@@ -39,7 +39,7 @@ template <int BANDS, int DEPTH> struct MmaTile {
     METHOD float *sums(Spot spot) { return accumulators[spot.slot]; }
     METHOD Fragment &current(Band of, int unit) { return room.current[of.index - first.index][unit][lane_index()]; }
     METHOD void put(Spot spot, Fragment f) { current(spot.band, spot.unit) = f; }
-    METHOD void foresee(int) {}
+    
     METHOD void sync() { __syncthreads(); }
 
     template <int N, class F> METHOD void each(F f) {
@@ -78,7 +78,8 @@ template <int BANDS, int DEPTH> struct MmaTile {
         }
     }
 
-    template <int N, int K, Start START> METHOD void multiply(int save_at, int bias = ZERO_BIAS) {
+    template <int N, int K, Start START, class Fetch = NoFetch> METHOD void multiply(int save_at, int bias = ZERO_BIAS, Fetch saved = {}) {
+        if (BANDS == 1) each<WIDE>(saved); // only the low tile has registers to spare meanwhile
         STAMP(); constexpr int STEPS = N * K / WIDE, SPAN = STEPS < 8 ? STEPS : 8;
         each<N>([&](Spot spot) {
             const uint32_t *b = ((const Biases *)vectors)->units[spot.unit] + lane_index();
@@ -101,6 +102,7 @@ template <int BANDS, int DEPTH> struct MmaTile {
                 __syncwarp(); // or ptxas sinks every fetch to the end of the loop
             }
         }
+        if (BANDS > 1) each<WIDE>(saved);
         STAMP();
     }
 };

@@ -12,7 +12,7 @@ template <int GROUPS> struct WgmmaTile {
     static constexpr int STAGES = 8, CHUNK_UNITS = 32, CHUNK_BYTES = CHUNK_UNITS * UNIT_BYTES;
     static constexpr int WORKERS = 128 * GROUPS, THREADS = WORKERS + (GROUPS == 1 ? 32 : 128);
     static constexpr int SLOTS = WIDE, ROWS = 64 * GROUPS;
-    static constexpr bool FETCHES_EARLY = false;
+    
     enum { TURN_BARRIER = 1, GROUP_BARRIER = 3 }; // the first of each pair
 
     struct Room {
@@ -38,9 +38,6 @@ template <int GROUPS> struct WgmmaTile {
     METHOD float *sums(Spot spot) { return accumulators + 8 * spot.slot; }
     METHOD Fragment &current(Band, int unit) { return fragments[unit]; }
     METHOD void put(Spot spot, Fragment f) { fragments[spot.slot] = f; }
-    METHOD void foresee(int first) {
-        if (lane_index() == 0) prefetch_once(band.saved + first * UNIT_WORDS, WIDE * UNIT_BYTES);
-    }
     METHOD void sync() { __syncwarp(); }
 
     template <int N, class F> METHOD void each(F f) {
@@ -73,8 +70,9 @@ template <int GROUPS> struct WgmmaTile {
                          "r"(fragments[k].z), "r"(fragments[k].w), "r"(shared_address(&band.kept(0))) : "memory");
     }
 
-    // Each chunk's fragments are saved just before it is issued, while the tensor cores work on the chunk before.
-    template <int N, int K, Start START> METHOD void multiply(int save_at, int bias = ZERO_BIAS) {
+    // Each chunk's fragments are saved just before it is issued, while the tensor cores work on the chunk before. What
+    // is fetched takes the registers of the fragments that they are done with.
+    template <int N, int K, Start START, class Fetch = NoFetch> METHOD void multiply(int save_at, int bias = ZERO_BIAS, Fetch fetch = {}) {
         constexpr int STEPS = CHUNK_UNITS / N, CHUNKS = K / STEPS, IN_FLIGHT = 2;
         settle<K>();
         Fragment picker = bias_picker(bias);
@@ -95,8 +93,13 @@ template <int GROUPS> struct WgmmaTile {
                               START != FROM_ZERO || c || step);
             wgmma_commit();
             if (c == CHUNKS - 1) give_turn(group);
-            if (c >= IN_FLIGHT) wgmma_wait<IN_FLIGHT>(), room.barriers.release(chunk + c - IN_FLIGHT);
+            if (c < IN_FLIGHT) continue;
+            wgmma_wait<IN_FLIGHT>(), room.barriers.release(chunk + c - IN_FLIGHT);
+            UNROLL
+            for (int k = (c - IN_FLIGHT) * STEPS; k < (c - IN_FLIGHT + 1) * STEPS; k++) fetch(Spot{band, k, k});
         }
+        UNROLL
+        for (int k = K - IN_FLIGHT * STEPS; k < K; k++) fetch(Spot{band, k, k});
         wgmma_wait<0>();
         pin<8 * N>(accumulators);
         STAMP(); chunk += CHUNKS;
@@ -125,11 +128,11 @@ __global__ __launch_bounds__(WgmmaTile<GROUPS>::THREADS, 1) void run_on_wgmma(co
         extern __shared__ __align__(128) char shared[];
         auto &room = *(typename Tile::Room *)shared;
         int warp = __shfl_sync(~0U, threadIdx.x / 32, 0); // so that the compiler knows it for uniform
-        room.barriers.open(4 * GROUPS);
+        room.barriers.open(1, 4 * GROUPS);
         if (Work::FOLLOWS_UPDATE) await_predecessors();
         if (warp >= 4 * GROUPS) {
             if (GROUPS == 2) asm volatile("setmaxnreg.dec.sync.aligned.u32 24;");
-            if (threadIdx.x == Tile::WORKERS) feed_ring<Tile>(room, work, tasks);
+            if (warp == 4 * GROUPS && elected()) feed_ring<Tile>(room, work, tasks);
         } else {
             if (GROUPS == 2) asm volatile("setmaxnreg.inc.sync.aligned.u32 240;");
             uint32_t chunk = 0;

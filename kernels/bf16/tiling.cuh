@@ -14,19 +14,7 @@ __host__ __device__ inline int tiles_over(int rows, int height) {
 // of blocks is the fastest.
 template <class Work> void launch_tiles(Queue *queue, const Work &work, bool hopper) {
     int wave = queue->processors;
-#ifdef X_STAMPS
-    static int calls;
-    cudaStreamCaptureStatus capturing;
-    cudaStreamIsCapturing((cudaStream_t)queue->stream, &capturing);
-    if (!capturing && calls++ == (Work::FOLLOWS_UPDATE ? 1 : 0)) {
-        static uint32_t h[132][2][128];
-        cudaMemcpyFromSymbol(h, stamps, sizeof h);
-        FILE *f = fopen(getenv("X_STAMPS"), "ab");
-        fwrite(h, sizeof h, 1, f), fclose(f);
-        if (Work::FOLLOWS_UPDATE) return;
-        exit(0);
-    }
-#endif
+    DUMP(Work::FOLLOWS_UPDATE, 0);
     if (const char *x = getenv(Work::EXPERIMENT)) {
         if (*x == 'a') return launch_on_mma<1, 8, 1>(queue, work);
         if (*x == 'b') return launch_on_mma<4, 2, 2>(queue, work);

@@ -61,7 +61,7 @@ template <class Room> __global__ __launch_bounds__(256, 2) void gradients_on_mma
     }
 }
 
-// On wgmma: two warpgroups of 64 outputs, and a ring filled by one more thread. Eight columns of ones follow each
+// On wgmma: two warpgroups of 64 outputs, and a ring filled by two more threads. Eight columns of ones follow each
 // band of inputs.
 
 template <int STAGES> struct WgmmaRoom {
@@ -69,22 +69,23 @@ template <int STAGES> struct WgmmaRoom {
     RingBarriers<STAGES> barriers;
 };
 
-template <int STAGES> DEVICE void feed_ring(const Gradients &g, const Patch &patch, WgmmaRoom<STAGES> &room) {
-    int slope_bytes = bytes_across(patch.outputs), input_bytes = bytes_across(patch.inputs);
+// One operand's share. A single thread could not issue both fast enough.
+template <int STAGES> DEVICE void feed_ring(const Gradients &g, const Patch &patch, WgmmaRoom<STAGES> &room, bool inputs) {
+    int bytes = bytes_across(inputs ? patch.inputs : patch.outputs), pitch = inputs ? sizeof room.inputs[0][0] : SIDE_BYTES;
+    char *ring = inputs ? room.inputs[0][0] : room.slopes[0][0];
+    const char *from = g.units(0, 0, inputs ? patch.input_unit : patch.slope_unit);
     uint64_t policy = evict_first();
-    if (g.net.early & 128) asm("createpolicy.fractional.L2::evict_normal.b64 %0;" : "=l"(policy));
-    for (uint32_t step = 0, steps = g.steps(); step < steps; step++) {
-        room.barriers.claim(step, BANDS * (slope_bytes + input_bytes));
+    ROLLED
+    for (uint32_t step = 0, steps = g.steps(); step < steps; step++, from += gridDim.y * BANDS * BAND_BYTES) {
+        room.barriers.claim(step, BANDS * bytes);
         UNROLL
-        for (int band = 0; band < BANDS; band++) {
-            room.barriers.fill(step, room.slopes[step % STAGES][band], g.units(step, band, patch.slope_unit), slope_bytes, policy);
-            room.barriers.fill(step, room.inputs[step % STAGES][band], g.units(step, band, patch.input_unit), input_bytes, policy);
-        }
+        for (int band = 0; band < BANDS; band++)
+            room.barriers.fill(step, ring + (step % STAGES * BANDS + band) * pitch, from + band * BAND_BYTES, bytes, policy);
     }
 }
 
-template <int STAGES, int RESIDENT>
-__global__ __launch_bounds__(288, RESIDENT) void gradients_on_wgmma(const __grid_constant__ Gradients g) {
+template <int STAGES>
+__global__ __launch_bounds__(320, 2) void gradients_on_wgmma(const __grid_constant__ Gradients g) {
     if constexpr (HAS_WGMMA) {
         extern __shared__ __align__(128) char shared[];
         auto &room = *(WgmmaRoom<STAGES> *)shared;
@@ -92,16 +93,18 @@ __global__ __launch_bounds__(288, RESIDENT) void gradients_on_wgmma(const __grid
         int warp = __shfl_sync(~0U, threadIdx.x / 32, 0), steps = g.steps(), warps = patch.outputs > 64 ? 8 : 4;
         for (int i = threadIdx.x; i < STAGES * BANDS * 64; i += blockDim.x)
             ((uint32_t *)(room.inputs[i / 64 / BANDS][i / 64 % BANDS] + SIDE_BYTES))[i % 64] = ONES;
-        room.barriers.open(warps);
+        room.barriers.open(2, warps);
         await_predecessors();
         release_successors(g.net.early & 4);
-        if (warp == 8) {
-            if (lane_index() == 0) feed_ring(g, patch, room);
+        MARK(0);
+        if (warp >= 8) {
+            if (elected()) feed_ring(g, patch, room, warp == 9);
         } else if (warp < warps) {
             float sums[NARROW * 8 + 4] = {};
             pin<COUNT_OF(sums)>(sums);
             for (uint32_t step = 0; step < steps; step++) {
                 room.barriers.await_full(step);
+ if (step == 0) MARK(1);
                 wgmma_fence();
                 UNROLL
                 for (int band = 0; band < BANDS; band++)
@@ -111,12 +114,12 @@ __global__ __launch_bounds__(288, RESIDENT) void gradients_on_wgmma(const __grid
                 wgmma_wait<1>();
                 if (step) room.barriers.release(step - 1);
             }
-            wgmma_wait<0>();
+            wgmma_wait<0>(); MARK(2);
             pin<COUNT_OF(sums)>(sums);
             UNROLL
             for (int unit = 0; unit < NARROW; unit += STRIP_UNITS) g.hand_in(patch, warp * 16, unit * 16, sums + 8 * unit, sums + NARROW * 8);
         }
-        if (warp == 7) g.count_step();
+        if (warp == 7) g.count_step(); MARK(3);
     }
 }
 
@@ -124,6 +127,7 @@ __global__ __launch_bounds__(288, RESIDENT) void gradients_on_wgmma(const __grid
 
 // No bit depends on the size of the patches. Where multiprocessors would stand idle, they are quartered.
 void bf16_weight_gradients(Queue *queue, const Net *net, bool hopper) {
+    DUMP(0, 0);
     Gradients g = {*net, 0, {}};
     int patches = g.cut(SIDE / 2), copies = net->splits * net->runs;
     if (patches * copies > queue->processors || XP("X_BIG")) patches = g.cut(SIDE);
@@ -131,8 +135,10 @@ void bf16_weight_gradients(Queue *queue, const Net *net, bool hopper) {
     static_assert(sizeof(MmaRoom) <= 97 * 1024, "Ampere and Ada cards allow no more");
     if (!hopper || XP("X_MMA"))
         launch(queue, gradients_on_mma<MmaRoom>, grid, 256, sizeof(MmaRoom), g);
-    else if (patches * copies <= queue->processors && !XP("X_SHALLOW")) // a ring too deep for two blocks to share a multiprocessor
-        launch(queue, gradients_on_wgmma<8, 1>, grid, 288, sizeof(WgmmaRoom<8>), g);
+    else if ((patches * copies <= queue->processors || XP("X_DEEP")) && !XP("X_SHALLOW")) // a ring too deep for two blocks to share a multiprocessor
+        launch(queue, gradients_on_wgmma<8>, grid, 320, sizeof(WgmmaRoom<8>), g);
+    else if (XP("X_SHALLOW") == 4)
+ launch(queue, gradients_on_wgmma<4>, grid, 320, sizeof(WgmmaRoom<8>), g);
     else
-        launch(queue, gradients_on_wgmma<6, 2>, grid, 288, sizeof(WgmmaRoom<6>), g);
+        launch(queue, gradients_on_wgmma<6>, grid, 320, sizeof(WgmmaRoom<6>), g);
 }
