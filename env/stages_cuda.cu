@@ -7,95 +7,96 @@ namespace {
 
 // The market's rules read a field here and a field there, between divisions that no load is moved across. Asking for
 // all those sectors at the start makes one wait of twenty. The copies only serve to bring them into L1.
-constexpr int SECTOR = 32;
+constexpr int SECTOR = 32, MOST_THREADS = 512;
 DEVICE void warm(const void *start, int bytes, int first = 0, int stride = SECTOR) {
-    __shared__ uint32_t sink[128];
+    __shared__ uint32_t sink[MOST_THREADS];
     for (int at = first; HAS_BF16 && at < bytes; at += stride)
         asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(shared_address(sink + threadIdx.x)), "l"((const char *)start + at) : "memory");
 }
 
-DEVICE void warm_rules(const World &world) {
-    warm(IN_RUN(&world, spec, blockIdx.y), offsetof(RunSpec, isv), threadIdx.x * SECTOR, blockDim.x * SECTOR);
-    warm(IN_RUN(&world, producers.isv, blockIdx.y), sizeof(Isv), threadIdx.x * SECTOR, blockDim.x * SECTOR);
+// By a warp.
+DEVICE void warm_rules(const World &world, int run) {
+    warm(IN_RUN(&world, spec, run), offsetof(RunSpec, isv), lane_index() * SECTOR, LANES * SECTOR);
+    warm(IN_RUN(&world, producers.isv, run), sizeof(Isv), lane_index() * SECTOR, LANES * SECTOR);
 }
 
-DEVICE void warm_quotes(const World &world, int env, int count) {
-    const Quote *now = world.market.quotes + IN_RUN(&world, bar, blockIdx.y)[env];
+DEVICE void warm_quotes(const World &world, int run, int env, int count) {
+    const Quote *now = world.market.quotes + IN_RUN(&world, bar, run)[env];
     warm(now, count * sizeof *now), warm(&now[count - 1].shut, 1);
 }
 
-constexpr int THREADS = 128, OCTET = 8;
-static_assert(BUILTIN_FEATURES % OCTET == 0 && ACCOUNT_FEATURES == OCTET && ROW_PADDING % THREADS == 0);
-
-DEVICE void store_octet(const World &world, Pass pass, int row, int column, float4 a, float4 b) {
-    char *inputs = IN_RUN(&world, net.inputs[pass], blockIdx.y);
-    int64_t at = ((int64_t)row * net_columns(&world.net) + column) / OCTET;
-    if (world.net.bf16)
-        ((uint4 *)inputs)[at] = {pack(a.x, a.y), pack(a.z, a.w), pack(b.x, b.y), pack(b.z, b.w)};
-    else
-        ((float4 *)inputs)[2 * at] = a, ((float4 *)inputs)[2 * at + 1] = b;
-}
-
-// observation_at for a whole row. The built-in features' loads are all in flight at once.
-DEVICE void write_observation(const World &world, Pass pass, int row, const Sight &sight) {
+// A warp takes 32 rows. Each lane finds one row's sight; then each half of the warp writes a row at a time, four
+// columns a lane, so that a row's features are read in one piece. In bf16, tiles read padding rows, so those are zeros.
+template <class Look> DEVICE void write_inputs(const World &world, Pass pass, int first, Look look) {
+    constexpr int PAIRS = LANES / 2;
+    __shared__ Sight sights[LANES];
     const Market &market = world.market;
-    if (market.builtin) {
-        float4 features[BUILTIN_FEATURES / 4];
-        UNROLL
-        for (int i = 0; i < COUNT_OF(features); i++)
-            features[i] = __ldcs((const float4 *)market.features + (int64_t)sight.bar * COUNT_OF(features) + i);
-        UNROLL
-        for (int i = 0; i < COUNT_OF(features); i += 2) store_octet(world, pass, row, 4 * i, features[i], features[i + 1]);
-    }
-    ROLLED
-    for (int column = market.builtin; column < net_columns(&world.net); column += OCTET) {
-        float x[OCTET];
-        memcpy(x, sight.account, sizeof x);
-        if (column != market.builtin + market.user) {
-            const Scaling *scaling = &IN_RUN(&world, spec, blockIdx.y)->scaling;
-            Sight copy = sight; // indexed by a variable, so in local memory
+    int run = blockIdx.y, lane = threadIdx.x, rows = world.net.rows[pass] - first, columns = net_columns(&world.net);
+    if (lane < rows) sights[lane] = look(first + lane);
+    __syncwarp();
+    auto store = [&](int row, int column, float4 x) {
+        char *inputs = IN_RUN(&world, net.inputs[pass], run);
+        int64_t at = ((int64_t)(first + row) * columns + column) / 4;
+        if (world.net.bf16)
+            ((uint2 *)inputs)[at] = {pack(x.x, x.y), pack(x.z, x.w)};
+        else if (row < rows)
+            ((float4 *)inputs)[at] = x;
+    };
+    for (int column = lane % PAIRS * 4; column < columns; column += 4 * PAIRS) {
+        int own = column - market.builtin - market.user;
+        if (column < market.builtin || own == 0 || own == 4) { // observation_at's common cases, all loads in flight at once
+            float4 x[PAIRS] = {};
             UNROLL
-            for (int i = 0; i < OCTET; i++) x[i] = observation_at(&market, scaling, copy.bar, copy.account, column + i);
+            for (int i = 0; i < PAIRS; i++) {
+                const Sight &sight = sights[2 * i + lane / PAIRS];
+                if (2 * i + lane / PAIRS >= rows) continue;
+                if (own < 0)
+                    x[i] = __ldcs((const float4 *)(market.features + (int64_t)sight.bar * BUILTIN_FEATURES + column));
+                else
+                    memcpy(x + i, sight.account + own, sizeof *x);
+            }
+            UNROLL
+            for (int i = 0; i < PAIRS; i++) store(2 * i + lane / PAIRS, column, x[i]);
+        } else {
+            ROLLED
+            for (int row = lane / PAIRS; row < LANES; row += 2) {
+                auto at = [&](int i) { return observation_at(&market, &IN_RUN(&world, spec, run)->scaling, sights[row].bar, sights[row].account, column + i); };
+                store(row, column, row < rows ? float4{at(0), at(1), at(2), at(3)} : float4{});
+            }
         }
-        store_octet(world, pass, row, column, {x[0], x[1], x[2], x[3]}, {x[4], x[5], x[6], x[7]});
     }
 }
 
-// A thread takes a row. In bf16, tiles read the padding rows, so those are zeros.
-template <class Look> DEVICE void write_inputs(const World &world, Pass pass, int block, Look look) {
-    int row = block * blockDim.x + threadIdx.x;
-    if (row < world.net.rows[pass]) return write_observation(world, pass, row, look(row));
-    for (int column = 0; world.net.bf16 && column < net_columns(&world.net); column += OCTET) store_octet(world, pass, row, column, {}, {});
-}
+__host__ __device__ int warps_over(const World &world, Pass pass) { return (int)round_up(world.net.rows[pass], ROW_PADDING) / LANES; }
 
-__host__ __device__ int blocks_over(const World &world, Pass pass, int threads) {
-    return (int)round_up(world.net.rows[pass], ROW_PADDING) / threads;
-}
-
-__global__ __launch_bounds__(THREADS, 6) void observe_rows(const __grid_constant__ World world) {
+// The two sides of a row of the batch are read at about the same time.
+__global__ __launch_bounds__(LANES, 20) void observe_rows(const __grid_constant__ World world) {
     await_predecessors();
-    int block = blockIdx.x, acting = blocks_over(world, PASS_ACT, blockDim.x);
-    Pass pass = block < acting ? PASS_ACT : block % 2 == acting % 2 ? PASS_LEARN : PASS_NEXT;
-    warm_rules(world);
-    write_inputs(world, pass, block < acting ? block : (block - acting) / 2, [&](int row) {
-        if (pass == PASS_ACT) warm_quotes(world, row, 1);
-        return training_sight(&world, blockIdx.y, pass, row);
+    int run = blockIdx.y, in_batch = blockIdx.x - warps_over(world, PASS_ACT);
+    Pass pass = in_batch < 0 ? PASS_ACT : in_batch % 2 ? PASS_NEXT : PASS_LEARN;
+    warm_rules(world, run);
+    write_inputs(world, pass, (in_batch < 0 ? blockIdx.x : in_batch / 2) * LANES, [&](int row) {
+        if (pass == PASS_ACT) warm_quotes(world, run, row, 1);
+        return training_sight(&world, run, pass, row);
     });
 }
 
-__global__ __launch_bounds__(THREADS) void advance_segments(const __grid_constant__ World world, bool starting) {
+__global__ __launch_bounds__(LANES) void advance_segments(const __grid_constant__ World world, bool starting) {
     await_predecessors();
-    warm_rules(world);
-    write_inputs(world, PASS_VALIDATE, blockIdx.x, [&](int row) { return advance_segment(&world, blockIdx.y, row, starting); });
+    warm_rules(world, blockIdx.y);
+    write_inputs(world, PASS_VALIDATE, blockIdx.x * LANES, [&](int row) { return advance_segment(&world, blockIdx.y, row, starting); });
 }
 
-__global__ __launch_bounds__(THREADS) void collect_envs(const __grid_constant__ World world, bool priming) {
+// Each warp takes 32 envs of a run at a time.
+template <bool LOOP> __global__ __launch_bounds__(MOST_THREADS) void collect_envs(const __grid_constant__ World world, bool priming) {
     await_predecessors();
-    int env = blockIdx.x * blockDim.x + threadIdx.x;
-    warm_rules(world);
-    if (env >= world.producers.envs) return;
-    warm_quotes(world, env, 2);
-    collect_env(&world, blockIdx.y, env, priming);
+    int across = (world.producers.envs + LANES - 1) / LANES, warps = blockDim.x / LANES;
+    for (int task = blockIdx.x * warps + threadIdx.x / LANES; task < across * world.net.runs; task += gridDim.x * warps) {
+        int run = task / across, env = task % across * LANES + lane_index();
+        warm_rules(world, run);
+        if (env < world.producers.envs) warm_quotes(world, run, env, 2), collect_env(&world, run, env, priming);
+        if (!LOOP) break;
+    }
 }
 
 __global__ __launch_bounds__(TEAM) void score_segments(const __grid_constant__ World world) {
@@ -124,17 +125,17 @@ __global__ __launch_bounds__(PAGE / 4) void keep_best(const __grid_constant__ Wo
 }
 
 void observe(Queue *queue, const World *world) {
-    int threads = XP("X_ROWS", 128), blocks = blocks_over(*world, PASS_ACT, threads) + 2 * blocks_over(*world, PASS_LEARN, threads);
-    launch(queue, observe_rows, dim3(blocks, world->net.runs), threads, XP("X_SMEM"), *world);
+    dim3 grid(warps_over(*world, PASS_ACT) + 2 * warps_over(*world, PASS_LEARN), world->net.runs);
+    launch(queue, observe_rows, grid, LANES, 0, *world);
 }
 
 void collect(Queue *queue, const World *world, bool priming) {
-    dim3 grid((unsigned)divide_up(world->producers.envs, XP("X_ENVS", 128)), world->net.runs);
-    launch(queue, collect_envs, grid, XP("X_ENVS", 128), XP("X_SMEM"), *world, priming);
+    if (XP("X_FAT")) return launch(queue, collect_envs<true>, XP("X_FAT"), MOST_THREADS, 0, *world, priming);
+    launch(queue, collect_envs<false>, (int)divide_up(world->producers.envs, LANES) * world->net.runs, LANES, 0, *world, priming);
 }
 
 void trade_segments(Queue *queue, const World *world, bool starting) {
-    dim3 grid(blocks_over(*world, PASS_VALIDATE, LANES), world->net.runs);
+    dim3 grid(warps_over(*world, PASS_VALIDATE), world->net.runs);
     launch(queue, advance_segments, grid, LANES, 0, *world, starting);
 }
 

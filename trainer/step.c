@@ -25,12 +25,20 @@ void enqueue_stage(Workshop *shop, Stage stage, Queue *queue) {
 void enqueue_step(Workshop *shop, bool last) {
     Device *device = &shop->device;
     Queue *main = &device->main, *side = &device->side;
+    bool split = getenv("X_SPLIT");
+    if (split) {
+        shop->backend.net->forward(main, &shop->world.net, PASS_ACT, PASS_ACT);
+        if (shop->producing) device->ops->follow(device, main, side);
+        device->ops->follow(device, side, main);
+        shop->backend.net->forward(main, &shop->world.net, PASS_NEXT, PASS_LEARN);
+        enqueue_stage(shop, STAGE_COLLECT, side);
+    } else
     enqueue_stage(shop, STAGE_FORWARD, main);
-    if (shop->producing) device->ops->follow(device, main, side);
+    if (shop->producing && !split) device->ops->follow(device, main, side);
     bool crowded = getenv("X_LATE");
-    if (!crowded) device->ops->follow(device, side, main);
+    if (!crowded && !split) device->ops->follow(device, side, main);
     enqueue_stage(shop, STAGE_BACKWARD, main);
-    if (!crowded) enqueue_stage(shop, STAGE_COLLECT, side);
+    if (!crowded && !split) enqueue_stage(shop, STAGE_COLLECT, side);
     bool later = crowded && atoi(getenv("X_LATE")) == 2;
     if (!later) device->ops->follow(device, side, main);
     enqueue_stage(shop, STAGE_GRADIENTS, main);

@@ -10,6 +10,11 @@
 #endif
 
 // Saved activations are read under this policy, so that they do not push code and weights out of L2.
+DEVICE uint64_t evict_normally() {
+    uint64_t policy;
+    asm("createpolicy.fractional.L2::evict_normal.b64 %0;" : "=l"(policy));
+    return policy;
+}
 DEVICE uint64_t evict_first() {
     uint64_t policy;
     asm("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(policy));
@@ -48,12 +53,6 @@ template <int STAGES> struct RingBarriers {
             "mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(shared_address(full + use % STAGES)),
             "r"(bytes)
             : "memory");
-    }
-    METHOD void fill(uint32_t use, void *to, const void *from, int bytes) {
-        asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::"r"(
-                         shared_address(to)),
-                     "l"(from), "r"(bytes), "r"(shared_address(full + use % STAGES))
-                     : "memory");
     }
     METHOD void fill(uint32_t use, void *to, const void *from, int bytes, uint64_t policy) {
         asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.L2::cache_hint [%0], [%1], %2, "

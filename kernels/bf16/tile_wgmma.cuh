@@ -110,12 +110,13 @@ template <int GROUPS> struct WgmmaTile {
 
 template <class Tile, class Work> DEVICE void feed_ring(typename Tile::Room &room, const Work &work, int tasks) {
     uint32_t chunk = 0;
+    uint64_t policy = work.net.early & 32768 ? evict_first() : evict_normally();
     for (int index = blockIdx.x; index < tasks; index += gridDim.x) {
         Task task = work.task(index, Tile::ROWS);
         ROLLED
         for (int at = 0; at < task.units * UNIT_BYTES; at += Tile::CHUNK_BYTES, chunk++) {
             room.barriers.claim(chunk, Tile::CHUNK_BYTES);
-            room.barriers.fill(chunk, room.ring[chunk % Tile::STAGES], task.stream + at, Tile::CHUNK_BYTES);
+            room.barriers.fill(chunk, room.ring[chunk % Tile::STAGES], task.stream + at, Tile::CHUNK_BYTES, policy);
         }
     }
 }

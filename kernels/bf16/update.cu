@@ -15,18 +15,22 @@ struct Matrix {
 };
 
 // The grid is (page, run).
-struct Update {
+template <bool ONCE> struct Update {
     Net net;
     Matrix matrices[8];
     bool stepping;
 
     METHOD int run() const { return net.early & 8192 ? gridDim.y - 1 - blockIdx.y : blockIdx.y; }
+    template <class T> DEVICE T read(const T &from) { return ONCE ? __ldcs(&from) : from; }
+    template <class T> DEVICE void write(T &to, T x) {
+        if (ONCE) __stcs(&to, x); else to = x;
+    }
     METHOD float4 &place(float *array, int at) const { return *(float4 *)((char *)(array + at) + run() * net.stride); }
 
     // What the kernel before has not touched.
     METHOD void load(Four &p, int at) const {
-        *(float4 *)p.weight = place(net.weights, at), *(float4 *)p.m = place(net.m, at), *(float4 *)p.v = place(net.v, at);
-        *(float4 *)p.target = at < net.layout.end[GROUP_Q] ? place(net.target, at) : float4{};
+        *(float4 *)p.weight = read(place(net.weights, at)), *(float4 *)p.m = read(place(net.m, at)), *(float4 *)p.v = read(place(net.v, at));
+        *(float4 *)p.target = at < net.layout.end[GROUP_Q] ? read(place(net.target, at)) : float4{};
     }
 
     // By the whole block: the clip times the mean, for the group of `at`.
@@ -48,8 +52,8 @@ struct Update {
             p.weight[i] = adamw(settings, schedule, p.weight[i], p.gradient[i] * scale, decays, p.m + i, p.v + i);
             p.target[i] = polyak(settings, p.target[i], p.weight[i]);
         }
-        place(net.weights, at) = *(float4 *)p.weight, place(net.m, at) = *(float4 *)p.m, place(net.v, at) = *(float4 *)p.v;
-        if (at < net.layout.end[GROUP_Q]) place(net.target, at) = *(float4 *)p.target;
+        write(place(net.weights, at), *(float4 *)p.weight), write(place(net.m, at), *(float4 *)p.m), write(place(net.v, at), *(float4 *)p.v);
+        if (at < net.layout.end[GROUP_Q]) write(place(net.target, at), *(float4 *)p.target);
     }
 
     // This thread's parameters in each of `PAGES` pages, as they are to be packed.
@@ -110,11 +114,11 @@ struct Update {
         int in_unit = (first_input + left) / 16, order = stream_order(matrix.index, out_unit), wide = min(matrix.out / 16, WIDE);
         char *streams = IN_RUN(&net, packed.streams, run());
         int forward = matrix.forward + order / WIDE * (WIDE * WIDE) + in_unit * wide + order % WIDE + is_target * TO_TARGET;
-        ((uint4 *)(streams + forward * UNIT_BYTES))[lane] = *(const uint4 *)&patches[is_target][lane / 16 * 8 + lane % 8][left + lane / 8 % 2 * 8];
+        write(((uint4 *)(streams + forward * UNIT_BYTES))[lane], *(const uint4 *)&patches[is_target][lane / 16 * 8 + lane % 8][left + lane / 8 % 2 * 8]);
         if (is_target || matrix.backward < 0) return;
         uint4 unit = load_transposed(&patches[0][lane % 16][left + lane / 16 * 8]);
         uint32_t *to = (uint32_t *)(streams + (matrix.backward + order * (matrix.in / 16) + in_unit) * UNIT_BYTES) + lane;
-        to[0] = unit.x, to[32] = unit.y, to[64] = unit.z, to[96] = unit.w;
+        write(to[0], unit.x), write(to[32], unit.y), write(to[64], unit.z), write(to[96], unit.w);
     }
 
     METHOD void page(int first) const {
@@ -146,19 +150,23 @@ template <class Work> __global__ __launch_bounds__(TEAM, 4) void update(const __
     }
 }
 
-} // namespace
-
-void bf16_update(Queue *queue, const Net *net, bool stepping) {
-    DUMP(1, 1);
+template <bool ONCE> void launch_update(Queue *queue, const Net *net, bool stepping) {
     auto matrix = [&](int index, int forward, int backward) {
         Layer layer = net->layout.layer[index];
         return Matrix{index, layer.matrix, layer.in, layer.out, layer.bias, forward, backward};
     };
-    Update work = {*net,
+    Update<ONCE> work = {*net,
                    {matrix(ENCODER, FORE_GRN1 - net_columns(net), -1), matrix(GRN1, FORE_GRN1, BACK_GRN1),
                     matrix(GRN2, FORE_GRN2, BACK_GRN2), matrix(GLU, FORE_GLU, BACK_GLU), matrix(AUX1, FORE_AUX1, -1),
                     matrix(AUX2, FORE_AUX2, BACK_AUX2), matrix(AUX3, FORE_AUX3, BACK_AUX3),
                     matrix(AUX_HIDDEN, FORE_AUX_HIDDEN, BACK_AUX_HIDDEN)},
                    stepping};
-    launch(queue, update<Update>, dim3(net_parameters(net) / PAGE - 1, net->runs), TEAM, 0, work);
+    launch(queue, update<Update<ONCE>>, dim3(net_parameters(net) / PAGE - 1, net->runs), TEAM, 0, work);
+}
+
+} // namespace
+
+void bf16_update(Queue *queue, const Net *net, bool stepping) {
+    DUMP(1, 1);
+    (net->early & 16384 ? launch_update<true> : launch_update<false>)(queue, net, stepping);
 }

@@ -18,6 +18,7 @@ void worst_note(Worst *worst, double figure, const char *where);
 // The figure counts what differs where `bound` is 0, and is else a relative error.
 void table_add(Table *table, const char *check, const Worst *worst, double bound);
 
+double norm_of(const float *x, int64_t count);
 // ||got - wanted|| / ||wanted||, or ||got|| where that is 0.
 double relative_error(const float *got, const float *wanted, int64_t count);
 // Of 4-byte words.

@@ -70,18 +70,31 @@ static void add_losses(const Twins *twins, Table *table) {
     table_add(table, "backward", &worst, LOSSES_BOUND);
 }
 
+// A bias's gradient is a sum of slopes of both signs, which training drives toward 0, so no precision bounds its
+// error by its own size. This is the size that the sum would have by chance: the norm of its terms.
+static double chance_size(const Twins *twins, int run, Tensor tensor) {
+    const Net *net = net_of(twins, ORACLE);
+    for (int layer = 0; layer < LAYERS; layer++)
+        if (net->layout.layer[layer].bias == tensor.offset)
+            return norm_of(SEEN(twins, ORACLE, run, net.fp32.slope[layer]), (int64_t)net->rows[PASS_LEARN] * tensor.outputs);
+    return 0;
+}
+
 static void add_gradients(const Twins *twins, Table *table) {
-    Worst worst = {0};
+    Worst worst = {0}, plain = {0};
     for (int run = 0; run < twins->runs; run++)
         for (int index = 0; index < TENSORS; index++) {
             Tensor tensor = layout_tensor(&net_of(twins, ORACLE)->layout, index);
-            double apart = relative_error(SEEN(twins, SUBJECT, run, net.gradient) + tensor.offset,
-                                          SEEN(twins, ORACLE, run, net.gradient) + tensor.offset,
-                                          (int64_t)tensor.outputs * tensor.stride);
-            if (getenv("X_TENSORS"))
-                fprintf(stderr, "%s %.4f%c", tensor.name, apart, index == TENSORS - 1 ? '\n' : ' ');
-            worst_note(&worst, apart, tensor.name);
+            const float *wanted = SEEN(twins, ORACLE, run, net.gradient) + tensor.offset;
+            int64_t count = (int64_t)tensor.outputs * tensor.stride;
+            double apart = relative_error(SEEN(twins, SUBJECT, run, net.gradient) + tensor.offset, wanted, count);
+            double size = norm_of(wanted, count), chance = chance_size(twins, run, tensor);
+            worst_note(&worst, size > 0 && size < chance ? apart * size / chance : apart, tensor.name);
+            worst_note(&plain, apart, tensor.name);
         }
+    size_t used = strlen(worst.where);
+    if (plain.figure > worst.figure)
+        snprintf(worst.where + used, sizeof worst.where - used, "; %.24s, nearly cancelled, by %.2e of itself", plain.where, plain.figure);
     table_add(table, "gradients", &worst, GRADIENT_BOUND);
 }
 
