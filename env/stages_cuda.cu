@@ -7,9 +7,9 @@ namespace {
 
 // The market's rules read a field here and a field there, between divisions that no load is moved across. Asking for
 // all those sectors at the start makes one wait of twenty. The copies only serve to bring them into L1.
-constexpr int SECTOR = 32, MOST_THREADS = 512;
+constexpr int SECTOR = 32;
 DEVICE void warm(const void *start, int bytes, int first = 0, int stride = SECTOR) {
-    __shared__ uint32_t sink[MOST_THREADS];
+    __shared__ uint32_t sink[LANES];
     for (int at = first; HAS_BF16 && at < bytes; at += stride)
         asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(shared_address(sink + threadIdx.x)), "l"((const char *)start + at) : "memory");
 }
@@ -37,7 +37,7 @@ template <class Look> DEVICE void write_inputs(const World &world, Pass pass, in
     auto store = [&](int row, int column, float4 x) {
         char *inputs = IN_RUN(&world, net.inputs[pass], run);
         int64_t at = ((int64_t)(first + row) * columns + column) / 4;
-        if (world.net.bf16)
+        if (world.net.early & 256) __stcs((uint2 *)inputs + at, uint2{pack(x.x, x.y), pack(x.z, x.w)}); else if (world.net.bf16)
             ((uint2 *)inputs)[at] = {pack(x.x, x.y), pack(x.z, x.w)};
         else if (row < rows)
             ((float4 *)inputs)[at] = x;
@@ -87,16 +87,13 @@ __global__ __launch_bounds__(LANES) void advance_segments(const __grid_constant_
     write_inputs(world, PASS_VALIDATE, blockIdx.x * LANES, [&](int row) { return advance_segment(&world, blockIdx.y, row, starting); });
 }
 
-// Each warp takes 32 envs of a run at a time.
-template <bool LOOP> __global__ __launch_bounds__(MOST_THREADS) void collect_envs(const __grid_constant__ World world, bool priming) {
+__global__ __launch_bounds__(128) void collect_envs(const __grid_constant__ World world, bool priming) {
     await_predecessors();
-    int across = (world.producers.envs + LANES - 1) / LANES, warps = blockDim.x / LANES;
-    for (int task = blockIdx.x * warps + threadIdx.x / LANES; task < across * world.net.runs; task += gridDim.x * warps) {
-        int run = task / across, env = task % across * LANES + lane_index();
-        warm_rules(world, run);
-        if (env < world.producers.envs) warm_quotes(world, run, env, 2), collect_env(&world, run, env, priming);
-        if (!LOOP) break;
-    }
+    int run = blockIdx.y, env = blockIdx.x * LANES + threadIdx.x;
+    warm_rules(world, run);
+    if (env >= world.producers.envs) return;
+    warm_quotes(world, run, env, 2);
+    collect_env(&world, run, env, priming);
 }
 
 __global__ __launch_bounds__(TEAM) void score_segments(const __grid_constant__ World world) {
@@ -130,8 +127,8 @@ void observe(Queue *queue, const World *world) {
 }
 
 void collect(Queue *queue, const World *world, bool priming) {
-    if (XP("X_FAT")) return launch(queue, collect_envs<true>, XP("X_FAT"), MOST_THREADS, 0, *world, priming);
-    launch(queue, collect_envs<false>, (int)divide_up(world->producers.envs, LANES) * world->net.runs, LANES, 0, *world, priming);
+    dim3 grid((unsigned)divide_up(world->producers.envs, LANES), world->net.runs);
+    launch(queue, collect_envs, grid, LANES, 0, *world, priming);
 }
 
 void trade_segments(Queue *queue, const World *world, bool starting) {

@@ -2,11 +2,9 @@
 #pragma once
 #include "kernels/bf16/tile.cuh"
 
-struct HeadSlopes {
-    float offset[ACTIONS];
-    float slope[ACTIONS][WIDTH + 8];
-};
-
+#ifndef X_GLULATE
+#define X_GLULATE 0
+#endif
 // What one row's error depends on.
 struct Evidence {
     Lesson lesson;
@@ -26,7 +24,7 @@ DEVICE float pick(float4 values, int action) {
 }
 
 // Finds the band's errors. The slope at the residual sum is then x slope[w] + y sum + z, for each row's notes.
-DEVICE void weigh_errors(Band band, const Net &net, int run, const HeadSlopes &head, const Evidence (&rows)[2]) {
+DEVICE void weigh_errors(Band band, const Net &net, int run, const FoldedHead &head, const Evidence (&rows)[2]) {
     int q = lane_index() % 4;
     float losses[2];
     uint32_t slopes[4];
@@ -41,7 +39,8 @@ DEVICE void weigh_errors(Band band, const Net &net, int run, const HeadSlopes &h
         losses[r] = huber(error);
         auto at_action = [&](float x) { return pack(action == q % 2 * 2 ? x : 0, action == q % 2 * 2 + 1 ? x : 0); };
         slopes[r] = at_action(q < 2 ? scaled : slope), slopes[2 + r] = at_action(q < 2 ? slope * row.norm.y : 0);
-        float4 note = {scaled, along * row.norm.x, along * row.norm.y, __int_as_float(action)};
+        auto twice = [](float x) { return pack(x, x); };
+ uint4 note = {twice(scaled), twice(along * row.norm.x), twice(along * row.norm.y), (uint32_t)action};
         if (q == 0) band.room->notes[lane_index() / 4 + 8 * r] = note;
     }
     band.save(SLOPE_VALUES, {slopes[0], slopes[1], slopes[2], slopes[3]});
@@ -49,16 +48,11 @@ DEVICE void weigh_errors(Band band, const Net &net, int run, const HeadSlopes &h
     if (lane_index() == 0 && band.index < net.loss_count) IN_RUN(&net, losses, run)[band.index].huber = total;
 }
 
-DEVICE Fragment sum_slope(const float4 (&notes)[2], const HeadSlopes &head, int unit, Fragment sum) {
-    float x[8];
-    widen(sum, x);
-    UNROLL
-    for (int i = 0; i < 8; i += 2) {
-        float4 note = notes[i / 2 % 2];
-        float2 slope = ((const float2 *)head.slope[__float_as_int(note.w)])[unit * 8 + i / 4 * 4 + lane_index() % 4];
-        x[i] = fmaf(note.y, x[i], fmaf(note.x, slope.x, note.z)), x[i + 1] = fmaf(note.y, x[i + 1], fmaf(note.x, slope.y, note.z));
-    }
-    return rounded(x);
+DEVICE Fragment sum_slope(uint4 top, uint4 bottom, const FoldedHead &head, int unit, Fragment sum) {
+    auto slope = [&](uint4 note, int block, uint32_t pair) {
+        return pair_fma(note.y, pair, pair_fma(note.x, head.blocks[2 * unit + block][8 * note.w + lane_index() % 4], note.z));
+    };
+    return {slope(top, 0, sum.x), slope(bottom, 0, sum.y), slope(top, 1, sum.z), slope(bottom, 1, sum.w)};
 }
 
 // From half of the kept slope at the sum to the slopes at its gates and values, which the next product reads.
@@ -78,8 +72,8 @@ template <class Tile> DEVICE void ungate(Tile &tile, int half, const Fetched<Til
 }
 
 template <class Tile> DEVICE void q_backward(Tile &tile, const Net &net, int run) {
-    HeadSlopes &head = *(HeadSlopes *)tile.vectors;
-    tile.stage(&head, ((const FoldedHead *)IN_RUN(&net, packed.heads, run))->offset, sizeof head);
+    FoldedHead &head = *(FoldedHead *)tile.vectors;
+    tile.stage(&head, IN_RUN(&net, packed.heads, run), sizeof head);
     await_predecessors();
     release_successors(net.early & 2);
     Evidence evidence[2];
@@ -89,15 +83,15 @@ template <class Tile> DEVICE void q_backward(Tile &tile, const Net &net, int run
     });
     Fetched<Tile> sums, saved;
     sums.template fetch<WIDE>(tile, SAVED_SUM);
-    if (Tile::SLOTS != NARROW)
-        saved.template fetch<WIDE>(tile, SAVED_GLU); // the tall mma tile has no registers for it yet
+    bool late = Tile::SLOTS == NARROW || X_GLULATE;
+ if (!late) saved.template fetch<WIDE>(tile, SAVED_GLU);
     tile.await_staged();
     tile.each_band([&](Band band) { weigh_errors(band, net, run, head, evidence); });
-    if (Tile::SLOTS == NARROW) saved.template fetch<WIDE>(tile, SAVED_GLU);
+    if (late) saved.template fetch<WIDE>(tile, SAVED_GLU);
     tile.sync();
     tile.template each<WIDE>([&](Spot spot) {
-        const float4 *notes = spot.band.room->notes + lane_index() / 4;
-        spot.band.kept(spot.unit) = sum_slope({notes[0], notes[8]}, head, spot.unit, sums[spot]);
+        const uint4 *notes = spot.band.room->notes + lane_index() / 4;
+        spot.band.kept(spot.unit) = sum_slope(notes[0], notes[8], head, spot.unit, sums[spot]);
     });
 
     ungate(tile, 0, saved);

@@ -47,7 +47,7 @@ constexpr int ZERO_BIAS = 7; // a product that no network has
 struct FoldedHead {
     uint32_t blocks[WIDTH / 8][32]; // [n][k]: column 2a is slope[a] in bf16, and 2a + 1 what that rounded off
     float offset[ACTIONS];
-    float slope[ACTIONS][WIDTH + 8]; // padded against bank conflicts
+    
 };
 
 // Saved activations are [row / 16][unit], a unit's blocks being its fragment's four words. SLOPE_ is the loss's

@@ -8,8 +8,7 @@ constexpr int INPUT_UNITS = 4; // the encoder takes 64 columns at a time
 
 struct Vectors {
     Biases biases;
-    uint32_t head[WIDTH / 8][32];
-    float offset[ACTIONS];
+    FoldedHead head;
 };
 static_assert(sizeof(Vectors) <= VECTOR_BYTES);
 
@@ -66,7 +65,7 @@ DEVICE void read_out(Band band, const Net &net, Task task, const Vectors &vector
 #pragma unroll 8
     for (int unit = 0; unit < WIDE; unit++) {
         Fragment y = band.kept(unit);
-        mma(head, y, vectors.head[2 * unit][lane], vectors.head[2 * unit + 1][lane]);
+        mma(head, y, vectors.head.blocks[2 * unit][lane], vectors.head.blocks[2 * unit + 1][lane]);
         mma(sum, y, ONES, ONES);
         row_squares.add(y);
     }
@@ -77,7 +76,7 @@ DEVICE void read_out(Band band, const Net &net, Task task, const Vectors &vector
     for (int r = 0; r < 2; r++) {
         float mean = sum[2 * r] / WIDTH, variance = fmaf(-mean, mean, squares[r] / WIDTH);
         scale[r] = rsqrtf((variance < 0 ? 0 : variance) + 1e-5F), shift[r] = -mean * scale[r];
-        values[32 * r] = fmaf(head[2 * r] + head[2 * r + 1], scale[r], vectors.offset[lane % 4]);
+        values[32 * r] = fmaf(head[2 * r] + head[2 * r + 1], scale[r], vectors.head.offset[lane % 4]);
     }
     float2 *norms = (float2 *)IN_RUN(&net, packed.row_norms, task.run) + band.top_row();
     if (task.kind == PASS_LEARN && lane % 4 == 0) norms[0] = {scale[0], shift[0]}, norms[8] = {scale[1], shift[1]};
@@ -110,8 +109,8 @@ struct Forward {
         release_successors(net.early & 1);
         Vectors &vectors = *(Vectors *)tile.vectors;
         tile.stage(&vectors.biases, (const Biases *)IN_RUN(&net, packed.biases, task.run) + target, sizeof(Biases));
-        tile.stage(vectors.head, (const FoldedHead *)IN_RUN(&net, packed.heads, task.run) + target,
-                   offsetof(FoldedHead, slope));
+        tile.stage(&vectors.head, (const FoldedHead *)IN_RUN(&net, packed.heads, task.run) + target,
+                   sizeof(FoldedHead));
         encode(tile, net, task);
         ROLLED
         for (int layer = GRN1; layer <= GRN2; layer++) {

@@ -28,7 +28,7 @@ DEVICE void fold_head(const float *section, int action, FoldedHead &head) {
     UNROLL
     for (int i = 0; i < SHARE; i++) {
         int k = 32 * i + lane_index();
-        uint32_t parts = in_two_parts(head.slope[action][k] = slopes[i] - total / WIDTH);
+        uint32_t parts = in_two_parts(slopes[i] - total / WIDTH);
         uint16_t *block = (uint16_t *)head.blocks[k / 8] + action * 16 + k % 8;
         block[0] = uint16_t(parts), block[8] = uint16_t(parts >> 16);
     }

@@ -60,6 +60,11 @@ template <int STAGES> struct RingBarriers {
                      "l"(from), "r"(bytes), "r"(shared_address(full + use % STAGES)), "l"(policy)
                      : "memory");
     }
+    METHOD void fill(uint32_t use, void *to, const void *from, int bytes) {
+        asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::"r"(shared_address(to)),
+                     "l"(from), "r"(bytes), "r"(shared_address(full + use % STAGES))
+                     : "memory");
+    }
     METHOD void await_full(uint32_t use) { await(full + use % STAGES, use / STAGES % 2); }
     // By a whole warp, once its products have read the stage.
     METHOD void release(uint32_t use) {

@@ -27,7 +27,7 @@ DEVICE Fragment bias_picker(int product) {
 // A band's room in shared memory.
 struct BandRoom {
     Fragment kept[WIDE][32]; // a second set of activations, such as the residual
-    float4 notes[16];        // for each row
+    uint4 notes[16];        // for each row
 };
 
 // 16 rows.

@@ -7,9 +7,12 @@
 #include "kernels/bf16/hopper.cuh"
 #include "kernels/bf16/tile.cuh"
 
+#ifndef X_STAGES
+#define X_STAGES 8
+#endif
 template <int GROUPS> struct WgmmaTile {
     // A ring of eight chunks holds a whole product, by which the second group lags.
-    static constexpr int STAGES = 8, CHUNK_UNITS = 32, CHUNK_BYTES = CHUNK_UNITS * UNIT_BYTES;
+    static constexpr int STAGES = X_STAGES, CHUNK_UNITS = 32, CHUNK_BYTES = CHUNK_UNITS * UNIT_BYTES;
     static constexpr int WORKERS = 128 * GROUPS, THREADS = WORKERS + (GROUPS == 1 ? 32 : 128);
     static constexpr int SLOTS = WIDE, ROWS = 64 * GROUPS;
     
@@ -92,7 +95,7 @@ template <int GROUPS> struct WgmmaTile {
                 wgmma<16 * N>(accumulators, fragments[c * STEPS + step], weights + step * N * UNIT_BYTES / 16,
                               START != FROM_ZERO || c || step);
             wgmma_commit();
-            if (c == CHUNKS - 1) give_turn(group);
+            if (c == (CHUNKS < STAGES ? CHUNKS : STAGES) - 1) give_turn(group);
             if (c < IN_FLIGHT) continue;
             wgmma_wait<IN_FLIGHT>(), room.barriers.release(chunk + c - IN_FLIGHT);
             UNROLL
@@ -116,7 +119,8 @@ template <class Tile, class Work> DEVICE void feed_ring(typename Tile::Room &roo
         ROLLED
         for (int at = 0; at < task.units * UNIT_BYTES; at += Tile::CHUNK_BYTES, chunk++) {
             room.barriers.claim(chunk, Tile::CHUNK_BYTES);
-            room.barriers.fill(chunk, room.ring[chunk % Tile::STAGES], task.stream + at, Tile::CHUNK_BYTES, policy);
+            if (!(work.net.early & (32768 | 512))) room.barriers.fill(chunk, room.ring[chunk % Tile::STAGES], task.stream + at, Tile::CHUNK_BYTES); else
+ room.barriers.fill(chunk, room.ring[chunk % Tile::STAGES], task.stream + at, Tile::CHUNK_BYTES, policy);
         }
     }
 }

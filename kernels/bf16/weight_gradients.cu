@@ -80,7 +80,8 @@ template <int STAGES> DEVICE void feed_ring(const Gradients &g, const Patch &pat
         room.barriers.claim(step, BANDS * bytes);
         UNROLL
         for (int band = 0; band < BANDS; band++)
-            room.barriers.fill(step, ring + (step % STAGES * BANDS + band) * pitch, from + band * BAND_BYTES, bytes, policy);
+            if (g.net.early & 128) room.barriers.fill(step, ring + (step % STAGES * BANDS + band) * pitch, from + band * BAND_BYTES, bytes); else
+ room.barriers.fill(step, ring + (step % STAGES * BANDS + band) * pitch, from + band * BAND_BYTES, bytes, policy);
     }
 }
 
