@@ -16,14 +16,14 @@ typedef struct {
 
 RULE Account load_account(const World *world, int run, int env) {
     Account account;
-#define X(type, array_type, name) account.name = IN_RUN(world, accounts.name, run)[env];
+#define X(type, array_type, name) account.name = READ_ONCE(IN_RUN(world, accounts.name, run)[env]);
     ACCOUNT_FIELDS(X)
 #undef X
     return account;
 }
 
 RULE void store_account(const World *world, int run, int env, const Account *account) {
-#define X(type, array_type, name) IN_RUN(world, accounts.name, run)[env] = account->name;
+#define X(type, array_type, name) WRITE_ONCE(IN_RUN(world, accounts.name, run)[env], account->name);
     ACCOUNT_FIELDS(X)
 #undef X
 }
@@ -67,7 +67,8 @@ RULE void collect_env(const World *world, int run, int env, bool priming) {
         choose_action(spec, steps_done, round, env, IN_RUN(world, net.values[PASS_ACT], run) + (int64_t)env * ACTIONS);
     const Quote *now = world->market.quotes + bar;
     float before[ACCOUNT_FEATURES];
-    for (int i = 0; i < ACCOUNT_FEATURES; i++) before[i] = IN_RUN(world, seen, run)[(int64_t)env * ACCOUNT_FEATURES + i];
+    for (int i = 0; i < ACCOUNT_FEATURES; i++)
+        before[i] = IN_RUN(world, seen, run)[(int64_t)env * ACCOUNT_FEATURES + i];
     Fill fill = account_step(&spec->rules, IN_RUN(producers, isv, run), &account, now, now + 1, action);
     Sight after = account_sight(world, run, &account, bar + 1);
 
@@ -101,10 +102,12 @@ RULE int64_t draw_row(const World *world, int run, int index) {
 
 RULE Lesson lesson_of(const World *world, int run, int64_t row) {
     const RunSpec *spec = IN_RUN(world, spec, run);
-    int32_t bar = READ_ONCE(IN_RUN(world, replay.bar, run)[row]), action = READ_ONCE(IN_RUN(world, replay.action, run)[row]);
+    int32_t bar = READ_ONCE(IN_RUN(world, replay.bar, run)[row]),
+            action = READ_ONCE(IN_RUN(world, replay.action, run)[row]);
     double horizon = IN_RUN(world, producers.isv, run)->slot[ISV_AUX_HORIZON].value + 0.5;
     Lesson lesson = {(int16_t)(action % ACTIONS), (int16_t)spec->rules.allow_short,
-                     READ_ONCE(IN_RUN(world, replay.reward, run)[row]), action < ACTIONS ? (float)spec->gamma : 0.0F, NO_LABEL};
+                     READ_ONCE(IN_RUN(world, replay.reward, run)[row]), action < ACTIONS ? (float)spec->gamma : 0.0F,
+                     NO_LABEL};
     if (horizon >= 1 && horizon < (double)(spec->train.end - bar)) {
         const Quote *now = world->market.quotes + bar;
         double change = READ_ONCE(now[(int64_t)horizon].level) - READ_ONCE(now->level);
@@ -118,7 +121,8 @@ RULE Sight training_sight(const World *world, int run, Pass pass, int index) {
     if (pass == PASS_ACT) {
         Account account = load_account(world, run, index);
         Sight sight = account_sight(world, run, &account, IN_RUN(world, bar, run)[index]);
-        for (int i = 0; i < ACCOUNT_FEATURES; i++) IN_RUN(world, seen, run)[(int64_t)index * ACCOUNT_FEATURES + i] = sight.account[i];
+        for (int i = 0; i < ACCOUNT_FEATURES; i++)
+            IN_RUN(world, seen, run)[(int64_t)index * ACCOUNT_FEATURES + i] = sight.account[i];
         return sight;
     }
     int64_t row = draw_row(world, run, index);

@@ -1,4 +1,4 @@
-// The world's stages on a GPU. The grid's y is the run.
+// The world's stages on a GPU. The grid's y is the run. Blocks of one warp find room beside the learner's.
 #include "env/validation.h"
 #include "kernels/bf16/ptx.cuh"
 #include "kernels/reduce.cuh"
@@ -11,7 +11,9 @@ constexpr int SECTOR = 32;
 DEVICE void warm(const void *start, int bytes, int first = 0, int stride = SECTOR) {
     __shared__ uint32_t sink[LANES];
     for (int at = first; HAS_BF16 && at < bytes; at += stride)
-        asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(shared_address(sink + threadIdx.x)), "l"((const char *)start + at) : "memory");
+        asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(shared_address(sink + threadIdx.x)),
+                     "l"((const char *)start + at)
+                     : "memory");
 }
 
 // By a warp.
@@ -37,14 +39,15 @@ template <class Look> DEVICE void write_inputs(const World &world, Pass pass, in
     auto store = [&](int row, int column, float4 x) {
         char *inputs = IN_RUN(&world, net.inputs[pass], run);
         int64_t at = ((int64_t)(first + row) * columns + column) / 4;
-        if (world.net.early & 256) __stcs((uint2 *)inputs + at, uint2{pack(x.x, x.y), pack(x.z, x.w)}); else if (world.net.bf16)
-            ((uint2 *)inputs)[at] = {pack(x.x, x.y), pack(x.z, x.w)};
+        if (world.net.bf16)
+            __stcs((uint2 *)inputs + at, uint2{pack(x.x, x.y), pack(x.z, x.w)});
         else if (row < rows)
             ((float4 *)inputs)[at] = x;
     };
     for (int column = lane % PAIRS * 4; column < columns; column += 4 * PAIRS) {
         int own = column - market.builtin - market.user;
-        if (column < market.builtin || own == 0 || own == 4) { // observation_at's common cases, all loads in flight at once
+        if (column < market.builtin || own == 0 ||
+            own == 4) { // observation_at's common cases, all loads in flight at once
             float4 x[PAIRS] = {};
             UNROLL
             for (int i = 0; i < PAIRS; i++) {
@@ -60,14 +63,19 @@ template <class Look> DEVICE void write_inputs(const World &world, Pass pass, in
         } else {
             ROLLED
             for (int row = lane / PAIRS; row < LANES; row += 2) {
-                auto at = [&](int i) { return observation_at(&market, &IN_RUN(&world, spec, run)->scaling, sights[row].bar, sights[row].account, column + i); };
+                auto at = [&](int i) {
+                    return observation_at(&market, &IN_RUN(&world, spec, run)->scaling, sights[row].bar,
+                                          sights[row].account, column + i);
+                };
                 store(row, column, row < rows ? float4{at(0), at(1), at(2), at(3)} : float4{});
             }
         }
     }
 }
 
-__host__ __device__ int warps_over(const World &world, Pass pass) { return (int)round_up(world.net.rows[pass], ROW_PADDING) / LANES; }
+__host__ __device__ int warps_over(const World &world, Pass pass) {
+    return (int)round_up(world.net.rows[pass], ROW_PADDING) / LANES;
+}
 
 // The two sides of a row of the batch are read at about the same time.
 __global__ __launch_bounds__(LANES, 20) void observe_rows(const __grid_constant__ World world) {
@@ -84,10 +92,11 @@ __global__ __launch_bounds__(LANES, 20) void observe_rows(const __grid_constant_
 __global__ __launch_bounds__(LANES) void advance_segments(const __grid_constant__ World world, bool starting) {
     await_predecessors();
     warm_rules(world, blockIdx.y);
-    write_inputs(world, PASS_VALIDATE, blockIdx.x * LANES, [&](int row) { return advance_segment(&world, blockIdx.y, row, starting); });
+    write_inputs(world, PASS_VALIDATE, blockIdx.x * LANES,
+                 [&](int row) { return advance_segment(&world, blockIdx.y, row, starting); });
 }
 
-__global__ __launch_bounds__(128) void collect_envs(const __grid_constant__ World world, bool priming) {
+__global__ __launch_bounds__(LANES) void collect_envs(const __grid_constant__ World world, bool priming) {
     await_predecessors();
     int run = blockIdx.y, env = blockIdx.x * LANES + threadIdx.x;
     warm_rules(world, run);

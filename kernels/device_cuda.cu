@@ -65,8 +65,8 @@ int open(Device *device, Error *error) {
     device->own = calloc(1, sizeof(Gpu));
     if (!device->own) return FAIL(error, "out of memory");
     Gpu &gpu = gpu_of(device);
-    CUDA(cudaStreamCreateWithPriority(&gpu.main, cudaStreamNonBlocking, XP("X_PRIO") == 1 ? -5 : 0));
-    CUDA(cudaStreamCreateWithPriority(&gpu.side, cudaStreamNonBlocking, XP("X_PRIO") == 2 ? -5 : 0));
+    CUDA(cudaStreamCreateWithFlags(&gpu.main, cudaStreamNonBlocking));
+    CUDA(cudaStreamCreateWithFlags(&gpu.side, cudaStreamNonBlocking));
     CUDA(cudaStreamCreateWithFlags(&gpu.drain, cudaStreamNonBlocking));
     CUDA(cudaEventCreateWithFlags(&gpu.edge, cudaEventDisableTiming));
     CUDA(cudaEventCreateWithFlags(&gpu.snapped, cudaEventDisableTiming | cudaEventBlockingSync));
@@ -125,7 +125,7 @@ int capture(Device *device, Graph *graph, Error *error) {
     cudaGraph_t captured = nullptr;
     note_failure(&device->main, cudaStreamEndCapture(gpu.main, &captured));
     TRY(finish(device, error));
-    cudaError_t instantiated = cudaGraphInstantiate(&gpu.graphs[gpu.graph_count], captured, XP("X_PRIO") ? cudaGraphInstantiateFlagUseNodePriority : 0);
+    cudaError_t instantiated = cudaGraphInstantiate(&gpu.graphs[gpu.graph_count], captured, 0);
     cudaGraphDestroy(captured);
     CUDA(instantiated);
     graph->captured = gpu.graphs[gpu.graph_count++];

@@ -3,8 +3,6 @@
 #include "kernels/device.h"
 
 #include <cuda_runtime.h>
-#include <stdlib.h>
-static inline int XP(const char *name, int otherwise = 0) { return getenv(name) ? atoi(getenv(name)) : otherwise; }
 
 #define DEVICE static __device__ __forceinline__
 #define METHOD __device__ __forceinline__
@@ -26,21 +24,15 @@ void launch(Queue *queue, void (*kernel)(Parameters...), dim3 grid, int threads,
     if (shared_bytes)
         note_failure(queue,
                      cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, (int)shared_bytes));
-    if (!shared_bytes) note_failure(queue, cudaFuncSetAttribute(kernel, cudaFuncAttributePreferredSharedMemoryCarveout, threads <= 128 ? XP("X_CARVE", -1) : -1));
     note_failure(queue, cudaLaunchKernelEx(&config, kernel, arguments...));
     queue->launches++;
 }
 
-// Every kernel calls this before it touches global memory: with Queue.overlap it may have started early. None
-// releases its successor before it exits, which measures faster, since waiting blocks would hold multiprocessors.
+// With Queue.overlap a kernel may start before what its predecessors wrote can be seen. Until it has called this, it
+// reads only what is older than they are, and writes nothing. None releases its successor before it exits, which
+// measures faster, since waiting blocks would hold multiprocessors.
 DEVICE void await_predecessors() {
 #if __CUDA_ARCH__ >= 900
     asm volatile("griddepcontrol.wait;" ::: "memory");
-#endif
-}
-
-DEVICE void release_successors(bool early) {
-#if __CUDA_ARCH__ >= 900
-    if (early) asm volatile("griddepcontrol.launch_dependents;" ::: "memory");
 #endif
 }

@@ -17,8 +17,6 @@ void net_plan(Net *net, const NetStages *stages, Arena *arena) {
     arena_add(arena, "state/norm_sums", BUFFER_STATE, vector_of(ARRAY_F64, GROUPS), &net->norm_sums);
     arena_add(arena, "gradient", BUFFER_DERIVED, matrix_of(ARRAY_F32, net->splits, net_parameters(net)),
               &net->gradient);
-    arena_add(arena, "page squares", BUFFER_SCRATCH, vector_of(ARRAY_F32, net_parameters(net) / PAGE),
-              &net->page_squares);
     arena_add(arena, "schedule", BUFFER_SCRATCH, BYTES_OF(Schedule, 1), &net->schedule);
     arena_add(arena, "lessons", BUFFER_SCRATCH, BYTES_OF(Lesson, net->rows[PASS_LEARN]), &net->lessons);
     arena_add(arena, "losses", BUFFER_SCRATCH, BYTES_OF(Losses, net->loss_count), &net->losses);

@@ -29,6 +29,7 @@ typedef struct {
     float *normal, *scale;                 // LayerNorm: the normalised row, and 1 / its deviation
     float *normed, *normed_slope;          // after gain and shift
     float *sum_slope;                      // of the residual sum
+    float *page_squares;                   // of the gradient
 } Activations;
 
 // The bf16 passes' copies of the weights and saved activations, laid out as kernels/bf16/formats.cuh says.
@@ -36,7 +37,7 @@ typedef struct {
     char *streams, *biases, *heads;
     char *saved;
     float *row_norms; // LayerNorm's scale and shift
-    float *squares;
+    float *squares;   // of parts of the gradient
 } Packed;
 
 typedef struct Fp32Ops Fp32Ops;
@@ -55,7 +56,6 @@ typedef struct {
     Fault *faults;     // [GROUPS]
 
     bool bf16;
-    int early;
     char *inputs[PASSES];  // [padded rows][encoder's columns], float or bf16; none for PASS_TARGET
     float *values[PASSES]; // [padded rows][ACTIONS]
     Lesson *lessons;       // [batch]
@@ -65,7 +65,6 @@ typedef struct {
     // [splits][parameters], each split a sum over some rows. The update leaves their total in the first.
     float *gradient;
     int splits;
-    float *page_squares; // of that total
     Schedule *schedule;
 
     const Fp32Ops *ops;

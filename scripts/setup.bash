@@ -16,7 +16,7 @@ die() {
 # Prints the comment at the top of the calling script, and exits, where the first argument asks for help.
 help_if_asked() {
     [[ ${1:-} == -h || ${1:-} == --help ]] || return 0
-    sed -n '2,/^[^#]/s/^# \{0,1\}//p' "$0"
+    sed -n '/^# shellcheck/d; 2,/^[^#]/s/^# \{0,1\}//p' "$0"
     exit 0
 }
 
@@ -80,14 +80,14 @@ need_python() {
     PATH=$venv/bin:$PATH
 }
 
-# A test reads the device code with cuobjdump, which small installations of the toolkit leave out.
+# A test reads the device code with cuobjdump and nvdisasm, which small installations of the toolkit leave out.
 need_cuobjdump() {
     command -v nvcc >/dev/null || return 0
-    CUOBJDUMP=${CUOBJDUMP:-$(command -v cuobjdump || find "$venv" -type f -name cuobjdump -print -quit)}
-    if [[ -z $CUOBJDUMP ]]; then
-        say "Installing NVIDIA's cuobjdump into $venv"
-        "$venv/bin/python" -m pip install -q --disable-pip-version-check nvidia-cuda-cuobjdump
-        CUOBJDUMP=$(find "$venv" -type f -name cuobjdump -print -quit)
-    fi
-    export CUOBJDUMP
+    local tool
+    for tool in cuobjdump nvdisasm; do
+        command -v "$tool" >/dev/null && continue
+        say "Installing NVIDIA's $tool into $venv"
+        "$venv/bin/python" -m pip install -q --disable-pip-version-check "nvidia-cuda-$tool"
+        ln -s "$(find "$venv/lib" -type f -name "$tool" -print -quit)" "$venv/bin/$tool"
+    done
 }

@@ -10,6 +10,15 @@ foreach(source IN LISTS unit_tests)
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77)
 endforeach()
 
+if(TRAINER_HAS_CUDA) # for the test that counts CUDA calls
+  find_package(CUDAToolkit QUIET)
+  if(TARGET CUDA::cupti)
+    add_library(call_spy MODULE gpu/call_spy.c)
+    target_link_libraries(call_spy PRIVATE CUDA::cupti)
+    set_target_properties(call_spy PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+  endif()
+endif()
+
 add_executable(bench_bars bench/bench_bars.c)
 target_link_libraries(bench_bars PRIVATE env_layer)
 add_subdirectory(fuzz)

@@ -1,7 +1,5 @@
 // trainer audit: the GPU against the CPU oracle.
 #include "kernels/random.h"
-#include "kernels/system.h"
-#include <stdlib.h>
 #include "trainer/audit/audit.h"
 #include "trainer/commands.h"
 
@@ -35,8 +33,9 @@ static const Case CASES[] = {
     {"3 epochs", CHECK_TRAINING, true, 2, 0, false,
      SHORT COSTLY "run.epochs=3 train.steps_per_epoch=32 train.envs=100 train.batch=300"},
     {"3 runs", CHECK_REPEATS, true, 3, 9, false, SHORT "run.epochs=2 train.envs=200 train.batch=500"},
+    {"crowded", CHECK_REPEATS, false, 2, 0, false, SHORT "run.epochs=2 train.envs=5000 train.batch=9000"},
     {"16 runs", CHECK_REPEATS, false, 16, 0, false,
-     SHORT "run.epochs=2 train.steps_per_epoch=64 train.envs=1024 train.batch=1100"},
+     SHORT "run.epochs=2 train.steps_per_epoch=32 train.envs=1100 train.batch=1000"},
 };
 
 static void shake(ArrayList *state) {
@@ -105,7 +104,6 @@ int command_audit(const Arguments *arguments, Error *error) {
         int status = trial_open(&trial, which->settings, NULL, 0, which->runs, which->user_columns, error);
         if (!status) status = check_paths(which, trial, device, &table, error);
         trial_close(trial);
-        if (getenv("X_TENSORS")) fprintf(stderr, "T %s %.1f\n", which->name, system_seconds()); // XXX
         if (status) error_prefix(error, "%s, %s", which->name, table.path ? table.path : "fp32");
         TRY(status);
     }

@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-enum { WARM_EPOCHS = 2, TIMED_EPOCHS = 7, STAGE_REPEATS = 16 };
+enum { WARM_EPOCHS = 2, TIMED_EPOCHS = 7, STAGE_REPEATS = 31 };
 
 typedef struct {
     const char *name, *settings;
@@ -50,45 +50,47 @@ static double step_flops(const Engine *engine) {
 
 typedef struct {
     Workshop *shop;
-    Stage last;
-} Prefix;
+    Stage stage;
+    Graph graph;
+    double times[STAGE_REPEATS];
+} Timer;
 
-static void enqueue_prefix(void *context) {
-    const Prefix *prefix = context;
-    for (int repeat = 0; repeat < STAGE_REPEATS; repeat++)
-        for (Stage stage = 0; stage <= prefix->last; stage++)
-            enqueue_stage(prefix->shop, stage, &prefix->shop->device.main);
+static void enqueue_timed_stage(void *context) {
+    const Timer *timer = context;
+    enqueue_stage(timer->shop, timer->stage, &timer->shop->device.main);
 }
 
-// Microseconds for the stages up to `last` in one queue: the least of a few tries.
-static int time_prefix(Engine *engine, Stage last, double *time, Error *error) {
+// Takes some steps with each stage in a graph of its own, which the device times.
+static int time_stages(Engine *engine, Timer timers[STAGES], Error *error) {
     Device *device = &engine->shop.device;
-    Prefix prefix = {&engine->shop, last};
-    Graph graph = {enqueue_prefix, &prefix, NULL};
-    int launches = device->index < 0 ? 1 : 8;
-    TRY(device->ops->capture(device, &graph, error));
-    *time = INFINITY;
-    for (int attempt = 0; attempt < 3; attempt++) {
-        double start = system_seconds();
-        for (int i = 0; i < launches; i++) TRY(device->ops->launch(device, &graph, error));
-        TRY(device->ops->finish(device, error));
-        *time = min_of(*time, (system_seconds() - start) * 1e6 / (launches * STAGE_REPEATS));
+    for (Stage stage = 0; stage < STAGES; stage++) {
+        timers[stage] = (Timer){&engine->shop, stage, {enqueue_timed_stage, timers + stage, NULL}, {0}};
+        TRY(device->ops->capture(device, &timers[stage].graph, error));
     }
+    double elapsed = 0, before = 0, busy = 0;
+    TRY(engine_busy(engine, &elapsed, &before, error));
+    for (int repeat = 0; repeat < STAGE_REPEATS; repeat++)
+        for (Timer *timer = timers; timer < timers + STAGES; timer++, before = busy) {
+            TRY(device->ops->launch(device, &timer->graph, error));
+            TRY(device->ops->finish(device, error));
+            TRY(engine_busy(engine, &elapsed, &busy, error));
+            timer->times[repeat] = (busy - before) * 1e6;
+        }
     return STATUS_OK;
 }
 
-// A stage's time is what it adds to the stages before it, so that it meets the caches as they leave them.
 static int report_stages(Engine *engine, const char *shape, double median, Error *error) {
     Device *device = &engine->shop.device;
     int launches = -(device->main.launches + device->side.launches);
     enqueue_step(&engine->shop, true);
     launches += device->main.launches + device->side.launches;
-    fprintf(stderr, "%s: %d kernels a step, %.4g TFLOP/s; us a stage, in one queue:", shape, launches,
+    Timer timers[STAGES];
+    TRY(time_stages(engine, timers, error));
+    fprintf(stderr, "%s: %d kernels a step, %.4g TFLOP/s; us a stage, each alone:", shape, launches,
             step_flops(engine) / median / 1e6);
-    double before = 0, time = 0;
-    for (Stage stage = 0; stage < STAGES; stage++, before = time) {
-        TRY(time_prefix(engine, stage, &time, error));
-        fprintf(stderr, " %s %.1f", STAGE_NAMES[stage], time - before);
+    for (Stage stage = 0; stage < STAGES; stage++) {
+        qsort(timers[stage].times, STAGE_REPEATS, sizeof(double), ascending);
+        fprintf(stderr, " %s %.1f", STAGE_NAMES[stage], timers[stage].times[STAGE_REPEATS / 2]);
     }
     fputc('\n', stderr);
     return STATUS_OK;
@@ -132,22 +134,6 @@ int command_bench(const Arguments *arguments, Error *error) {
         const BenchShape *shape = named.count ? find_shape(named.items[i]) : &SHAPES[i];
         Trial *trial = NULL;
         TRY(trial_open(&trial, shape->settings, arguments->sets.items, arguments->sets.count, shape->runs, 0, error));
-        if (getenv("X_VARIANTS")) { // XXX
-            char *all = strdup(getenv("X_VARIANTS")), *s1, *s2;
-            for (char *v = strtok_r(all, " ", &s1); v; v = strtok_r(NULL, " ", &s1)) {
-                char *names[16]; int n = 0; printf("%s %s ", shape->name, v);
-                for (char *w = strtok_r(strdup(v), ",", &s2); w; w = strtok_r(NULL, ",", &s2)) {
-                    char *name = names[n++] = malloc(64), *eq = strchr(w, '='); if (eq) *eq = 0;
-                    sprintf(name, "X_%s", w); setenv(name, eq ? eq + 1 : "1", 1);
-                }
-                Placement p; Engine *e; double t[TIMED_EPOCHS];
-                TRY(settings_place(&trial->settings, &p, error));
-                TRY(trial_engine(trial, &p, 0, trial->runs, NULL, &e, error));
-                TRY(time_epochs(e, t, error)); printf("%.1f\n", t[3]); fflush(stdout); engine_destroy(e);
-                while (n) unsetenv(names[--n]);
-            }
-            continue;
-        } // XXX
         int status = measure(trial, shape->name, i == 0, &on_gpu, error);
         trial_close(trial);
         TRY(status);

@@ -95,7 +95,7 @@ static int take_memory(Engine *engine, const Market *market, Error *error) {
 
 static void training_recipe(void *context) {
     Engine *engine = context;
-    for (int step = 1; step <= engine->graph_steps; step++) enqueue_step(&engine->shop, step == engine->graph_steps || getenv("X_OLD"));
+    for (int step = 1; step <= engine->graph_steps; step++) enqueue_step(&engine->shop, step == engine->graph_steps);
 }
 
 static void validation_recipe(void *context) { enqueue_validation(&((Engine *)context)->shop); }

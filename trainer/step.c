@@ -1,5 +1,4 @@
 #include "trainer/step.h"
-#include <stdlib.h>
 
 const char *const STAGE_NAMES[STAGES] = {"forward", "collect", "backward", "gradients", "update", "produce", "observe"};
 
@@ -15,6 +14,13 @@ void enqueue_stage(Workshop *shop, Stage stage, Queue *queue) {
     if (stage == STAGE_OBSERVE) backend->world->observe(queue, world);
 }
 
+// A lone run's large batch leaves no room beside its backward pass. Collecting would then wait for that pass's
+// multiprocessors, and keep some from the gradients, whose every block needs its own. So it starts after them.
+static bool is_crowded(const Net *net, const Queue *queue) {
+    enum { ROWS_A_PROCESSOR = 32 };
+    return net->bf16 && net->runs == 1 && net->rows[PASS_LEARN] > ROWS_A_PROCESSOR * queue->processors;
+}
+
 // The learner is the long path. The markets and the producers run beside it:
 //
 //   main   forward -+- backward -+- gradients - update -+- forward -+-
@@ -25,24 +31,14 @@ void enqueue_stage(Workshop *shop, Stage stage, Queue *queue) {
 void enqueue_step(Workshop *shop, bool last) {
     Device *device = &shop->device;
     Queue *main = &device->main, *side = &device->side;
-    bool split = getenv("X_SPLIT");
-    if (split) {
-        shop->backend.net->forward(main, &shop->world.net, PASS_ACT, PASS_ACT);
-        if (shop->producing) device->ops->follow(device, main, side);
-        device->ops->follow(device, side, main);
-        shop->backend.net->forward(main, &shop->world.net, PASS_NEXT, PASS_LEARN);
-        enqueue_stage(shop, STAGE_COLLECT, side);
-    } else
+    bool crowded = is_crowded(&shop->world.net, main);
     enqueue_stage(shop, STAGE_FORWARD, main);
-    if (shop->producing && !split) device->ops->follow(device, main, side);
-    bool crowded = getenv("X_LATE");
-    if (!crowded && !split) device->ops->follow(device, side, main);
+    if (shop->producing) device->ops->follow(device, main, side);
+    if (!crowded) device->ops->follow(device, side, main);
     enqueue_stage(shop, STAGE_BACKWARD, main);
-    if (!crowded && !split) enqueue_stage(shop, STAGE_COLLECT, side);
-    bool later = crowded && atoi(getenv("X_LATE")) == 2;
-    if (!later) device->ops->follow(device, side, main);
+    if (!crowded) enqueue_stage(shop, STAGE_COLLECT, side);
+    device->ops->follow(device, side, main);
     enqueue_stage(shop, STAGE_GRADIENTS, main);
-    if (later) device->ops->follow(device, side, main);
     if (crowded) enqueue_stage(shop, STAGE_COLLECT, side);
     if (last) enqueue_stage(shop, STAGE_PRODUCE, side);
     if (!shop->world.net.bf16) device->ops->follow(device, side, main); // fp32 gradients read the batch's inputs

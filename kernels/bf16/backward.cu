@@ -8,17 +8,14 @@ namespace {
 
 // Tasks go by group, then run, then tile.
 struct Backward {
-    static constexpr const char *EXPERIMENT = "X_BACKWARD";
-    static constexpr bool FOLLOWS_UPDATE = false;
+    static constexpr bool FOLLOWS_UPDATE = false; // so the weights may be fetched before await_predecessors
     Net net;
 
     int tasks(int height) const { return GROUPS * net.runs * tiles_over(net.rows[PASS_LEARN], height); }
 
     METHOD Task task(int index, int height) const {
         int tiles = tiles_over(net.rows[PASS_LEARN], height), group = index >= net.runs * tiles;
-        index -= group * net.runs * tiles;
-        if (net.early & 1024) group ^= index & 1;
-        int run = index / tiles;
+        int run = index / tiles - group * net.runs;
         const char *stream = IN_RUN(&net, packed.streams, run) + (group == GROUP_Q ? BACK_GLU : FORE_AUX1) * UNIT_BYTES;
         return {group, run, index % tiles * (height / 16), stream, BACKWARD_UNITS};
     }

@@ -55,9 +55,9 @@ DEVICE void turn_around(Tile &tile, Band band, const Net &net, int run, const Au
 template <class Tile> DEVICE void aux_forward_and_backward(Tile &tile, const Net &net, int run) {
     AuxVectors &vectors = *(AuxVectors *)tile.vectors;
     tile.stage(&vectors.biases, (const Biases *)IN_RUN(&net, packed.biases, run) + AUX_BIASES, sizeof(Biases));
-    tile.stage(vectors.out, IN_RUN(&net, weights, run) + net.layout.layer[AUX_OUT].matrix, sizeof vectors - sizeof(Biases));
+    tile.stage(vectors.out, IN_RUN(&net, weights, run) + net.layout.layer[AUX_OUT].matrix,
+               sizeof vectors - sizeof(Biases));
     await_predecessors();
-    release_successors(net.early & 2);
     Fetched<Tile> saved;
     saved.template fetch<WIDE>(tile, SAVED_ENCODER);
     float2 labels;

@@ -2,9 +2,6 @@
 #pragma once
 #include "kernels/bf16/tile.cuh"
 
-#ifndef X_GLULATE
-#define X_GLULATE 0
-#endif
 // What one row's error depends on.
 struct Evidence {
     Lesson lesson;
@@ -35,12 +32,13 @@ DEVICE void weigh_errors(Band band, const Net &net, int run, const FoldedHead &h
         int action = row.lesson.action;
         float own = pick(row.own, action);
         float error = own - learning_target(row.lesson, pick(row.target, next_action(row.lesson, online)));
-        float slope = huber_slope(error), scaled = slope * row.norm.x, along = scaled * (head.offset[action] - own) / WIDTH;
+        float slope = huber_slope(error), scaled = slope * row.norm.x,
+              along = scaled * (head.offset[action] - own) / WIDTH;
         losses[r] = huber(error);
         auto at_action = [&](float x) { return pack(action == q % 2 * 2 ? x : 0, action == q % 2 * 2 + 1 ? x : 0); };
         slopes[r] = at_action(q < 2 ? scaled : slope), slopes[2 + r] = at_action(q < 2 ? slope * row.norm.y : 0);
         auto twice = [](float x) { return pack(x, x); };
- uint4 note = {twice(scaled), twice(along * row.norm.x), twice(along * row.norm.y), (uint32_t)action};
+        uint4 note = {twice(scaled), twice(along * row.norm.x), twice(along * row.norm.y), (uint32_t)action};
         if (q == 0) band.room->notes[lane_index() / 4 + 8 * r] = note;
     }
     band.save(SLOPE_VALUES, {slopes[0], slopes[1], slopes[2], slopes[3]});
@@ -50,7 +48,8 @@ DEVICE void weigh_errors(Band band, const Net &net, int run, const FoldedHead &h
 
 DEVICE Fragment sum_slope(uint4 top, uint4 bottom, const FoldedHead &head, int unit, Fragment sum) {
     auto slope = [&](uint4 note, int block, uint32_t pair) {
-        return pair_fma(note.y, pair, pair_fma(note.x, head.blocks[2 * unit + block][8 * note.w + lane_index() % 4], note.z));
+        return pair_fma(note.y, pair,
+                        pair_fma(note.x, head.blocks[2 * unit + block][8 * note.w + lane_index() % 4], note.z));
     };
     return {slope(top, 0, sum.x), slope(bottom, 0, sum.y), slope(top, 1, sum.z), slope(bottom, 1, sum.w)};
 }
@@ -75,7 +74,6 @@ template <class Tile> DEVICE void q_backward(Tile &tile, const Net &net, int run
     FoldedHead &head = *(FoldedHead *)tile.vectors;
     tile.stage(&head, IN_RUN(&net, packed.heads, run), sizeof head);
     await_predecessors();
-    release_successors(net.early & 2);
     Evidence evidence[2];
     tile.each_band([&](Band band) {
         evidence[0] = gather_evidence(net, run, band.top_row()),
@@ -83,8 +81,8 @@ template <class Tile> DEVICE void q_backward(Tile &tile, const Net &net, int run
     });
     Fetched<Tile> sums, saved;
     sums.template fetch<WIDE>(tile, SAVED_SUM);
-    bool late = Tile::SLOTS == NARROW || X_GLULATE;
- if (!late) saved.template fetch<WIDE>(tile, SAVED_GLU);
+    constexpr bool late = Tile::SHORT_OF_REGISTERS;
+    if (!late) saved.template fetch<WIDE>(tile, SAVED_GLU);
     tile.await_staged();
     tile.each_band([&](Band band) { weigh_errors(band, net, run, head, evidence); });
     if (late) saved.template fetch<WIDE>(tile, SAVED_GLU);

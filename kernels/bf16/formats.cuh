@@ -47,19 +47,29 @@ constexpr int ZERO_BIAS = 7; // a product that no network has
 struct FoldedHead {
     uint32_t blocks[WIDTH / 8][32]; // [n][k]: column 2a is slope[a] in bf16, and 2a + 1 what that rounded off
     float offset[ACTIONS];
-    
 };
 
 // Saved activations are [row / 16][unit], a unit's blocks being its fragment's four words. SLOPE_ is the loss's
 // gradient at a layer's output, before any ELU.
 enum {
-    SAVED_INPUT = 0, SAVED_ENCODER = 16, SAVED_GRN1 = 32, SAVED_GRN2 = 48,
-    SAVED_GLU = 64, // in the stream's order, the gates after their sigmoid
+    SAVED_INPUT = 0,
+    SAVED_ENCODER = 16,
+    SAVED_GRN1 = 32,
+    SAVED_GRN2 = 48,
+    SAVED_GLU = 64,        // in the stream's order, the gates after their sigmoid
     SLOPE_GLU = SAVED_GLU, // which no weight gradient reads: overwriting it spares the cache
-    SAVED_SUM = 96, // before LayerNorm, which makes it sum x scale + shift
-    SLOPE_ENCODER = 112, SLOPE_GRN1 = 128, SLOPE_GRN2 = 144,
-    SAVED_AUX1 = 160, SAVED_AUX2 = 176, SAVED_AUX3 = 184, SAVED_AUX_HIDDEN = 200,
-    SLOPE_AUX1 = 208, SLOPE_AUX2 = 224, SLOPE_AUX3 = 232, SLOPE_AUX_HIDDEN = 248,
+    SAVED_SUM = 96,        // before LayerNorm, which makes it sum x scale + shift
+    SLOPE_ENCODER = 112,
+    SLOPE_GRN1 = 128,
+    SLOPE_GRN2 = 144,
+    SAVED_AUX1 = 160,
+    SAVED_AUX2 = 176,
+    SAVED_AUX3 = 184,
+    SAVED_AUX_HIDDEN = 200,
+    SLOPE_AUX1 = 208,
+    SLOPE_AUX2 = 224,
+    SLOPE_AUX3 = 232,
+    SLOPE_AUX_HIDDEN = 248,
     SLOPE_VALUES = 256, // of the four action values: times the row's scale, as they are, and times its shift
     SLOPE_LOGIT = 257,
     SAVED_UNITS = 258,

@@ -33,7 +33,8 @@ template <class Tile> DEVICE void encode(Tile &tile, const Net &net, Task task) 
     ROLLED
     for (int first = 0;;) {
         advance<INPUT_UNITS>(tile, [&](Spot spot) { return fetched[spot]; });
-        tile.template multiply<WIDE, INPUT_UNITS, WITH_BIAS>(task.kind == PASS_LEARN ? SAVED_INPUT + first : NOT_SAVED, first ? ZERO_BIAS : ENCODER);
+        tile.template multiply<WIDE, INPUT_UNITS, WITH_BIAS>(task.kind == PASS_LEARN ? SAVED_INPUT + first : NOT_SAVED,
+                                                             first ? ZERO_BIAS : ENCODER);
         first += INPUT_UNITS;
         if (first * 16 == columns) break;
         fetch(first);
@@ -84,7 +85,6 @@ DEVICE void read_out(Band band, const Net &net, Task task, const Vectors &vector
 
 // Tasks go by pass, then run, then tile.
 struct Forward {
-    static constexpr const char *EXPERIMENT = "X_FORWARD";
     static constexpr bool FOLLOWS_UPDATE = true;
     Net net;
     int first, last;
@@ -106,7 +106,6 @@ struct Forward {
 
     template <class Tile> METHOD void run(Tile &tile, Task task) const {
         bool target = pass_uses_target(task.kind), saving = task.kind == PASS_LEARN;
-        release_successors(net.early & 1);
         Vectors &vectors = *(Vectors *)tile.vectors;
         tile.stage(&vectors.biases, (const Biases *)IN_RUN(&net, packed.biases, task.run) + target, sizeof(Biases));
         tile.stage(&vectors.head, (const FoldedHead *)IN_RUN(&net, packed.heads, task.run) + target,
@@ -119,7 +118,10 @@ struct Forward {
                 if (layer == GRN1) spot.band.kept(spot.unit) = output;
                 return output;
             });
-            tile.template multiply<WIDE, WIDE, FROM_BIAS>(!saving ? NOT_SAVED : layer == GRN1 ? SAVED_ENCODER : SAVED_GRN1, layer);
+            tile.template multiply<WIDE, WIDE, FROM_BIAS>(!saving         ? NOT_SAVED
+                                                          : layer == GRN1 ? SAVED_ENCODER
+                                                                          : SAVED_GRN1,
+                                                          layer);
         }
         advance<WIDE>(tile, [&](Spot spot) { return rounded(tile.sums(spot)); });
         ROLLED

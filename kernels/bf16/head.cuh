@@ -15,12 +15,15 @@ DEVICE float duel_share(int output, int action) {
 // One action's part of a folded head, by a warp, from a section in shared memory.
 DEVICE void fold_head(const float *section, int action, FoldedHead &head) {
     constexpr int SHARE = WIDTH / 32;
-    float slopes[SHARE], total = 0, offset = duel_share(lane_index(), action) * section[BIAS_ROW * WIDTH + lane_index()];
+    float slopes[SHARE], total = 0,
+                         offset = duel_share(lane_index(), action) * section[BIAS_ROW * WIDTH + lane_index()];
     UNROLL
     for (int i = 0; i < SHARE; i++) {
         const float *column = section + 32 * i + lane_index();
         auto at = [&](int row) { return column[row * WIDTH]; };
-        float mean = ((at(ADVANTAGE_ROWS) + at(ADVANTAGE_ROWS + 1)) + (at(ADVANTAGE_ROWS + 2) + at(ADVANTAGE_ROWS + 3))) / ACTIONS;
+        float mean =
+            ((at(ADVANTAGE_ROWS) + at(ADVANTAGE_ROWS + 1)) + (at(ADVANTAGE_ROWS + 2) + at(ADVANTAGE_ROWS + 3))) /
+            ACTIONS;
         float weight = at(VALUE_ROW) + at(ADVANTAGE_ROWS + action) - mean;
         total += slopes[i] = weight * at(GAIN_ROW), offset = fmaf(weight, at(SHIFT_ROW), offset);
     }
@@ -36,7 +39,8 @@ DEVICE void fold_head(const float *section, int action, FoldedHead &head) {
 }
 
 // The parameters' gradient, from that of the folded slopes (for column k) and offsets.
-DEVICE void unfold_gradient(int k, const HeadColumn &column, const float *slopes, const float *offsets, HeadColumn &gradient) {
+DEVICE void unfold_gradient(int k, const HeadColumn &column, const float *slopes, const float *offsets,
+                            HeadColumn &gradient) {
     float weights[ACTIONS];
     duel_row(column + VALUE_ROW, weights);
     UNROLL

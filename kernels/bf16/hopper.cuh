@@ -9,18 +9,6 @@
 #define HAS_WGMMA false
 #endif
 
-// Saved activations are read under this policy, so that they do not push code and weights out of L2.
-DEVICE uint64_t evict_normally() {
-    uint64_t policy;
-    asm("createpolicy.fractional.L2::evict_normal.b64 %0;" : "=l"(policy));
-    return policy;
-}
-DEVICE uint64_t evict_first() {
-    uint64_t policy;
-    asm("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(policy));
-    return policy;
-}
-
 // True in one lane of the warp. After a test of the lane's index instead, ptxas wraps each bulk copy in a loop.
 DEVICE bool elected() {
     uint32_t chosen;
@@ -39,7 +27,8 @@ template <int STAGES> struct RingBarriers {
     // By all threads of the block.
     METHOD void open(int fillers, int reading_warps) {
         if (threadIdx.x < STAGES) {
-            asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(shared_address(full + threadIdx.x)), "r"(fillers));
+            asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(shared_address(full + threadIdx.x)),
+                         "r"(fillers));
             asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(shared_address(empty + threadIdx.x)),
                          "r"(reading_warps));
         }
@@ -54,16 +43,19 @@ template <int STAGES> struct RingBarriers {
             "r"(bytes)
             : "memory");
     }
-    METHOD void fill(uint32_t use, void *to, const void *from, int bytes, uint64_t policy) {
-        asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.L2::cache_hint [%0], [%1], %2, "
-                     "[%3], %4;" ::"r"(shared_address(to)),
-                     "l"(from), "r"(bytes), "r"(shared_address(full + use % STAGES)), "l"(policy)
-                     : "memory");
-    }
-    METHOD void fill(uint32_t use, void *to, const void *from, int bytes) {
-        asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::"r"(shared_address(to)),
-                     "l"(from), "r"(bytes), "r"(shared_address(full + use % STAGES))
-                     : "memory");
+    // `once` is as in READ_ONCE. Otherwise no policy is named: evict_normal measures much slower than none.
+    METHOD void fill(uint32_t use, void *to, const void *from, int bytes, bool once) {
+        uint32_t place = shared_address(to), barrier = shared_address(full + use % STAGES);
+        uint64_t policy;
+        asm("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(policy));
+#define BULK_COPY "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes"
+        if (once)
+            asm volatile(BULK_COPY ".L2::cache_hint [%0], [%1], %2, [%3], %4;" ::"r"(place), "l"(from), "r"(bytes),
+                         "r"(barrier), "l"(policy)
+                         : "memory");
+        else
+            asm volatile(BULK_COPY " [%0], [%1], %2, [%3];" ::"r"(place), "l"(from), "r"(bytes), "r"(barrier)
+                         : "memory");
     }
     METHOD void await_full(uint32_t use) { await(full + use % STAGES, use / STAGES % 2); }
     // By a whole warp, once its products have read the stage.

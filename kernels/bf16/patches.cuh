@@ -21,16 +21,24 @@ struct Gradients {
     } layers[LAYERS];
 
     // The head's are those of its folded form.
-    __host__ __device__ int outputs_of(int layer) const { return layer == HEAD ? (int)ACTIONS : net.layout.layer[layer].out; }
+    __host__ __device__ int outputs_of(int layer) const {
+        return layer == HEAD ? (int)ACTIONS : net.layout.layer[layer].out;
+    }
 
     METHOD Patch patch() const {
         int layer = 0;
         UNROLL
         for (int next = 1; next < LAYERS; next++) layer += (int)blockIdx.x >= layers[next].first_patch;
-        int index = blockIdx.x - layers[layer].first_patch, inputs = net.layout.layer[layer].in, across = (inputs + side - 1) / side;
+        int index = blockIdx.x - layers[layer].first_patch, inputs = net.layout.layer[layer].in,
+            across = (inputs + side - 1) / side;
         int out = index / across * side, in = index % across * side;
-        return {layer, out, in, min(outputs_of(layer) - out, side), min(inputs - in, side),
-                layers[layer].slope_unit + stream_order(layer, out / 16), layers[layer].input_unit + in / 16};
+        return {layer,
+                out,
+                in,
+                min(outputs_of(layer) - out, side),
+                min(inputs - in, side),
+                layers[layer].slope_unit + stream_order(layer, out / 16),
+                layers[layer].input_unit + in / 16};
     }
 
     // Splits take steps of ROW_STEP rows in turn, so that they move through memory together.
@@ -53,7 +61,7 @@ struct Gradients {
             float a = __shfl_xor_sync(~0U, odd ? c[0] : c[4], 1), b = __shfl_xor_sync(~0U, odd ? c[1] : c[5], 1);
             float4 g = odd ? float4{a, b, c[4], c[5]} : float4{c[0], c[1], a, b};
             if (top + i % 2 * 8 >= layer.out) continue;
-            if (net.early & 4096) *(float4 *)(to + i % 2 * 8 * layer.in + i / 2 * 16) = g; else            __stcs((float4 *)(to + i % 2 * 8 * layer.in + i / 2 * 16), g);
+            __stcs((float4 *)(to + i % 2 * 8 * layer.in + i / 2 * 16), g);
             squares += fmaf(g.x, g.x, g.y * g.y) + fmaf(g.z, g.z, g.w * g.w);
         }
         if (input > 0 || q >= 2 || top + 8 * q >= layer.out) return squares;
@@ -69,15 +77,18 @@ struct Gradients {
         float offsets[ACTIONS], squares = 0;
         UNROLL
         for (int i = 0; i < 4 * STRIP_UNITS; i++)
-            if (lane / 4 < ACTIONS) slopes[i / 2 * 8 + lane % 4 * 2 + i % 2][lane / 4] = sums[i / 2 * 4 + i % 2] + bias[2];
+            if (lane / 4 < ACTIONS)
+                slopes[i / 2 * 8 + lane % 4 * 2 + i % 2][lane / 4] = sums[i / 2 * 4 + i % 2] + bias[2];
         UNROLL
-        for (int action = 0; action < ACTIONS; action++) offsets[action] = __shfl_sync(~0U, bias[0], 4 * (ACTIONS + action));
+        for (int action = 0; action < ACTIONS; action++)
+            offsets[action] = __shfl_sync(~0U, bias[0], 4 * (ACTIONS + action));
         __syncwarp();
         ROLLED
         for (int k = input + lane; k < input + STRIP_INPUTS; k += 32) {
             HeadColumn column, gradient;
             UNROLL
-            for (int row = 0; row < BIAS_ROW; row++) column[row] = IN_RUN(&net, weights, blockIdx.z)[net.layout.gain + row * WIDTH + k];
+            for (int row = 0; row < BIAS_ROW; row++)
+                column[row] = IN_RUN(&net, weights, blockIdx.z)[net.layout.gain + row * WIDTH + k];
             unfold_gradient(k, column, slopes[k - input], offsets, gradient);
             UNROLL
             for (int row = 0; row < HEAD_ROWS; row++) {
@@ -94,30 +105,34 @@ struct Gradients {
         if (output >= patch.outputs || input >= patch.inputs) return;
         output += patch.first_output, input += patch.first_input;
         Layer layer = net.layout.layer[patch.layer];
-        float squares = patch.layer == HEAD ? store_head(input, sums, bias) : store_plain(layer, output, input, sums, bias);
+        float squares =
+            patch.layer == HEAD ? store_head(input, sums, bias) : store_plain(layer, output, input, sums, bias);
         if (net.splits > 1) return;
         squares = warp_total(squares);
         int strip = layers[patch.layer].first_strip + (output / 16 * layer.in + input) / STRIP_INPUTS;
         if (lane_index() == 0) IN_RUN(&net, packed.squares, blockIdx.z)[strip] = squares;
     }
-    DEVICE bool needs_bias(const Patch &patch, int input) { return patch.first_input + input == 0 || patch.layer == HEAD; }
+    DEVICE bool needs_bias(const Patch &patch, int input) {
+        return patch.first_input + input == 0 || patch.layer == HEAD;
+    }
 
     // By a warp of every block. That of a run's last patch, which has little else to do, counts the step.
     METHOD void count_step() const {
         if (blockIdx.x != gridDim.x - 1 || blockIdx.y) return;
         float labelled = 0;
 #pragma unroll 8
-        for (int i = lane_index(); i < net.loss_count; i += 32) labelled += IN_RUN(&net, losses, blockIdx.z)[i].labelled;
+        for (int i = lane_index(); i < net.loss_count; i += 32)
+            labelled += IN_RUN(&net, losses, blockIdx.z)[i].labelled;
         labelled = warp_total(labelled);
         if (lane_index() == 0) count_update(&net, blockIdx.z, labelled);
     }
 
     // Returns the count of patches.
     int cut(int patch_side) {
-        const int SLOPES[LAYERS] = {SLOPE_ENCODER, SLOPE_GRN1, SLOPE_GRN2, SLOPE_GLU, SLOPE_VALUES,
-                                    SLOPE_AUX1, SLOPE_AUX2, SLOPE_AUX3, SLOPE_AUX_HIDDEN, SLOPE_LOGIT};
-        const int INPUTS[LAYERS] = {SAVED_INPUT, SAVED_ENCODER, SAVED_GRN1, SAVED_GRN2, SAVED_SUM,
-                                    SAVED_ENCODER, SAVED_AUX1, SAVED_AUX2, SAVED_AUX3, SAVED_AUX_HIDDEN};
+        const int SLOPES[LAYERS] = {SLOPE_ENCODER, SLOPE_GRN1, SLOPE_GRN2, SLOPE_GLU,        SLOPE_VALUES,
+                                    SLOPE_AUX1,    SLOPE_AUX2, SLOPE_AUX3, SLOPE_AUX_HIDDEN, SLOPE_LOGIT};
+        const int INPUTS[LAYERS] = {SAVED_INPUT,   SAVED_ENCODER, SAVED_GRN1, SAVED_GRN2, SAVED_SUM,
+                                    SAVED_ENCODER, SAVED_AUX1,    SAVED_AUX2, SAVED_AUX3, SAVED_AUX_HIDDEN};
         int patches = 0, strips = 0;
         side = patch_side;
         for (int layer = 0; layer < LAYERS; layer++) {

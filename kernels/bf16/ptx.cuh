@@ -11,6 +11,7 @@
 #define HAS_BF16 true
 #else
 #define HAS_BF16 false
+#pragma nv_diag_suppress declared_but_not_referenced
 #endif
 
 using Fragment = uint4;
@@ -82,41 +83,10 @@ DEVICE uint4 load_transposed(const void *row) {
     return r;
 }
 
-// 16 bytes from global to shared memory. It takes no cache policy: with one, ptxas 13.0 can emit an illegal instruction.
+// 16 bytes from global to shared memory. It takes no cache policy: with one, ptxas 13.0 can emit an illegal
+// instruction.
 DEVICE void copy_async(void *to, const void *from) {
     asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(shared_address(to)), "l"(from) : "memory");
 }
 DEVICE void commit_copies() { asm volatile("cp.async.commit_group;" ::: "memory"); }
 template <int PENDING> DEVICE void await_copies() { asm volatile("cp.async.wait_group %0;" ::"n"(PENDING) : "memory"); }
-#ifdef X_STAMPS
-static __device__ uint32_t stamps[132][2][128];
-DEVICE void stamp(int at) {
-    uint32_t now;
-    asm volatile("mov.u32 %0, %%globaltimer_lo;" : "=r"(now)::"memory");
-    asm volatile("{ .reg .pred p; setp.ne.u32 p, %2, 0; @p st.global.u32 [%0], %1; }" ::"l"(&stamps[blockIdx.x][threadIdx.x / 128][at]), "r"(now), "r"(int(threadIdx.x % 128 == 0 && blockIdx.x < 132 && at < 128)) : "memory");
-}
-#include <stdio.h>
-static bool dump(Queue *queue, int skip, int last) {
-    static int calls;
-    cudaStreamCaptureStatus capturing;
-    cudaStreamIsCapturing((cudaStream_t)queue->stream, &capturing);
-    if (capturing || calls++ != skip) return false;
-    static uint32_t h[132][2][128];
-    cudaMemcpyFromSymbol(h, stamps, sizeof h);
-    FILE *f = fopen(getenv("X_STAMPS"), "ab");
-    fwrite(h, sizeof h, 1, f), fclose(f);
-    if (last) exit(0);
-    return true;
-}
-#define DUMP(skip, last) if (dump(queue, skip, last)) return
-#define MARK(i) if (blockIdx.y == 0 && threadIdx.x < 256) stamp(i)
-#define STAMP_STATE int stamped = 0;
-#define STAMP() stamp(stamped++)
-#define STAMP_AT(tile, skip) tile.stamped += skip, stamp(tile.stamped++)
-#else
-#define DUMP(a, b)
-#define MARK(i)
-#define STAMP_STATE
-#define STAMP()
-#define STAMP_AT(tile, skip)
-#endif

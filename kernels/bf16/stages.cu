@@ -9,7 +9,6 @@ void plan(Net *net, Arena *arena) {
     int batch = net->rows[PASS_LEARN];
     int64_t rows = round_up(batch, ROW_PADDING);
     net->bf16 = true;
-    net->early = XP("X_EARLY");
     net->loss_count = (int)round_up(batch, ROW_STEP) / 16;
     net->splits = (int)least(divide_up(batch, ROWS_A_SPLIT), MOST_SPLITS);
     Packed *packed = &net->packed;

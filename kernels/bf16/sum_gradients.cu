@@ -5,7 +5,6 @@
 
 static __global__ __launch_bounds__(TEAM) void sum_gradients(const __grid_constant__ Net net) {
     await_predecessors();
-    release_successors(net.early & 8);
     int run = blockIdx.y, page = blockIdx.x, q_pages = net.layout.end[GROUP_Q] / PAGE;
     float4 *own = (float4 *)(IN_RUN(&net, gradient, run) + page * PAGE) + threadIdx.x, parts[MOST_SPLITS] = {};
     UNROLL
@@ -15,7 +14,8 @@ static __global__ __launch_bounds__(TEAM) void sum_gradients(const __grid_consta
     float4 g = *own = add(add(parts[0], parts[1]), add(parts[2], parts[3]));
     float squares[1] = {(g.x * g.x + g.y * g.y) + (g.z * g.z + g.w * g.w)};
     block_totals(squares);
-    if (threadIdx.x == 0) IN_RUN(&net, packed.squares, run)[page < q_pages ? page : SQUARES_A_GROUP + page - q_pages] = squares[0];
+    if (threadIdx.x == 0)
+        IN_RUN(&net, packed.squares, run)[page < q_pages ? page : SQUARES_A_GROUP + page - q_pages] = squares[0];
 }
 
 void bf16_sum_gradients(Queue *queue, const Net *net) {

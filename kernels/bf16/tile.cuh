@@ -27,7 +27,7 @@ DEVICE Fragment bias_picker(int product) {
 // A band's room in shared memory.
 struct BandRoom {
     Fragment kept[WIDE][32]; // a second set of activations, such as the residual
-    uint4 notes[16];        // for each row
+    uint4 notes[16];         // for each row
 };
 
 // 16 rows.
@@ -96,8 +96,10 @@ struct NoFetch {
 };
 
 // A whole layer's product, and under it a fetch of the units that are needed right after.
-template <Start START, class Tile> DEVICE void multiply_and_fetch(Tile &tile, int save_at, Fetched<Tile> &fetched, int first) {
-    tile.template multiply<WIDE, WIDE, START>(save_at, ZERO_BIAS, [&](Spot spot) { fetched.slots[spot.slot] = spot.band.load(first + spot.unit); });
+template <Start START, class Tile>
+DEVICE void multiply_and_fetch(Tile &tile, int save_at, Fetched<Tile> &fetched, int first) {
+    tile.template multiply<WIDE, WIDE, START>(
+        save_at, ZERO_BIAS, [&](Spot spot) { fetched.slots[spot.slot] = spot.band.load(first + spot.unit); });
 }
 
 DEVICE Fragment elu_of(const float *sums) {

@@ -8,7 +8,7 @@
 
 template <int BANDS, int DEPTH> struct MmaTile {
     static constexpr int THREADS = 256, SLOTS = 2 * BANDS, ROWS = 16 * BANDS;
-    
+    static constexpr bool SHORT_OF_REGISTERS = BANDS > 1;
 
     struct Room {
         Fragment current[BANDS][WIDE][32];
@@ -21,7 +21,7 @@ template <int BANDS, int DEPTH> struct MmaTile {
     Band first;
     int warp;
     const uint32_t *next; // this lane's word of the next weights to fetch
-    int steps_left; STAMP_STATE
+    int steps_left;
     uint4 weights[DEPTH][2];
     float accumulators[SLOTS][8];
 
@@ -39,7 +39,7 @@ template <int BANDS, int DEPTH> struct MmaTile {
     METHOD float *sums(Spot spot) { return accumulators[spot.slot]; }
     METHOD Fragment &current(Band of, int unit) { return room.current[of.index - first.index][unit][lane_index()]; }
     METHOD void put(Spot spot, Fragment f) { current(spot.band, spot.unit) = f; }
-    
+
     METHOD void sync() { __syncthreads(); }
 
     template <int N, class F> METHOD void each(F f) {
@@ -78,9 +78,10 @@ template <int BANDS, int DEPTH> struct MmaTile {
         }
     }
 
-    template <int N, int K, Start START, class Fetch = NoFetch> METHOD void multiply(int save_at, int bias = ZERO_BIAS, Fetch saved = {}) {
-        if (BANDS == 1) each<WIDE>(saved); // only the low tile has registers to spare meanwhile
-        STAMP(); constexpr int STEPS = N * K / WIDE, SPAN = STEPS < 8 ? STEPS : 8;
+    template <int N, int K, Start START, class Fetch = NoFetch>
+    METHOD void multiply(int save_at, int bias = ZERO_BIAS, Fetch saved = {}) {
+        if (!SHORT_OF_REGISTERS) each<WIDE>(saved);
+        constexpr int STEPS = N * K / WIDE, SPAN = STEPS < 8 ? STEPS : 8;
         each<N>([&](Spot spot) {
             const uint32_t *b = ((const Biases *)vectors)->units[spot.unit] + lane_index();
             if (START & FROM_ZERO) widen({}, sums(spot));
@@ -102,8 +103,7 @@ template <int BANDS, int DEPTH> struct MmaTile {
                 __syncwarp(); // or ptxas sinks every fetch to the end of the loop
             }
         }
-        if (BANDS > 1) each<WIDE>(saved);
-        STAMP();
+        if (SHORT_OF_REGISTERS) each<WIDE>(saved);
     }
 };
 
@@ -115,7 +115,7 @@ __global__ __launch_bounds__(Tile::THREADS, RESIDENT) void run_on_mma(const __gr
         Task task = work.task(blockIdx.x, Tile::ROWS);
         if (Work::FOLLOWS_UPDATE) await_predecessors();
         Tile tile(*(typename Tile::Room *)shared, work.net, task);
-        STAMP_AT(tile, 0); work.run(tile, task); STAMP_AT(tile, 0);
+        work.run(tile, task);
     }
 }
 

@@ -7,15 +7,12 @@
 #include "kernels/bf16/hopper.cuh"
 #include "kernels/bf16/tile.cuh"
 
-#ifndef X_STAGES
-#define X_STAGES 8
-#endif
 template <int GROUPS> struct WgmmaTile {
     // A ring of eight chunks holds a whole product, by which the second group lags.
-    static constexpr int STAGES = X_STAGES, CHUNK_UNITS = 32, CHUNK_BYTES = CHUNK_UNITS * UNIT_BYTES;
+    static constexpr int STAGES = 8, CHUNK_UNITS = 32, CHUNK_BYTES = CHUNK_UNITS * UNIT_BYTES;
     static constexpr int WORKERS = 128 * GROUPS, THREADS = WORKERS + (GROUPS == 1 ? 32 : 128);
     static constexpr int SLOTS = WIDE, ROWS = 64 * GROUPS;
-    
+    static constexpr bool SHORT_OF_REGISTERS = false;
     enum { TURN_BARRIER = 1, GROUP_BARRIER = 3 }; // the first of each pair
 
     struct Room {
@@ -28,7 +25,7 @@ template <int GROUPS> struct WgmmaTile {
     Room &room;
     char *vectors;
     Band band;
-    int group; STAMP_STATE
+    int group;
     uint32_t &chunk; // read so far, by all tasks
     Fragment fragments[WIDE];
     float accumulators[WIDE * 8];
@@ -70,17 +67,19 @@ template <int GROUPS> struct WgmmaTile {
         UNROLL
         for (int k = 0; k < K; k++)
             asm volatile("st.volatile.shared.v4.b32 [%4], {%0,%1,%2,%3};" ::"r"(fragments[k].x), "r"(fragments[k].y),
-                         "r"(fragments[k].z), "r"(fragments[k].w), "r"(shared_address(&band.kept(0))) : "memory");
+                         "r"(fragments[k].z), "r"(fragments[k].w), "r"(shared_address(&band.kept(0)))
+                         : "memory");
     }
 
     // Each chunk's fragments are saved just before it is issued, while the tensor cores work on the chunk before. What
     // is fetched takes the registers of the fragments that they are done with.
-    template <int N, int K, Start START, class Fetch = NoFetch> METHOD void multiply(int save_at, int bias = ZERO_BIAS, Fetch fetch = {}) {
+    template <int N, int K, Start START, class Fetch = NoFetch>
+    METHOD void multiply(int save_at, int bias = ZERO_BIAS, Fetch fetch = {}) {
         constexpr int STEPS = CHUNK_UNITS / N, CHUNKS = K / STEPS, IN_FLIGHT = 2;
         settle<K>();
         Fragment picker = bias_picker(bias);
         if (!(START & FROM_ZERO)) pin<8 * N>(accumulators);
-        STAMP(); take_turn(group); STAMP();
+        take_turn(group);
         UNROLL
         for (int c = 0; c < CHUNKS; c++) {
             uint64_t weights = describe_operand(room.ring[(chunk + c) % STAGES], 128, 256);
@@ -89,13 +88,14 @@ template <int GROUPS> struct WgmmaTile {
                 if (save_at != NOT_SAVED) band.save(save_at + k, fragments[k]);
             room.barriers.await_full(chunk + c);
             wgmma_fence();
-            if (START & WITH_BIAS && c == 0) wgmma<16 * N>(accumulators, picker, describe_operand(vectors, 128, 256), !(START & FROM_ZERO));
+            if (START & WITH_BIAS && c == 0)
+                wgmma<16 * N>(accumulators, picker, describe_operand(vectors, 128, 256), !(START & FROM_ZERO));
             UNROLL
             for (int step = 0; step < STEPS; step++)
                 wgmma<16 * N>(accumulators, fragments[c * STEPS + step], weights + step * N * UNIT_BYTES / 16,
                               START != FROM_ZERO || c || step);
             wgmma_commit();
-            if (c == (CHUNKS < STAGES ? CHUNKS : STAGES) - 1) give_turn(group);
+            if (c == CHUNKS - 1) give_turn(group);
             if (c < IN_FLIGHT) continue;
             wgmma_wait<IN_FLIGHT>(), room.barriers.release(chunk + c - IN_FLIGHT);
             UNROLL
@@ -105,22 +105,24 @@ template <int GROUPS> struct WgmmaTile {
         for (int k = K - IN_FLIGHT * STEPS; k < K; k++) fetch(Spot{band, k, k});
         wgmma_wait<0>();
         pin<8 * N>(accumulators);
-        STAMP(); chunk += CHUNKS;
+        chunk += CHUNKS;
         UNROLL
         for (int back = IN_FLIGHT; back > 0; back--) room.barriers.release(chunk - back);
     }
 };
 
+// The weights of more runs than this cannot stay in L2 from step to step.
+constexpr int CACHED_RUNS = 4;
+
 template <class Tile, class Work> DEVICE void feed_ring(typename Tile::Room &room, const Work &work, int tasks) {
     uint32_t chunk = 0;
-    uint64_t policy = work.net.early & 32768 ? evict_first() : evict_normally();
+    bool once = work.net.runs > CACHED_RUNS;
     for (int index = blockIdx.x; index < tasks; index += gridDim.x) {
         Task task = work.task(index, Tile::ROWS);
         ROLLED
         for (int at = 0; at < task.units * UNIT_BYTES; at += Tile::CHUNK_BYTES, chunk++) {
             room.barriers.claim(chunk, Tile::CHUNK_BYTES);
-            if (!(work.net.early & (32768 | 512))) room.barriers.fill(chunk, room.ring[chunk % Tile::STAGES], task.stream + at, Tile::CHUNK_BYTES); else
- room.barriers.fill(chunk, room.ring[chunk % Tile::STAGES], task.stream + at, Tile::CHUNK_BYTES, policy);
+            room.barriers.fill(chunk, room.ring[chunk % Tile::STAGES], task.stream + at, Tile::CHUNK_BYTES, once);
         }
     }
 }
@@ -145,7 +147,7 @@ __global__ __launch_bounds__(WgmmaTile<GROUPS>::THREADS, 1) void run_on_wgmma(co
             for (int index = blockIdx.x; index < tasks; index += gridDim.x) {
                 Task task = work.task(index, Tile::ROWS);
                 Tile tile(room, work.net, task, warp, chunk);
-                STAMP_AT(tile, (index / gridDim.x) * 32); work.run(tile, task); STAMP_AT(tile, 0);
+                work.run(tile, task);
                 tile.sync_group(); // before the next task stages its vectors over these
             }
             if (warp / 4 == 0) Tile::take_turn(0);

@@ -2,8 +2,6 @@
 #pragma once
 #include "kernels/bf16/tile_mma.cuh"
 #include "kernels/bf16/tile_wgmma.cuh"
-#include <stdlib.h>
-#include <stdio.h>
 
 // How many tiles of `height` cover a pass.
 __host__ __device__ inline int tiles_over(int rows, int height) {
@@ -14,13 +12,6 @@ __host__ __device__ inline int tiles_over(int rows, int height) {
 // of blocks is the fastest.
 template <class Work> void launch_tiles(Queue *queue, const Work &work, bool hopper) {
     int wave = queue->processors;
-    DUMP(Work::FOLLOWS_UPDATE, 0);
-    if (const char *x = getenv(Work::EXPERIMENT)) {
-        if (*x == 'a') return launch_on_mma<1, 8, 1>(queue, work);
-        if (*x == 'b') return launch_on_mma<4, 2, 2>(queue, work);
-        if (*x == 'c') return launch_on_wgmma<1>(queue, work);
-        if (*x == 'd') return launch_on_wgmma<2>(queue, work);
-    }
     if (work.tasks(16) <= (hopper ? wave : 2 * wave))
         launch_on_mma<1, 8, 1>(queue, work);
     else if (!hopper)

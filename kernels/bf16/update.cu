@@ -15,33 +15,33 @@ struct Matrix {
 };
 
 // The grid is (page, run).
-template <bool ONCE> struct Update {
+struct Update {
     Net net;
     Matrix matrices[8];
     bool stepping;
 
-    METHOD int run() const { return net.early & 8192 ? gridDim.y - 1 - blockIdx.y : blockIdx.y; }
-    template <class T> DEVICE T read(const T &from) { return ONCE ? __ldcs(&from) : from; }
-    template <class T> DEVICE void write(T &to, T x) {
-        if (ONCE) __stcs(&to, x); else to = x;
+    METHOD float4 &place(float *array, int at) const {
+        return *(float4 *)((char *)(array + at) + blockIdx.y * net.stride);
     }
-    METHOD float4 &place(float *array, int at) const { return *(float4 *)((char *)(array + at) + run() * net.stride); }
 
     // What the kernel before has not touched.
     METHOD void load(Four &p, int at) const {
-        *(float4 *)p.weight = read(place(net.weights, at)), *(float4 *)p.m = read(place(net.m, at)), *(float4 *)p.v = read(place(net.v, at));
-        *(float4 *)p.target = at < net.layout.end[GROUP_Q] ? read(place(net.target, at)) : float4{};
+        *(float4 *)p.weight = READ_ONCE(place(net.weights, at)), *(float4 *)p.m = READ_ONCE(place(net.m, at)),
+                 *(float4 *)p.v = READ_ONCE(place(net.v, at));
+        *(float4 *)p.target = at < net.layout.end[GROUP_Q] ? READ_ONCE(place(net.target, at)) : float4{};
     }
 
     // By the whole block: the clip times the mean, for the group of `at`.
     METHOD float gradient_scale(int at, OptimiserSettings settings, Schedule schedule) const {
         static_assert(SQUARES_A_GROUP == 2 * TEAM);
         int group = at < net.layout.end[GROUP_Q] ? GROUP_Q : GROUP_AUX;
-        float2 share = ((const float2 *)IN_RUN(&net, packed.squares, run()))[group * TEAM + threadIdx.x];
+        float2 share = ((const float2 *)IN_RUN(&net, packed.squares, blockIdx.y))[group * TEAM + threadIdx.x];
         float squares[1] = {share.x + share.y};
         block_totals(squares);
-        float mean = group == GROUP_Q ? schedule.mean[GROUP_Q] : schedule.mean[GROUP_AUX], norm = sqrtf(squares[0]) * mean;
-        if (at + 4 == (group == GROUP_Q ? net.layout.gain : net.layout.end[GROUP_AUX])) note_norm(&net, run(), group, norm);
+        float mean = group == GROUP_Q ? schedule.mean[GROUP_Q] : schedule.mean[GROUP_AUX],
+              norm = sqrtf(squares[0]) * mean;
+        if (at + 4 == (group == GROUP_Q ? net.layout.gain : net.layout.end[GROUP_AUX]))
+            note_norm(&net, blockIdx.y, group, norm);
         return mean * clip_factor(settings, norm);
     }
 
@@ -52,8 +52,9 @@ template <bool ONCE> struct Update {
             p.weight[i] = adamw(settings, schedule, p.weight[i], p.gradient[i] * scale, decays, p.m + i, p.v + i);
             p.target[i] = polyak(settings, p.target[i], p.weight[i]);
         }
-        write(place(net.weights, at), *(float4 *)p.weight), write(place(net.m, at), *(float4 *)p.m), write(place(net.v, at), *(float4 *)p.v);
-        if (at < net.layout.end[GROUP_Q]) write(place(net.target, at), *(float4 *)p.target);
+        WRITE_ONCE(place(net.weights, at), *(float4 *)p.weight), WRITE_ONCE(place(net.m, at), *(float4 *)p.m),
+            WRITE_ONCE(place(net.v, at), *(float4 *)p.v);
+        if (at < net.layout.end[GROUP_Q]) WRITE_ONCE(place(net.target, at), *(float4 *)p.target);
     }
 
     // This thread's parameters in each of `PAGES` pages, as they are to be packed.
@@ -61,17 +62,14 @@ template <bool ONCE> struct Update {
         UNROLL
         for (int i = 0; i < PAGES; i++) load(p[i], at + i * PAGE);
         if (!stepping) return;
-        OptimiserSettings settings = *IN_RUN(&net, settings, run());
+        OptimiserSettings settings = *IN_RUN(&net, settings, blockIdx.y);
         await_predecessors();
-        MARK(0);
         UNROLL
-        for (int i = 0; i < PAGES; i++) *(float4 *)p[i].gradient = __ldcs(&place(net.gradient, at + i * PAGE));
-        Schedule schedule = *IN_RUN(&net, schedule, run());
+        for (int i = 0; i < PAGES; i++) *(float4 *)p[i].gradient = READ_ONCE(place(net.gradient, at + i * PAGE));
+        Schedule schedule = *IN_RUN(&net, schedule, blockIdx.y);
         float scale = gradient_scale(at, settings, schedule);
-        MARK(1);
         UNROLL
         for (int i = 0; i < PAGES; i++) step(p[i], at + i * PAGE, settings, schedule, scale);
-        MARK(2);
     }
 
     METHOD void head() const {
@@ -79,10 +77,12 @@ template <bool ONCE> struct Update {
         Four p[2];
         advance(p, net.layout.gain + 4 * threadIdx.x);
         UNROLL
-        for (int i = 0; i < 2; i++) sections[0][i][threadIdx.x] = *(float4 *)p[i].weight, sections[1][i][threadIdx.x] = *(float4 *)p[i].target;
+        for (int i = 0; i < 2; i++)
+            sections[0][i][threadIdx.x] = *(float4 *)p[i].weight, sections[1][i][threadIdx.x] = *(float4 *)p[i].target;
         __syncthreads();
         int warp = threadIdx.x / 32;
-        fold_head((float *)sections[warp / ACTIONS], warp % ACTIONS, ((FoldedHead *)IN_RUN(&net, packed.heads, run()))[warp / ACTIONS]);
+        fold_head((float *)sections[warp / ACTIONS], warp % ACTIONS,
+                  ((FoldedHead *)IN_RUN(&net, packed.heads, blockIdx.y))[warp / ACTIONS]);
     }
 
     METHOD void pack_biases(const Four &p, int at) const {
@@ -93,10 +93,11 @@ template <bool ONCE> struct Update {
         if (index < 0) return;
         int order = stream_order(index, output / 16), product = index % AUX1 + order / WIDE;
         int word = (output % 16 / 8 * 2 + product / 4) * 32 + output % 8 * 4 + product % 4;
-        Biases *biases = (Biases *)IN_RUN(&net, packed.biases, run());
+        Biases *biases = (Biases *)IN_RUN(&net, packed.biases, blockIdx.y);
         UNROLL
         for (int i = 0; i < 4; i++) {
-            biases[index < AUX1 ? ONLINE_BIASES : AUX_BIASES].units[order % WIDE][word + 4 * i] = in_two_parts(p.weight[i]);
+            biases[index < AUX1 ? ONLINE_BIASES : AUX_BIASES].units[order % WIDE][word + 4 * i] =
+                in_two_parts(p.weight[i]);
             if (index < AUX1) biases[TARGET_BIASES].units[order % WIDE][word + 4 * i] = in_two_parts(p.target[i]);
         }
     }
@@ -111,14 +112,18 @@ template <bool ONCE> struct Update {
         // Each of the first four warps packs a unit of the online network, and each of the others one of the target's.
         int lane = lane_index(), warp = threadIdx.x / 32, is_target = warp / 4, left = warp % 4 * 16;
         if (is_target && matrix.index >= AUX1) return;
-        int in_unit = (first_input + left) / 16, order = stream_order(matrix.index, out_unit), wide = min(matrix.out / 16, WIDE);
-        char *streams = IN_RUN(&net, packed.streams, run());
-        int forward = matrix.forward + order / WIDE * (WIDE * WIDE) + in_unit * wide + order % WIDE + is_target * TO_TARGET;
-        write(((uint4 *)(streams + forward * UNIT_BYTES))[lane], *(const uint4 *)&patches[is_target][lane / 16 * 8 + lane % 8][left + lane / 8 % 2 * 8]);
+        int in_unit = (first_input + left) / 16, order = stream_order(matrix.index, out_unit),
+            wide = min(matrix.out / 16, WIDE);
+        char *streams = IN_RUN(&net, packed.streams, blockIdx.y);
+        int forward =
+            matrix.forward + order / WIDE * (WIDE * WIDE) + in_unit * wide + order % WIDE + is_target * TO_TARGET;
+        WRITE_ONCE(((uint4 *)(streams + forward * UNIT_BYTES))[lane],
+                   *(const uint4 *)&patches[is_target][lane / 16 * 8 + lane % 8][left + lane / 8 % 2 * 8]);
         if (is_target || matrix.backward < 0) return;
         uint4 unit = load_transposed(&patches[0][lane % 16][left + lane / 16 * 8]);
-        uint32_t *to = (uint32_t *)(streams + (matrix.backward + order * (matrix.in / 16) + in_unit) * UNIT_BYTES) + lane;
-        write(to[0], unit.x), write(to[32], unit.y), write(to[64], unit.z), write(to[96], unit.w);
+        uint32_t *to =
+            (uint32_t *)(streams + (matrix.backward + order * (matrix.in / 16) + in_unit) * UNIT_BYTES) + lane;
+        WRITE_ONCE(to[0], unit.x), WRITE_ONCE(to[32], unit.y), WRITE_ONCE(to[64], unit.z), WRITE_ONCE(to[96], unit.w);
     }
 
     METHOD void page(int first) const {
@@ -126,9 +131,12 @@ template <bool ONCE> struct Update {
         UNROLL
         for (int next = 1; next < COUNT_OF(matrices); next++) which += first >= matrices[next].first;
         const Matrix &matrix = matrices[which];
-        int index = (first - matrix.first) / PAGE, out_unit = index / (matrix.in / 64), first_input = index % (matrix.in / 64) * 64;
+        int index = (first - matrix.first) / PAGE, out_unit = index / (matrix.in / 64),
+            first_input = index % (matrix.in / 64) * 64;
         bool in_matrix = out_unit * 16 < matrix.out;
-        int at = in_matrix ? matrix.first + (out_unit * 16 + threadIdx.x / 16) * matrix.in + first_input + threadIdx.x % 16 * 4 : first + 4 * threadIdx.x;
+        int at = in_matrix ? matrix.first + (out_unit * 16 + threadIdx.x / 16) * matrix.in + first_input +
+                                 threadIdx.x % 16 * 4
+                           : first + 4 * threadIdx.x;
         Four p[1];
         advance(p, at);
         if (in_matrix)
@@ -146,27 +154,21 @@ template <class Work> __global__ __launch_bounds__(TEAM, 4) void update(const __
             work.head();
         else
             work.page(first < work.net.layout.gain ? first : first + 2 * PAGE);
-        MARK(3);
     }
-}
-
-template <bool ONCE> void launch_update(Queue *queue, const Net *net, bool stepping) {
-    auto matrix = [&](int index, int forward, int backward) {
-        Layer layer = net->layout.layer[index];
-        return Matrix{index, layer.matrix, layer.in, layer.out, layer.bias, forward, backward};
-    };
-    Update<ONCE> work = {*net,
-                   {matrix(ENCODER, FORE_GRN1 - net_columns(net), -1), matrix(GRN1, FORE_GRN1, BACK_GRN1),
-                    matrix(GRN2, FORE_GRN2, BACK_GRN2), matrix(GLU, FORE_GLU, BACK_GLU), matrix(AUX1, FORE_AUX1, -1),
-                    matrix(AUX2, FORE_AUX2, BACK_AUX2), matrix(AUX3, FORE_AUX3, BACK_AUX3),
-                    matrix(AUX_HIDDEN, FORE_AUX_HIDDEN, BACK_AUX_HIDDEN)},
-                   stepping};
-    launch(queue, update<Update<ONCE>>, dim3(net_parameters(net) / PAGE - 1, net->runs), TEAM, 0, work);
 }
 
 } // namespace
 
 void bf16_update(Queue *queue, const Net *net, bool stepping) {
-    DUMP(1, 1);
-    (net->early & 16384 ? launch_update<true> : launch_update<false>)(queue, net, stepping);
+    auto matrix = [&](int index, int forward, int backward) {
+        Layer layer = net->layout.layer[index];
+        return Matrix{index, layer.matrix, layer.in, layer.out, layer.bias, forward, backward};
+    };
+    Update work = {*net,
+                   {matrix(ENCODER, FORE_GRN1 - net_columns(net), -1), matrix(GRN1, FORE_GRN1, BACK_GRN1),
+                    matrix(GRN2, FORE_GRN2, BACK_GRN2), matrix(GLU, FORE_GLU, BACK_GLU), matrix(AUX1, FORE_AUX1, -1),
+                    matrix(AUX2, FORE_AUX2, BACK_AUX2), matrix(AUX3, FORE_AUX3, BACK_AUX3),
+                    matrix(AUX_HIDDEN, FORE_AUX_HIDDEN, BACK_AUX_HIDDEN)},
+                   stepping};
+    launch(queue, update<Update>, dim3(net_parameters(net) / PAGE - 1, net->runs), TEAM, 0, work);
 }

@@ -21,7 +21,8 @@ template <class Room> __global__ __launch_bounds__(256, 2) void gradients_on_mma
         extern __shared__ __align__(128) char shared[];
         Room &room = *(Room *)shared;
         Patch patch = g.patch();
-        int lane = lane_index(), warp = threadIdx.x / 32, down = warp / 2 * 2, across = warp % 2 * STRIP_UNITS, steps = g.steps();
+        int lane = lane_index(), warp = threadIdx.x / 32, down = warp / 2 * 2, across = warp % 2 * STRIP_UNITS,
+            steps = g.steps();
         auto fetch = [&](int step) {
             int at = threadIdx.x * 16, stage = step % STAGES;
             UNROLL
@@ -35,7 +36,6 @@ template <class Room> __global__ __launch_bounds__(256, 2) void gradients_on_mma
         };
         float sums[2][8 * STRIP_UNITS] = {}, bias[2][4] = {};
         await_predecessors();
-        release_successors(g.net.early & 4);
         for (int step = 0; step < STAGES - 1; step++) fetch(step);
         for (int step = 0; step < steps; step++) {
             await_copies<STAGES - 2>();
@@ -44,7 +44,8 @@ template <class Room> __global__ __launch_bounds__(256, 2) void gradients_on_mma
             if (down * 16 >= patch.outputs || across * 16 >= patch.inputs) continue;
             UNROLL
             for (int band = 0; band < BANDS; band++) {
-                const uint4 *slopes = room.slopes[step % STAGES][band] + down * 32 + lane / 8 % 2 * 16 + lane / 16 * 8 + lane % 8;
+                const uint4 *slopes =
+                    room.slopes[step % STAGES][band] + down * 32 + lane / 8 % 2 * 16 + lane / 16 * 8 + lane % 8;
                 const uint4 *inputs = room.inputs[step % STAGES][band] + across * 32 + lane;
                 Fragment a[2] = {load_transposed(slopes), load_transposed(slopes + 32)};
                 UNROLL
@@ -70,18 +71,19 @@ template <int STAGES> struct WgmmaRoom {
 };
 
 // One operand's share. A single thread could not issue both fast enough.
-template <int STAGES> DEVICE void feed_ring(const Gradients &g, const Patch &patch, WgmmaRoom<STAGES> &room, bool inputs) {
-    int bytes = bytes_across(inputs ? patch.inputs : patch.outputs), pitch = inputs ? sizeof room.inputs[0][0] : SIDE_BYTES;
+template <int STAGES>
+DEVICE void feed_ring(const Gradients &g, const Patch &patch, WgmmaRoom<STAGES> &room, bool inputs) {
+    int bytes = bytes_across(inputs ? patch.inputs : patch.outputs),
+        pitch = inputs ? sizeof room.inputs[0][0] : SIDE_BYTES;
     char *ring = inputs ? room.inputs[0][0] : room.slopes[0][0];
     const char *from = g.units(0, 0, inputs ? patch.input_unit : patch.slope_unit);
-    uint64_t policy = evict_first();
     ROLLED
     for (uint32_t step = 0, steps = g.steps(); step < steps; step++, from += gridDim.y * BANDS * BAND_BYTES) {
         room.barriers.claim(step, BANDS * bytes);
         UNROLL
         for (int band = 0; band < BANDS; band++)
-            if (g.net.early & 128) room.barriers.fill(step, ring + (step % STAGES * BANDS + band) * pitch, from + band * BAND_BYTES, bytes); else
- room.barriers.fill(step, ring + (step % STAGES * BANDS + band) * pitch, from + band * BAND_BYTES, bytes, policy);
+            room.barriers.fill(step, ring + (step % STAGES * BANDS + band) * pitch, from + band * BAND_BYTES, bytes,
+                               true);
     }
 }
 
@@ -96,8 +98,6 @@ __global__ __launch_bounds__(320, 2) void gradients_on_wgmma(const __grid_consta
             ((uint32_t *)(room.inputs[i / 64 / BANDS][i / 64 % BANDS] + SIDE_BYTES))[i % 64] = ONES;
         room.barriers.open(2, warps);
         await_predecessors();
-        release_successors(g.net.early & 4);
-        MARK(0);
         if (warp >= 8) {
             if (elected()) feed_ring(g, patch, room, warp == 9);
         } else if (warp < warps) {
@@ -105,22 +105,24 @@ __global__ __launch_bounds__(320, 2) void gradients_on_wgmma(const __grid_consta
             pin<COUNT_OF(sums)>(sums);
             for (uint32_t step = 0; step < steps; step++) {
                 room.barriers.await_full(step);
- if (step == 0) MARK(1);
                 wgmma_fence();
                 UNROLL
                 for (int band = 0; band < BANDS; band++)
-                    wgmma_transposed(sums, describe_operand(room.slopes[step % STAGES][band] + warp / 4 * (SIDE_BYTES / 2), 128, 256),
-                                     describe_operand(room.inputs[step % STAGES][band], 128, 256));
+                    wgmma_transposed(
+                        sums,
+                        describe_operand(room.slopes[step % STAGES][band] + warp / 4 * (SIDE_BYTES / 2), 128, 256),
+                        describe_operand(room.inputs[step % STAGES][band], 128, 256));
                 wgmma_commit();
                 wgmma_wait<1>();
                 if (step) room.barriers.release(step - 1);
             }
-            wgmma_wait<0>(); MARK(2);
+            wgmma_wait<0>();
             pin<COUNT_OF(sums)>(sums);
             UNROLL
-            for (int unit = 0; unit < NARROW; unit += STRIP_UNITS) g.hand_in(patch, warp * 16, unit * 16, sums + 8 * unit, sums + NARROW * 8);
+            for (int unit = 0; unit < NARROW; unit += STRIP_UNITS)
+                g.hand_in(patch, warp * 16, unit * 16, sums + 8 * unit, sums + NARROW * 8);
         }
-        if (warp == 7) g.count_step(); MARK(3);
+        if (warp == 7) g.count_step();
     }
 }
 
@@ -128,18 +130,15 @@ __global__ __launch_bounds__(320, 2) void gradients_on_wgmma(const __grid_consta
 
 // No bit depends on the size of the patches. Where multiprocessors would stand idle, they are quartered.
 void bf16_weight_gradients(Queue *queue, const Net *net, bool hopper) {
-    DUMP(0, 0);
     Gradients g = {*net, 0, {}};
     int patches = g.cut(SIDE / 2), copies = net->splits * net->runs;
-    if (patches * copies > queue->processors || XP("X_BIG")) patches = g.cut(SIDE);
+    if (patches * copies > queue->processors) patches = g.cut(SIDE);
     dim3 grid(patches, net->splits, net->runs);
     static_assert(sizeof(MmaRoom) <= 97 * 1024, "Ampere and Ada cards allow no more");
-    if (!hopper || XP("X_MMA"))
+    if (!hopper)
         launch(queue, gradients_on_mma<MmaRoom>, grid, 256, sizeof(MmaRoom), g);
-    else if ((patches * copies <= queue->processors || XP("X_DEEP")) && !XP("X_SHALLOW")) // a ring too deep for two blocks to share a multiprocessor
+    else if (patches * copies <= queue->processors) // a ring too deep for two blocks to share a multiprocessor
         launch(queue, gradients_on_wgmma<8>, grid, 320, sizeof(WgmmaRoom<8>), g);
-    else if (XP("X_SHALLOW") == 4)
- launch(queue, gradients_on_wgmma<4>, grid, 320, sizeof(WgmmaRoom<8>), g);
     else
         launch(queue, gradients_on_wgmma<6>, grid, 320, sizeof(WgmmaRoom<6>), g);
 }

@@ -155,7 +155,7 @@ RULE void merge_chains(const Net *net, Job job, int run, int64_t item) {
 RULE void square_page(const Net *net, Job job, int run, int64_t page) {
     (void)job;
     float squares = sum_of_squares(IN_RUN(net, gradient, run) + page * PAGE, PAGE);
-    if (FIRST_LANE == 0) IN_RUN(net, page_squares, run)[page] = squares;
+    if (FIRST_LANE == 0) IN_RUN(net, fp32.page_squares, run)[page] = squares;
 }
 
 // The 32 lanes together count the batch's labelled rows.
@@ -170,7 +170,7 @@ RULE float labelled_rows(const Net *net, int run) {
 
 // The 32 lanes together sum the squares of a group's gradient.
 RULE float group_squares(const Net *net, int run, int group) {
-    const float *squares = IN_RUN(net, page_squares, run);
+    const float *squares = IN_RUN(net, fp32.page_squares, run);
     int begin = group == GROUP_Q ? 0 : net->layout.end[GROUP_Q] / PAGE, end = net->layout.end[group] / PAGE;
     Lanes sum = {{0}};
     for (int first = begin + FIRST_LANE; first < end; first += LANES)

@@ -23,6 +23,8 @@ void fp32_plan(Net *net, Arena *arena, const Fp32Ops *ops) {
         arena_add(arena, OUTPUTS[layer], BUFFER_SCRATCH, outputs, &to->output[layer]);
         arena_add(arena, SLOPES[layer], BUFFER_SCRATCH, matrix_of(ARRAY_F32, batch, out), &to->slope[layer]);
     }
+    arena_add(arena, "page squares", BUFFER_SCRATCH, vector_of(ARRAY_F32, net_parameters(net) / PAGE),
+              &to->page_squares);
     arena_add(arena, "norm scale", BUFFER_SCRATCH, vector_of(ARRAY_F32, rows), &to->scale);
     arena_add(arena, "normal", BUFFER_SCRATCH, matrix_of(ARRAY_F32, rows, width), &to->normal);
     arena_add(arena, "normed", BUFFER_SCRATCH, matrix_of(ARRAY_F32, rows, width), &to->normed);

@@ -76,7 +76,8 @@ static double chance_size(const Twins *twins, int run, Tensor tensor) {
     const Net *net = net_of(twins, ORACLE);
     for (int layer = 0; layer < LAYERS; layer++)
         if (net->layout.layer[layer].bias == tensor.offset)
-            return norm_of(SEEN(twins, ORACLE, run, net.fp32.slope[layer]), (int64_t)net->rows[PASS_LEARN] * tensor.outputs);
+            return norm_of(SEEN(twins, ORACLE, run, net.fp32.slope[layer]),
+                           (int64_t)net->rows[PASS_LEARN] * tensor.outputs);
     return 0;
 }
 
@@ -94,7 +95,8 @@ static void add_gradients(const Twins *twins, Table *table) {
         }
     size_t used = strlen(worst.where);
     if (plain.figure > worst.figure)
-        snprintf(worst.where + used, sizeof worst.where - used, "; %.24s, nearly cancelled, by %.2e of itself", plain.where, plain.figure);
+        snprintf(worst.where + used, sizeof worst.where - used, "; %.24s, nearly cancelled, by %.2e of itself",
+                 plain.where, plain.figure);
     table_add(table, "gradients", &worst, GRADIENT_BOUND);
 }
 

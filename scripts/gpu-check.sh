@@ -1,0 +1,109 @@
+#!/usr/bin/env bash
+# Runs the checks that need a GPU on a finished build, and prints a short table. Each one's whole output goes to a log.
+#
+#   scripts/gpu-check.sh [CHECK]...
+#
+#   tests      the tests marked gpu                                         (these three unless some are named)
+#   audit      the GPU against the CPU oracle
+#   bench      the step's time: every shape, the portable kernels, and fp32
+#   peer       the same shapes in JAX, and the ratios to bench
+#   learning   the share of the optimum on planted markets
+#   runs       the time and memory of whole runs
+#   sanitize   compute-sanitizer's memcheck, racecheck and initcheck on every kernel
+#
+# TRAINER names the binary (build/bin/trainer), TRAINER_LOGS the logs' folder (build/gpu-check), and TRAINER_SHARED the
+# folder with the peers, the referee and the series (../shared), without which peer, learning and runs are skipped.
+#
+# Example: scripts/gpu-check.sh bench peer
+# shellcheck disable=SC2317 # the checks are called by name
+set -uo pipefail
+# shellcheck source=scripts/setup.bash
+source "$(dirname "$0")/setup.bash"
+help_if_asked "$@"
+export TRAINER=${TRAINER:-$root/build/bin/trainer} TRAINER_SHARED=${TRAINER_SHARED:-$root/../shared} PYTHONUNBUFFERED=1
+logs=${TRAINER_LOGS:-$root/build/gpu-check}
+PATH=$venv/bin:$PATH
+shapes=(small standard large sweep)
+skipped=77
+
+needs_shared() {
+    [[ -d $TRAINER_SHARED/$1 ]] && return
+    echo "$TRAINER_SHARED/$1 is missing"
+    return "$skipped"
+}
+
+check_tests() { TRAINER_REQUIRE_GPU=1 python3 -m pytest -q -n 8 -m gpu "$root/tests/cli"; }
+check_audit() { "$TRAINER" audit; }
+check_learning() { needs_shared referee && python3 "$root/tests/bench/learning.py"; }
+check_runs() { needs_shared data/series && python3 "$root/tests/bench/whole_runs.py"; }
+
+check_bench() {
+    "$TRAINER" bench && TRAINER_KERNELS=portable "$TRAINER" bench | sed 's/^trainer/portable/' &&
+        "$TRAINER" bench --shape standard --set run.precision=fp32 | sed 's/^trainer/fp32/'
+}
+
+# The peers compile side by side, and a lock of their own lets one be timed at a time.
+check_peer() {
+    needs_shared peers || return
+    for shape in "${shapes[@]}"; do
+        XLA_PYTHON_CLIENT_PREALLOCATE=false python3 "$TRAINER_SHARED/peers/peer_jax.py" "$shape" &
+    done | cat >"$logs/both.tsv"
+    "$TRAINER" bench 2>/dev/null >>"$logs/both.tsv" || return
+    awk -F '\t' '$1 == "jax" { jax[$2] = $3 } $1 == "trainer" {
+        if (!($2 in jax)) exit 1
+        printf "%s: %.1f us against %.1f for JAX, %.2f times as fast\n", $2, $3, jax[$2], jax[$2] / $3 }' "$logs/both.tsv"
+    local status=$?
+    rm "$logs/both.tsv"
+    return "$status"
+}
+
+# Tiny runs that between them launch every kernel: PRECISION KERNELS ENVS BATCH.
+check_sanitize() {
+    local scratch tool sizes precision kernels envs batch pids=() status=0
+    scratch=$(mktemp -d)
+    printf '[data]\nsynthetic = trend\nbars = 1200\n[fold]\nvalidation_end = 62%%\n' >"$scratch/tiny.ini"
+    for tool in memcheck racecheck initcheck; do
+        for sizes in "fp32 all 37 70" "bf16 all 37 70" "bf16 all 300 2100" "bf16 all 300 4400" "bf16 portable 300 2200"; do
+            read -r precision kernels envs batch <<<"$sizes"
+            TRAINER_KERNELS=$kernels compute-sanitizer --tool "$tool" --error-exitcode 1 "$TRAINER" \
+                --config "$scratch/tiny.ini" --out "$scratch/$tool $sizes" --set "run.precision=$precision" \
+                --set "train.envs=$envs" --set "train.batch=$batch" --set run.epochs=1 --set train.steps_per_epoch=2 \
+                --set train.replay_steps=4 --set run.threads=1 2>&1 | sed -n "s/^========= \(.\)/$tool $sizes: \1/p" &
+            pids+=($!)
+        done
+    done
+    for pid in "${pids[@]}"; do wait "$pid" || status=1; done
+    rm -r "$scratch"
+    return "$status"
+}
+
+# The lines of a log that are worth a place in the table.
+headlines() {
+    case $1 in
+    tests | audit) grep -E '^(FAIL|ERROR|SKIPPED|trainer:)|[0-9]+ (passed|failed)' ;;
+    sanitize) grep SUMMARY | sort ;;
+    peer) grep -E 'JAX|missing' ;;
+    *) cat ;;
+    esac
+}
+
+(($#)) || set -- tests audit bench
+for name; do declare -F "check_$name" >/dev/null || die "there is no check called $name: see --help"; done
+"$TRAINER" info | grep '^cuda:' || {
+    say "Skipped: $("$TRAINER" info | tail -n 1)"
+    exit "$skipped"
+}
+mkdir -p "$logs"
+failed=0
+for name; do
+    started=$SECONDS
+    "check_$name" >"$logs/$name.log" 2>&1
+    case $? in
+    0) outcome=ok ;;
+    "$skipped") outcome=skipped ;;
+    *) outcome=FAILED failed=1 ;;
+    esac
+    printf '%-9s %-8s %3d s\n' "$name" "$outcome" $((SECONDS - started))
+    headlines "$name" <"$logs/$name.log" | head -n 40 | sed 's/^/    /'
+done
+exit "$failed"
