@@ -27,47 +27,57 @@ DEVICE void warm_quotes(const World &world, int run, int env, int count) {
     warm(now, count * sizeof *now), warm(&now[count - 1].shut, 1);
 }
 
+// Four columns of the networks' inputs, in either precision.
+struct Fp32Quad {
+    float4 columns;
+    DEVICE Fp32Quad of(float a, float b, float c, float d) { return {{a, b, c, d}}; }
+    DEVICE Fp32Quad read(const World &world, int64_t bar, int column) {
+        return {__ldcs((const float4 *)(world.market.features + bar * BUILTIN_FEATURES + column))};
+    }
+};
+
+struct Bf16Quad {
+    uint2 columns;
+    DEVICE Bf16Quad of(float a, float b, float c, float d) { return {{pack(a, b), pack(c, d)}}; }
+    DEVICE Bf16Quad read(const World &world, int64_t bar, int column) {
+        return {__ldcs((const uint2 *)(world.rounded_features[bar].columns + column))};
+    }
+};
+
 // A warp takes 32 rows. Each lane finds one row's sight; then each half of the warp writes a row at a time, four
 // columns a lane, so that a row's features are read in one piece. In bf16, tiles read padding rows, so those are zeros.
-template <class Look> DEVICE void write_inputs(const World &world, Pass pass, int first, Look look) {
+template <class Quad, class Look> DEVICE void write_inputs(const World &world, Pass pass, int first, Look look) {
     constexpr int PAIRS = LANES / 2;
     __shared__ Sight sights[LANES];
     const Market &market = world.market;
     int run = blockIdx.y, lane = threadIdx.x, rows = world.net.rows[pass] - first, columns = net_columns(&world.net);
     if (lane < rows) sights[lane] = look(first + lane);
     __syncwarp();
-    auto store = [&](int row, int column, float4 x) {
-        char *inputs = IN_RUN(&world, net.inputs[pass], run);
-        int64_t at = ((int64_t)(first + row) * columns + column) / 4;
-        if (world.net.bf16)
-            __stcs((uint2 *)inputs + at, uint2{pack(x.x, x.y), pack(x.z, x.w)});
-        else if (row < rows)
-            ((float4 *)inputs)[at] = x;
+    auto store = [&](int row, int column, Quad x) {
+        Quad *inputs = (Quad *)IN_RUN(&world, net.inputs[pass], run) + ((int64_t)(first + row) * columns + column) / 4;
+        if (row < rows || world.net.bf16) __stcs(&inputs->columns, x.columns);
     };
     for (int column = lane % PAIRS * 4; column < columns; column += 4 * PAIRS) {
         int own = column - market.builtin - market.user;
-        if (column < market.builtin || own == 0 ||
-            own == 4) { // observation_at's common cases, all loads in flight at once
-            float4 x[PAIRS] = {};
+        if (column < market.builtin || own == 0 || own == 4) { // observation_at's common cases, all loads in flight
+            Quad x[PAIRS] = {};
             UNROLL
             for (int i = 0; i < PAIRS; i++) {
                 const Sight &sight = sights[2 * i + lane / PAIRS];
                 if (2 * i + lane / PAIRS >= rows) continue;
-                if (own < 0)
-                    x[i] = __ldcs((const float4 *)(market.features + (int64_t)sight.bar * BUILTIN_FEATURES + column));
-                else
-                    memcpy(x + i, sight.account + own, sizeof *x);
+                auto at = [&](int offset) { return sight.account[own + offset]; };
+                x[i] = own < 0 ? Quad::read(world, sight.bar, column) : Quad::of(at(0), at(1), at(2), at(3));
             }
             UNROLL
             for (int i = 0; i < PAIRS; i++) store(2 * i + lane / PAIRS, column, x[i]);
         } else {
+            const Scaling *scaling = &IN_RUN(&world, spec, run)->scaling;
             ROLLED
             for (int row = lane / PAIRS; row < LANES; row += 2) {
-                auto at = [&](int i) {
-                    return observation_at(&market, &IN_RUN(&world, spec, run)->scaling, sights[row].bar,
-                                          sights[row].account, column + i);
+                auto at = [&](int offset) {
+                    return observation_at(&market, scaling, sights[row].bar, sights[row].account, column + offset);
                 };
-                store(row, column, row < rows ? float4{at(0), at(1), at(2), at(3)} : float4{});
+                store(row, column, row < rows ? Quad::of(at(0), at(1), at(2), at(3)) : Quad{});
             }
         }
     }
@@ -78,22 +88,23 @@ __host__ __device__ int warps_over(const World &world, Pass pass) {
 }
 
 // The two sides of a row of the batch are read at about the same time.
-__global__ __launch_bounds__(LANES, 20) void observe_rows(const __grid_constant__ World world) {
+template <class Quad> __global__ __launch_bounds__(LANES, 20) void observe_rows(const __grid_constant__ World world) {
     await_predecessors();
     int run = blockIdx.y, in_batch = blockIdx.x - warps_over(world, PASS_ACT);
     Pass pass = in_batch < 0 ? PASS_ACT : in_batch % 2 ? PASS_NEXT : PASS_LEARN;
     warm_rules(world, run);
-    write_inputs(world, pass, (in_batch < 0 ? blockIdx.x : in_batch / 2) * LANES, [&](int row) {
+    write_inputs<Quad>(world, pass, (in_batch < 0 ? blockIdx.x : in_batch / 2) * LANES, [&](int row) {
         if (pass == PASS_ACT) warm_quotes(world, run, row, 1);
         return training_sight(&world, run, pass, row);
     });
 }
 
+template <class Quad>
 __global__ __launch_bounds__(LANES) void advance_segments(const __grid_constant__ World world, bool starting) {
     await_predecessors();
     warm_rules(world, blockIdx.y);
-    write_inputs(world, PASS_VALIDATE, blockIdx.x * LANES,
-                 [&](int row) { return advance_segment(&world, blockIdx.y, row, starting); });
+    write_inputs<Quad>(world, PASS_VALIDATE, blockIdx.x * LANES,
+                       [&](int row) { return advance_segment(&world, blockIdx.y, row, starting); });
 }
 
 __global__ __launch_bounds__(LANES) void collect_envs(const __grid_constant__ World world, bool priming) {
@@ -132,7 +143,7 @@ __global__ __launch_bounds__(PAGE / 4) void keep_best(const __grid_constant__ Wo
 
 void observe(Queue *queue, const World *world) {
     dim3 grid(warps_over(*world, PASS_ACT) + 2 * warps_over(*world, PASS_LEARN), world->net.runs);
-    launch(queue, observe_rows, grid, LANES, 0, *world);
+    launch(queue, world->net.bf16 ? observe_rows<Bf16Quad> : observe_rows<Fp32Quad>, grid, LANES, 0, *world);
 }
 
 void collect(Queue *queue, const World *world, bool priming) {
@@ -142,7 +153,8 @@ void collect(Queue *queue, const World *world, bool priming) {
 
 void trade_segments(Queue *queue, const World *world, bool starting) {
     dim3 grid(warps_over(*world, PASS_VALIDATE), world->net.runs);
-    launch(queue, advance_segments, grid, LANES, 0, *world, starting);
+    launch(queue, world->net.bf16 ? advance_segments<Bf16Quad> : advance_segments<Fp32Quad>, grid, LANES, 0, *world,
+           starting);
 }
 
 void judge(Queue *queue, const World *world) {

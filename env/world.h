@@ -8,6 +8,11 @@ BEGIN_C
 
 enum { SEGMENT_BARS = 256, RECORD_RING = 16 };
 
+// A bar's built-in features in bf16, as one line of a GPU's cache.
+typedef struct {
+    uint16_t columns[64];
+} RoundedFeatures;
+
 // One stretch of the validation range, traded from flat.
 typedef struct {
     Account account;
@@ -19,8 +24,10 @@ typedef struct {
 typedef struct {
     size_t stride;
     int64_t replay_steps;
-    int uncounted; // 1 in a copy that observes before the produce stage has counted the step
+    int uncounted;    // 1 in a copy that observes before the produce stage has counted the step
+    int segment_bars; // of the longest segment
     Market market;
+    RoundedFeatures *rounded_features; // [bars]: in bf16, these take the place of the market's
     Net net;
     Producers producers;
     const RunSpec *spec;

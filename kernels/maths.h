@@ -23,6 +23,8 @@ RULE float float_from_bits(uint32_t bits) {
     memcpy(&x, &bits, sizeof x);
     return x;
 }
+// The nearest bf16 to a finite number, ties to even.
+RULE uint16_t bf16_bits(float x) { return (uint16_t)((float_bits(x) + 0x7fffU + (float_bits(x) >> 16U & 1U)) >> 16U); }
 RULE uint64_t double_bits(double x) {
     uint64_t bits;
     memcpy(&bits, &x, sizeof bits);

@@ -32,7 +32,7 @@ needs_shared() {
     return "$skipped"
 }
 
-check_tests() { TRAINER_REQUIRE_GPU=1 python3 -m pytest -q -n 8 -m gpu "$root/tests/cli"; }
+check_tests() { TRAINER_REQUIRE_GPU=1 python3 -m pytest -q -p no:benchmark -n 8 --durations=5 -m gpu "$root/tests/cli"; }
 check_audit() { "$TRAINER" audit; }
 check_learning() { needs_shared referee && python3 "$root/tests/bench/learning.py"; }
 check_runs() { needs_shared data/series && python3 "$root/tests/bench/whole_runs.py"; }
@@ -61,7 +61,7 @@ check_peer() {
 check_sanitize() {
     local scratch tool sizes precision kernels envs batch pids=() status=0
     scratch=$(mktemp -d)
-    printf '[data]\nsynthetic = trend\nbars = 1200\n[fold]\nvalidation_end = 62%%\n' >"$scratch/tiny.ini"
+    printf '[data]\nsynthetic = trend\nbars = 1000\n[fold]\nvalidation_end = 60.3%%\n' >"$scratch/tiny.ini"
     for tool in memcheck racecheck initcheck; do
         for sizes in "fp32 all 37 70" "bf16 all 37 70" "bf16 all 300 2100" "bf16 all 300 4400" "bf16 portable 300 2200"; do
             read -r precision kernels envs batch <<<"$sizes"

@@ -17,6 +17,7 @@ static void lay_out(Workshop *shop, Arena *arena, const Placement *placement, co
     World *world = &shop->world;
     int segments = (int)divide_up(shape->validation_bars, SEGMENT_BARS);
     world->replay_steps = shape->replay_steps;
+    world->segment_bars = (int)least(shape->validation_bars, SEGMENT_BARS);
     world->net = (Net){.runs = shape->runs,
                        .rows = {shape->envs, shape->batch, shape->batch, shape->batch, segments},
                        .layout = layout_of(shape->net)};
@@ -35,10 +36,10 @@ typedef struct {
     size_t quotes, features, raw;
 } MarketBytes;
 
-static MarketBytes market_bytes(const Market *market) {
+static MarketBytes market_bytes(const Market *market, bool bf16) {
     size_t bars = (size_t)market->bars;
-    return (MarketBytes){bars * sizeof(Quote), bars * (size_t)market->builtin * sizeof(float),
-                         bars * (size_t)market->user * sizeof(double)};
+    size_t features = bf16 && market->builtin ? sizeof(RoundedFeatures) : (size_t)market->builtin * sizeof(float);
+    return (MarketBytes){bars * sizeof(Quote), bars * features, bars * (size_t)market->user * sizeof(double)};
 }
 
 int engine_plan(MemoryPlan *plan, const Placement *placement, const EngineShape *shape, const Market *market,
@@ -49,7 +50,7 @@ int engine_plan(MemoryPlan *plan, const Placement *placement, const EngineShape 
     Workshop shop = {0};
     Arena arena = {0};
     lay_out(&shop, &arena, placement, shape);
-    MarketBytes bytes = market_bytes(market);
+    MarketBytes bytes = market_bytes(market, shop.world.net.bf16);
     plan->market = placement->gpu < 0 ? 0 : bytes.quotes + bytes.features + bytes.raw; // the CPU has it already
     plan->run = arena.stride, plan->snapshot = arena.saved;
     return shop.device.ops->free_memory(&shop.device, &plan->available, error);
@@ -73,15 +74,38 @@ int engine_copy(Engine *engine, void *to, const void *from, size_t bytes, Error 
     return engine->shop.device.ops->copy(&engine->shop.device, to, from, bytes, error);
 }
 
+static int share_rounded(Engine *engine, const Market *market, Error *error) {
+    enum { PIECE = 16384 }; // bars
+    Device *device = &engine->shop.device;
+    World *world = &engine->shop.world;
+    world->market.features = NULL;
+    TRY(device->ops->allocate(device, market_bytes(market, true).features, false, (void **)&world->rounded_features,
+                              error));
+    RoundedFeatures *piece = calloc(PIECE, sizeof *piece);
+    int status = piece ? STATUS_OK : FAIL(error, "out of memory");
+    for (int64_t first = 0; piece && first < market->bars && !status; first += PIECE) {
+        int64_t bars = least(PIECE, market->bars - first);
+        for (int64_t bar = 0; bar < bars; bar++)
+            for (int column = 0; column < BUILTIN_FEATURES; column++)
+                piece[bar].columns[column] = bf16_bits(market->features[(first + bar) * BUILTIN_FEATURES + column]);
+        status = engine_copy(engine, world->rounded_features + first, piece, (size_t)bars * sizeof *piece, error);
+    }
+    free(piece);
+    return status;
+}
+
 static int take_memory(Engine *engine, const Market *market, Error *error) {
     Device *device = &engine->shop.device;
     const DeviceOps *ops = device->ops;
     World *world = &engine->shop.world;
     size_t runs = (size_t)engine->shape.runs;
-    MarketBytes bytes = market_bytes(market);
+    MarketBytes bytes = market_bytes(market, world->net.bf16);
     world->market = *market;
     TRY(ops->share(device, market->quotes, bytes.quotes, (void **)&world->market.quotes, error));
-    TRY(ops->share(device, market->features, bytes.features, (void **)&world->market.features, error));
+    if (world->net.bf16 && market->builtin)
+        TRY(share_rounded(engine, market, error));
+    else
+        TRY(ops->share(device, market->features, bytes.features, (void **)&world->market.features, error));
     TRY(ops->share(device, market->raw, bytes.raw, (void **)&world->market.raw, error));
     TRY(ops->allocate(device, runs * engine->arena.stride, false, (void **)&engine->memory, error));
     TRY(ops->allocate(device, runs * engine->arena.saved, false, (void **)&engine->snapshot, error));
