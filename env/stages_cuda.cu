@@ -8,23 +8,31 @@ namespace {
 // The market's rules read a field here and a field there, between divisions that no load is moved across. Asking for
 // all those sectors at the start makes one wait of twenty. The copies only serve to bring them into L1.
 constexpr int SECTOR = 32;
-DEVICE void warm(const void *start, int bytes, int first = 0, int stride = SECTOR) {
-    __shared__ uint32_t sink[LANES];
-    for (int at = first; HAS_BF16 && at < bytes; at += stride)
-        asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(shared_address(sink + threadIdx.x)),
-                     "l"((const char *)start + at)
-                     : "memory");
+enum { SPEC_SLOT, ISV_SLOTS, QUOTE_SLOTS = ISV_SLOTS + 2, SLOTS = QUOTE_SLOTS + 4 };
+
+DEVICE void warm(int slot, const void *start, size_t at, size_t bytes) {
+    __shared__ uint32_t sink[SLOTS][LANES];
+    if constexpr (HAS_BF16)
+        if (at < bytes)
+            asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(shared_address(sink[slot] + threadIdx.x)),
+                         "l"((const char *)start + at)
+                         : "memory");
 }
 
 // By a warp.
 DEVICE void warm_rules(const World &world, int run) {
-    warm(IN_RUN(&world, spec, run), offsetof(RunSpec, isv), lane_index() * SECTOR, LANES * SECTOR);
-    warm(IN_RUN(&world, producers.isv, run), sizeof(Isv), lane_index() * SECTOR, LANES * SECTOR);
+    warm(SPEC_SLOT, IN_RUN(&world, spec, run), threadIdx.x * SECTOR, offsetof(RunSpec, isv));
+    UNROLL
+    for (int i = 0; i < QUOTE_SLOTS - ISV_SLOTS; i++)
+        warm(ISV_SLOTS + i, IN_RUN(&world, producers.isv, run), (i * LANES + threadIdx.x) * SECTOR, sizeof(Isv));
 }
 
 DEVICE void warm_quotes(const World &world, int run, int env, int count) {
     const Quote *now = world.market.quotes + IN_RUN(&world, bar, run)[env];
-    warm(now, count * sizeof *now), warm(&now[count - 1].shut, 1);
+    size_t bytes = count * sizeof *now;
+    warm(QUOTE_SLOTS, now, bytes - 4, bytes);
+    UNROLL
+    for (int i = 1; i < SLOTS - QUOTE_SLOTS; i++) warm(QUOTE_SLOTS + i, now, (i - 1) * SECTOR, bytes);
 }
 
 // Four columns of the networks' inputs, in either precision.
