@@ -22,13 +22,13 @@ static bool nearly_all(const Sample *sample, int count) {
 typedef struct {
     StampNumbers numbers;
     bool clocked, placed, varies; // some cell has a time of day other than midnight; an offset; another value
-    bool off_minute;              // some cell has seconds
-    int read;                     // rows
+    int read, off_minute;         // rows, and those of them that have seconds, or differ from the last by less than one
 } Times;
 
 static Times read_times(const Sample *sample, int column, StampNumbers numbers) {
     Times times = {.numbers = numbers};
     double largest = 0;
+    int64_t before = INT64_MIN;
     for (int row = 0; row < sample->rows && row - times.read <= sample->rows / 4 + 1; row++) {
         Span cell = sample_cell(sample, row, column);
         Stamp stamp;
@@ -36,7 +36,9 @@ static Times read_times(const Sample *sample, int column, StampNumbers numbers) 
         times.read++;
         times.placed |= stamp.offset != NO_OFFSET;
         times.varies |= !span_same(cell, sample_cell(sample, 0, column));
-        times.off_minute |= stamp.local % 60 != 0;
+        times.off_minute +=
+            stamp.local % 60 != 0 || (stamp.local == before && !span_same(cell, sample_cell(sample, row - 1, column)));
+        before = stamp.local;
         largest = max_of(largest, fabs((double)stamp.local));
         times.clocked |= !stamp_add_clock(span_of("0:00"), 0, &stamp);
     }
@@ -53,8 +55,11 @@ static bool find_times(const Sample *sample, int column, bool serials, Times *be
         Times times = read_times(sample, column, (StampNumbers)numbers);
         if (times.read > best->read) *best = times;
     }
-    if (best->numbers == NUMBERS_AS_EPOCHS && best->off_minute && sample->rows > 8) {
-        Times times = read_times(sample, column, NUMBERS_AS_SHORT_DATES);
+    // Bars start on whole minutes, as a rule. Epochs that do not may be something else.
+    bool short_dates = best->off_minute && sample->rows > 8, ticks = 2 * best->off_minute > best->read;
+    for (int numbers = NUMBERS_AS_SHORT_DATES; numbers <= NUMBERS_AS_TICKS; numbers++) {
+        if (best->numbers != NUMBERS_AS_EPOCHS || !(numbers == NUMBERS_AS_TICKS ? ticks : short_dates)) continue;
+        Times times = read_times(sample, column, (StampNumbers)numbers);
         if (times.read == best->read) *best = times;
     }
     return nearly_all(sample, best->read);
@@ -109,6 +114,43 @@ bool layout_find_time(const Sample *sample, const int *rank, Layout *layout) {
         layout->clock_digits = clock == NO_COLUMN ? 0 : clock_digits(sample, clock);
     }
     return best >= 0;
+}
+
+bool layout_find_split_date(const Sample *sample, const Span *names, int count, const int *rank, Layout *layout) {
+    int *column = layout->column, day = 0;
+    while (day < count && !span_among(names[day], "day")) day++;
+    if (day == count || column[ROLE_YEAR] == NO_COLUMN || column[ROLE_MONTH] == NO_COLUMN) return false;
+    layout->split_date = true, column[ROLE_TIME] = day;
+    layout->clock = find_clock(sample, rank, (int)most(day, most(column[ROLE_YEAR], column[ROLE_MONTH])));
+    layout->clock_digits = layout->clock == NO_COLUMN ? 0 : clock_digits(sample, layout->clock);
+    return true;
+}
+
+// Whether the column's cells could all be YYYYMM.
+static bool may_hold_months(const Sample *sample, int column) {
+    int count = 0;
+    for (int row = 0; row < sample->rows; row++) {
+        double value = number_at(sample, row, column, '.'), month = value - 100 * floor(value / 100);
+        count += value > 190000 && value < 210000 && month >= 1 && month <= 12;
+    }
+    return count == sample->rows;
+}
+
+int layout_check_times(const Sample *sample, const ReadOptions *options, const Layout *layout, Error *error) {
+    int column = layout->column[ROLE_TIME];
+    Span first = sample_cell(sample, 0, column);
+    if (layout->clock == NO_COLUMN && options->date_order == DATE_ORDER_AUTO && may_hold_months(sample, column))
+        return REFUSE(error,
+                      "every date could be a year and a month alone, as '%s' could: write months as 2001-12, or, if "
+                      "they are days with years of two digits, set data.date_order",
+                      shown(first).text);
+    if (layout->numbers == NUMBERS_AS_EPOCHS && sample->rows <= 8 &&
+        read_times(sample, column, NUMBERS_AS_TICKS).read == sample->rows)
+        return REFUSE(error,
+                      "'%s' may be nanoseconds since 1970 or the ticks of .NET or Windows, and too few rows tell "
+                      "which: pass a longer file through 'trainer bars' first",
+                      shown(first).text);
+    return STATUS_OK;
 }
 
 void layout_find_time_parts(const Sample *sample, const Span *names, int count, Layout *layout) {

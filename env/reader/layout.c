@@ -153,6 +153,7 @@ static int find_named_time(const Sample *sample, Header *header, Layout *layout,
     for (int i = 0; i < sample->width; i++)
         rank[i] = i < header->count && header->meanings[i].role == ROLE_TIME ? header->meanings[i].rank : RANKS;
     if (layout_find_time(sample, rank, layout)) return STATUS_OK;
+    if (layout_find_split_date(sample, header->names, header->count, rank, layout)) return STATUS_OK;
     int named = 0;
     while (named < sample->width && rank[named] == RANKS) named++;
     if (named < sample->width && span_has_digit(sample_cell(sample, 0, named))) {
@@ -319,10 +320,11 @@ int layout_find(const Sample *sample, const ReadOptions *options, Layout *layout
     for (int i = 0; i < TIME_PARTS; i++) layout->needed = (int)most(layout->needed, layout->part[i] + 1);
     for (int i = 0; i < layout->user; i++) layout->needed = (int)most(layout->needed, layout->user_column[i] + 1);
     place->line = sample->lines[sample->first].number;
-    if (layout->numbers >= NUMBERS_AS_SERIALS)
-        mends_describe(mends, MEND_NUMERIC_TIMES, *place, "%s",
-                       layout->numbers == NUMBERS_AS_SERIALS ? "a spreadsheet's days from 30 December 1899"
-                                                             : "YYMMDDhhmm, with or without seconds");
+    TRY(layout_check_times(sample, options, layout, error));
+    static const char *const UNUSUAL[] = {[NUMBERS_AS_SERIALS] = "a spreadsheet's days from 30 December 1899",
+                                          [NUMBERS_AS_SHORT_DATES] = "YYMMDDhhmm, with or without seconds",
+                                          [NUMBERS_AS_TICKS] = "the ticks of .NET or Windows"};
+    if (UNUSUAL[layout->numbers]) mends_describe(mends, MEND_NUMERIC_TIMES, *place, "%s", UNUSUAL[layout->numbers]);
     if (options->decimal == DECIMAL_AUTO) return layout_find_mark(sample, layout, mends, *place, error);
     layout->mark = options->decimal == DECIMAL_COMMA ? ',' : '.';
     return STATUS_OK;

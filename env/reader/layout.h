@@ -14,6 +14,7 @@ typedef struct {
     int column[ROLES];
     int clock, clock_digits; // the time of day, where it has a column of its own
     int part[TIME_PARTS];    // the rest of it, where that has columns too
+    bool split_date;         // the time's column has only the day, and the year and month have their own
     StampNumbers numbers;
     int user, user_column[MOST_USER_FEATURES];
     int width;     // a row has no more cells than this
@@ -30,6 +31,10 @@ int layout_find(const Sample *sample, const ReadOptions *options, Layout *layout
 
 // Chooses among the columns whose `rank` is under RANKS. False where none holds times.
 bool layout_find_time(const Sample *sample, const int *rank, Layout *layout);
+// Where no column holds a whole date. False unless the year, the month and the day each have one.
+bool layout_find_split_date(const Sample *sample, const Span *names, int count, const int *rank, Layout *layout);
+// Refuses numbers that could as well be other times.
+int layout_check_times(const Sample *sample, const ReadOptions *options, const Layout *layout, Error *error);
 // Minutes, seconds, and AM or PM, in the columns after the time's. `count` columns have names.
 void layout_find_time_parts(const Sample *sample, const Span *names, int count, Layout *layout);
 // Sets the time and the four prices after it, with a volume and a symbol where there seem to be such.

@@ -49,6 +49,8 @@ static const struct {
      "uhrzeit "
      "fecha hora data ora heure tijd czas дата Дата время Время 日期 时间 時間 日付 時刻 日時 날짜 일자"},
     {{ROLE_TIME, RANK_MID}, "d day"},
+    {{ROLE_YEAR, RANK_EXACT}, "year"},
+    {{ROLE_MONTH, RANK_EXACT}, "month"},
     {{ROLE_CONTRACT, RANK_EXACT}, "instrumentid conid expiry expirydt expirydate expiration contractmonth delivery"},
 };
 

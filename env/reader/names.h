@@ -14,6 +14,8 @@ typedef enum {
     ROLE_SYMBOL,
     ROLE_CONTRACT, // what else tells one contract from the next, such as its expiry
     ROLE_ROLL,
+    ROLE_YEAR,
+    ROLE_MONTH,
     ROLE_TIME, // a date, a time of day or both: the cells tell which
     ROLES,
     ROLE_NONE = ROLES

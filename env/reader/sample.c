@@ -62,8 +62,17 @@ static void survey(Sample *sample, Span *cells, int *named) {
     }
 }
 
+// Under such a header no one cell of a bar need be a date.
+static bool names_year(const Sample *sample, Span *cells) {
+    int count = sample->header < 0 ? 0 : cells_split(sample->lines[sample->header].text, sample->separator, cells);
+    for (int i = 0; i < count; i++)
+        if (name_meaning(cells[i]).role == ROLE_YEAR) return true;
+    return false;
+}
+
 static int gather_cells(Sample *sample, Span *cells, Error *error) {
     if (sample->first == sample->count) return STATUS_OK;
+    bool named = names_year(sample, cells);
     for (int i = sample->first - (sample->first > 0); i < sample->count; i++)
         sample->width = (int)most(sample->width, cells_split(sample->lines[i].text, sample->separator, cells));
     int room = (int)least(sample->count - sample->first, MOST_SAMPLE_CELLS / sample->width);
@@ -72,7 +81,7 @@ static int gather_cells(Sample *sample, Span *cells, Error *error) {
     for (int i = sample->first; i < sample->count && sample->rows < room; i++) {
         int count = cells_split(sample->lines[i].text, sample->separator, cells);
         bool last = i == sample->count - 1 && sample->rows >= 2; // it may be a total, or cut short
-        if (i > sample->first && (last || !looks_like_bar(cells, count, false))) continue;
+        if (i > sample->first && (last || !looks_like_bar(cells, count, named))) continue;
         Span *row = sample->cells + sample->rows++ * sample->width;
         for (int column = 0; column < sample->width; column++)
             row[column] = column < count ? cells[column] : span_of("");

@@ -313,6 +313,17 @@ static bool read_epoch(Span cell, double value, Stamp *stamp) {
     return keeps_its_digits(cell, stamp->local);
 }
 
+// Only for times from 1970 on. Windows counts in UTC, and .NET by whatever clock its user chose.
+static bool read_ticks(Span cell, double value, Stamp *stamp) {
+    const int64_t from_year_1 = INT64_C(62135596800), from_1601 = INT64_C(11644473600); // seconds to 1970
+    if (!(value > 0 && value < 1e18)) return false;
+    int64_t seconds = (int64_t)floor(value / 1e7 + 0.5);
+    bool windows = seconds < from_year_1;
+    stamp->local = seconds - (windows ? from_1601 : from_year_1);
+    stamp->offset = windows ? 0 : NO_OFFSET, stamp->clocked = stamp->local % SECONDS_A_DAY != 0;
+    return stamp->local >= 0 && stamp->local < EPOCH_LIMIT && keeps_its_digits(cell, stamp->local);
+}
+
 // A serial's last digit may be worth more than a second. A whole minute within its reach is what was meant.
 static bool read_serial(Span cell, double value, Stamp *stamp) {
     if (value < 10000 || value >= 100000) return false;
@@ -361,6 +372,7 @@ bool stamp_parse(Span cell, StampNumbers numbers, Stamp *stamp) {
     bool whole = digits.count && digits.count <= 18 && span_empty(rest);
     if (!whole && (!may_be_number(digits, rest) || !bare_number(cell, &value))) return read_text(cell, stamp);
     if (numbers == NUMBERS_AS_EPOCHS) return read_epoch(cell, value, stamp);
+    if (numbers == NUMBERS_AS_TICKS) return read_ticks(cell, value, stamp);
     if (numbers == NUMBERS_AS_SERIALS) return read_serial(cell, value, stamp);
     if (numbers == NUMBERS_AS_SHORT_DATES) return whole && read_short_compact(digits, stamp);
     if (whole) return read_compact(digits, stamp);

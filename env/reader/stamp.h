@@ -17,10 +17,11 @@ typedef struct {
 
 // What a bare number stands for, throughout a column.
 typedef enum {
-    NUMBERS_AS_DATES,      // 20240102, 240102, 202401020930
-    NUMBERS_AS_EPOCHS,     // seconds to nanoseconds since 1970, each told by its size
-    NUMBERS_AS_SERIALS,    // a spreadsheet's days since 30 December 1899
-    NUMBERS_AS_SHORT_DATES // 2401020930, which could pass for an epoch
+    NUMBERS_AS_DATES,       // 20240102, 240102, 202401020930
+    NUMBERS_AS_EPOCHS,      // seconds to nanoseconds since 1970, each told by its size
+    NUMBERS_AS_SERIALS,     // a spreadsheet's days since 30 December 1899
+    NUMBERS_AS_SHORT_DATES, // 2401020930, which could pass for an epoch
+    NUMBERS_AS_TICKS        // tenths of a microsecond since the year 1 (.NET) or 1601 (Windows), which could too
 } StampNumbers;
 
 bool stamp_parse(Span cell, StampNumbers numbers, Stamp *stamp);

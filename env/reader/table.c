@@ -113,9 +113,21 @@ static Span with_parts(Table *table, Span cell) {
     return (Span){text, text + length};
 }
 
+static Span date_cell(Table *table) {
+    if (!table->layout.split_date) return role_cell(table, ROLE_TIME);
+    // With a year of two digits this would be a date in any order, so the year gets four.
+    Span year = role_cell(table, ROLE_YEAR);
+    sprintf(table->whole_date, "%s%s-%s-%s",
+            span_length(year) != 2 ? ""
+            : *year.at < '5'       ? "20"
+                                   : "19",
+            shown(year).text, shown(role_cell(table, ROLE_MONTH)).text, shown(role_cell(table, ROLE_TIME)).text);
+    return span_of(table->whole_date);
+}
+
 static bool read_time(Table *table, Stamp *stamp) {
     const Layout *layout = &table->layout;
-    Span time = role_cell(table, ROLE_TIME);
+    Span time = date_cell(table);
     if (layout->clock == NO_COLUMN) return stamp_parse(with_parts(table, time), layout->numbers, stamp);
     return stamp_parse(time, layout->numbers, stamp) &&
            stamp_add_clock(with_parts(table, cell_at(table, layout->clock)), layout->clock_digits, stamp);
@@ -130,8 +142,8 @@ static int check_offset(Table *table, Stamp stamp, Error *error) {
     return REFUSE_AT(table->place, error, "the times are spans such as 09:00-10:00: keep only the start of each");
 }
 
-static int refuse_time(const Table *table, Error *error) {
-    Span date = role_cell(table, ROLE_TIME), clock = cell_at(table, table->layout.clock);
+static int refuse_time(Table *table, Error *error) {
+    Span date = date_cell(table), clock = cell_at(table, table->layout.clock);
     bool rounded = cell_is_number(date) && memchr(date.at, '+', (size_t)span_length(date));
     return REFUSE_AT(table->place, error, "'%s%s%s' is not a date or time%s", shown(date).text,
                      span_empty(clock) ? "" : " ", shown(clock).text,

@@ -57,7 +57,7 @@ typedef struct {
     uint32_t contract, contract_symbol; // of the last bar
     Stamp stamp;                        // likewise
     int drifts;                         // bars in a row whose offset has moved with the clock
-    char whole_time[(TIME_PARTS + 1) * sizeof(Shown)];
+    char whole_date[4 * sizeof(Shown)], whole_time[(TIME_PARTS + 1) * sizeof(Shown)];
     int64_t bars, others; // rows given out; rows of other symbols
     int idle, text_lines; // lines since the last bar; lines of text in all
     Place footer;         // a row with numbers and no time, which is a fault if a bar follows it

@@ -110,6 +110,9 @@ FORMS = {
     "clock without zeros": table("<DATE>,<TIME>,o,h,l,c,v", "{t:%y%m%d},{t:%-H%M%S},{o},{h},{l},{c},{v}")
     .replace(",03000,", ",3000,"),
     "hour and minute": table("Date,Hour,Minute,o,h,l,c,v", "{t:%F},{t.hour},{t.minute},{o},{h},{l},{c},{v}"),
+    "year, month and day": table("Year,Month,Day,Hour,Minute,o,h,l,c,v", "{t:%Y,%-m,%-d,%-H,%-M},{o},{h},{l},{c},{v}"),
+    "day, month and year": table("day,month,year,time,o,h,l,c,v", "{t:%d,%b,%y,%R},{o},{h},{l},{c},{v}"),
+    "a date beside its parts": table("year,month,day," + HEADER, "{t:%Y,%m,%u,%F %T},{o},{h},{l},{c},{v}"),
     "half of the day": table(None, "{t:%F %I:%M %p} {o} {h} {l} {c} {v}"),
     "clock of unknown name": table("Date,Bar,o,h,l,c,v", "{t:%F},{t:%R},{o},{h},{l},{c},{v}"),
     "korean afternoon": stamped("{t:%Y. %-m. %-d %p %-I:%M}").replace("AM", "오전").replace("PM", "오후"),
@@ -191,6 +194,29 @@ def test_a_year_of_local_times(tmp_path, zone, year, newest_first):
 )
 def test_one_time(tmp_path, stamp, settings, wanted):
     assert parse(read(tmp_path, flat_bars([stamp]), settings).stdout)[0][0] == wanted
+
+
+@pytest.mark.parametrize("seconds", [1, 60, 3600, 86400, 7 * 86400])
+@pytest.mark.parametrize(("origin", "year"), [(1, 2024), (1, 1999), (1601, 2024)])
+def test_ticks_are_no_nanoseconds(tmp_path, origin, year, seconds):
+    times = [datetime(year, 1, 2, tzinfo=UTC) + timedelta(seconds=seconds * i) for i in range(20)]
+    ticks = [(time - datetime(origin, 1, 1, tzinfo=UTC)) // timedelta(microseconds=1) * 10 for time in times]
+    done = read(tmp_path, flat_bars(ticks))
+    assert [bar[0] for bar in parse(done.stdout)] == [f"{time:%FT%TZ}" for time in times]
+    assert "ticks" in done.stderr
+
+
+@pytest.mark.parametrize("year", [1974, 1990])
+def test_nanoseconds_are_no_ticks(tmp_path, year):
+    times = [datetime(year, 3, 5, tzinfo=UTC) + timedelta(minutes=i) for i in range(20)]
+    done = read(tmp_path, flat_bars(int(time.timestamp()) * 10**9 for time in times))
+    assert ([bar[0] for bar in parse(done.stdout)], done.stderr) == ([f"{time:%FT%TZ}" for time in times], "")
+
+
+def test_days_that_begin_like_months(tmp_path):
+    assert parse(read(tmp_path, flat_bars(range(200106, 200118))).stdout)[0][0] == "2020-01-06T00:00:00Z"
+    settled = read(tmp_path, flat_bars(range(200106, 200111)), {"data.date_order": "ymd"})
+    assert parse(settled.stdout)[0][0] == "2020-01-06T00:00:00Z"
 
 
 def test_a_date_late_in_the_file_settles_the_order(tmp_path):
