@@ -8,8 +8,10 @@ BEGIN_C
 // A clock that never runs backward.
 double system_seconds(void);
 void system_sleep(double seconds);
-// Bytes of main memory that a new allocation could have.
+// Bytes of main memory that a new allocation could have, under the machine's, the control groups' and ulimit's limits.
 size_t system_free_memory(void);
+// The same, as the proc and sys in the folder `root` tell it.
+size_t system_free_memory_under(const char *root);
 // Those that this process may run on.
 int system_cores(void);
 bool system_is_terminal(FILE *stream);
