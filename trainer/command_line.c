@@ -200,7 +200,8 @@ static int check_complete(const CommandLine *line, Error *error) {
 }
 
 static int parse_help(CommandLine *line, const char *topic, Error *error) {
-    line->wish = !topic ? WISH_OVERVIEW : !strcmp(topic, "settings") ? WISH_SETTINGS : WISH_HELP;
+    bool itself = !topic || *topic == '-' || !strcmp(topic, "help");
+    line->wish = itself ? WISH_OVERVIEW : !strcmp(topic, "settings") ? WISH_SETTINGS : WISH_HELP;
     return line->wish == WISH_HELP ? find_command(topic, &line->command, error) : STATUS_OK;
 }
 

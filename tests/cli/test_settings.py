@@ -38,6 +38,11 @@ def test_help_has_an_example_made_of_documented_flags(command):
     assert set(re.findall(r"^\| `(--[\w-]+)", section, re.MULTILINE)) == flags - {"--help"}
 
 
+@pytest.mark.parametrize("words", ["help", "help --help", "help -h", "help help"])
+def test_help_on_help_is_the_overview(words):
+    assert trainer(*words.split()).stdout == trainer("--help").stdout
+
+
 @pytest.mark.parametrize(
     ("words", "said"),
     [
