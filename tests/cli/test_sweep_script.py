@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -32,7 +33,7 @@ def long_sweep(tmp_path_factory):
     """Its options but for --out, and its results when nothing interrupts it."""
     folder = tmp_path_factory.mktemp("long") / AWKWARD
     folder.mkdir()
-    options = ["--config", write_config(folder / f"{AWKWARD}.ini", LONG), "--seeds", "1-2"]
+    options = ["--config", write_config(folder / f"{AWKWARD}.ini", LONG), "--seeds", "1-3"]
     trainer("sweep", *options, "--out", folder / "whole")
     return options, results(folder / "whole")
 
@@ -49,9 +50,9 @@ def test_shards_on_cores_give_the_bits_of_one_process_and_a_report(tmp_path, tin
 
 def test_a_signal_stops_every_shard_and_the_same_command_goes_on(tmp_path, long_sweep):
     options, expected = long_sweep
-    command = [SCRIPT, *options, "--shards", "2", "--no-report", "--out", tmp_path / "out"]
+    command = [SCRIPT, *options, "--shards", "3", "--no-report", "--out", tmp_path / "out"]
     with subprocess.Popen(command, env=os.environ | ENV) as script:
-        wait_for("checkpoints", lambda: len(list(tmp_path.glob("out/*/last.h5"))) == 2)
+        wait_for("checkpoints", lambda: len(list(tmp_path.glob("out/*/last.h5"))) == 3)
         script.terminate()
     assert script.returncode == 128 + signal.SIGTERM
     assert not list(tmp_path.glob("out/*/summary.json"))
@@ -88,7 +89,17 @@ def test_a_bad_command_is_refused_once_before_anything_is_written(tmp_path, tiny
     assert not (tmp_path / "out").exists()
 
 
-def test_slurm_tasks_that_are_stopped_midway_and_requeued_end_with_the_same_bits(tmp_path, long_sweep):
+def process_of_shard(shard, out):
+    """The id of the trainer that does this shard of the sweep in `out`."""
+    ending = [b"--out", bytes(out), b"--shard", shard.encode(), b""]
+    for path in Path("/proc").glob("[0-9]*/cmdline"):
+        with suppress(OSError):
+            if path.read_bytes().split(b"\0")[-5:] == ending:
+                return int(path.parent.name)
+    raise AssertionError(f"shard {shard} is not running")
+
+
+def test_slurm_tasks_that_are_stopped_or_killed_midway_and_requeued_end_with_the_same_bits(tmp_path, long_sweep):
     options, expected = long_sweep
     out = tmp_path / AWKWARD
     with slurm_cluster(tmp_path / "slurm") as slurm:
@@ -98,15 +109,21 @@ def test_slurm_tasks_that_are_stopped_midway_and_requeued_end_with_the_same_bits
         slurm("scontrol", "requeue", f"{array}_1")  # as on preemption
         wait_for("a checkpoint", (out / "seed-2/last.h5").exists)
         slurm("scancel", "--batch", "--signal=USR1", f"{array}_2")  # as near the time limit
+        wait_for("a checkpoint", (out / "seed-3/last.h5").exists)
+        os.kill(process_of_shard("3/3", out), signal.SIGKILL)  # with no warning, and no last checkpoint
         pending = ["squeue", "--noheader", "--array", "--states=PENDING", "--jobs", array]
-        wait_for("both tasks to be requeued", lambda: len(slurm(*pending).stdout.splitlines()) == 2)
+        wait_for("the tasks to be requeued", lambda: len(slurm(*pending).stdout.splitlines()) == 3)
         assert not list(out.glob("*/summary.json"))
         assert not (out / "report.json").exists()
         # In place of two minutes' wait. A node refuses a job that comes back in the second in which it was stopped.
         slurm("scontrol", "update", f"JobId={array}", "StartTime=now+2")
         wait_for("the queue to empty", lambda: not slurm("squeue", "--noheader").stdout)
     assert results(out) == expected
-    assert all("restarts so far: 1" in (out / f"logs/shard-{task}.log").read_text() for task in (1, 2))
+    assert all("restarts so far: 1" in (out / f"logs/shard-{task}.log").read_text() for task in (1, 2, 3))
+    killed = (out / "logs/shard-3.log").read_text()
+    assert "was killed" in killed
+    assert "stopped by" not in killed.lower()
+    assert read_summary(out / "seed-3")["timings"]["first_step"] > 0
     report = json.loads((out / "report.json").read_text())
     assert report["missing"] == []
     assert report["verdict"][:20] in (out / "logs/report.log").read_text()
