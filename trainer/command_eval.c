@@ -6,8 +6,6 @@
 
 #include <stdlib.h>
 
-enum { SUMMARY_VERSION = 1 };
-
 typedef struct {
     const Arguments *arguments;
     Policy policy;
@@ -37,21 +35,15 @@ static int choose_settings(Evaluation *evaluation, Error *error) {
     return STATUS_OK;
 }
 
-static bool folder_has(const char *folder, const char *name) {
-    char path[PATH_BYTES];
-    Error too_long;
-    return !system_join(path, folder, name, &too_long) && system_path_kind(path) != PATH_MISSING;
-}
-
 static int check_folder(const Arguments *arguments, Error *error) {
     const char *out = arguments->out;
     if (system_path_kind(out) == PATH_FILE) return REFUSE(error, "--out: %s is a file, not a folder", out);
-    if (folder_has(out, "last.h5") || folder_has(out, "metrics.csv"))
+    if (folder_holds(out, LAST_FILE) || folder_holds(out, "metrics.csv"))
         return REFUSE(error, "%s holds a training run, which eval never overwrites; name another folder with --out",
                       out);
-    static const char *const FILES[] = {"summary.json", "test_ledger.csv", "trades.csv", "config.ini"};
+    static const char *const FILES[] = {SUMMARY_FILE, "test_ledger.csv", "trades.csv", CONFIG_FILE};
     for (int i = 0; i < COUNT_OF(FILES) && !arguments->force; i++)
-        if (folder_has(out, FILES[i]))
+        if (folder_holds(out, FILES[i]))
             return REFUSE(error, "%s already holds %s; --force overwrites it", out, FILES[i]);
     return STATUS_OK;
 }
@@ -135,13 +127,6 @@ static int64_t warn_of_overlap(const Evaluation *evaluation, Period period, cons
     return shared;
 }
 
-static int write_file(const char *folder, const char *name, const char *text, Error *error) {
-    char path[PATH_BYTES];
-    if (!text) return FAIL(error, "out of memory for %s", name);
-    TRY(system_join(path, folder, name, error));
-    return system_replace_file(path, text, strlen(text), error);
-}
-
 // Away from the policy's own test range, [fold] is made to say where trading began.
 static int write_settings(const Evaluation *evaluation, Error *error) {
     const Policy *policy = &evaluation->policy;
@@ -154,10 +139,7 @@ static int write_settings(const Evaluation *evaluation, Error *error) {
         settings.fold.embargo_bars = 0;
         settings.fold.count = settings.fold.index = 1;
     }
-    char *text = settings_text(&settings);
-    int status = write_file(evaluation->arguments->out, "config.ini", text, error);
-    free(text);
-    return status;
+    return folder_write_settings(evaluation->arguments->out, &settings, error);
 }
 
 static int write_summary(const Evaluation *evaluation, double seconds, Error *error) {
@@ -187,7 +169,7 @@ static int write_summary(const Evaluation *evaluation, double seconds, Error *er
     json_end(&json);
     backtest_json(&evaluation->result, &json);
     json_end(&json);
-    int status = write_file(evaluation->arguments->out, "summary.json", text.failed ? NULL : text.data, error);
+    int status = folder_write_text(evaluation->arguments->out, SUMMARY_FILE, &text, error);
     text_free(&text);
     return status;
 }
@@ -197,7 +179,7 @@ static int trade_and_write(Evaluation *evaluation, Error *error) {
     const char *out = evaluation->arguments->out;
     char summary[PATH_BYTES];
     TRY(check_folder(evaluation->arguments, error));
-    TRY(system_join(summary, out, "summary.json", error));
+    TRY(system_join(summary, out, SUMMARY_FILE, error));
     TRY(system_remove(summary, error));
     double start = system_seconds();
     TRY(backtest_run(&evaluation->policy, &evaluation->dataset.market, evaluation->range, out, &evaluation->result,

@@ -2,6 +2,7 @@
 #include "kernels/system.h"
 #include "trainer/commands.h"
 #include "trainer/inspect/trace.h"
+#include "trainer/run/run.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -46,7 +47,7 @@ static int planned_runs(const char *folder) {
 
 static int find_runs(const char *folder, void *context, Error *error) {
     Runs *runs = context;
-    if (folder_holds(folder, "config.ini") && folder_holds(folder, "isv.csv")) return add_run(runs, folder, error);
+    if (folder_holds(folder, CONFIG_FILE) && folder_holds(folder, "isv.csv")) return add_run(runs, folder, error);
     if (runs->depth == DEEPEST) return STATUS_OK;
     int before = runs->count, planned = planned_runs(folder);
     runs->depth++;

@@ -14,7 +14,7 @@ import numpy as np
 from . import InputError
 from .stats import Array
 
-SWEEP_FORMAT, SWEEP_VERSION = "isv-trainer-sweep", 1
+VERSIONS = {"isv-trainer-sweep": 1, "isv-trainer-summary": 1, "isv-trainer-eval": 1}
 LEDGER_COLUMNS = ("units", "cost", "equity", "close", "market_return", "traded")
 
 Grid = tuple[tuple[str, str], ...]  # one configuration: a value for each key of the sweep's grid
@@ -32,6 +32,17 @@ def reading(path: Path) -> Iterator[Path]:
         raise InputError(f"{path}: it lacks {error}") from error
     except (ValueError, TypeError, IndexError, AttributeError, configparser.Error) as error:
         raise InputError(f"{path}: {error}") from error
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    with reading(path):
+        content: dict[str, Any] = json.loads(path.read_bytes())
+        version, known = content["format_version"], VERSIONS.get(content["format"])
+        if not known:
+            raise ValueError("ISV Trainer did not write it")
+        if version > known:
+            raise ValueError(f"a newer ISV Trainer wrote it: its format is version {version}, and this reads {known}")
+        return content
 
 
 def label(grid: Grid) -> str:
@@ -99,8 +110,7 @@ class Run:
 
     @cached_property
     def summary(self) -> dict[str, Any]:
-        with reading(self.folder / "summary.json") as path:
-            return dict(json.loads(path.read_bytes())) if self.status == "done" else {}
+        return read_json(self.folder / "summary.json") if self.status == "done" else {}
 
     @cached_property
     def metrics(self) -> Table:
@@ -165,11 +175,9 @@ class Study:
 
 def read_plan(folder: Path) -> list[Run]:
     with reading(folder / "sweep.json") as path:
-        plan = json.loads(path.read_bytes())
-        if plan["format"] != SWEEP_FORMAT or not plan["runs"]:
-            raise ValueError("it is not the plan of a sweep")
-        if plan["format_version"] > SWEEP_VERSION:
-            raise ValueError(f"its format is version {plan['format_version']}, and this report reads {SWEEP_VERSION}")
+        plan = read_json(path)
+        if not plan["runs"]:
+            raise ValueError("it lists no runs")
         return [
             Run(folder / run["folder"], run["folder"], int(run["seed"]), int(run["fold"]), tuple(run["grid"].items()))
             for run in plan["runs"]

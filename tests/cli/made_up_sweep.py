@@ -58,7 +58,15 @@ def write_run(folder, seed, fold, first, close, exposure, cost_bps, validation):
         "metrics.csv": f"epoch,q_loss,validation_return\n1,0.5,{validation}\n2,0.4,{validation - 1}\n",
         "isv.csv": "epoch,dd_floor,dd_floor.target,dd_floor.n\n1,0.25,,0\n2,0.1,0.05,1\n",
         "test_ledger.csv": "time,action,units,fill_price,cost,equity,close,market_return,traded\n" + "".join(ledger),
-        "summary.json": json.dumps({"best_epoch": 1, "test": test, "baselines": baselines}),
+        "summary.json": json.dumps(
+            {
+                "format": "isv-trainer-summary",
+                "format_version": 1,
+                "best_epoch": 1,
+                "test": test,
+                "baselines": baselines,
+            }
+        ),
     }
     folder.mkdir(parents=True)
     for name, text in files.items():

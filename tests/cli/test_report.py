@@ -176,6 +176,7 @@ def test_tensorboard_gets_each_curve_once(tmp_path):
     ("name", "damage", "cause"),
     [
         ("sweep.json", lambda text: text.replace('"format_version": 1', '"format_version": 2'), "version 2"),
+        ("fold-1/seed-1/summary.json", lambda text: text.replace('_version": 1', '_version": 2'), "version 2"),
         ("sweep.json", lambda text: "[]", "list"),
         ("fold-1/seed-1/summary.json", lambda text: text[:50], "line 1"),
         ("fold-1/seed-1/summary.json", lambda text: text.replace("closing_cost", "x"), "lacks 'closing_cost'"),

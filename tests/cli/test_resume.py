@@ -239,6 +239,18 @@ def test_a_bad_checkpoint_is_refused_with_the_cause(finished, damage, cause):
     assert stamps(finished) == before
 
 
+@pytest.mark.parametrize(("name", "label"), [("summary.json", '"format_version": '), ("config.ini", "format ")])
+def test_a_newer_release_s_text_files_are_refused(finished, name, label):
+    path = finished / name
+    path.write_text(path.read_text().replace(f"{label}1", f"{label}2"))
+    before = stamps(finished)
+    for command in (["isv"], ["--config", finished / "config.ini", "--set", "run.epochs=3", "--resume", "--out"]):
+        said = trainer(*command, finished, status=2).stderr
+        assert name in said
+        assert "format version is 2" in said
+    assert stamps(finished) == before
+
+
 def test_a_live_run_can_be_read_but_not_entered(tmp_path):
     out, settings = tmp_path / "run", ENDLESS | {"run.checkpoint_seconds": 0}
     with training(out, settings) as process:

@@ -4,6 +4,7 @@
 #include "kernels/maths.h"
 #include "kernels/system.h"
 #include "trainer/inspect.h"
+#include "trainer/run/run.h"
 
 #include <stdlib.h>
 
@@ -110,23 +111,18 @@ static int read_table(Trace *trace, const char *name, bool isv, Error *error) {
     return status;
 }
 
-bool folder_holds(const char *folder, const char *name) {
-    char path[PATH_BYTES];
-    Error unused;
-    return !system_join(path, folder, name, &unused) && system_path_kind(path) == PATH_FILE;
-}
-
 int trace_read(Trace *trace, const char *folder, Error *error) {
     memset(trace, 0, sizeof *trace);
     if (!(trace->folder = malloc(strlen(folder) + 1))) return FAIL(error, "out of memory");
     memcpy(trace->folder, folder, strlen(folder) + 1);
     char path[PATH_BYTES];
-    TRY(system_join(path, folder, "config.ini", error));
+    TRY(system_join(path, folder, CONFIG_FILE, error));
+    TRY(folder_check_version(folder, error));
     TRY(settings_load(&trace->settings, path, NULL, 0, error));
     TRY(settings_isv(&trace->settings, &trace->isv, error));
     // Asked first, so that a run that ends meanwhile is not called finished with an epoch unread.
-    trace->finished = folder_holds(folder, "summary.json");
-    bool failed = folder_holds(folder, "fault.txt");
+    trace->finished = folder_holds(folder, SUMMARY_FILE);
+    bool failed = folder_holds(folder, FAULT_FILE);
     TRY(read_table(trace, "isv.csv", true, error));
     TRY(read_table(trace, "metrics.csv", false, error));
     trace->finished = failed || (trace->finished && trace->count >= trace->settings.run.epochs);

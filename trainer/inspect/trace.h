@@ -45,7 +45,6 @@ typedef struct {
 int trace_read(Trace *trace, const char *folder, Error *error);
 void trace_free(Trace *trace);
 void trace_find_flags(Trace *trace);
-bool folder_holds(const char *folder, const char *name);
 
 RULE bool flag_warns(FlagKind kind) { return kind <= FLAG_OSCILLATES; }
 // As JSON spells it.

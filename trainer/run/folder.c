@@ -11,7 +11,7 @@
 static const char *const FILES[] = {SUMMARY_FILE, FAULT_FILE,    "test_ledger.csv", "trades.csv", LAST_FILE,
                                     BEST_FILE,    "metrics.csv", "isv.csv",         CONFIG_FILE};
 
-static bool holds(const char *folder, const char *name) {
+bool folder_holds(const char *folder, const char *name) {
     char path[PATH_BYTES];
     Error unused;
     return !system_join(path, folder, name, &unused) && system_path_kind(path) != PATH_MISSING;
@@ -24,8 +24,28 @@ int folder_write_text(const char *folder, const char *name, const Text *text, Er
     return system_replace_file(path, text->data, text->length, error);
 }
 
+int folder_write_settings(const char *folder, const Settings *settings, Error *error) {
+    char *spelt = settings_text(settings);
+    Text text = {.data = spelt, .length = spelt ? strlen(spelt) : 0, .failed = !spelt};
+    int status = folder_write_text(folder, CONFIG_FILE, &text, error);
+    text_free(&text);
+    return status;
+}
+
+int folder_check_version(const char *folder, Error *error) {
+    char *summary = NULL;
+    Error unused;
+    if (json_load(folder, SUMMARY_FILE, &summary, &unused)) return STATUS_OK;
+    long long version = strtoll(json_scalar(json_member(summary, "format_version")).text, NULL, 10);
+    free(summary);
+    if (version <= SUMMARY_VERSION) return STATUS_OK;
+    return REFUSE(error,
+                  "%s: a newer ISV Trainer wrote " SUMMARY_FILE ": its format version is %lld, and this one reads %d",
+                  folder, version, SUMMARY_VERSION);
+}
+
 RunStatus run_status(const char *folder) {
-    return holds(folder, SUMMARY_FILE) ? RUN_DONE : holds(folder, FAULT_FILE) ? RUN_FAILED : RUN_MISSING;
+    return folder_holds(folder, SUMMARY_FILE) ? RUN_DONE : folder_holds(folder, FAULT_FILE) ? RUN_FAILED : RUN_MISSING;
 }
 
 const char *run_status_name(RunStatus status) {
@@ -44,7 +64,7 @@ int run_read_fault(const char *folder, Error *fault, Error *error) {
 
 static int refuse_old_run(const char *folder, Error *error) {
     for (int i = COUNT_OF(FILES) - 1; i >= 0; i--)
-        if (holds(folder, FILES[i]))
+        if (folder_holds(folder, FILES[i]))
             return REFUSE(error,
                           "%s already holds a run (%s exists). Continue it with --resume, overwrite it with --force, "
                           "or choose another folder with --out",
@@ -91,8 +111,9 @@ int run_survey(const char *folder, Settings *settings, Past *past, Error *error)
     Settings saved;
     settings_default(&saved);
     *past = (Past){0};
+    TRY(folder_check_version(folder, error));
     survey_summary(folder, past);
-    if (holds(folder, LAST_FILE)) {
+    if (folder_holds(folder, LAST_FILE)) {
         TRY(survey_checkpoint(folder, &saved, past, error));
     } else {
         char path[PATH_BYTES];
@@ -129,7 +150,7 @@ int run_open(Run *run, Error *error) {
     PathKind kind = system_path_kind(run->folder);
     if (kind == PATH_FILE) return REFUSE(error, "%s is a file, and a run needs a folder", run->folder);
     if (kind == PATH_MISSING) return STATUS_OK;
-    if (holds(run->folder, LOCK_FILE)) TRY(lock_folder(run->folder, &run->lock, error));
+    if (folder_holds(run->folder, LOCK_FILE)) TRY(lock_folder(run->folder, &run->lock, error));
     if (run->old_run == OLD_RUN_REFUSED) return refuse_old_run(run->folder, error);
     return run->old_run == OLD_RUN_RESUMED ? run_survey(run->folder, &run->settings, &run->past, error) : STATUS_OK;
 }
@@ -152,7 +173,7 @@ int run_restore(Run *run, ArrayList *saved, Error *error) {
 // A folder without a lock's file was not locked when it was opened. If it has one now, another process came between.
 static int claim_folder(Run *run, Error *error) {
     if (run->lock.held) return STATUS_OK;
-    if (holds(run->folder, LOCK_FILE)) return REFUSE(error, "%s is in use by another process", run->folder);
+    if (folder_holds(run->folder, LOCK_FILE)) return REFUSE(error, "%s is in use by another process", run->folder);
     TRY(system_make_folders(run->folder, error));
     return lock_folder(run->folder, &run->lock, error);
 }
@@ -179,11 +200,7 @@ int run_discard(const char *folder, Error *error) {
 int run_begin(Run *run, Error *error) {
     TRY(claim_folder(run, error));
     TRY(clear_folder(run->folder, run->past.step ? LAST_FILE : CONFIG_FILE, error));
-    char *settings = settings_text(&run->settings);
-    Text text = {.data = settings, .length = settings ? strlen(settings) : 0, .failed = !settings};
-    int status = folder_write_text(run->folder, CONFIG_FILE, &text, error);
-    text_free(&text);
-    TRY(status);
+    TRY(folder_write_settings(run->folder, &run->settings, error));
     return history_write(&run->history, run->folder, error);
 }
 

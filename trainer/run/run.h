@@ -10,6 +10,7 @@
 #define SUMMARY_FILE "summary.json"
 #define FAULT_FILE "fault.txt"
 
+enum { SUMMARY_VERSION = 1 };
 enum { EDGE_T = 3 }; // the least validation_t that counts as an edge
 
 // What becomes of a run that the folder already holds.
@@ -62,8 +63,12 @@ typedef struct {
     Backtest backtest;
 } Run;
 
-// Replaces FOLDER/NAME atomically.
+bool folder_holds(const char *folder, const char *name);
+// These replace FOLDER/NAME, and FOLDER/config.ini, atomically.
 int folder_write_text(const char *folder, const char *name, const Text *text, Error *error);
+int folder_write_settings(const char *folder, const Settings *settings, Error *error);
+// Refuses a summary.json of a newer format, which also stands for the CSV files beside it.
+int folder_check_version(const char *folder, Error *error);
 
 RunStatus run_status(const char *folder);
 const char *run_status_name(RunStatus status);

@@ -2,8 +2,6 @@
 #include "trainer/inspect.h"
 #include "trainer/run/run.h"
 
-enum { SUMMARY_VERSION = 1 };
-
 static const char *precision_name(const Placement *placement) {
     return placement->precision == PRECISION_BF16 ? "bf16" : "fp32";
 }

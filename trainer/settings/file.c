@@ -83,6 +83,12 @@ static int parse(Settings *settings, Text *text, const char *name, const char *f
     TRY(text_check(text, error));
     if (strlen(text->data) != text->length) return REFUSE(error, "%s: this is a binary file, not settings", name);
     if (text->length && text->data[text->length - 1] == 0x1A) text->data[--text->length] = 0; // DOS's end of file
+    size_t heading = strlen(SETTINGS_HEADING);
+    long version = strncmp(text->data, SETTINGS_HEADING, heading) ? 0 : strtol(text->data + heading, NULL, 10);
+    if (version > SETTINGS_VERSION)
+        return REFUSE(error,
+                      "%s:1: a newer ISV Trainer wrote this file: its format version is %ld, and this one reads %d",
+                      name, version, SETTINGS_VERSION);
 
     Reader reader = {.settings = settings, .source = {true, folder}, .rest = text->data, .error = error};
     int malformed = ini_parse_stream(next_line, &reader, on_key, &reader);
@@ -96,8 +102,8 @@ static int read_bytes(Settings *settings, const char *bytes, size_t size, const 
                       Error *error) {
     Text text = {0};
     // Our own text holds paths byte for byte, whatever their encoding.
-    size_t heading = strlen(SETTINGS_HEADING "\n");
-    if (size >= heading && !memcmp(bytes, SETTINGS_HEADING "\n", heading))
+    size_t heading = strlen(SETTINGS_HEADING);
+    if (size > heading + 1 && !memcmp(bytes, SETTINGS_HEADING, heading) && bytes[heading + 1] == '\n')
         text_append(&text, bytes, size);
     else
         typed_decode(bytes, size, &text);

@@ -61,7 +61,8 @@ enum {
 extern const Key SETTING_KEYS[KEY_COUNT];
 
 // The first line of config.ini.
-#define SETTINGS_HEADING "; ISV Trainer: resolved settings, format 1"
+#define SETTINGS_HEADING "; ISV Trainer: resolved settings, format "
+enum { SETTINGS_VERSION = 1 };
 
 // Refuses an unknown section with the nearest right one.
 int section_check(const char *section, Error *error);

@@ -83,7 +83,7 @@ int settings_check(const Settings *settings, Error *error) {
 
 char *settings_text(const Settings *settings) {
     Text text = {0};
-    text_add(&text, SETTINGS_HEADING "\n");
+    text_printf(&text, SETTINGS_HEADING "%d\n", SETTINGS_VERSION);
     for (const Key *key = SETTING_KEYS; key < SETTING_KEYS + KEY_COUNT; key++) {
         if (key == SETTING_KEYS || strcmp(key->section, key[-1].section) != 0)
             text_printf(&text, "\n[%s]\n", key->section);
