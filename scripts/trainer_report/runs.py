@@ -131,6 +131,18 @@ class Run:
     def tested(self) -> bool:
         return bool(self.summary.get("test"))
 
+    @property
+    def overlap(self) -> int:
+        """Bars that `trainer eval` traded though the policy was trained or chosen on them."""
+        with reading(self.folder / "summary.json"):
+            return int(sum(self.summary.get("overlap", {}).values()))
+
+    @property
+    def validation_span(self) -> tuple[str, str] | None:
+        with reading(self.folder / "summary.json"):
+            span = self.summary.get("ranges", {}).get("validation")
+            return (span["from"], span["to"]) if span else None
+
     def test(self, baseline: str | None = None) -> Account:
         with reading(self.folder / "summary.json"):
             figures = self.summary["baselines"][baseline] if baseline else self.summary["test"]

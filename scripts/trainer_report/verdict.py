@@ -30,6 +30,8 @@ def why_not(analysis: Analysis, evidence: Evidence) -> tuple[str, str] | None:
     """The headline and the reason, from the first condition of an edge that fails."""
     alpha, bars = evidence.estimates["alpha"], len(evidence.sample.time)
     found = f"Alpha is {change(alpha.iqm)} a year after costs"
+    if seen := sum(run.overlap for folds in analysis.chosen.seeds.values() for run in folds):
+        return "No verdict", f"The policy was trained or chosen on {seen:,} of these bars, so they are no test of it."
     if not evidence.by_seed["trades"].any():
         return "No edge", "The policies never traded."
     if bars < LEAST_BARS:
@@ -81,6 +83,11 @@ def notes_on_evidence(analysis: Analysis, evidence: Evidence, edge: bool) -> lis
         (edge and earned <= 0, f"The policies still returned {change(earned)}, through their exposure to the market."),
         (edge and seeds < FEW_SEEDS, f"{seeds} seeds give only a rough interval over seeds: run {FEW_SEEDS} or more."),
         (edge and not analysis.prior_trials, "If you tried other settings on these bars, give --prior-trials."),
+        (
+            len({folds[0].validation_span for each in analysis.configurations for folds in each.seeds.values()}) > 1,
+            "The configurations were validated on different times: their scores do not compare, and the ranking may "
+            "have seen the winner's test bars.",
+        ),
         (analysis.overfitting >= 0.5, "The best configuration of one period tends not to be good in another."),
     )
     return [note for holds, note in conditions if holds]

@@ -6,7 +6,7 @@ import sys
 import numpy as np
 import pytest
 
-from harness import ROOT, TRAINER, read_csv, read_summary, run, train
+from harness import ROOT, TRAINER, read_csv, read_summary, run, train, trainer
 from trainer_report.ablation import FAMILIES, cell
 from trainer_report.slots import SLOTS
 from trainer_report.words import change
@@ -42,6 +42,19 @@ def test_a_run_without_a_test_range_shows_its_training(tmp_path):
     found, page = report(tmp_path / "run", tmp_path)
     assert (found["edge"], found["verdict"]) == (False, "No verdict. fold.validation_end leaves no test range.")
     assert page.count("<img") == 2
+
+
+def test_bars_that_the_policy_has_seen_give_no_verdict(tmp_path, tiny_run):
+    trainer("eval", tiny_run, "--from", read_summary(tiny_run)["ranges"]["validation"]["from"], "--out", tmp_path)
+    run(sys.executable, ROOT / "scripts/report.py", tmp_path, "--no-html")
+    verdict = json.loads((tmp_path / "report.json").read_text())["verdict"]
+    assert verdict.startswith("No verdict. The policy was trained or chosen on 800 of these bars")
+
+
+def test_a_grid_that_moves_validation_is_noted(tmp_path, tiny_config):
+    grid = ["--grid", "fold.validation_end=70%,80%"]
+    trainer("sweep", "--config", tiny_config, "--seeds", 1, *grid, "--out", tmp_path)
+    assert "validated on different" in run(sys.executable, ROOT / "scripts/report.py", tmp_path, "--no-html").stdout
 
 
 def test_the_verdict_finds_the_planted_trend_and_not_a_rising_walk(tmp_path):
