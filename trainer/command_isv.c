@@ -38,7 +38,7 @@ static int planned_runs(const char *folder) {
     size_t size = 0;
     Error unused;
     int count = 0;
-    if (system_join(path, folder, "sweep.json", &unused) || system_read_file(path, SIZE_MAX, &text, &size, &unused))
+    if (system_join(path, folder, MANIFEST_FILE, &unused) || system_read_file(path, SIZE_MAX, &text, &size, &unused))
         return 0;
     for (const char *at = text; (at = strstr(at, "\"folder\":")); at++) count++;
     free(text);

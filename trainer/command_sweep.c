@@ -122,6 +122,8 @@ static int check(Shard *shard, Error *error) {
     const Sweep *sweep = &shard->sweep;
     if (system_path_kind(sweep->folder) == PATH_FILE)
         return REFUSE(error, "%s is a file, and a sweep needs a folder", sweep->folder);
+    if (folder_holds(sweep->folder, "metrics.csv") || folder_holds(sweep->folder, SUMMARY_FILE))
+        return REFUSE(error, "%s holds a single run: choose another folder with --out", sweep->folder);
     if (!shard->arguments->force) TRY(sweep_check_manifest(sweep, error));
     EACH_OWN_RUN (run, sweep) TRY(survey_job(shard, run, error));
     for (int point = sweep->point_count - 1; point >= 0; point--)

@@ -251,6 +251,13 @@ def test_a_newer_release_s_text_files_are_refused(finished, name, label):
     assert stamps(finished) == before
 
 
+def test_resuming_never_replaces_the_user_s_own_config(tmp_path):
+    config = write_config(tmp_path / "config.ini")
+    before = config.read_text()
+    assert "no run wrote" in trainer("--config", config, "--out", tmp_path, "--resume", status=2).stderr
+    assert config.read_text() == before
+
+
 def test_a_live_run_can_be_read_but_not_entered(tmp_path):
     out, settings = tmp_path / "run", ENDLESS | {"run.checkpoint_seconds": 0}
     with training(out, settings) as process:

@@ -170,3 +170,17 @@ def test_no_fold_depends_on_its_test_bars_or_later_ones(tmp_path, window):
 def test_a_bad_sweep_is_refused_before_anything_is_written(tmp_path, flags, said):
     assert said in sweep(tmp_path / "sweep", {}, *flags, status=2).stderr
     assert not (tmp_path / "sweep").exists()
+
+
+def test_a_run_and_a_sweep_never_share_a_folder(tmp_path, tiny_run):
+    sweep(tmp_path / "sweep", {}, "--seeds", "1")
+    assert "holds a sweep" in train(tmp_path / "sweep", {}, "--force", status=2).stderr
+    assert "holds a sweep" in trainer("eval", tiny_run, "--out", tmp_path / "sweep", status=2).stderr
+    train(tmp_path / "run")
+    assert "holds a single run" in sweep(tmp_path / "run", {}, "--seeds", "1", status=2).stderr
+
+
+def test_a_quote_within_a_grid_value_joins_nothing(tmp_path):
+    files = [str(write_bars(tmp_path / name, random_bars(3000))) for name in ('5".csv', "b.csv")]
+    sweep(tmp_path / "sweep", {"data.file": files[1]}, "--seeds", "1", "--grid", "data.file=" + ",".join(files))
+    assert manifest(tmp_path / "sweep")["grid"] == {"data.file": files}

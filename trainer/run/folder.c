@@ -2,6 +2,7 @@
 #include "checkpoints/checkpoint.h"
 #include "trainer/run/json_read.h"
 #include "trainer/run/run.h"
+#include "trainer/settings/keys.h"
 
 #include <stdlib.h>
 
@@ -107,6 +108,21 @@ static void survey_summary(const char *folder, Past *past) {
     free(summary);
 }
 
+// A run replaces its config.ini, which must not befall one that the user wrote.
+static int read_own_settings(const char *path, Settings *saved, Error *error) {
+    TRY(settings_read_file(saved, path, error));
+    char *text = NULL;
+    size_t size = 0;
+    TRY(system_read_file(path, SIZE_MAX, &text, &size, error));
+    bool ours = strstr(text, SETTINGS_HEADING);
+    free(text);
+    return ours ? STATUS_OK
+                : REFUSE(
+                      error,
+                      "no run wrote %s, and this one would replace it: rename it, or choose another folder with --out",
+                      path);
+}
+
 int run_survey(const char *folder, Settings *settings, Past *past, Error *error) {
     Settings saved;
     settings_default(&saved);
@@ -119,7 +135,7 @@ int run_survey(const char *folder, Settings *settings, Past *past, Error *error)
         char path[PATH_BYTES];
         TRY(system_join(path, folder, CONFIG_FILE, error));
         if (system_path_kind(path) == PATH_MISSING) return STATUS_OK;
-        TRY(settings_read_file(&saved, path, error));
+        TRY(read_own_settings(path, &saved, error));
     }
     if (settings->run.precision == PRECISION_AUTO) {
         if (past->step) settings->run.precision = saved.run.precision;
@@ -150,6 +166,8 @@ int run_open(Run *run, Error *error) {
     PathKind kind = system_path_kind(run->folder);
     if (kind == PATH_FILE) return REFUSE(error, "%s is a file, and a run needs a folder", run->folder);
     if (kind == PATH_MISSING) return STATUS_OK;
+    if (folder_holds(run->folder, MANIFEST_FILE))
+        return REFUSE(error, "%s holds a sweep: choose another folder with --out", run->folder);
     if (folder_holds(run->folder, LOCK_FILE)) TRY(lock_folder(run->folder, &run->lock, error));
     if (run->old_run == OLD_RUN_REFUSED) return refuse_old_run(run->folder, error);
     return run->old_run == OLD_RUN_RESUMED ? run_survey(run->folder, &run->settings, &run->past, error) : STATUS_OK;

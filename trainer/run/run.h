@@ -9,6 +9,7 @@
 #define BEST_FILE "best.h5"
 #define SUMMARY_FILE "summary.json"
 #define FAULT_FILE "fault.txt"
+#define MANIFEST_FILE "sweep.json" // in a sweep's folder
 
 enum { SUMMARY_VERSION = 1 };
 enum { EDGE_T = 3 }; // the least validation_t that counts as an edge

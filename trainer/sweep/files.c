@@ -4,7 +4,6 @@
 
 #include <stdlib.h>
 
-#define MANIFEST_FILE "sweep.json"
 enum { MANIFEST_VERSION = 1 };
 
 // The columns of sweep.csv that repeat members of summary.json.

@@ -69,9 +69,10 @@ static int assign(Settings *settings, int key, const char *value, size_t length,
     return status;
 }
 
-// Up to the first comma outside double quotes.
+// Up to the first comma outside double quotes, which count only in a value that starts with one.
 static size_t value_length(const char *text) {
     size_t length = 0;
+    if (text[strspn(text, " ")] != '"') return strcspn(text, ",");
     for (bool quoted = false; text[length] && (quoted || text[length] != ','); length++) quoted ^= text[length] == '"';
     return length;
 }
