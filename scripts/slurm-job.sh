@@ -22,11 +22,10 @@ shard=$!
 trap requeue USR1
 # Slurm signals every process of the job. Outliving the trainer gives it the time to checkpoint.
 trap 'wait "$shard"; exit' TERM
-status=0
-wait "$shard" || status=$?
-# Nor does Slurm requeue a task whose trainer is killed outright. A lack of memory would do that every time.
-if ((status == 128 + 9 && ${SLURM_RESTART_COUNT:-0} < 5)); then
+wait "$shard" || {
+    status=$?
+    # Nor does Slurm requeue a task whose trainer is killed outright. A lack of memory would kill it every time.
+    ((status == 128 + 9 && ${SLURM_RESTART_COUNT:-0} < 5)) || exit "$status"
     echo "the trainer was killed: the task goes back into the queue"
     scontrol requeue "${SLURM_ARRAY_JOB_ID}_$SLURM_ARRAY_TASK_ID"
-fi
-exit "$status"
+}
