@@ -120,7 +120,7 @@ bool layout_find_split_date(const Sample *sample, const Span *names, int count, 
     int *column = layout->column, day = 0;
     while (day < count && !span_among(names[day], "day")) day++;
     if (day == count || column[ROLE_YEAR] == NO_COLUMN || column[ROLE_MONTH] == NO_COLUMN) return false;
-    layout->split_date = true, column[ROLE_TIME] = day;
+    layout->split_date = true, layout->numbers = NUMBERS_AS_DATES, column[ROLE_TIME] = day;
     layout->clock = find_clock(sample, rank, (int)most(day, most(column[ROLE_YEAR], column[ROLE_MONTH])));
     layout->clock_digits = layout->clock == NO_COLUMN ? 0 : clock_digits(sample, layout->clock);
     return true;

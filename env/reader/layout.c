@@ -152,8 +152,11 @@ static int find_named_time(const Sample *sample, Header *header, Layout *layout,
     int *rank = header->time_rank;
     for (int i = 0; i < sample->width; i++)
         rank[i] = i < header->count && header->meanings[i].role == ROLE_TIME ? header->meanings[i].rank : RANKS;
-    if (layout_find_time(sample, rank, layout)) return STATUS_OK;
-    if (layout_find_split_date(sample, header->names, header->count, rank, layout)) return STATUS_OK;
+    bool found = layout_find_time(sample, rank, layout);
+    // A time of day such as 101500 can pass for a date.
+    int time = layout->column[ROLE_TIME];
+    bool sure = found && (span_length(sample_cell(sample, 0, time)) > 6 || !span_among(header->names[time], "time"));
+    if (sure || layout_find_split_date(sample, header->names, header->count, rank, layout) || found) return STATUS_OK;
     int named = 0;
     while (named < sample->width && rank[named] == RANKS) named++;
     if (named < sample->width && span_has_digit(sample_cell(sample, 0, named))) {
@@ -163,7 +166,7 @@ static int find_named_time(const Sample *sample, Header *header, Layout *layout,
     // An index column has no name, or one that belongs to the row, as "Price" does over yfinance's dates.
     for (int i = 0; i < sample->width; i++) {
         rank[i] = i && cell_is_number(sample_cell(sample, 0, i)) ? RANKS : RANK_PART;
-        for (int role = 0; role < ROLES; role++)
+        for (int role = 0; role < ROLE_YEAR; role++)
             if (layout->column[role] == i) rank[i] = RANKS;
     }
     if (layout_find_time(sample, rank, layout)) return STATUS_OK;

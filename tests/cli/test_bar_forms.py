@@ -213,6 +213,14 @@ def test_nanoseconds_are_no_ticks(tmp_path, year):
     assert ([bar[0] for bar in parse(done.stdout)], done.stderr) == ([f"{time:%FT%TZ}" for time in times], "")
 
 
+@pytest.mark.parametrize(
+    ("names", "cells", "wanted"),
+    [("Year,Month,Day,Time", "2024,1,2,101500", "2024-01-02T10:15:00Z"), ("Month", "2024-03", "2024-03-01T00:00:00Z")],
+)
+def test_a_column_named_month(tmp_path, names, cells, wanted):
+    assert parse(read(tmp_path, f"{names},o,h,l,c\n{cells},1,1,1,1\n").stdout)[0][0] == wanted
+
+
 def test_days_that_begin_like_months(tmp_path):
     assert parse(read(tmp_path, flat_bars(range(200106, 200118))).stdout)[0][0] == "2020-01-06T00:00:00Z"
     settled = read(tmp_path, flat_bars(range(200106, 200111)), {"data.date_order": "ymd"})
