@@ -114,7 +114,7 @@ static int read_lines(Sample *sample, Source *source, bool patient, Span *cells,
 
 int sample_take(Sample *sample, Source *source, bool patient, uint32_t *place, Error *error) {
     *sample = (Sample){.header = -1};
-    sample->lines = malloc(MOST_SAMPLE_LINES * sizeof(Line));
+    sample->lines = calloc(MOST_SAMPLE_LINES, sizeof(Line));
     sample->text = malloc(MOST_SAMPLE_BYTES + MOST_LINE_BYTES);
     Span *cells = malloc(MOST_CELLS * sizeof(Span));
     int status = sample->lines && sample->text && cells ? read_lines(sample, source, patient, cells, place, error)

@@ -94,7 +94,7 @@ static int cross(Sweep *sweep, Axis *axis, const char *values, Error *error) {
     for (const char *at = values + value_length(values); *at; at += 1 + value_length(at + 1)) count++;
     if ((int64_t)count * sweep->point_count > MOST_POINTS)
         return REFUSE(error, "a grid has at most %d points", MOST_POINTS);
-    axis->values = calloc(count, sizeof *axis->values);
+    axis->values = calloc(count, sizeof *axis->values), axis->count = 0;
     if (!axis->values) return out_of_memory(error);
     Point *points = realloc(sweep->points, (size_t)count * sweep->point_count * sizeof *points);
     if (!points) return out_of_memory(error);
