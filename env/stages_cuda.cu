@@ -19,6 +19,11 @@ DEVICE void warm(int slot, const void *start, size_t at, size_t bytes) {
                          : "memory");
 }
 
+// Before a block gives up its shared memory.
+DEVICE void finish_warming() {
+    if constexpr (HAS_BF16) asm volatile("cp.async.wait_all;" ::: "memory");
+}
+
 // By a warp.
 DEVICE void warm_rules(const World &world, int run) {
     warm(SPEC_SLOT, IN_RUN(&world, spec, run), threadIdx.x * SECTOR, offsetof(RunSpec, isv));
@@ -105,6 +110,7 @@ template <class Quad> __global__ __launch_bounds__(LANES, 20) void observe_rows(
         if (pass == PASS_ACT) warm_quotes(world, run, row, 1);
         return training_sight(&world, run, pass, row);
     });
+    finish_warming();
 }
 
 template <class Quad>
@@ -113,15 +119,15 @@ __global__ __launch_bounds__(LANES) void advance_segments(const __grid_constant_
     warm_rules(world, blockIdx.y);
     write_inputs<Quad>(world, PASS_VALIDATE, blockIdx.x * LANES,
                        [&](int row) { return advance_segment(&world, blockIdx.y, row, starting); });
+    finish_warming();
 }
 
 __global__ __launch_bounds__(LANES) void collect_envs(const __grid_constant__ World world, bool priming) {
     await_predecessors();
     int run = blockIdx.y, env = blockIdx.x * LANES + threadIdx.x;
     warm_rules(world, run);
-    if (env >= world.producers.envs) return;
-    warm_quotes(world, run, env, 2);
-    collect_env(&world, run, env, priming);
+    if (env < world.producers.envs) warm_quotes(world, run, env, 2), collect_env(&world, run, env, priming);
+    finish_warming();
 }
 
 __global__ __launch_bounds__(TEAM) void score_segments(const __grid_constant__ World world) {

@@ -10,7 +10,7 @@ typedef struct {
     int processors; // multiprocessors
     bool overlap;   // a kernel may be set up while the one before it ends
     int launches;   // of kernels, so far
-    int failure;    // the first CUDA error of a launch, which `check` reports
+    int failure;    // the first CUDA error of a launch, which `finish` reports
 } Queue;
 
 typedef struct DeviceOps DeviceOps;
@@ -64,7 +64,8 @@ typedef struct {
     char name[256];
     int major, minor, processors;
     size_t memory;
-    int code; // the architecture that the loaded code was written for: 75 for the PTX, 90 for sm_90a
+    int code;       // the architecture that the loaded code was written for: 75 for the PTX, 90 for sm_90a
+    bool has_wgmma; // in that code
 } Card;
 
 int cuda_count(int *count, Error *error);

@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define CUDA(call)                                                                                                     \
     do {                                                                                                               \
@@ -72,7 +73,10 @@ int open(Device *device, Error *error) {
     CUDA(cudaEventCreateWithFlags(&gpu.snapped, cudaEventDisableTiming | cudaEventBlockingSync));
     device->main.stream = gpu.main, device->side.stream = gpu.side;
     device->main.processors = device->side.processors = card.processors;
-    device->main.overlap = device->side.overlap = card.code >= 90; // older code has no await_predecessors
+    // Older code has no await_predecessors, and graphs before CUDA 12.3 have no edges for it.
+    int driver = 0;
+    CUDA(cudaDriverGetVersion(&driver));
+    device->main.overlap = device->side.overlap = card.code >= 90 && least(driver, CUDART_VERSION) >= 12030;
     return allocate(device, sizeof(Timesheet), false, (void **)&gpu.timesheet, error);
 }
 
@@ -204,5 +208,6 @@ int cuda_describe(int index, Card *card, Error *error) {
         return FAIL(error, "%s (sm_%d%d) cannot run this build, which is for %s: %s", card->name, card->major,
                     card->minor, TRAINER_CUDA_ARCHS, cudaGetErrorString(status));
     card->code = attributes.ptxVersion;
+    card->has_wgmma = card->major == 9 && card->code == 90 && strstr(TRAINER_CUDA_ARCHS, "sm_90a"); // sm_90 has none
     return STATUS_OK;
 }

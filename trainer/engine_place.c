@@ -52,7 +52,7 @@ static int choose_precision(Placement *placement, const Card *card, Precision wa
     if (wanted == PRECISION_BF16 && obstacle)
         return REFUSE(error, "run.precision is bf16, but %s; set it to fp32 or auto", obstacle);
     placement->precision = wanted == PRECISION_FP32 || obstacle ? PRECISION_FP32 : PRECISION_BF16;
-    placement->hopper = card && card->code == 90 && !(kernels && !strcmp(kernels, "portable"));
+    placement->hopper = card && card->has_wgmma && !(kernels && !strcmp(kernels, "portable"));
     size_t used = strlen(placement->why);
     if (wanted == PRECISION_AUTO && card)
         snprintf(placement->why + used, sizeof placement->why - used, "%s%s, since %s", used ? "; " : "",
@@ -92,7 +92,7 @@ void engine_describe(char *text, size_t size) {
     const char *built = "back ends: cpu fp32 (built without CUDA)\narchitectures: none";
 #endif
     size_t at =
-        (size_t)snprintf(text, size, "%s\ncpu: %s, %d threads\n", built, vector_code()->name, omp_get_max_threads());
+        (size_t)snprintf(text, size, "%s\ncpu: %s, threads: %d\n", built, vector_code()->name, omp_get_max_threads());
     Error error;
     int count = 0;
     if (cuda_count(&count, &error) && at < size) snprintf(text + at, size - at, "no GPU: %.400s\n", error.text);

@@ -15,7 +15,7 @@ void enqueue_stage(Workshop *shop, Stage stage, Queue *queue) {
 }
 
 // A lone run's large batch leaves no room beside its backward pass. Collecting would then wait for that pass's
-// multiprocessors, and keep some from the gradients, whose every block needs its own. So it starts after them.
+// multiprocessors, and keep some from the gradients, whose every block needs its own. So it is launched behind them.
 static bool is_crowded(const Net *net, const Queue *queue) {
     enum { ROWS_A_PROCESSOR = 32 };
     return net->bf16 && net->runs == 1 && net->rows[PASS_LEARN] > ROWS_A_PROCESSOR * queue->processors;

@@ -4,9 +4,9 @@
 //   each_band(f)        f(Band) for the 16 rows, if any, whose work along a row falls to this warp
 //   sums(spot)          the spot's eight accumulators; beside(spot) is the spot 8 units on
 //   current(band, unit) the fragments that the next product reads; put(spot, fragment) sets one
-//   multiply<N, K, START>(at, bias)
+//   multiply<N, K, START>(at, bias, fetch)
 //                       sums[N units] = current[K units] x the stream's next weights, saving `current` from unit `at`
-////   sync()              orders shared memory between the warps that work on the same rows
+//   sync()              orders shared memory between the warps that work on the same rows
 //   stage, await_staged copy small vectors into `vectors`
 //
 // Every sum takes its terms in the same order in both, so they give the same bits.
