@@ -37,7 +37,7 @@ def training(out, changes, *flags):
 
 def long_enough(back_end):
     """Epochs that leave a test time to step in."""
-    return {"run.epochs": 12 if back_end == CPU else 400}
+    return {"run.epochs": 12 if back_end == CPU else 120}
 
 
 @pytest.fixture
