@@ -56,12 +56,15 @@ static bool find_times(const Sample *sample, int column, bool serials, Times *be
         if (times.read > best->read) *best = times;
     }
     // Bars start on whole minutes, as a rule. Epochs that do not may be something else.
-    bool short_dates = best->off_minute && sample->rows > 8, ticks = 2 * best->off_minute > best->read;
+    const bool doubt[] = {[NUMBERS_AS_SHORT_DATES] = best->off_minute && sample->rows > 8,
+                          [NUMBERS_AS_LONG_DATES] = best->off_minute && sample->rows > 2,
+                          [NUMBERS_AS_TICKS] = 2 * best->off_minute > best->read};
     for (int numbers = NUMBERS_AS_SHORT_DATES; numbers <= NUMBERS_AS_TICKS; numbers++) {
-        if (best->numbers != NUMBERS_AS_EPOCHS || !(numbers == NUMBERS_AS_TICKS ? ticks : short_dates)) continue;
+        if (best->numbers != NUMBERS_AS_EPOCHS || !doubt[numbers]) continue;
         Times times = read_times(sample, column, (StampNumbers)numbers);
-        if (times.read == best->read) *best = times;
+        if (times.read >= best->read) *best = times;
     }
+    if (!nearly_all(sample, best->read)) *best = read_times(sample, column, NUMBERS_AS_LONG_DATES);
     return nearly_all(sample, best->read);
 }
 

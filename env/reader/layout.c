@@ -326,6 +326,7 @@ int layout_find(const Sample *sample, const ReadOptions *options, Layout *layout
     TRY(layout_check_times(sample, options, layout, error));
     static const char *const UNUSUAL[] = {[NUMBERS_AS_SERIALS] = "a spreadsheet's days from 30 December 1899",
                                           [NUMBERS_AS_SHORT_DATES] = "YYMMDDhhmm, with or without seconds",
+                                          [NUMBERS_AS_LONG_DATES] = "eight digits of a date, and then a time of day",
                                           [NUMBERS_AS_TICKS] = "the ticks of .NET or Windows"};
     if (UNUSUAL[layout->numbers]) mends_describe(mends, MEND_NUMERIC_TIMES, *place, "%s", UNUSUAL[layout->numbers]);
     if (options->decimal == DECIMAL_AUTO) return layout_find_mark(sample, layout, mends, *place, error);

@@ -137,14 +137,11 @@ static int choose_encoding(Source *source, Error *error) {
         zeros[i % 2] += !bytes[i];
         controls += bytes[i] && bytes[i] < '\t';
     }
-    if (size >= 2 && bytes[0] == 0xFF && bytes[1] == 0xFE)
-        source->encoding = UTF16_LITTLE;
-    else if (size >= 2 && bytes[0] == 0xFE && bytes[1] == 0xFF)
-        source->encoding = UTF16_BIG;
-    else if (!controls && zeros[1] > size / 4 && !zeros[0])
-        source->encoding = UTF16_LITTLE;
-    else if (!controls && zeros[0] > size / 4 && !zeros[1])
-        source->encoding = UTF16_BIG;
+    bool little = size >= 2 && bytes[0] == 0xFF && bytes[1] == 0xFE,
+         big = size >= 2 && bytes[0] == 0xFE && bytes[1] == 0xFF;
+    if (!little && !big && !controls) little = zeros[1] > size / 4 && !zeros[0], big = zeros[0] > size / 4 && !zeros[1];
+    if (little || big)
+        source->encoding = little ? UTF16_LITTLE : UTF16_BIG;
     else if (controls + zeros[0] + zeros[1] > size / 64)
         return REFUSE(error, "this is a binary file of an unknown format, not a text table of bars: export it as CSV");
     return STATUS_OK;

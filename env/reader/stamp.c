@@ -297,6 +297,18 @@ static bool read_short_compact(Digits digits, Stamp *stamp) {
     return read_compact((Digits){year * unit + digits.value % unit, digits.count + 2}, stamp);
 }
 
+// A date of eight digits in any order, which may have lost a leading zero, and then two to eight of a time.
+static bool read_long_compact(Digits digits, Stamp *stamp) {
+    int clock = digits.count + digits.count % 2 - 8;
+    if (clock < 2 || clock > 8) return false;
+    int64_t unit = 1;
+    for (int i = 0; i < clock; i++) unit *= 10;
+    int64_t date = digits.value / unit, time = digits.value % unit;
+    bool modern = date % 10000 >= 1900 || date >= 19000101;
+    return modern && set_compact_date(stamp, date, 8) &&
+           (clock == 8 ? add_compact_time(stamp, 10 * time, 9) : add_compact_time(stamp, time, clock));
+}
+
 // Spreadsheets show a long number as 1.6E+12, and save it so. Digits that stop short of the second are believed
 // only where they give a whole minute.
 static bool keeps_its_digits(Span cell, int64_t time) {
@@ -375,6 +387,7 @@ bool stamp_parse(Span cell, StampNumbers numbers, Stamp *stamp) {
     if (numbers == NUMBERS_AS_TICKS) return read_ticks(cell, value, stamp);
     if (numbers == NUMBERS_AS_SERIALS) return read_serial(cell, value, stamp);
     if (numbers == NUMBERS_AS_SHORT_DATES) return whole && read_short_compact(digits, stamp);
+    if (numbers == NUMBERS_AS_LONG_DATES) return whole && read_long_compact(digits, stamp);
     if (whole) return read_compact(digits, stamp);
     // 20240102.0 has been through a column of floats, and 20,240,102 through a spreadsheet.
     return value >= 1e7 && value < 1e8 && value == floor(value) && set_compact_date(stamp, (int64_t)value, 8);

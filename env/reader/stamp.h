@@ -21,6 +21,7 @@ typedef enum {
     NUMBERS_AS_EPOCHS,      // seconds to nanoseconds since 1970, each told by its size
     NUMBERS_AS_SERIALS,     // a spreadsheet's days since 30 December 1899
     NUMBERS_AS_SHORT_DATES, // 2401020930, which could pass for an epoch
+    NUMBERS_AS_LONG_DATES,  // 02012024093000 or 2024010209300000, which could too
     NUMBERS_AS_TICKS        // tenths of a microsecond since the year 1 (.NET) or 1601 (Windows), which could too
 } StampNumbers;
 

@@ -206,6 +206,22 @@ def test_ticks_are_no_nanoseconds(tmp_path, origin, year, seconds):
     assert "ticks" in done.stderr
 
 
+@pytest.mark.parametrize("hours", [1, 24])
+@pytest.mark.parametrize("form", ["%Y%m%d%H%M%S00", "%d%m%Y%H%M%S", "%m%d%Y%H%M%S", "%m%d%Y%H%M", "%d%m%Y%H"])
+def test_dates_and_times_run_together_are_no_epochs(tmp_path, form, hours):
+    times = [datetime(2024, 1, 12, 14, tzinfo=UTC) + timedelta(hours=hours * i) for i in range(40)]
+    done = read(tmp_path, flat_bars(int(f"{time:{form}}") for time in times))
+    assert [bar[0] for bar in parse(done.stdout)] == [f"{time:%FT%TZ}" for time in times]
+
+
+@pytest.mark.parametrize("scale", [1, 10**3, 10**6])
+@pytest.mark.parametrize("seconds", [1, 5, 60, 300])
+def test_epochs_that_begin_like_a_date_stay_epochs(tmp_path, seconds, scale):
+    times = [datetime.fromtimestamp(1_704_202_200 + seconds * i, UTC) for i in range(99)]  # 17 April 2022, 00 o'clock
+    done = read(tmp_path, flat_bars(int(time.timestamp()) * scale for time in times))
+    assert [bar[0] for bar in parse(done.stdout)] == [f"{time:%FT%TZ}" for time in times]
+
+
 @pytest.mark.parametrize("year", [1974, 1990])
 def test_nanoseconds_are_no_ticks(tmp_path, year):
     times = [datetime(year, 3, 5, tzinfo=UTC) + timedelta(minutes=i) for i in range(20)]
