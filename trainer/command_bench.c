@@ -70,11 +70,12 @@ static int time_stages(Engine *engine, Timer timers[STAGES], Error *error) {
     double elapsed = 0, before = 0, busy = 0;
     TRY(engine_busy(engine, &elapsed, &before, error));
     for (int repeat = 0; repeat < STAGE_REPEATS; repeat++)
-        for (Timer *timer = timers; timer < timers + STAGES; timer++, before = busy) {
+        for (Timer *timer = timers; timer < timers + STAGES; timer++) {
             TRY(device->ops->launch(device, &timer->graph, error));
             TRY(device->ops->finish(device, error));
             TRY(engine_busy(engine, &elapsed, &busy, error));
             timer->times[repeat] = (busy - before) * 1e6;
+            before = busy;
         }
     return STATUS_OK;
 }

@@ -6,6 +6,7 @@
 #if defined(__AVX512F__)
 #include <immintrin.h>
 typedef __m512 Vector;
+#define WIDE 16
 #define LOAD _mm512_loadu_ps
 #define STORE _mm512_storeu_ps
 #define SPREAD _mm512_set1_ps
@@ -13,12 +14,14 @@ typedef __m512 Vector;
 #elif defined(__AVX2__)
 #include <immintrin.h>
 typedef __m256 Vector;
+#define WIDE 8
 #define LOAD _mm256_loadu_ps
 #define STORE _mm256_storeu_ps
 #define SPREAD _mm256_set1_ps
 #define FUSED _mm256_fmadd_ps
 #else
 typedef float Vector;
+#define WIDE 1
 #define LOAD(from) (*(from))
 #define STORE(to, x) (*(to) = (x))
 #define SPREAD(x) (x)
@@ -27,7 +30,7 @@ typedef float Vector;
 
 // A tile's 12 accumulators, two vectors of b and one of a fill AVX2's 16 registers. A task packs a strip of b once,
 // and runs down TASK_ROWS rows with it.
-enum { WIDE = sizeof(Vector) / sizeof(float), TILE_ROWS = 6, STRIP = 2 * WIDE, TASK_ROWS = 516 };
+enum { TILE_ROWS = 6, STRIP = 2 * WIDE, TASK_ROWS = 516 };
 
 typedef struct {
     int run, row, rows, column, columns, step, steps;
@@ -154,9 +157,9 @@ static void act(const Layout *layout, const float *parameters, const float *obse
     memset(a, 0, (size_t)layer[ENCODER].in * sizeof *a);
     memcpy(a, observation, (size_t)layout->shape.inputs * sizeof *a);
     act_layer(layer[ENCODER], parameters, a, x);
-    activate(x, width);
+    activate(x, layer[ENCODER].out);
     act_layer(layer[GRN1], parameters, x, a);
-    activate(a, width);
+    activate(a, layer[GRN1].out);
     act_layer(layer[GRN2], parameters, a, b);
     act_layer(layer[GLU], parameters, b, glu);
     gate_and_norm_row(width, x, glu, parameters + layout->gain, parameters + layout->shift, a, b);
