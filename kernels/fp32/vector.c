@@ -151,15 +151,15 @@ static void act_layer(Layer layer, const float *parameters, const float *input, 
 }
 
 static void act(const Layout *layout, const float *parameters, const float *observation, float *values) {
-    _Alignas(64) float x[MOST_WIDTH], a[MOST_WIDTH], b[MOST_WIDTH], glu[2 * MOST_WIDTH], head[HEAD_OUTPUTS];
+    _Alignas(64) float x[MOST_WIDTH] = {0}, a[MOST_WIDTH] = {0}, b[MOST_WIDTH], glu[2 * MOST_WIDTH] = {0},
+                       head[HEAD_OUTPUTS];
     const Layer *layer = layout->layer;
     int width = layout->shape.width;
-    memset(a, 0, (size_t)layer[ENCODER].in * sizeof *a);
     memcpy(a, observation, (size_t)layout->shape.inputs * sizeof *a);
     act_layer(layer[ENCODER], parameters, a, x);
-    activate(x, layer[ENCODER].out);
+    activate(x, width);
     act_layer(layer[GRN1], parameters, x, a);
-    activate(a, layer[GRN1].out);
+    activate(a, width);
     act_layer(layer[GRN2], parameters, a, b);
     act_layer(layer[GLU], parameters, b, glu);
     gate_and_norm_row(width, x, glu, parameters + layout->gain, parameters + layout->shift, a, b);
