@@ -165,7 +165,8 @@ def test_the_machine_s_zone_and_locale_change_no_file_of_a_run(tmp_path):
         "market.session_zone": "Europe/London",
     }
     train(tmp_path / "here", changes, env={"TZ": "UTC", "LC_ALL": "C"})
-    train(tmp_path / "there", changes, env=foreign)
+    # glibc leaks its copy of LOCPATH when a library opens a locale. The run above is checked for leaks.
+    train(tmp_path / "there", changes, env=foreign | {"LSAN_OPTIONS": "detect_leaks=0"})
     assert contents(tmp_path / "here") == contents(tmp_path / "there")
 
 
