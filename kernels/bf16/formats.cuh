@@ -57,7 +57,7 @@ enum {
     SAVED_GRN1 = 32,
     SAVED_GRN2 = 48,
     SAVED_GLU = 64,        // in the stream's order, the gates after their sigmoid
-    SLOPE_GLU = SAVED_GLU, // which no weight gradient reads: overwriting it spares the cache
+    SLOPE_GLU = SAVED_GLU, // over the gates and values, which are done with: that spares the cache
     SAVED_SUM = 96,        // before LayerNorm, which makes it sum x scale + shift
     SLOPE_ENCODER = 112,
     SLOPE_GRN1 = 128,
