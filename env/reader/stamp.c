@@ -2,7 +2,7 @@
 #include "env/reader/number.h"
 #include "kernels/maths.h"
 
-enum { FIRST_YEAR = 1700, LAST_YEAR = 2199, CENTURY_PIVOT = 50, CLOCK_CODES = 1 << 17, SERIAL_OF_1970 = 25569 };
+enum { FIRST_YEAR = 1700, LAST_YEAR = 2199, CLOCK_CODES = 1 << 17, SERIAL_OF_1970 = 25569 };
 static const int64_t EPOCH_LIMIT = INT64_C(7258118400); // the start of 2200
 
 typedef struct {
@@ -280,11 +280,16 @@ bool stamp_add_clock(Span cell, int digits, Stamp *stamp) {
     return midnight && (half >= 0 || span_empty(lead)) && read_clock(cell, digits, half, stamp);
 }
 
+static int64_t ten_to(int power) {
+    int64_t result = 1;
+    while (power-- > 0) result *= 10;
+    return result;
+}
+
 static bool read_compact(Digits digits, Stamp *stamp) {
     if (digits.count == 6 || digits.count == 8) return set_compact_date(stamp, digits.value, digits.count);
     if (digits.count < 10 || digits.count > 17) return false;
-    int64_t unit = 1;
-    for (int i = 8; i < digits.count; i++) unit *= 10;
+    int64_t unit = ten_to(digits.count - 8);
     int64_t date = digits.value / unit;
     return date >= 19000101 && set_date(stamp, date / 10000, date / 100 % 100, date % 100) &&
            add_compact_time(stamp, digits.value % unit, digits.count - 8);
@@ -292,7 +297,7 @@ static bool read_compact(Digits digits, Stamp *stamp) {
 
 static bool read_short_compact(Digits digits, Stamp *stamp) {
     if (digits.count != 10 && digits.count != 12) return false;
-    int64_t unit = digits.count == 10 ? 100000000 : INT64_C(10000000000);
+    int64_t unit = ten_to(digits.count - 2);
     int64_t year = full_year((int)(digits.value / unit));
     return read_compact((Digits){year * unit + digits.value % unit, digits.count + 2}, stamp);
 }
@@ -301,8 +306,7 @@ static bool read_short_compact(Digits digits, Stamp *stamp) {
 static bool read_long_compact(Digits digits, Stamp *stamp) {
     int clock = digits.count + digits.count % 2 - 8;
     if (clock < 2 || clock > 8) return false;
-    int64_t unit = 1;
-    for (int i = 0; i < clock; i++) unit *= 10;
+    int64_t unit = ten_to(clock);
     int64_t date = digits.value / unit, time = digits.value % unit;
     bool modern = date % 10000 >= 1900 || date >= 19000101;
     return modern && set_compact_date(stamp, date, 8) &&

@@ -6,6 +6,7 @@
 
 enum { ORDER_DMY = 1, ORDER_MDY = 2, ORDER_YMD = 4, ORDER_ANY = 7 };
 enum { NO_OFFSET = INT32_MIN };
+enum { CENTURY_PIVOT = 50 }; // two-digit years under this are 20xx, and the rest 19xx
 
 typedef struct {
     int64_t local;  // what the clock read, as seconds since 1970; with `orders`, a code for stamp_in_order

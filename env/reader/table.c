@@ -117,11 +117,10 @@ static Span date_cell(Table *table) {
     if (!table->layout.split_date) return role_cell(table, ROLE_TIME);
     // With a year of two digits this would be a date in any order, so the year gets four.
     Span year = role_cell(table, ROLE_YEAR);
-    sprintf(table->whole_date, "%s%s-%s-%s",
-            span_length(year) != 2 ? ""
-            : *year.at < '5'       ? "20"
-                                   : "19",
-            shown(year).text, shown(role_cell(table, ROLE_MONTH)).text, shown(role_cell(table, ROLE_TIME)).text);
+    const char *century = "";
+    if (span_length(year) == 2) century = 10 * (*year.at - '0') < CENTURY_PIVOT ? "20" : "19";
+    sprintf(table->whole_date, "%s%s-%s-%s", century, shown(year).text, shown(role_cell(table, ROLE_MONTH)).text,
+            shown(role_cell(table, ROLE_TIME)).text);
     return span_of(table->whole_date);
 }
 
