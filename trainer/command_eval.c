@@ -41,8 +41,7 @@ static int check_folder(const Arguments *arguments, Error *error) {
     if (folder_holds(out, LAST_FILE) || folder_holds(out, "metrics.csv"))
         return REFUSE(error, "%s holds a training run, which eval never overwrites; name another folder with --out",
                       out);
-    if (folder_holds(out, MANIFEST_FILE))
-        return REFUSE(error, "%s holds a sweep: choose another folder with --out", out);
+    TRY(folder_refuse_sweep(out, error));
     static const char *const FILES[] = {SUMMARY_FILE, "test_ledger.csv", "trades.csv", CONFIG_FILE};
     for (int i = 0; i < COUNT_OF(FILES) && !arguments->force; i++)
         if (folder_holds(out, FILES[i]))

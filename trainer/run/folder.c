@@ -18,6 +18,11 @@ bool folder_holds(const char *folder, const char *name) {
     return !system_join(path, folder, name, &unused) && system_path_kind(path) != PATH_MISSING;
 }
 
+int folder_refuse_sweep(const char *folder, Error *error) {
+    if (!folder_holds(folder, MANIFEST_FILE)) return STATUS_OK;
+    return REFUSE(error, "%s holds a sweep: choose another folder with --out", folder);
+}
+
 int folder_write_text(const char *folder, const char *name, const Text *text, Error *error) {
     char path[PATH_BYTES];
     TRY(text_check(text, error));
@@ -166,8 +171,7 @@ int run_open(Run *run, Error *error) {
     PathKind kind = system_path_kind(run->folder);
     if (kind == PATH_FILE) return REFUSE(error, "%s is a file, and a run needs a folder", run->folder);
     if (kind == PATH_MISSING) return STATUS_OK;
-    if (folder_holds(run->folder, MANIFEST_FILE))
-        return REFUSE(error, "%s holds a sweep: choose another folder with --out", run->folder);
+    TRY(folder_refuse_sweep(run->folder, error));
     if (folder_holds(run->folder, LOCK_FILE)) TRY(lock_folder(run->folder, &run->lock, error));
     if (run->old_run == OLD_RUN_REFUSED) return refuse_old_run(run->folder, error);
     return run->old_run == OLD_RUN_RESUMED ? run_survey(run->folder, &run->settings, &run->past, error) : STATUS_OK;

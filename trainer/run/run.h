@@ -65,6 +65,7 @@ typedef struct {
 } Run;
 
 bool folder_holds(const char *folder, const char *name);
+int folder_refuse_sweep(const char *folder, Error *error);
 // These replace FOLDER/NAME, and FOLDER/config.ini, atomically.
 int folder_write_text(const char *folder, const char *name, const Text *text, Error *error);
 int folder_write_settings(const char *folder, const Settings *settings, Error *error);
