@@ -8,7 +8,7 @@ namespace {
 // The market's rules read a field here and a field there, between divisions that no load is moved across. Asking for
 // all those sectors at the start makes one wait of twenty. The copies only serve to bring them into L1.
 constexpr int SECTOR = 32;
-enum { SPEC_SLOT, ISV_SLOTS, QUOTE_SLOTS = ISV_SLOTS + 2, SLOTS = QUOTE_SLOTS + 4 };
+enum { SPEC_SLOT, CONTROLLER_SLOTS, QUOTE_SLOTS = CONTROLLER_SLOTS + 2, SLOTS = QUOTE_SLOTS + 4 };
 
 DEVICE void warm(int slot, const void *start, size_t at, size_t bytes) {
     __shared__ uint32_t sink[SLOTS][LANES];
@@ -28,8 +28,8 @@ DEVICE void finish_warming() {
 DEVICE void warm_rules(const World &world, int run) {
     warm(SPEC_SLOT, IN_RUN(&world, spec, run), threadIdx.x * SECTOR, offsetof(RunSpec, isv));
     UNROLL
-    for (int i = 0; i < QUOTE_SLOTS - ISV_SLOTS; i++)
-        warm(ISV_SLOTS + i, IN_RUN(&world, producers.isv, run), (i * LANES + threadIdx.x) * SECTOR, sizeof(Isv));
+    for (int i = 0; i < QUOTE_SLOTS - CONTROLLER_SLOTS; i++)
+        warm(CONTROLLER_SLOTS + i, IN_RUN(&world, producers.isv, run), (i * LANES + threadIdx.x) * SECTOR, sizeof(Isv));
 }
 
 DEVICE void warm_quotes(const World &world, int run, int env, int count) {
@@ -49,10 +49,10 @@ struct Fp32Quad {
     }
 };
 
-struct Bf16Quad {
+struct Fp16Quad {
     uint2 columns;
-    DEVICE Bf16Quad of(float a, float b, float c, float d) { return {{pack(a, b), pack(c, d)}}; }
-    DEVICE Bf16Quad read(const World &world, int64_t bar, int column) {
+    DEVICE Fp16Quad of(float a, float b, float c, float d) { return {{pack<FP16>(a, b), pack<FP16>(c, d)}}; }
+    DEVICE Fp16Quad read(const World &world, int64_t bar, int column) {
         return {__ldcs((const uint2 *)(world.rounded_features[bar].columns + column))};
     }
 };
@@ -157,7 +157,7 @@ __global__ __launch_bounds__(PAGE / 4) void keep_best(const __grid_constant__ Wo
 
 void observe(Queue *queue, const World *world) {
     dim3 grid(warps_over(*world, PASS_ACT) + 2 * warps_over(*world, PASS_LEARN), world->net.runs);
-    launch(queue, world->net.bf16 ? observe_rows<Bf16Quad> : observe_rows<Fp32Quad>, grid, LANES, 0, *world);
+    launch(queue, world->net.bf16 ? observe_rows<Fp16Quad> : observe_rows<Fp32Quad>, grid, LANES, 0, *world);
 }
 
 void collect(Queue *queue, const World *world, bool priming) {
@@ -167,7 +167,7 @@ void collect(Queue *queue, const World *world, bool priming) {
 
 void trade_segments(Queue *queue, const World *world, bool starting) {
     dim3 grid(warps_over(*world, PASS_VALIDATE), world->net.runs);
-    launch(queue, world->net.bf16 ? advance_segments<Bf16Quad> : advance_segments<Fp32Quad>, grid, LANES, 0, *world,
+    launch(queue, world->net.bf16 ? advance_segments<Fp16Quad> : advance_segments<Fp32Quad>, grid, LANES, 0, *world,
            starting);
 }
 

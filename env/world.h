@@ -8,7 +8,7 @@ BEGIN_C
 
 enum { SEGMENT_BARS = 256, RECORD_RING = 16 };
 
-// A bar's built-in features in bf16, as one line of a GPU's cache.
+// A bar's built-in features in fp16, as one line of a GPU's cache.
 typedef struct {
     uint16_t columns[64];
 } RoundedFeatures;
@@ -27,7 +27,7 @@ typedef struct {
     int uncounted;    // 1 in a copy that observes before the produce stage has counted the step
     int segment_bars; // of the longest segment
     Market market;
-    RoundedFeatures *rounded_features; // [bars]: in bf16, these take the place of the market's
+    RoundedFeatures *rounded_features; // [bars]: on the bf16 path, these take the place of the market's
     Net net;
     Producers producers;
     const RunSpec *spec;

@@ -56,7 +56,7 @@ typedef struct {
     Fault *faults;     // [GROUPS]
 
     bool bf16;
-    char *inputs[PASSES];  // [padded rows][encoder's columns], float or bf16; none for PASS_TARGET
+    char *inputs[PASSES];  // [padded rows][encoder's columns], float or fp16; none for PASS_TARGET
     float *values[PASSES]; // [padded rows][ACTIONS]
     Lesson *lessons;       // [batch]
     Losses *losses;        // [loss_count]

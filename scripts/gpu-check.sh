@@ -8,6 +8,7 @@
 #   bench      the step's time: every shape, the portable kernels, and fp32
 #   peer       the same shapes in JAX, and the ratios to bench
 #   learning   the share of the optimum on planted markets
+#   gradients  the error of the worst bf16 gradient tensor, over 50 seeds and two batches
 #   runs       the time and memory of whole runs
 #   sanitize   compute-sanitizer's memcheck, racecheck and initcheck on every kernel
 #
@@ -57,6 +58,15 @@ check_peer() {
     return "$status"
 }
 
+# This measures how often a tensor passes the audit's bound, so it fails only where a trial does not run.
+check_gradients() {
+    printf '%s\n' run.seed={1..50}\ train.batch={4096,4001} |
+        OMP_NUM_THREADS=1 xargs -L 1 -P "$(nproc)" "$(dirname "$TRAINER")/bench_gradients" | grep ' gradients ' |
+        sort -g -k 5 | awk '{ print; errors[NR] = 100 * $5; over += $1 != "ok" } END {
+            printf "%d of %d trials have a tensor over 2%%; the worst tensor is off by %.2f%% in the median trial\n",
+                over, NR, errors[int((NR + 1) / 2)] }'
+}
+
 # Tiny runs that between them launch every kernel: PRECISION KERNELS ENVS BATCH.
 check_sanitize() {
     local scratch tool sizes precision kernels envs batch pids=() status=0
@@ -82,6 +92,7 @@ headlines() {
     case $1 in
     tests | audit) grep -E '^(FAIL|ERROR|SKIPPED|trainer:)|[0-9]+ (passed|failed)' ;;
     sanitize) grep SUMMARY | sort ;;
+    gradients) grep -v '^ok' ;;
     peer) grep -E 'JAX|missing' ;;
     *) cat ;;
     esac

@@ -21,4 +21,6 @@ endif()
 
 add_executable(bench_bars bench/bench_bars.c)
 target_link_libraries(bench_bars PRIVATE env_layer)
+add_executable(bench_gradients bench/bench_gradients.c)
+target_link_libraries(bench_gradients PRIVATE trainer_layer)
 add_subdirectory(fuzz)

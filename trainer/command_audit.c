@@ -1,5 +1,4 @@
 // trainer audit: the GPU against the CPU oracle.
-#include "kernels/random.h"
 #include "trainer/audit/audit.h"
 #include "trainer/commands.h"
 
@@ -10,7 +9,7 @@ typedef struct {
     Check check;
     bool quick;
     int runs, user_columns;
-    bool shaken; // every weight gets noise, so that no bias is near 0, no gain near 1, and the target is its own
+    bool shaken;
     const char *settings;
 } Case;
 
@@ -38,31 +37,6 @@ static const Case CASES[] = {
      SHORT "run.epochs=2 train.steps_per_epoch=32 train.envs=1100 train.batch=1000"},
 };
 
-static void shake(ArrayList *state) {
-    for (int index = 0; index < state->count; index++) {
-        const Array *array = state->items + index;
-        if (strncmp(array->name, "weights/", 8) != 0 && strncmp(array->name, "target/", 7) != 0) continue;
-        float *numbers = array->data;
-        double size = array->shape.rank == 2 ? 0.02 : 0.2;
-        for (uint32_t i = 0; i < array_bytes(array->shape) / sizeof *numbers; i++)
-            numbers[i] += (float)(size * standard_normal(roll_dice(1, index, i, FOR_CHECKS)));
-    }
-}
-
-// The stages start from where an epoch on the subject leaves the runs.
-static int check_stages(const Case *which, const Trial *trial, const Placement *subject, Table *table, Error *error) {
-    ArrayList states[MOST_TRIAL_RUNS] = {{0}};
-    Engine *engine = NULL;
-    TRY(trial_engine(trial, subject, 0, trial->runs, NULL, &engine, error));
-    int status = trial_train(engine, engine->shape.steps_per_epoch, error);
-    if (!status) status = trial_export(engine, states, error);
-    engine_destroy(engine);
-    for (int run = 0; which->shaken && run < trial->runs; run++) shake(states + run);
-    if (!status) status = audit_stages(trial, subject, states, table, error);
-    for (int run = 0; run < trial->runs; run++) arrays_free(states + run);
-    return status;
-}
-
 // In fp32, in bf16, and on Hopper with the portable bf16 kernels too.
 static int check_paths(const Case *which, const Trial *trial, const char *device, Table *table, Error *error) {
     Placement best;
@@ -75,7 +49,7 @@ static int check_paths(const Case *which, const Trial *trial, const char *device
         subject.precision = path ? PRECISION_BF16 : PRECISION_FP32;
         subject.hopper = best.hopper && path < 2;
         table->trial = which->name, table->path = !path ? "fp32" : subject.hopper ? "bf16" : "bf16 portable";
-        if (which->check == CHECK_STAGES) TRY(check_stages(which, trial, &subject, table, error));
+        if (which->check == CHECK_STAGES) TRY(audit_after_epoch(trial, &subject, which->shaken, table, error));
         if (which->check == CHECK_TRAINING) TRY(audit_training(trial, &subject, table, error));
         if (which->check == CHECK_REPEATS) TRY(audit_repeats(trial, &subject, table, error));
     }

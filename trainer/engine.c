@@ -87,7 +87,7 @@ static int share_rounded(Engine *engine, const Market *market, Error *error) {
         int64_t bars = least(PIECE, market->bars - first);
         for (int64_t bar = 0; bar < bars; bar++)
             for (int column = 0; column < BUILTIN_FEATURES; column++)
-                piece[bar].columns[column] = bf16_bits(market->features[(first + bar) * BUILTIN_FEATURES + column]);
+                piece[bar].columns[column] = fp16_bits(market->features[(first + bar) * BUILTIN_FEATURES + column]);
         status = engine_copy(engine, world->rounded_features + first, piece, (size_t)bars * sizeof *piece, error);
     }
     free(piece);

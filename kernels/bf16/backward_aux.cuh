@@ -9,7 +9,7 @@ struct AuxVectors {
 };
 
 template <class Tile> DEVICE void note_squares(Tile &tile, Band band, const Net &net, int run) {
-    RowSquares squares;
+    RowSquares<FP16> squares;
     UNROLL
     for (int unit = 0; unit < WIDE; unit++) squares.add(tile.current(band, unit));
     float2 rows = squares.totals();
@@ -25,7 +25,7 @@ DEVICE void turn_around(Tile &tile, Band band, const Net &net, int run, const Au
     UNROLL
     for (int unit = 0; unit < NARROW; unit++) {
         band.save(SAVED_AUX_HIDDEN + unit, tile.current(band, unit));
-        widen(tile.current(band, unit), x), spread(vectors.out, unit, weights);
+        widen<FP16>(tile.current(band, unit), x), spread(vectors.out, unit, weights);
         UNROLL
         for (int i = 0; i < 8; i++) logit[i / 2 % 2] = fmaf(x[i], weights[i], logit[i / 2 % 2]);
     }
@@ -35,16 +35,18 @@ DEVICE void turn_around(Tile &tile, Band band, const Net &net, int run, const Au
     // Even lanes judge the top row, and odd lanes the bottom one.
     bool odd = lane_index() % 2;
     Losses own;
-    float judged = judge_direction((odd ? logit[1] : logit[0]) + vectors.out_bias, odd ? labels.y : labels.x, &own);
+    float judged =
+        AUX_SCALE * judge_direction((odd ? logit[1] : logit[0]) + vectors.out_bias, odd ? labels.y : labels.x, &own);
     float slope[2] = {__shfl_sync(~0U, judged, 0, 4), __shfl_sync(~0U, judged, 1, 4)};
     UNROLL
     for (int unit = 0; unit < NARROW; unit++) {
         spread(vectors.out, unit, weights);
         UNROLL
         for (int i = 0; i < 8; i++) x[i] = slope[i / 2 % 2] * weights[i];
-        tile.current(band, unit) = through_elu(x, tile.current(band, unit));
+        tile.current(band, unit) = through_elu<FP16>(x, tile.current(band, unit));
     }
-    band.save(SLOPE_LOGIT, lane_index() % 4 ? Fragment{} : Fragment{pack(slope[0], 0), pack(slope[1], 0), 0, 0});
+    band.save(SLOPE_LOGIT,
+              lane_index() % 4 ? Fragment{} : Fragment{pack<FP16>(slope[0], 0), pack<FP16>(slope[1], 0), 0, 0});
     auto total = [](float x) { return band_total(x, __shfl_xor_sync(~0U, x, 1)); };
     float entropy = total(own.entropy), correct = total(own.correct), labelled = total(own.labelled);
     Losses *losses = IN_RUN(&net, losses, run) + band.index;
@@ -68,30 +70,31 @@ template <class Tile> DEVICE void aux_forward_and_backward(Tile &tile, const Net
         labels = {label(band.top_row()), label(band.top_row() + 8)};
     });
     tile.await_staged();
-    auto linear = [&](Spot spot) { return rounded(tile.sums(spot)); };
-    auto elu = [&](Spot spot) { return elu_of(tile.sums(spot)); };
+    auto linear = [&](Spot spot) { return rounded<FP16>(tile.sums(spot)); };
+    auto elu = [&](Spot spot) { return elu_of<FP16>(tile.sums(spot)); };
 
-    advance<WIDE>(tile, [&](Spot spot) { return saved[spot]; });
-    tile.template multiply<WIDE, WIDE, FROM_BIAS>(NOT_SAVED, 0);
+    advance<WIDE>(tile, [&](Spot spot) { return converted<BF16, FP16>(saved[spot]); });
+    tile.template multiply<WIDE, WIDE, FROM_BIAS, FP16>(NOT_SAVED, 0);
     advance<WIDE>(tile, [&](Spot spot) { return spot.band.kept(spot.unit) = elu(spot); });
-    tile.template multiply<NARROW, WIDE, FROM_BIAS>(SAVED_AUX1, 1);
+    tile.template multiply<NARROW, WIDE, FROM_BIAS, FP16>(SAVED_AUX1, 1);
     advance<NARROW>(tile, elu);
-    tile.template multiply<WIDE, NARROW, FROM_BIAS>(SAVED_AUX2, 2);
+    tile.template multiply<WIDE, NARROW, FROM_BIAS, FP16>(SAVED_AUX2, 2);
     advance<WIDE>(tile, linear);
     tile.each_band([&](Band band) { note_squares(tile, band, net, run); });
-    tile.template multiply<NARROW, WIDE, FROM_BIAS>(SAVED_AUX3, 3);
+    tile.template multiply<NARROW, WIDE, FROM_BIAS, FP16>(SAVED_AUX3, 3);
     advance<NARROW>(tile, elu);
 
     tile.each_band([&](Band band) { turn_around(tile, band, net, run, vectors, labels); });
     tile.sync();
 
-    tile.template multiply<WIDE, NARROW, FROM_ZERO>(SLOPE_AUX_HIDDEN);
+    tile.template multiply<WIDE, NARROW, FROM_ZERO, FP16>(SLOPE_AUX_HIDDEN);
     advance<WIDE>(tile, linear);
     saved.template fetch<NARROW>(tile, SAVED_AUX2); // each thread reads what it saved itself
-    tile.template multiply<NARROW, WIDE, FROM_ZERO>(SLOPE_AUX3);
-    advance<NARROW>(tile, [&](Spot spot) { return through_elu(tile.sums(spot), saved[spot]); });
-    tile.template multiply<WIDE, NARROW, FROM_ZERO>(SLOPE_AUX2);
+    tile.template multiply<NARROW, WIDE, FROM_ZERO, FP16>(SLOPE_AUX3);
+    advance<NARROW>(tile, [&](Spot spot) { return through_elu<FP16>(tile.sums(spot), saved[spot]); });
+    tile.template multiply<WIDE, NARROW, FROM_ZERO, FP16>(SLOPE_AUX2);
     tile.template each<WIDE>([&](Spot spot) {
-        spot.band.save(SLOPE_AUX1 + spot.unit, through_elu(tile.sums(spot), spot.band.kept(spot.unit)));
+        Fragment slope = through_elu<FP16>(tile.sums(spot), spot.band.kept(spot.unit));
+        spot.band.save(SLOPE_AUX1 + spot.unit, converted<FP16, BF16>(slope));
     });
 }

@@ -12,7 +12,7 @@ struct Vectors {
 };
 static_assert(sizeof(Vectors) <= VECTOR_BYTES);
 
-// Inputs are plain rows of bf16.
+// Inputs are plain rows of fp16.
 DEVICE Fragment load_inputs(const uint32_t *inputs, int columns, Band band, int unit) {
     const uint32_t *top = inputs + (size_t)band.top_row() * (columns / 2) + unit * 8 + lane_index() % 4;
     const uint32_t *bottom = top + 8 * (columns / 2);
@@ -33,8 +33,11 @@ template <class Tile> DEVICE void encode(Tile &tile, const Net &net, Task task) 
     ROLLED
     for (int first = 0;;) {
         advance<INPUT_UNITS>(tile, [&](Spot spot) { return fetched[spot]; });
-        tile.template multiply<WIDE, INPUT_UNITS, WITH_BIAS>(task.kind == PASS_LEARN ? SAVED_INPUT + first : NOT_SAVED,
-                                                             first ? ZERO_BIAS : ENCODER);
+        if (task.kind == PASS_LEARN)
+            tile.template each<INPUT_UNITS>([&](Spot spot) {
+                spot.band.save(SAVED_INPUT + first + spot.unit, converted<FP16, BF16>(fetched[spot]));
+            });
+        tile.template multiply<WIDE, INPUT_UNITS, WITH_BIAS, FP16>(NOT_SAVED, first ? ZERO_BIAS : ENCODER);
         first += INPUT_UNITS;
         if (first * 16 == columns) break;
         fetch(first);
@@ -62,7 +65,7 @@ template <class Tile> DEVICE void gate(Tile &tile, int half, bool saving) {
 DEVICE void read_out(Band band, const Net &net, Task task, const Vectors &vectors) {
     int lane = lane_index();
     float head[4] = {}, sum[4] = {};
-    RowSquares row_squares;
+    RowSquares<BF16> row_squares;
 #pragma unroll 8
     for (int unit = 0; unit < WIDE; unit++) {
         Fragment y = band.kept(unit);

@@ -100,23 +100,24 @@ template <int COUNT> DEVICE void pin(float *d) {
 #define SUMS_64(as, i) SUMS_16(as, i), SUMS_16(as, i + 16), SUMS_16(as, i + 32), SUMS_16(as, i + 48)
 #define TEN(t) "%" #t "0,%" #t "1,%" #t "2,%" #t "3,%" #t "4,%" #t "5,%" #t "6,%" #t "7,%" #t "8,%" #t "9,"
 #define SIXTY TEN() TEN(1) TEN(2) TEN(3) TEN(4) TEN(5)
-#define WGMMA(n) "wgmma.mma_async.sync.aligned.m64n" #n "k16.f32.bf16.bf16 "
+#define WGMMA(n, type) "wgmma.mma_async.sync.aligned.m64n" #n "k16.f32." #type "." #type " "
 #define A_AND_B "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "l"(b)
-#define WGMMA_128(as, adds) asm volatile(WGMMA(128) "{" SIXTY "%60,%61,%62,%63}, {%64,%65,%66,%67}, %68, " adds \
-    ", 1, 1, 0;" : SUMS_64(as, 0) : A_AND_B)
-#define WGMMA_256(as, adds) asm volatile(WGMMA(256) "{" SIXTY TEN(6) TEN(7) TEN(8) TEN(9) TEN(10) TEN(11) \
+#define WGMMA_128(type, as, adds) asm volatile(WGMMA(128, type) "{" SIXTY "%60,%61,%62,%63}, {%64,%65,%66,%67}, %68, " \
+    adds ", 1, 1, 0;" : SUMS_64(as, 0) : A_AND_B)
+#define WGMMA_256(type, as, adds) asm volatile(WGMMA(256, type) "{" SIXTY TEN(6) TEN(7) TEN(8) TEN(9) TEN(10) TEN(11) \
     "%120,%121,%122,%123,%124,%125,%126,%127}, {%128,%129,%130,%131}, %132, " adds ", 1, 1, 0;" \
     : SUMS_64(as, 0), SUMS_64(as, 64) : A_AND_B)
+#define WGMMA_136(type, as, adds) asm volatile(WGMMA(136, type) "{" SIXTY "%60,%61,%62,%63,%64,%65,%66,%67}, %68, %69, " \
+    adds ", 1, 1, 1, 1;" : SUMS_64(as, 0), SUMS_4(as, 64) : "l"(a), "l"(b))
+#define IN_FORMAT(instruction, ...) \
+    { if constexpr (F == BF16) instruction(bf16, __VA_ARGS__); else instruction(f16, __VA_ARGS__); }
 
 // d[64 x COLUMNS] = or += a[64 x 16] b[16 x COLUMNS], by a warpgroup: each warp has 16 rows, and b's blocks are [n][k].
-template <int COLUMNS> DEVICE void wgmma(float *d, Fragment a, uint64_t b, bool adds) {
-    if constexpr (COLUMNS == 128) { if (adds) WGMMA_128("+f", "1"); else WGMMA_128("=f", "0"); }
-    else { if (adds) WGMMA_256("+f", "1"); else WGMMA_256("=f", "0"); }
+template <int COLUMNS, Format F = BF16> DEVICE void wgmma(float *d, Fragment a, uint64_t b, bool adds) {
+    if constexpr (COLUMNS == 128) { if (adds) IN_FORMAT(WGMMA_128, "+f", "1") else IN_FORMAT(WGMMA_128, "=f", "0") }
+    else { if (adds) IN_FORMAT(WGMMA_256, "+f", "1") else IN_FORMAT(WGMMA_256, "=f", "0") }
 }
 
 // d[64 x 136] += a[16 x 64]^T b[16 x 136], where both operands' blocks are [k][m or n].
-DEVICE void wgmma_transposed(float *d, uint64_t a, uint64_t b) {
-    asm volatile(WGMMA(136) "{" SIXTY "%60,%61,%62,%63,%64,%65,%66,%67}, %68, %69, 1, 1, 1, 1, 1;"
-                 : SUMS_64("+f", 0), SUMS_4("+f", 64) : "l"(a), "l"(b));
-}
+template <Format F> DEVICE void wgmma_transposed(float *d, uint64_t a, uint64_t b) { IN_FORMAT(WGMMA_136, "+f", "1") }
 // clang-format on

@@ -51,7 +51,8 @@ struct Gradients {
 
     // These two return this lane's share of the strip's squares. Neighbouring lanes trade halves of each unit, so that
     // each stores 16 bytes of one row.
-    METHOD float store_plain(Layer layer, int output, int input, const float *sums, const float *bias) const {
+    METHOD float store_plain(Layer layer, int output, int input, const float *sums, const float *bias,
+                             float scale) const {
         int q = lane_index() % 4, top = output + lane_index() / 4;
         bool odd = q % 2;
         float squares = 0, *to = split() + layer.matrix + top * layer.in + input + odd * 8 + q / 2 * 4;
@@ -60,12 +61,13 @@ struct Gradients {
             const float *c = sums + i / 2 * 8 + i % 2 * 2;
             float a = __shfl_xor_sync(~0U, odd ? c[0] : c[4], 1), b = __shfl_xor_sync(~0U, odd ? c[1] : c[5], 1);
             float4 g = odd ? float4{a, b, c[4], c[5]} : float4{c[0], c[1], a, b};
+            g = {g.x * scale, g.y * scale, g.z * scale, g.w * scale};
             if (top + i % 2 * 8 >= layer.out) continue;
             __stcs((float4 *)(to + i % 2 * 8 * layer.in + i / 2 * 16), g);
             squares += fmaf(g.x, g.x, g.y * g.y) + fmaf(g.z, g.z, g.w * g.w);
         }
         if (input > 0 || q >= 2 || top + 8 * q >= layer.out) return squares;
-        float g = split()[layer.bias + top + 8 * q] = q ? bias[2] : bias[0];
+        float g = split()[layer.bias + top + 8 * q] = (q ? bias[2] : bias[0]) * scale;
         return fmaf(g, g, squares);
     }
 
@@ -105,8 +107,9 @@ struct Gradients {
         if (output >= patch.outputs || input >= patch.inputs) return;
         output += patch.first_output, input += patch.first_input;
         Layer layer = net.layout.layer[patch.layer];
+        float scale = patch.layer < AUX1 ? 1 : 1 / AUX_SCALE;
         float squares =
-            patch.layer == HEAD ? store_head(input, sums, bias) : store_plain(layer, output, input, sums, bias);
+            patch.layer == HEAD ? store_head(input, sums, bias) : store_plain(layer, output, input, sums, bias, scale);
         if (net.splits > 1) return;
         squares = warp_total(squares);
         int strip = layers[patch.layer].first_strip + (output / 16 * layer.in + input) / STRIP_INPUTS;

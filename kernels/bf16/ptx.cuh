@@ -1,10 +1,13 @@
 // The instructions that the tensor-core kernels share, from sm_80 on.
 //
-// A fragment is a warp's 16 x 16 tile of bf16, as one uint4 a lane. With g = lane / 4 and q = lane % 4, the words x,
+// A fragment is a warp's 16 x 16 tile of numbers, as one uint4 a lane. With g = lane / 4 and q = lane % 4, the words x,
 // y, z and w hold columns 2q and 2q + 1 of row g in the 8 x 8 blocks at (0, 0), (8, 0), (0, 8) and (8, 8). A product's
 // eight accumulators lie the same way, so that rounded in order they are the next product's fragment.
 #pragma once
 #include "kernels/launch.cuh"
+#include "kernels/maths.h"
+
+#include <cuda_fp16.h>
 
 // For older cards, kernels that use these are built with empty bodies, and never launched.
 #if !defined(__CUDA_ARCH__) || __CUDA_ARCH__ >= 800
@@ -15,39 +18,60 @@
 #endif
 
 using Fragment = uint4;
-constexpr uint32_t ONES = 0x3f803f80; // a pair of them
+enum Format { BF16, FP16 }; // of a product's operands: 8 significant bits and fp32's range, or 11 and up to 65504
+constexpr uint32_t ONES = 0x3f803f80, FP16_ONES = 0x3c003c00; // pairs
 
 DEVICE int lane_index() { return threadIdx.x % 32; }
 DEVICE uint32_t shared_address(const void *pointer) { return (uint32_t)__cvta_generic_to_shared(pointer); }
 
-DEVICE uint32_t pack(float low, float high) {
+// Beyond fp16's range, a number becomes the largest that it has. A NaN stays one.
+template <Format F = BF16> DEVICE uint32_t pack(float low, float high) {
     uint32_t pair = 0;
-    if constexpr (HAS_BF16) asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
+    if constexpr (HAS_BF16 && F == BF16) asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
+    if constexpr (HAS_BF16 && F == FP16)
+#if CUDART_VERSION >= 12010
+        asm("cvt.rn.satfinite.f16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
+#else
+        asm("cvt.rn.f16x2.f32 %0, %1, %2;"
+            : "=r"(pair)
+            : "f"(clampf(high, -65504, 65504)), "f"(clampf(low, -65504, 65504)));
+#endif
     return pair;
 }
-DEVICE float low(uint32_t pair) { return __uint_as_float(pair << 16); }
-DEVICE float high(uint32_t pair) { return __uint_as_float(pair & 0xffff0000); }
+template <Format F = BF16> DEVICE float low(uint32_t pair) {
+    return F == BF16 ? __uint_as_float(pair << 16) : __half2float(__ushort_as_half(uint16_t(pair)));
+}
+template <Format F = BF16> DEVICE float high(uint32_t pair) {
+    return F == BF16 ? __uint_as_float(pair & 0xffff0000) : low<F>(pair >> 16);
+}
 
 // A number in bf16, and what that rounded off.
 DEVICE uint32_t in_two_parts(float x) { return pack(x, x - low(pack(x, 0))); }
 
-DEVICE Fragment rounded(const float *c) {
-    return {pack(c[0], c[1]), pack(c[2], c[3]), pack(c[4], c[5]), pack(c[6], c[7])};
+template <Format F = BF16> DEVICE Fragment rounded(const float *c) {
+    return {pack<F>(c[0], c[1]), pack<F>(c[2], c[3]), pack<F>(c[4], c[5]), pack<F>(c[6], c[7])};
 }
-DEVICE void widen(Fragment f, float *c) {
-    c[0] = low(f.x), c[1] = high(f.x), c[2] = low(f.y), c[3] = high(f.y);
-    c[4] = low(f.z), c[5] = high(f.z), c[6] = low(f.w), c[7] = high(f.w);
+template <Format F = BF16> DEVICE void widen(Fragment f, float *c) {
+    c[0] = low<F>(f.x), c[1] = high<F>(f.x), c[2] = low<F>(f.y), c[3] = high<F>(f.y);
+    c[4] = low<F>(f.z), c[5] = high<F>(f.z), c[6] = low<F>(f.w), c[7] = high<F>(f.w);
+}
+template <Format FROM, Format TO> DEVICE Fragment converted(Fragment f) {
+    float c[8];
+    widen<FROM>(f, c);
+    return rounded<TO>(c);
 }
 
-// Arithmetic on pairs of bf16.
-DEVICE uint32_t pair_fma(uint32_t a, uint32_t b, uint32_t c) {
-    asm("fma.rn.bf16x2 %0, %0, %1, %2;" : "+r"(a) : "r"(b), "r"(c));
+// Arithmetic on pairs.
+template <Format F = BF16> DEVICE uint32_t pair_fma(uint32_t a, uint32_t b, uint32_t c) {
+    if constexpr (F == BF16) asm("fma.rn.bf16x2 %0, %0, %1, %2;" : "+r"(a) : "r"(b), "r"(c));
+    if constexpr (F == FP16) asm("fma.rn.f16x2 %0, %0, %1, %2;" : "+r"(a) : "r"(b), "r"(c));
     return a;
 }
 DEVICE uint32_t pair_negative(uint32_t a) { return a ^ 0x80008000; }
 DEVICE uint32_t pair_product(uint32_t a, uint32_t b) { return pair_fma(a, b, pair_negative(0)); }
-DEVICE uint32_t pair_min(uint32_t a, uint32_t b) {
-    asm("min.NaN.bf16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
+template <Format F> DEVICE uint32_t pair_min(uint32_t a, uint32_t b) {
+    if constexpr (F == BF16) asm("min.NaN.bf16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
+    if constexpr (F == FP16) asm("min.NaN.f16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
     return a;
 }
 template <class F, class... Fragments> DEVICE Fragment by_pairs(F f, Fragments... a) {
@@ -64,14 +88,19 @@ DEVICE float fast_sigmoid(float x) {
 }
 
 // c[16 x 8] += a[16 x 16] b[16 x 8]. A lane holds column g of b: rows 2q and 2q + 1 in b0, and 8 rows on in b1.
-DEVICE void mma(float *c, Fragment a, uint32_t b0, uint32_t b1) {
-    asm volatile(
-        "mma.sync.aligned.m16n8k16.row.col.f32.bf16.bf16.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
-        : "+f"(c[0]), "+f"(c[1]), "+f"(c[2]), "+f"(c[3])
-        : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "r"(b0), "r"(b1));
+template <Format F = BF16> DEVICE void mma(float *c, Fragment a, uint32_t b0, uint32_t b1) {
+#define MMA(type)                                                                                                      \
+    asm volatile("mma.sync.aligned.m16n8k16.row.col.f32." #type "." #type ".f32 "                                      \
+                 "{%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"                                               \
+                 : "+f"(c[0]), "+f"(c[1]), "+f"(c[2]), "+f"(c[3])                                                      \
+                 : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "r"(b0), "r"(b1))
+    if constexpr (F == BF16) MMA(bf16);
+    if constexpr (F == FP16) MMA(f16);
 }
 // The same for 16 columns of b.
-DEVICE void mma(float *c, Fragment a, uint4 b) { mma(c, a, b.x, b.y), mma(c + 4, a, b.z, b.w); }
+template <Format F = BF16> DEVICE void mma(float *c, Fragment a, uint4 b) {
+    mma<F>(c, a, b.x, b.y), mma<F>(c + 4, a, b.z, b.w);
+}
 
 // Four 8 x 8 blocks from shared memory, each transposed. Lanes 8i to 8i + 7 name the rows of block i.
 DEVICE uint4 load_transposed(const void *row) {

@@ -4,7 +4,7 @@
 //   each_band(f)        f(Band) for the 16 rows, if any, whose work along a row falls to this warp
 //   sums(spot)          the spot's eight accumulators; beside(spot) is the spot 8 units on
 //   current(band, unit) the fragments that the next product reads; put(spot, fragment) sets one
-//   multiply<N, K, START>(at, bias, fetch)
+//   multiply<N, K, START, FORMAT>(at, bias, fetch)
 //                       sums[N units] = current[K units] x the stream's next weights, saving `current` from unit `at`
 //   sync()              orders shared memory between the warps that work on the same rows
 //   stage, await_staged copy small vectors into `vectors`
@@ -102,23 +102,24 @@ DEVICE void multiply_and_fetch(Tile &tile, int save_at, Fetched<Tile> &fetched, 
         save_at, ZERO_BIAS, [&](Spot spot) { fetched.slots[spot.slot] = spot.band.load(first + spot.unit); });
 }
 
-DEVICE Fragment elu_of(const float *sums) {
+template <Format F = BF16> DEVICE Fragment elu_of(const float *sums) {
     float x[8];
     UNROLL
     for (int i = 0; i < 8; i++) x[i] = sums[i] > 0 ? sums[i] : fast_exp(sums[i]) - 1;
-    return rounded(x);
+    return rounded<F>(x);
 }
 
 // From the slope at an ELU's output to that at its input: times 1 + min(output, 0).
-DEVICE Fragment through_elu(const float *slope, Fragment output) {
-    return by_pairs([](uint32_t d, uint32_t h) { return pair_fma(d, pair_min(h, 0), d); }, rounded(slope), output);
+template <Format F = BF16> DEVICE Fragment through_elu(const float *slope, Fragment output) {
+    return by_pairs([](uint32_t d, uint32_t h) { return pair_fma<F>(d, pair_min<F>(h, 0), d); }, rounded<F>(slope),
+                    output);
 }
 
 // Sums of squares along a band's rows, by the tensor cores: the diagonal of the band times its transpose.
-struct RowSquares {
+template <Format F> struct RowSquares {
     float top[4] = {}, bottom[4] = {};
 
-    METHOD void add(Fragment f) { mma(top, f, f.x, f.z), mma(bottom, f, f.y, f.w); }
+    METHOD void add(Fragment f) { mma<F>(top, f, f.x, f.z), mma<F>(bottom, f, f.y, f.w); }
     // Of this lane's two rows.
     METHOD float2 totals() const {
         int g = lane_index() / 4, holder = 4 * g + g / 2;

@@ -65,20 +65,20 @@ template <int BANDS, int DEPTH> struct MmaTile {
     }
 
     // Step `step` of a product N units wide.
-    template <int N> METHOD void multiply_step(int step, const uint4 (&b)[2]) {
+    template <int N, Format F> METHOD void multiply_step(int step, const uint4 (&b)[2]) {
         UNROLL
         for (int i = 0; i < BANDS; i++) {
             if (N == WIDE) {
                 Fragment a = room.current[i][step][lane_index()];
-                mma(accumulators[i], a, b[0]), mma(accumulators[BANDS + i], a, b[1]);
+                mma<F>(accumulators[i], a, b[0]), mma<F>(accumulators[BANDS + i], a, b[1]);
             } else {
-                mma(accumulators[i], room.current[i][2 * step][lane_index()], b[0]);
-                mma(accumulators[i], room.current[i][2 * step + 1][lane_index()], b[1]);
+                mma<F>(accumulators[i], room.current[i][2 * step][lane_index()], b[0]);
+                mma<F>(accumulators[i], room.current[i][2 * step + 1][lane_index()], b[1]);
             }
         }
     }
 
-    template <int N, int K, Start START, class Fetch = NoFetch>
+    template <int N, int K, Start START, Format F = BF16, class Fetch = NoFetch>
     METHOD void multiply(int save_at, int bias = ZERO_BIAS, Fetch saved = {}) {
         if (!SHORT_OF_REGISTERS) each<WIDE>(saved);
         constexpr int STEPS = N * K / WIDE, SPAN = STEPS < 8 ? STEPS : 8;
@@ -93,7 +93,7 @@ template <int BANDS, int DEPTH> struct MmaTile {
         for (int base = 0; base < STEPS; base += SPAN) {
             UNROLL
             for (int step = 0; step < SPAN; step++) {
-                multiply_step<N>(base + step, weights[step % DEPTH]);
+                multiply_step<N, F>(base + step, weights[step % DEPTH]);
                 if constexpr (SPAN < DEPTH) { // the next product must find its first step in slot 0
                     weights[step][0] = weights[step + SPAN][0], weights[step][1] = weights[step + SPAN][1];
                     fetch(step + SPAN);

@@ -73,7 +73,7 @@ template <int GROUPS> struct WgmmaTile {
 
     // Each chunk's fragments are saved just before it is issued, while the tensor cores work on the chunk before. What
     // is fetched takes the registers of the fragments that they are done with.
-    template <int N, int K, Start START, class Fetch = NoFetch>
+    template <int N, int K, Start START, Format F = BF16, class Fetch = NoFetch>
     METHOD void multiply(int save_at, int bias = ZERO_BIAS, Fetch fetch = {}) {
         constexpr int STEPS = CHUNK_UNITS / N, CHUNKS = K / STEPS, IN_FLIGHT = 2;
         settle<K>();
@@ -92,8 +92,8 @@ template <int GROUPS> struct WgmmaTile {
                 wgmma<16 * N>(accumulators, picker, describe_operand(vectors, 128, 256), !(START & FROM_ZERO));
             UNROLL
             for (int step = 0; step < STEPS; step++)
-                wgmma<16 * N>(accumulators, fragments[c * STEPS + step], weights + step * N * UNIT_BYTES / 16,
-                              START != FROM_ZERO || c || step);
+                wgmma<16 * N, F>(accumulators, fragments[c * STEPS + step], weights + step * N * UNIT_BYTES / 16,
+                                 START != FROM_ZERO || c || step);
             wgmma_commit();
             if (c == CHUNKS - 1) give_turn(group);
             if (c < IN_FLIGHT) continue;

@@ -15,6 +15,23 @@ struct MmaRoom {
     uint4 slopes[STAGES][BANDS][SIDE_BYTES / 16], inputs[STAGES][BANDS][SIDE_BYTES / 16];
 };
 
+// `slopes` and `inputs` are the rows that this lane names in a stage's first band.
+template <Format F>
+DEVICE void add_stage(float (&sums)[2][8 * STRIP_UNITS], float (&bias)[2][4], const uint4 *slopes, const uint4 *inputs,
+                      bool with_bias) {
+    constexpr uint32_t ones = F == BF16 ? ONES : FP16_ONES;
+    UNROLL
+    for (int band = 0; band < BANDS; band++, slopes += SIDE_BYTES / 16, inputs += SIDE_BYTES / 16) {
+        Fragment a[2] = {load_transposed(slopes), load_transposed(slopes + 32)};
+        UNROLL
+        for (int unit = 0; unit < STRIP_UNITS; unit++) {
+            uint4 b = load_transposed(inputs + unit * 32);
+            mma<F>(sums[0] + 8 * unit, a[0], b), mma<F>(sums[1] + 8 * unit, a[1], b);
+        }
+        if (with_bias) mma<F>(bias[0], a[0], ones, ones), mma<F>(bias[1], a[1], ones, ones);
+    }
+}
+
 template <class Room> __global__ __launch_bounds__(256, 2) void gradients_on_mma(const __grid_constant__ Gradients g) {
     if constexpr (HAS_BF16) {
         constexpr int STAGES = Room::STAGES;
@@ -42,19 +59,13 @@ template <class Room> __global__ __launch_bounds__(256, 2) void gradients_on_mma
             __syncthreads();
             fetch(step + STAGES - 1);
             if (down * 16 >= patch.outputs || across * 16 >= patch.inputs) continue;
-            UNROLL
-            for (int band = 0; band < BANDS; band++) {
-                const uint4 *slopes =
-                    room.slopes[step % STAGES][band] + down * 32 + lane / 8 % 2 * 16 + lane / 16 * 8 + lane % 8;
-                const uint4 *inputs = room.inputs[step % STAGES][band] + across * 32 + lane;
-                Fragment a[2] = {load_transposed(slopes), load_transposed(slopes + 32)};
-                UNROLL
-                for (int unit = 0; unit < STRIP_UNITS; unit++) {
-                    uint4 b = load_transposed(inputs + unit * 32);
-                    mma(sums[0] + 8 * unit, a[0], b), mma(sums[1] + 8 * unit, a[1], b);
-                }
-                if (g.needs_bias(patch, across * 16)) mma(bias[0], a[0], ONES, ONES), mma(bias[1], a[1], ONES, ONES);
-            }
+            const uint4 *slopes =
+                room.slopes[step % STAGES][0] + down * 32 + lane / 8 % 2 * 16 + lane / 16 * 8 + lane % 8;
+            const uint4 *inputs = room.inputs[step % STAGES][0] + across * 32 + lane;
+            if (saved_format(patch.layer) == BF16)
+                add_stage<BF16>(sums, bias, slopes, inputs, g.needs_bias(patch, across * 16));
+            else
+                add_stage<FP16>(sums, bias, slopes, inputs, g.needs_bias(patch, across * 16));
         }
         UNROLL
         for (int i = 0; i < 2; i++) g.hand_in(patch, (down + i) * 16, across * 16, sums[i], bias[i]);
@@ -87,40 +98,48 @@ DEVICE void feed_ring(const Gradients &g, const Patch &patch, WgmmaRoom<STAGES> 
     }
 }
 
+template <Format F, int STAGES>
+DEVICE void make_strips(const Gradients &g, const Patch &patch, WgmmaRoom<STAGES> &room, int warp) {
+    float sums[NARROW * 8 + 4] = {};
+    pin<COUNT_OF(sums)>(sums);
+    for (uint32_t step = 0, steps = g.steps(); step < steps; step++) {
+        room.barriers.await_full(step);
+        wgmma_fence();
+        UNROLL
+        for (int band = 0; band < BANDS; band++)
+            wgmma_transposed<F>(sums,
+                                describe_operand(room.slopes[step % STAGES][band] + warp / 4 * (SIDE_BYTES / 2), 128, 256),
+                                describe_operand(room.inputs[step % STAGES][band], 128, 256));
+        wgmma_commit();
+        wgmma_wait<1>();
+        if (step) room.barriers.release(step - 1);
+    }
+    wgmma_wait<0>();
+    pin<COUNT_OF(sums)>(sums);
+    UNROLL
+    for (int unit = 0; unit < NARROW; unit += STRIP_UNITS)
+        g.hand_in(patch, warp * 16, unit * 16, sums + 8 * unit, sums + NARROW * 8);
+}
+
 template <int STAGES>
 __global__ __launch_bounds__(320, 2) void gradients_on_wgmma(const __grid_constant__ Gradients g) {
     if constexpr (HAS_WGMMA) {
         extern __shared__ __align__(128) char shared[];
         auto &room = *(WgmmaRoom<STAGES> *)shared;
         Patch patch = g.patch();
-        int warp = __shfl_sync(~0U, threadIdx.x / 32, 0), steps = g.steps(), warps = patch.outputs > 64 ? 8 : 4;
+        int warp = __shfl_sync(~0U, threadIdx.x / 32, 0), warps = patch.outputs > 64 ? 8 : 4;
+        bool bf16 = saved_format(patch.layer) == BF16;
         for (int i = threadIdx.x; i < STAGES * BANDS * 64; i += blockDim.x)
-            ((uint32_t *)(room.inputs[i / 64 / BANDS][i / 64 % BANDS] + SIDE_BYTES))[i % 64] = ONES;
+            ((uint32_t *)(room.inputs[i / 64 / BANDS][i / 64 % BANDS] + SIDE_BYTES))[i % 64] = bf16 ? ONES : FP16_ONES;
         room.barriers.open(2, warps);
         await_predecessors();
         if (warp >= 8) {
             if (elected()) feed_ring(g, patch, room, warp == 9);
         } else if (warp < warps) {
-            float sums[NARROW * 8 + 4] = {};
-            pin<COUNT_OF(sums)>(sums);
-            for (uint32_t step = 0; step < steps; step++) {
-                room.barriers.await_full(step);
-                wgmma_fence();
-                UNROLL
-                for (int band = 0; band < BANDS; band++)
-                    wgmma_transposed(
-                        sums,
-                        describe_operand(room.slopes[step % STAGES][band] + warp / 4 * (SIDE_BYTES / 2), 128, 256),
-                        describe_operand(room.inputs[step % STAGES][band], 128, 256));
-                wgmma_commit();
-                wgmma_wait<1>();
-                if (step) room.barriers.release(step - 1);
-            }
-            wgmma_wait<0>();
-            pin<COUNT_OF(sums)>(sums);
-            UNROLL
-            for (int unit = 0; unit < NARROW; unit += STRIP_UNITS)
-                g.hand_in(patch, warp * 16, unit * 16, sums + 8 * unit, sums + NARROW * 8);
+            if (bf16)
+                make_strips<BF16>(g, patch, room, warp);
+            else
+                make_strips<FP16>(g, patch, room, warp);
         }
         if (warp == 7) g.count_step();
     }

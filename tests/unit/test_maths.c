@@ -82,6 +82,24 @@ static void comparisons_keep_a_nan(void **state) {
     assert_true(is_finite(-DBL_MAX) && !is_finite(-INFINITY) && !is_finite(NAN));
 }
 
+static float fp16_value(int bits) {
+    int exponent = bits / 1024, fraction = bits % 1024;
+    return exponent ? ldexpf((float)(1024 + fraction), exponent - 25) : ldexpf((float)fraction, -24);
+}
+
+static void every_fp16_is_kept_and_ties_go_to_even(void **state) {
+    (void)state;
+    enum { LARGEST = 0x7bff, NEGATIVE = 0x8000 };
+    for (int bits = 0; bits < LARGEST; bits++) {
+        float x = fp16_value(bits), tie = (x + fp16_value(bits + 1)) / 2;
+        assert_int_equal(fp16_bits(x), bits);
+        assert_int_equal(fp16_bits(-x), NEGATIVE + bits);
+        assert_int_equal(fp16_bits(nextafterf(tie, 0)), bits);
+        assert_int_equal(fp16_bits(tie), bits + bits % 2);
+        assert_int_equal(fp16_bits(nextafterf(tie, INFINITY)), bits + 1);
+    }
+}
+
 static void moments_merge_without_cancellation(void **state) {
     (void)state;
     Moments parts[3] = {{0}}, none = {0};
@@ -145,6 +163,7 @@ int main(void) {
         cmocka_unit_test(sine_is_within_3_ulps),
         cmocka_unit_test(activations_follow_their_formulas),
         cmocka_unit_test(comparisons_keep_a_nan),
+        cmocka_unit_test(every_fp16_is_kept_and_ties_go_to_even),
         cmocka_unit_test(moments_merge_without_cancellation),
         cmocka_unit_test(philox_gives_the_published_answers),
         cmocka_unit_test(an_index_is_the_high_half_of_a_product),

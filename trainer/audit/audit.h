@@ -18,7 +18,6 @@ void worst_note(Worst *worst, double figure, const char *where);
 // The figure counts what differs where `bound` is 0, and is else a relative error.
 void table_add(Table *table, const char *check, const Worst *worst, double bound);
 
-double norm_of(const float *x, int64_t count);
 // ||got - wanted|| / ||wanted||, or ||got|| where that is 0.
 double relative_error(const float *got, const float *wanted, int64_t count);
 // Of 4-byte words.
@@ -29,6 +28,9 @@ void compare_states(const ArrayList *a, const ArrayList *b, const char *prefix, 
 // From the runs' `states`, takes one step and one validation stage by stage on `subject` and on the CPU, over poisoned
 // outputs and between guards. fp32 must agree in every bit, and bf16 within the bounds in docs/architecture.md.
 int audit_stages(const Trial *trial, const Placement *subject, const ArrayList *states, Table *table, Error *error);
+// The same, from where an epoch on `subject` leaves the runs. If `shaken`, every weight first gets noise, so that no
+// bias is near 0, no gain near 1, and the target is its own.
+int audit_after_epoch(const Trial *trial, const Placement *subject, bool shaken, Table *table, Error *error);
 // Trains the trial's epochs in fp32 on both, through the graphs, and compares all state, the traces and the ledger.
 int audit_training(const Trial *trial, const Placement *subject, Table *table, Error *error);
 // A run must give the same bits again, alone, and on the portable kernels.

@@ -1,4 +1,5 @@
 // One step and one validation, stage by stage, on the subject and on the oracle.
+#include "kernels/random.h"
 #include "trainer/audit/twins.h"
 
 #include <stdlib.h>
@@ -70,33 +71,17 @@ static void add_losses(const Twins *twins, Table *table) {
     table_add(table, "backward", &worst, LOSSES_BOUND);
 }
 
-// A bias's gradient is a sum of slopes of both signs, which training drives toward 0, so no precision bounds its
-// error by its own size. This is the size that the sum would have by chance: the norm of its terms.
-static double chance_size(const Twins *twins, int run, Tensor tensor) {
-    const Net *net = net_of(twins, ORACLE);
-    for (int layer = 0; layer < LAYERS; layer++)
-        if (net->layout.layer[layer].bias == tensor.offset)
-            return norm_of(SEEN(twins, ORACLE, run, net.fp32.slope[layer]),
-                           (int64_t)net->rows[PASS_LEARN] * tensor.outputs);
-    return 0;
-}
-
 static void add_gradients(const Twins *twins, Table *table) {
-    Worst worst = {0}, plain = {0};
+    Worst worst = {0};
     for (int run = 0; run < twins->runs; run++)
         for (int index = 0; index < TENSORS; index++) {
             Tensor tensor = layout_tensor(&net_of(twins, ORACLE)->layout, index);
-            const float *wanted = SEEN(twins, ORACLE, run, net.gradient) + tensor.offset;
-            int64_t count = (int64_t)tensor.outputs * tensor.stride;
-            double apart = relative_error(SEEN(twins, SUBJECT, run, net.gradient) + tensor.offset, wanted, count);
-            double size = norm_of(wanted, count), chance = chance_size(twins, run, tensor);
-            worst_note(&worst, size > 0 && size < chance ? apart * size / chance : apart, tensor.name);
-            worst_note(&plain, apart, tensor.name);
+            worst_note(&worst,
+                       relative_error(SEEN(twins, SUBJECT, run, net.gradient) + tensor.offset,
+                                      SEEN(twins, ORACLE, run, net.gradient) + tensor.offset,
+                                      (int64_t)tensor.outputs * tensor.stride),
+                       tensor.name);
         }
-    size_t used = strlen(worst.where);
-    if (plain.figure > worst.figure)
-        snprintf(worst.where + used, sizeof worst.where - used, "; %.24s, nearly cancelled, by %.2e of itself",
-                 plain.where, plain.figure);
     table_add(table, "gradients", &worst, GRADIENT_BOUND);
 }
 
@@ -169,5 +154,29 @@ int audit_stages(const Trial *trial, const Placement *subject, const ArrayList *
         table_add(table, "guards", &worst, 0);
     }
     twins_close(&twins);
+    return status;
+}
+
+static void shake(ArrayList *state) {
+    for (int index = 0; index < state->count; index++) {
+        const Array *array = state->items + index;
+        if (strncmp(array->name, "weights/", 8) != 0 && strncmp(array->name, "target/", 7) != 0) continue;
+        float *numbers = array->data;
+        double size = array->shape.rank == 2 ? 0.02 : 0.2;
+        for (uint32_t i = 0; i < array_bytes(array->shape) / sizeof *numbers; i++)
+            numbers[i] += (float)(size * standard_normal(roll_dice(1, index, i, FOR_CHECKS)));
+    }
+}
+
+int audit_after_epoch(const Trial *trial, const Placement *subject, bool shaken, Table *table, Error *error) {
+    ArrayList states[MOST_TRIAL_RUNS] = {{0}};
+    Engine *engine = NULL;
+    TRY(trial_engine(trial, subject, 0, trial->runs, NULL, &engine, error));
+    int status = trial_train(engine, engine->shape.steps_per_epoch, error);
+    if (!status) status = trial_export(engine, states, error);
+    engine_destroy(engine);
+    for (int run = 0; shaken && run < trial->runs; run++) shake(states + run);
+    if (!status) status = audit_stages(trial, subject, states, table, error);
+    for (int run = 0; run < trial->runs; run++) arrays_free(states + run);
     return status;
 }

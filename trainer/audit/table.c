@@ -27,12 +27,6 @@ void table_add(Table *table, const char *check, const Worst *worst, double bound
     fflush(table->out);
 }
 
-double norm_of(const float *x, int64_t count) {
-    double squares = 0;
-    for (int64_t i = 0; i < count; i++) squares += (double)x[i] * x[i];
-    return sqrt(squares);
-}
-
 double relative_error(const float *got, const float *wanted, int64_t count) {
     double apart = 0, size = 0;
     for (int64_t i = 0; i < count; i++) {
