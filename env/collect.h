@@ -63,12 +63,11 @@ RULE void collect_env(const World *world, int run, int env, bool priming) {
     int64_t steps_done = *IN_RUN(producers, step, run), round = priming ? 0 : steps_done + 1;
     int32_t bar = IN_RUN(world, bar, run)[env];
     Account account = load_account(world, run, env);
-    int action =
-        choose_action(spec, steps_done, round, env, IN_RUN(world, net.values[PASS_ACT], run) + (int64_t)env * ACTIONS);
+    float values[ACTIONS], before[ACCOUNT_FEATURES];
+    read_floats_once(values, IN_RUN(world, net.values[PASS_ACT], run) + (int64_t)env * ACTIONS, ACTIONS);
+    read_floats_once(before, IN_RUN(world, seen, run) + (int64_t)env * ACCOUNT_FEATURES, ACCOUNT_FEATURES);
+    int action = choose_action(spec, steps_done, round, env, values);
     const Quote *now = world->market.quotes + bar;
-    float before[ACCOUNT_FEATURES];
-    for (int i = 0; i < ACCOUNT_FEATURES; i++)
-        before[i] = IN_RUN(world, seen, run)[(int64_t)env * ACCOUNT_FEATURES + i];
     Fill fill = account_step(&spec->rules, IN_RUN(producers, isv, run), &account, now, now + 1, action);
     Sight after = account_sight(world, run, &account, bar + 1);
 
@@ -84,8 +83,8 @@ RULE void collect_env(const World *world, int run, int env, bool priming) {
 
     int64_t row = round % world->replay_steps * producers->envs + env;
     float *features = IN_RUN(world, replay.accounts, run) + row * ROW_FEATURES;
-    for (int i = 0; i < ACCOUNT_FEATURES; i++)
-        WRITE_ONCE(features[i], before[i]), WRITE_ONCE(features[ACCOUNT_FEATURES + i], after.account[i]);
+    write_floats_once(features, before, ACCOUNT_FEATURES);
+    write_floats_once(features + ACCOUNT_FEATURES, after.account, ACCOUNT_FEATURES);
     WRITE_ONCE(IN_RUN(world, replay.bar, run)[row], bar);
     WRITE_ONCE(IN_RUN(world, replay.action, run)[row], action + (halted ? ACTIONS : 0));
     WRITE_ONCE(IN_RUN(world, replay.reward, run)[row], (float)fill.reward);
@@ -121,8 +120,8 @@ RULE Sight training_sight(const World *world, int run, Pass pass, int index) {
     if (pass == PASS_ACT) {
         Account account = load_account(world, run, index);
         Sight sight = account_sight(world, run, &account, IN_RUN(world, bar, run)[index]);
-        for (int i = 0; i < ACCOUNT_FEATURES; i++)
-            IN_RUN(world, seen, run)[(int64_t)index * ACCOUNT_FEATURES + i] = sight.account[i];
+        write_floats_once(IN_RUN(world, seen, run) + (int64_t)index * ACCOUNT_FEATURES, sight.account,
+                          ACCOUNT_FEATURES);
         return sight;
     }
     int64_t row = draw_row(world, run, index);
@@ -130,7 +129,7 @@ RULE Sight training_sight(const World *world, int run, Pass pass, int index) {
     const float *features = IN_RUN(world, replay.accounts, run) + row * ROW_FEATURES + (next ? ACCOUNT_FEATURES : 0);
     Sight sight;
     sight.bar = READ_ONCE(IN_RUN(world, replay.bar, run)[row]) + next;
-    for (int i = 0; i < ACCOUNT_FEATURES; i++) sight.account[i] = READ_ONCE(features[i]);
+    read_floats_once(sight.account, features, ACCOUNT_FEATURES);
     if (!next) IN_RUN(world, net.lessons, run)[index] = lesson_of(world, run, row);
     return sight;
 }

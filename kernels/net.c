@@ -15,8 +15,8 @@ void net_plan(Net *net, const NetStages *stages, Arena *arena) {
     arena_add(arena, "state/adam_step", BUFFER_STATE, scalar_of(ARRAY_I64), &net->step);
     arena_add(arena, "state/adam_powers", BUFFER_STATE, vector_of(ARRAY_F64, 2), &net->powers);
     arena_add(arena, "state/norm_sums", BUFFER_STATE, vector_of(ARRAY_F64, GROUPS), &net->norm_sums);
-    arena_add(arena, "gradient", BUFFER_DERIVED, matrix_of(ARRAY_F32, net->splits, net_parameters(net)),
-              &net->gradient);
+    int splits = net->bf16 && net->splits == 1 ? 0 : net->splits;
+    arena_add(arena, "gradient", BUFFER_DERIVED, matrix_of(ARRAY_F32, splits, net_parameters(net)), &net->gradient);
     arena_add(arena, "schedule", BUFFER_SCRATCH, BYTES_OF(Schedule, 1), &net->schedule);
     arena_add(arena, "lessons", BUFFER_SCRATCH, BYTES_OF(Lesson, net->rows[PASS_LEARN]), &net->lessons);
     arena_add(arena, "losses", BUFFER_SCRATCH, BYTES_OF(Losses, net->loss_count), &net->losses);

@@ -36,8 +36,9 @@ typedef struct {
 typedef struct {
     char *streams, *biases, *heads;
     char *saved;
-    float *row_norms; // LayerNorm's scale and shift
-    float *squares;   // of parts of the gradient
+    float *row_norms;   // LayerNorm's scale and shift
+    uint16_t *gradient; // [parameters]: the splits' total, rounded to bf16
+    float *squares;     // of its parts
 } Packed;
 
 typedef struct Fp32Ops Fp32Ops;
@@ -62,7 +63,8 @@ typedef struct {
     Losses *losses;        // [loss_count]
     int loss_count;
 
-    // [splits][parameters], each split a sum over some rows. The update leaves their total in the first.
+    // [splits][parameters], each split a sum over some rows. The fp32 update leaves their total in the first.
+    // In bf16 a lone split goes straight to `packed.gradient`.
     float *gradient;
     int splits;
     Schedule *schedule;

@@ -42,3 +42,22 @@ RULE int64_t most(int64_t a, int64_t b) { return a > b ? a : b; }
 #define READ_ONCE(place) (place)
 #define WRITE_ONCE(place, value) ((place) = (value))
 #endif
+
+// The same for a multiple of four floats, at a multiple of 16 bytes. A GPU moves four in the time of one.
+RULE void read_floats_once(float *to, const float *from, int count) {
+#ifdef __CUDA_ARCH__
+    for (int i = 0; i < count; i += 4) {
+        float4 x = __ldcs((const float4 *)(from + i));
+        to[i] = x.x, to[i + 1] = x.y, to[i + 2] = x.z, to[i + 3] = x.w;
+    }
+#else
+    for (int i = 0; i < count; i++) to[i] = from[i];
+#endif
+}
+RULE void write_floats_once(float *to, const float *from, int count) {
+#ifdef __CUDA_ARCH__
+    for (int i = 0; i < count; i += 4) __stcs((float4 *)(to + i), {from[i], from[i + 1], from[i + 2], from[i + 3]});
+#else
+    for (int i = 0; i < count; i++) to[i] = from[i];
+#endif
+}

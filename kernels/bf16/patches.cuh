@@ -48,27 +48,43 @@ struct Gradients {
         return IN_RUN(&net, packed.saved, blockIdx.z) + (index * SAVED_UNITS + unit) * UNIT_BYTES;
     }
     METHOD float *split() const { return IN_RUN(&net, gradient, blockIdx.z) + blockIdx.y * net_parameters(&net); }
+    METHOD uint16_t *total() const { return IN_RUN(&net, packed.gradient, blockIdx.z); }
+
+    // A lone split is the whole gradient. These return the squares of what they are given.
+    METHOD float put(int at, float g) const {
+        if (net.splits == 1)
+            total()[at] = uint16_t(pack(g, 0));
+        else
+            split()[at] = g;
+        return g * g;
+    }
+    METHOD float put(int at, float4 g) const {
+        if (net.splits == 1)
+            __stcs((uint2 *)(total() + at), {pack(g.x, g.y), pack(g.z, g.w)});
+        else
+            __stcs((float4 *)(split() + at), g);
+        return fmaf(g.x, g.x, g.y * g.y) + fmaf(g.z, g.z, g.w * g.w);
+    }
 
     // These two return this lane's share of the strip's squares. Neighbouring lanes trade halves of each unit, so that
-    // each stores 16 bytes of one row.
+    // each has four neighbours in one row.
     METHOD float store_plain(Layer layer, int output, int input, const float *sums, const float *bias,
                              float scale) const {
         int q = lane_index() % 4, top = output + lane_index() / 4;
         bool odd = q % 2;
-        float squares = 0, *to = split() + layer.matrix + top * layer.in + input + odd * 8 + q / 2 * 4;
+        int at = layer.matrix + top * layer.in + input + odd * 8 + q / 2 * 4;
+        float squares = 0;
         UNROLL
         for (int i = 0; i < 2 * STRIP_UNITS; i++) {
             const float *c = sums + i / 2 * 8 + i % 2 * 2;
             float a = __shfl_xor_sync(~0U, odd ? c[0] : c[4], 1), b = __shfl_xor_sync(~0U, odd ? c[1] : c[5], 1);
             float4 g = odd ? float4{a, b, c[4], c[5]} : float4{c[0], c[1], a, b};
-            g = {g.x * scale, g.y * scale, g.z * scale, g.w * scale};
-            if (top + i % 2 * 8 >= layer.out) continue;
-            __stcs((float4 *)(to + i % 2 * 8 * layer.in + i / 2 * 16), g);
-            squares += fmaf(g.x, g.x, g.y * g.y) + fmaf(g.z, g.z, g.w * g.w);
+            if (top + i % 2 * 8 < layer.out)
+                squares +=
+                    put(at + i % 2 * 8 * layer.in + i / 2 * 16, {g.x * scale, g.y * scale, g.z * scale, g.w * scale});
         }
         if (input > 0 || q >= 2 || top + 8 * q >= layer.out) return squares;
-        float g = split()[layer.bias + top + 8 * q] = (q ? bias[2] : bias[0]) * scale;
-        return fmaf(g, g, squares);
+        return squares + put(layer.bias + top + 8 * q, (q ? bias[2] : bias[0]) * scale);
     }
 
     // The rows of these sums are the columns of SLOPE_VALUES.
@@ -93,16 +109,13 @@ struct Gradients {
                 column[row] = IN_RUN(&net, weights, blockIdx.z)[net.layout.gain + row * WIDTH + k];
             unfold_gradient(k, column, slopes[k - input], offsets, gradient);
             UNROLL
-            for (int row = 0; row < HEAD_ROWS; row++) {
-                split()[net.layout.gain + row * WIDTH + k] = gradient[row];
-                squares = fmaf(gradient[row], gradient[row], squares);
-            }
+            for (int row = 0; row < HEAD_ROWS; row++) squares += put(net.layout.gain + row * WIDTH + k, gradient[row]);
         }
         return squares;
     }
 
-    // A warp's strip at this corner of the patch. The accumulators `bias` count where needs_bias says so. A lone split
-    // is the whole gradient, so its squares are booked here.
+    // A warp's strip at this corner of the patch. The accumulators `bias` count where needs_bias says so. A lone
+    // split's squares are booked here.
     METHOD void hand_in(const Patch &patch, int output, int input, const float *sums, const float *bias) const {
         if (output >= patch.outputs || input >= patch.inputs) return;
         output += patch.first_output, input += patch.first_input;

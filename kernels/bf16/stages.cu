@@ -14,6 +14,7 @@ void plan(Net *net, Arena *arena) {
     Packed *packed = &net->packed;
     arena_add(arena, "streams", BUFFER_DERIVED, BYTES_OF(char, STREAM_UNITS *UNIT_BYTES), &packed->streams);
     arena_add(arena, "biases", BUFFER_DERIVED, BYTES_OF(Biases, ALL_BIASES), &packed->biases);
+    arena_add(arena, "rounded gradient", BUFFER_DERIVED, BYTES_OF(uint16_t, net_parameters(net)), &packed->gradient);
     arena_add(arena, "squares", BUFFER_DERIVED, matrix_of(ARRAY_F32, GROUPS, SQUARES_A_GROUP), &packed->squares);
     arena_add(arena, "folded heads", BUFFER_DERIVED, BYTES_OF(FoldedHead, 2), &packed->heads);
     arena_add(arena, "saved activations", BUFFER_SCRATCH, BYTES_OF(char, rows / 16 * SAVED_UNITS * UNIT_BYTES),

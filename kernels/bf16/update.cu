@@ -6,7 +6,7 @@
 namespace {
 
 struct Four {
-    __align__(16) float weight[4], target[4], m[4], v[4], gradient[4];
+    __align__(16) float weight[4], target[4], m[4], v[4];
 };
 
 using Page = uint16_t[2][16][64 + 8]; // rounded, online and target, [output][input]
@@ -61,21 +61,23 @@ struct Update {
         if (!stepping) return;
         OptimiserSettings settings = *IN_RUN(&net, settings, blockIdx.y);
         await_predecessors();
+        uint2 pairs[PAGES];
         UNROLL
         for (int page = 0; page < PAGES; page++)
-            *(float4 *)p[page].gradient = READ_ONCE(place(net.gradient, at + page * apart));
+            pairs[page] = __ldcs((const uint2 *)(IN_RUN(&net, packed.gradient, blockIdx.y) + at + page * apart));
         Schedule schedule = *IN_RUN(&net, schedule, blockIdx.y);
         float scale = gradient_scale(group, settings, schedule);
         UNROLL
-        for (Four &x : p) {
+        for (int page = 0; page < PAGES; page++, at += apart) {
+            Four &x = p[page];
+            float gradient[4] = {low(pairs[page].x), high(pairs[page].x), low(pairs[page].y), high(pairs[page].y)};
             bool decays = in_matrix || layout_decays(&net.layout, at);
             UNROLL
             for (int i = 0; i < 4; i++) {
-                x.weight[i] = adamw(settings, schedule, x.weight[i], x.gradient[i] * scale, decays, x.m + i, x.v + i);
+                x.weight[i] = adamw(settings, schedule, x.weight[i], gradient[i] * scale, decays, x.m + i, x.v + i);
                 x.target[i] = polyak(settings, x.target[i], x.weight[i]);
             }
             store(x, at, group);
-            at += apart;
         }
     }
 
@@ -190,5 +192,10 @@ void bf16_update(Queue *queue, const Net *net, bool stepping) {
                     matrix(AUX2, FORE_AUX2, BACK_AUX2), matrix(AUX3, FORE_AUX3, BACK_AUX3),
                     matrix(AUX_HIDDEN, FORE_AUX_HIDDEN, BACK_AUX_HIDDEN)},
                    stepping};
-    launch(queue, U == 14 ? update<1, 4> : U == 24 ? update<2, 4> : U == 23 ? update<2, 3> : update<4, 2>, dim3(blocks, net->runs), TEAM, 0, work);
+    launch(queue,
+           U == 14   ? update<1, 4>
+           : U == 24 ? update<2, 4>
+           : U == 23 ? update<2, 3>
+                     : update<4, 2>,
+           dim3(blocks, net->runs), TEAM, 0, work);
 }

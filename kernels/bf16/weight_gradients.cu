@@ -107,9 +107,9 @@ DEVICE void make_strips(const Gradients &g, const Patch &patch, WgmmaRoom<STAGES
         wgmma_fence();
         UNROLL
         for (int band = 0; band < BANDS; band++)
-            wgmma_transposed<F>(sums,
-                                describe_operand(room.slopes[step % STAGES][band] + warp / 4 * (SIDE_BYTES / 2), 128, 256),
-                                describe_operand(room.inputs[step % STAGES][band], 128, 256));
+            wgmma_transposed<F>(
+                sums, describe_operand(room.slopes[step % STAGES][band] + warp / 4 * (SIDE_BYTES / 2), 128, 256),
+                describe_operand(room.inputs[step % STAGES][band], 128, 256));
         wgmma_commit();
         wgmma_wait<1>();
         if (step) room.barriers.release(step - 1);

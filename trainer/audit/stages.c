@@ -71,18 +71,26 @@ static void add_losses(const Twins *twins, Table *table) {
     table_add(table, "backward", &worst, LOSSES_BOUND);
 }
 
-static void add_gradients(const Twins *twins, Table *table) {
+// As the update took them.
+static int add_gradients(const Twins *twins, Table *table, Error *error) {
+    int parameters = net_parameters(net_of(twins, ORACLE));
+    float *got = malloc((size_t)parameters * sizeof *got);
+    if (!got) return FAIL(error, "out of memory");
     Worst worst = {0};
-    for (int run = 0; run < twins->runs; run++)
+    for (int run = 0; run < twins->runs; run++) {
+        const uint16_t *rounded = SEEN(twins, SUBJECT, run, net.packed.gradient);
+        for (int i = 0; i < parameters; i++) got[i] = float_from_bits((uint32_t)rounded[i] << 16U);
         for (int index = 0; index < TENSORS; index++) {
             Tensor tensor = layout_tensor(&net_of(twins, ORACLE)->layout, index);
             worst_note(&worst,
-                       relative_error(SEEN(twins, SUBJECT, run, net.gradient) + tensor.offset,
-                                      SEEN(twins, ORACLE, run, net.gradient) + tensor.offset,
+                       relative_error(got + tensor.offset, SEEN(twins, ORACLE, run, net.gradient) + tensor.offset,
                                       (int64_t)tensor.outputs * tensor.stride),
                        tensor.name);
         }
+    }
+    free(got);
     table_add(table, "gradients", &worst, GRADIENT_BOUND);
+    return STATUS_OK;
 }
 
 // The error of what the update changed in one array; `before` is the oracle's image from before it.
@@ -116,7 +124,7 @@ static int check_update(Twins *twins, Table *table, Error *error) {
     }
     free(before);
     TRY(status);
-    add_gradients(twins, table);
+    TRY(add_gradients(twins, table, error));
     table_add(table, "update", &worst, UPDATE_BOUND);
     return STATUS_OK;
 }
