@@ -6,6 +6,8 @@
 #include "env/world.h"
 #include "kernels/random.h"
 
+#include <assert.h>
+
 enum { ROW_FEATURES = 2 * ACCOUNT_FEATURES };
 
 // All that an observation is made of.
@@ -28,11 +30,19 @@ RULE void store_account(const World *world, int run, int env, const Account *acc
 #undef X
 }
 
-RULE Sight account_sight(const World *world, int run, const Account *account, int64_t bar) {
+// Left in a GPU's cache, the quotes would crowd out the learner's saved activations.
+RULE Quote load_quote(const World *world, int64_t bar) {
+    Quote quote;
+    static_assert(sizeof quote % 16 == 0, "it is read 16 bytes at a time");
+    read_bytes_once(&quote, world->market.quotes + bar, sizeof quote);
+    return quote;
+}
+
+// At the close of `now`, which is that bar's quote.
+RULE Sight account_sight(const World *world, int run, const Account *account, int64_t bar, const Quote *now) {
     Sight sight;
     sight.bar = (int32_t)bar;
-    account_features(&IN_RUN(world, spec, run)->rules, IN_RUN(world, producers.isv, run), account,
-                     world->market.quotes + bar, sight.account);
+    account_features(&IN_RUN(world, spec, run)->rules, IN_RUN(world, producers.isv, run), account, now, sight.account);
     return sight;
 }
 
@@ -63,13 +73,13 @@ RULE void collect_env(const World *world, int run, int env, bool priming) {
     int64_t steps_done = *IN_RUN(producers, step, run), round = priming ? 0 : steps_done + 1;
     int32_t bar = IN_RUN(world, bar, run)[env];
     Account account = load_account(world, run, env);
+    Quote now = load_quote(world, bar), next = load_quote(world, bar + 1);
     float values[ACTIONS], before[ACCOUNT_FEATURES];
-    read_floats_once(values, IN_RUN(world, net.values[PASS_ACT], run) + (int64_t)env * ACTIONS, ACTIONS);
-    read_floats_once(before, IN_RUN(world, seen, run) + (int64_t)env * ACCOUNT_FEATURES, ACCOUNT_FEATURES);
+    read_bytes_once(values, IN_RUN(world, net.values[PASS_ACT], run) + (int64_t)env * ACTIONS, sizeof values);
+    read_bytes_once(before, IN_RUN(world, seen, run) + (int64_t)env * ACCOUNT_FEATURES, sizeof before);
     int action = choose_action(spec, steps_done, round, env, values);
-    const Quote *now = world->market.quotes + bar;
-    Fill fill = account_step(&spec->rules, IN_RUN(producers, isv, run), &account, now, now + 1, action);
-    Sight after = account_sight(world, run, &account, bar + 1);
+    Fill fill = account_step(&spec->rules, IN_RUN(producers, isv, run), &account, &now, &next, action);
+    Sight after = account_sight(world, run, &account, bar + 1, &next);
 
     bool halted = account.halted != FORCED_NOT;
     bool over = halted || account.age >= spec->rules.episode_bars || after.bar >= spec->train.end - 1;
@@ -83,8 +93,8 @@ RULE void collect_env(const World *world, int run, int env, bool priming) {
 
     int64_t row = round % world->replay_steps * producers->envs + env;
     float *features = IN_RUN(world, replay.accounts, run) + row * ROW_FEATURES;
-    write_floats_once(features, before, ACCOUNT_FEATURES);
-    write_floats_once(features + ACCOUNT_FEATURES, after.account, ACCOUNT_FEATURES);
+    write_bytes_once(features, before, sizeof before);
+    write_bytes_once(features + ACCOUNT_FEATURES, after.account, sizeof after.account);
     WRITE_ONCE(IN_RUN(world, replay.bar, run)[row], bar);
     WRITE_ONCE(IN_RUN(world, replay.action, run)[row], action + (halted ? ACTIONS : 0));
     WRITE_ONCE(IN_RUN(world, replay.reward, run)[row], (float)fill.reward);
@@ -119,9 +129,11 @@ RULE Lesson lesson_of(const World *world, int run, int64_t row) {
 RULE Sight training_sight(const World *world, int run, Pass pass, int index) {
     if (pass == PASS_ACT) {
         Account account = load_account(world, run, index);
-        Sight sight = account_sight(world, run, &account, IN_RUN(world, bar, run)[index]);
-        write_floats_once(IN_RUN(world, seen, run) + (int64_t)index * ACCOUNT_FEATURES, sight.account,
-                          ACCOUNT_FEATURES);
+        int32_t bar = IN_RUN(world, bar, run)[index];
+        Quote now = load_quote(world, bar);
+        Sight sight = account_sight(world, run, &account, bar, &now);
+        write_bytes_once(IN_RUN(world, seen, run) + (int64_t)index * ACCOUNT_FEATURES, sight.account,
+                         sizeof sight.account);
         return sight;
     }
     int64_t row = draw_row(world, run, index);
@@ -129,7 +141,7 @@ RULE Sight training_sight(const World *world, int run, Pass pass, int index) {
     const float *features = IN_RUN(world, replay.accounts, run) + row * ROW_FEATURES + (next ? ACCOUNT_FEATURES : 0);
     Sight sight;
     sight.bar = READ_ONCE(IN_RUN(world, replay.bar, run)[row]) + next;
-    read_floats_once(sight.account, features, ACCOUNT_FEATURES);
+    read_bytes_once(sight.account, features, sizeof sight.account);
     if (!next) IN_RUN(world, net.lessons, run)[index] = lesson_of(world, run, row);
     return sight;
 }

@@ -8,13 +8,13 @@ namespace {
 // The market's rules read a field here and a field there, between divisions that no load is moved across. Asking for
 // all those sectors at the start makes one wait of twenty. The copies only serve to bring them into L1.
 constexpr int SECTOR = 32;
-enum { SPEC_SLOT, CONTROLLER_SLOTS, QUOTE_SLOTS = CONTROLLER_SLOTS + 2, SLOTS = QUOTE_SLOTS + 4 };
+enum { SPEC_SINK, ISV_SINKS, SINKS = ISV_SINKS + 2 };
 
-DEVICE void warm(int slot, const void *start, size_t at, size_t bytes) {
-    __shared__ uint32_t sink[SLOTS][LANES];
+DEVICE void warm(int sink, const void *start, size_t at, size_t bytes) {
+    __shared__ uint32_t sinks[SINKS][LANES];
     if constexpr (HAS_BF16)
         if (at < bytes)
-            asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(shared_address(sink[slot] + threadIdx.x)),
+            asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(shared_address(sinks[sink] + threadIdx.x)),
                          "l"((const char *)start + at)
                          : "memory");
 }
@@ -26,18 +26,10 @@ DEVICE void finish_warming() {
 
 // By a warp.
 DEVICE void warm_rules(const World &world, int run) {
-    warm(SPEC_SLOT, IN_RUN(&world, spec, run), threadIdx.x * SECTOR, offsetof(RunSpec, isv));
+    warm(SPEC_SINK, IN_RUN(&world, spec, run), threadIdx.x * SECTOR, offsetof(RunSpec, isv));
     UNROLL
-    for (int i = 0; i < QUOTE_SLOTS - CONTROLLER_SLOTS; i++)
-        warm(CONTROLLER_SLOTS + i, IN_RUN(&world, producers.isv, run), (i * LANES + threadIdx.x) * SECTOR, sizeof(Isv));
-}
-
-DEVICE void warm_quotes(const World &world, int run, int env, int count) {
-    const Quote *now = world.market.quotes + IN_RUN(&world, bar, run)[env];
-    size_t bytes = count * sizeof *now;
-    warm(QUOTE_SLOTS, now, bytes - 4, bytes);
-    UNROLL
-    for (int i = 1; i < SLOTS - QUOTE_SLOTS; i++) warm(QUOTE_SLOTS + i, now, (i - 1) * SECTOR, bytes);
+    for (int i = 0; i < SINKS - ISV_SINKS; i++)
+        warm(ISV_SINKS + i, IN_RUN(&world, producers.isv, run), (i * LANES + threadIdx.x) * SECTOR, sizeof(Isv));
 }
 
 // Four columns of the networks' inputs, in either precision.
@@ -106,10 +98,8 @@ template <class Quad> __global__ __launch_bounds__(LANES, 20) void observe_rows(
     int run = blockIdx.y, in_batch = blockIdx.x - warps_over(world, PASS_ACT);
     Pass pass = in_batch < 0 ? PASS_ACT : in_batch % 2 ? PASS_NEXT : PASS_LEARN;
     warm_rules(world, run);
-    write_inputs<Quad>(world, pass, (in_batch < 0 ? blockIdx.x : in_batch / 2) * LANES, [&](int row) {
-        if (pass == PASS_ACT) warm_quotes(world, run, row, 1);
-        return training_sight(&world, run, pass, row);
-    });
+    write_inputs<Quad>(world, pass, (in_batch < 0 ? blockIdx.x : in_batch / 2) * LANES,
+                       [&](int row) { return training_sight(&world, run, pass, row); });
     finish_warming();
 }
 
@@ -126,7 +116,7 @@ __global__ __launch_bounds__(LANES) void collect_envs(const __grid_constant__ Wo
     await_predecessors();
     int run = blockIdx.y, env = blockIdx.x * LANES + threadIdx.x;
     warm_rules(world, run);
-    if (env < world.producers.envs) warm_quotes(world, run, env, 2), collect_env(&world, run, env, priming);
+    if (env < world.producers.envs) collect_env(&world, run, env, priming);
     finish_warming();
 }
 

@@ -31,7 +31,7 @@ RULE Sight advance_segment(const World *world, int run, int index, bool starting
         if (segment.account.units != 0)
             segment.exposure += segment.account.units * spec->rules.multiplier * now[1].open / equity;
     }
-    Sight sight = account_sight(world, run, &segment.account, segment.bar);
+    Sight sight = account_sight(world, run, &segment.account, segment.bar, world->market.quotes + segment.bar);
     *stored = segment;
     return sight;
 }

@@ -3,6 +3,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #ifdef __CUDACC__
 #define RULE static __host__ __device__ __forceinline__
@@ -43,21 +44,25 @@ RULE int64_t most(int64_t a, int64_t b) { return a > b ? a : b; }
 #define WRITE_ONCE(place, value) ((place) = (value))
 #endif
 
-// The same for a multiple of four floats, at a multiple of 16 bytes. A GPU moves four in the time of one.
-RULE void read_floats_once(float *to, const float *from, int count) {
+// The same for a multiple of 16 bytes that is aligned to 16 in the device's memory, which a GPU moves 16 at a time.
+RULE void read_bytes_once(void *to, const void *from, size_t bytes) {
 #ifdef __CUDA_ARCH__
-    for (int i = 0; i < count; i += 4) {
-        float4 x = __ldcs((const float4 *)(from + i));
-        to[i] = x.x, to[i + 1] = x.y, to[i + 2] = x.z, to[i + 3] = x.w;
+    for (size_t i = 0; i < bytes / 16; i++) {
+        uint4 piece = __ldcs((const uint4 *)from + i);
+        memcpy((char *)to + 16 * i, &piece, 16);
     }
 #else
-    for (int i = 0; i < count; i++) to[i] = from[i];
+    memcpy(to, from, bytes);
 #endif
 }
-RULE void write_floats_once(float *to, const float *from, int count) {
+RULE void write_bytes_once(void *to, const void *from, size_t bytes) {
 #ifdef __CUDA_ARCH__
-    for (int i = 0; i < count; i += 4) __stcs((float4 *)(to + i), {from[i], from[i + 1], from[i + 2], from[i + 3]});
+    for (size_t i = 0; i < bytes / 16; i++) {
+        uint4 piece;
+        memcpy(&piece, (const char *)from + 16 * i, 16);
+        __stcs((uint4 *)to + i, piece);
+    }
 #else
-    for (int i = 0; i < count; i++) to[i] = from[i];
+    memcpy(to, from, bytes);
 #endif
 }

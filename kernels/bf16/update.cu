@@ -1,5 +1,5 @@
-// The clip, AdamW and the Polyak step on the fp32 weights, and their bf16 copies. A block takes a page or more
-// of parameters, four of each a thread. A page is 16 outputs by 64 inputs of a matrix, or vectors, or half of the head.
+// The clip, AdamW and the Polyak step on the fp32 weights, and their rounded copies. A thread has four parameters of a
+// page, which is 16 outputs by 64 inputs of a matrix, or biases, or half of the head.
 #include "kernels/bf16/head.cuh"
 #include "kernels/bf16/stages.cuh"
 
@@ -16,9 +16,11 @@ struct Matrix {
     int index, first, in, out, bias, forward, backward, first_block;
 };
 
-// The grid is (block, run). The head takes longest, so it goes first.
+// A run's blocks. The head takes longest, so it goes first. A block of a matrix has pages with the same inputs.
 enum { HEAD_BLOCK, Q_BIAS_BLOCKS, AUX_BIAS_BLOCK = Q_BIAS_BLOCKS + 2, MATRIX_BLOCKS };
+constexpr int MATRIX_PAGES = 2;
 
+// The grid is (block, run).
 struct Update {
     Net net;
     Matrix matrices[8];
@@ -132,17 +134,16 @@ struct Update {
         WRITE_ONCE(to[0], unit.x), WRITE_ONCE(to[32], unit.y), WRITE_ONCE(to[64], unit.z), WRITE_ONCE(to[96], unit.w);
     }
 
-    // Pages of a matrix that have the same inputs.
-    template <int PAGES> METHOD void matrix_pages() const {
-        __shared__ __align__(16) Page pages[PAGES];
+    METHOD void matrix_pages() const {
+        __shared__ __align__(16) Page pages[MATRIX_PAGES];
         int which = 0;
         UNROLL
         for (int next = 1; next < COUNT_OF(matrices); next++) which += blockIdx.x >= matrices[next].first_block;
         const Matrix &matrix = matrices[which];
         unsigned index = blockIdx.x - matrix.first_block, across = unsigned(matrix.in) / 64;
-        int out_unit = index / across * PAGES, first_input = index % across * 64;
+        int out_unit = index / across * MATRIX_PAGES, first_input = index % across * 64;
         int row = threadIdx.x / 16, column = threadIdx.x % 16 * 4;
-        Four p[PAGES];
+        Four p[MATRIX_PAGES];
         advance(p, matrix.first + (out_unit * 16 + row) * matrix.in + first_input + column, 16 * matrix.in,
                 matrix.index < AUX1 ? GROUP_Q : GROUP_AUX, true);
         auto packed = [&](const float *x) {
@@ -150,23 +151,23 @@ struct Update {
             return uint2{pack(x[0], x[1]), pack(x[2], x[3])};
         };
         UNROLL
-        for (int i = 0; i < PAGES; i++)
-            *(uint2 *)&pages[i][0][row][column] = packed(p[i].weight),
-                    *(uint2 *)&pages[i][1][row][column] = packed(p[i].target);
+        for (int i = 0; i < MATRIX_PAGES; i++) {
+            *(uint2 *)&pages[i][0][row][column] = packed(p[i].weight);
+            *(uint2 *)&pages[i][1][row][column] = packed(p[i].target);
+        }
         __syncthreads();
         UNROLL
-        for (int i = 0; i < PAGES; i++) pack_page(pages[i], matrix, out_unit + i, first_input);
+        for (int i = 0; i < MATRIX_PAGES; i++) pack_page(pages[i], matrix, out_unit + i, first_input);
     }
 };
 
-template <int PAGES, int RESIDENT>
-__global__ __launch_bounds__(TEAM, RESIDENT) void update(const __grid_constant__ Update work) {
+template <class Work> __global__ __launch_bounds__(TEAM, 4) void update(const __grid_constant__ Work work) {
     if constexpr (HAS_BF16) {
         const Layer *layer = work.net.layout.layer;
         bool aux = blockIdx.x == AUX_BIAS_BLOCK;
         if (!work.stepping) await_predecessors();
         if (blockIdx.x >= MATRIX_BLOCKS)
-            work.matrix_pages<PAGES>();
+            work.matrix_pages();
         else if (blockIdx.x == HEAD_BLOCK)
             work.head();
         else
@@ -178,12 +179,11 @@ __global__ __launch_bounds__(TEAM, RESIDENT) void update(const __grid_constant__
 } // namespace
 
 void bf16_update(Queue *queue, const Net *net, bool stepping) {
-    int U = getenv("U") ? atoi(getenv("U")) : 14;
-    int pages = U / 10, blocks = MATRIX_BLOCKS;
+    int blocks = MATRIX_BLOCKS;
     auto matrix = [&](int index, int forward, int backward) {
         Layer layer = net->layout.layer[index];
         int first = blocks;
-        blocks += layer.in * layer.out / (pages * PAGE);
+        blocks += layer.in * layer.out / (MATRIX_PAGES * PAGE);
         return Matrix{index, layer.matrix, layer.in, layer.out, layer.bias, forward, backward, first};
     };
     Update work = {*net,
@@ -192,10 +192,5 @@ void bf16_update(Queue *queue, const Net *net, bool stepping) {
                     matrix(AUX2, FORE_AUX2, BACK_AUX2), matrix(AUX3, FORE_AUX3, BACK_AUX3),
                     matrix(AUX_HIDDEN, FORE_AUX_HIDDEN, BACK_AUX_HIDDEN)},
                    stepping};
-    launch(queue,
-           U == 14   ? update<1, 4>
-           : U == 24 ? update<2, 4>
-           : U == 23 ? update<2, 3>
-                     : update<4, 2>,
-           dim3(blocks, net->runs), TEAM, 0, work);
+    launch(queue, update<Update>, dim3(blocks, net->runs), TEAM, 0, work);
 }
