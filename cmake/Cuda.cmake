@@ -50,7 +50,5 @@ if(TRAINER_WERROR)
   list(APPEND cuda_flags -Werror=all-warnings -Xcompiler=-Werror)
 endif()
 target_compile_options(trainer_flags INTERFACE "$<$<COMPILE_LANGUAGE:CUDA>:${cuda_flags}>")
-# The bf16 update owes no bits to the CPU, and exact roots and quotients would hold it back.
-set_source_files_properties(kernels/bf16/update.cu PROPERTIES COMPILE_OPTIONS "--prec-div=false;--prec-sqrt=false")
 target_compile_definitions(trainer_flags INTERFACE TRAINER_HAS_CUDA TRAINER_CUDA_ARCHS="${built}")
 message(NOTICE "\n*** Building WITH CUDA ${CMAKE_CUDA_COMPILER_VERSION}, for ${built} ***\n")
