@@ -6,7 +6,7 @@
 namespace {
 
 // The market's rules read a field here and a field there, between divisions that no load is moved across. Asking for
-// all those sectors at the start makes one wait of twenty. The copies only serve to bring them into L1.
+// all those sectors at the start makes one wait of many. The copies only serve to bring them into L1.
 constexpr int SECTOR = 32;
 enum { SPEC_SINK, ISV_SINKS, SINKS = ISV_SINKS + 2 };
 

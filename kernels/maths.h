@@ -23,9 +23,10 @@ RULE float float_from_bits(uint32_t bits) {
     memcpy(&x, &bits, sizeof x);
     return x;
 }
-// The nearest fp16 to a number within its range, ties to even.
+// The nearest fp16 to a number, ties to even.
 RULE uint16_t fp16_bits(float x) {
     uint32_t sign = float_bits(x) >> 16U & 0x8000U, size = float_bits(fabsf(x));
+    if (!(fabsf(x) < 0x1p16F)) return (uint16_t)(sign | (x != x ? 0x7e00U : 0x7c00U)); // NaN, or infinity
     if (fabsf(x) < 0x1p-14F) // subnormal: its last place is that of a float next to 0.5
         return (uint16_t)(sign | (float_bits(fabsf(x) + 0.5F) - float_bits(0.5F)));
     return (uint16_t)(sign | (size - float_bits(0x1p-15F) + 0xfffU + (size >> 13U & 1U)) >> 13U);

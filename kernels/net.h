@@ -38,7 +38,7 @@ typedef struct {
     char *saved;
     float *row_norms;   // LayerNorm's scale and shift
     uint16_t *gradient; // [parameters]: the splits' total, rounded to bf16
-    float *squares;     // of its parts
+    float *squares;     // of parts of that total, before the rounding
 } Packed;
 
 typedef struct Fp32Ops Fp32Ops;

@@ -58,13 +58,16 @@ check_peer() {
     return "$status"
 }
 
-# This measures how often a tensor passes the audit's bound, so it fails only where a trial does not run.
+# Counts the trials with a gradient beyond the audit's bound. It fails on any other check, or one that is not finite.
 check_gradients() {
     printf '%s\n' run.seed={1..50}\ train.batch={4096,4001} |
-        OMP_NUM_THREADS=1 xargs -L 1 -P "$(nproc)" "$(dirname "$TRAINER")/bench_gradients" | grep ' gradients ' |
-        sort -g -k 5 | awk '{ print; errors[NR] = 100 * $5; over += $1 != "ok" } END {
+        OMP_NUM_THREADS=1 xargs -L 1 -P "$(nproc)" "$(dirname "$TRAINER")/bench_gradients" | sort -g -k 5 | awk '
+        $4 == "gradients" && $5 ~ /^[0-9]/ { print; errors[++trials] = 100 * $5; over += $1 != "ok"; next }
+        $1 != "ok" { print; failed = 1 }
+        END {
             printf "%d of %d trials have a tensor over 2%%; the worst tensor is off by %.2f%% in the median trial\n",
-                over, NR, errors[int((NR + 1) / 2)] }'
+                over, trials, errors[int((trials + 1) / 2)]
+            exit failed }'
 }
 
 # Tiny runs that between them launch every kernel: PRECISION KERNELS ENVS BATCH.
@@ -92,7 +95,7 @@ headlines() {
     case $1 in
     tests | audit) grep -E '^(FAIL|ERROR|SKIPPED|trainer:)|[0-9]+ (passed|failed)' ;;
     sanitize) grep SUMMARY | sort ;;
-    gradients) grep -v '^ok' ;;
+    gradients) grep -v '^ok' | tail -n 20 ;;
     peer) grep -E 'JAX|missing' ;;
     *) cat ;;
     esac

@@ -9,15 +9,15 @@
 constexpr int WIDTH = 256, UNIT_WORDS = 128, UNIT_BYTES = 512;
 constexpr int WIDE = 16, NARROW = 8; // units across a layer of 256, and one of 128
 
-// The encoder's product and the whole aux network are in fp16. Every row shares a weight's rounding, so a sum over rows
-// does not average it out, and the aux biases' gradients are sums that nearly cancel: three more bits cut their error
-// tenfold. Observations lie within 8 of zero, and the logit's slope within 1, so neither needs bf16's range. The aux
-// slopes are kept this many times their size, clear of fp16's subnormals.
+// The encoder and the aux network multiply in fp16. Every row shares a weight's rounding, so a sum over rows does not
+// average it out, and the aux biases' gradients are sums that nearly cancel: they need the three more bits. Neither
+// misses bf16's range: observations lie within 8 of zero, and the aux network, whose numbers saturate, steers no trade.
+// Its slopes are kept this many times their size, clear of fp16's subnormals.
 constexpr float AUX_SCALE = 256;
 
 // Of a layer's weights.
 RULE Format weight_format(int layer) { return layer == ENCODER || layer >= AUX1 ? FP16 : BF16; }
-// Of its saved inputs and slopes, which its gradient multiplies.
+// Of its saved inputs and slopes, which its gradient multiplies. AUX1 shares its input with GRN1.
 RULE Format saved_format(int layer) { return layer > AUX1 ? FP16 : BF16; }
 
 // A stream holds a pass's weights in the order of their use: product by product, each as units [k][n], whose blocks
@@ -61,7 +61,7 @@ struct FoldedHead {
 };
 
 // Saved activations are [row / 16][unit], a unit's blocks being its fragment's four words. SLOPE_ is the loss's
-// gradient at a layer's output, before any ELU.
+// gradient at a layer's output, before any ELU, and in the aux network times AUX_SCALE.
 enum {
     SAVED_INPUT = 0,
     SAVED_ENCODER = 16,

@@ -2,10 +2,12 @@
 
 import itertools
 import re
+import shutil
 
+import h5py
 import pytest
 
-from folders import CUDA_BF16, CUDA_FP32
+from folders import CUDA_BF16, CUDA_FP32, arrays
 from harness import TRAINER, read_summary, train, trainer
 
 NO_GPU = {"CUDA_VISIBLE_DEVICES": ""}
@@ -58,6 +60,21 @@ def test_the_ptx_passes_the_audit_under_forced_jit():
     table = trainer("audit", "--quick", env={"CUDA_FORCE_PTX_JIT": "1"}).stdout
     assert "no bf16 machine code" in table
     assert re.search(r"^[1-9]\d+ passed, 0 failed$", table, re.MULTILINE)
+
+
+@pytest.mark.gpu
+def test_an_aux_network_beyond_the_range_of_fp16_leaves_the_policy_alone(tmp_path):
+    plain, swollen = tmp_path / "plain", tmp_path / "swollen"
+    train(plain, CUDA_BF16)
+    shutil.copytree(plain, swollen)
+    with h5py.File(swollen / "last.h5", "r+") as file:
+        del file.attrs["checksum"]
+        file["weights/aux2.w"][...] *= 1e7
+    for out in (plain, swollen):
+        train(out, CUDA_BF16 | {"run.epochs": 3}, "--resume")
+    wanted, got = arrays(plain / "last.h5"), arrays(swollen / "last.h5")
+    weights = {name for name in wanted if name.startswith("weights/")}
+    assert {name for name in weights if got[name] != wanted[name]} == {name for name in weights if "/aux" in name}
 
 
 def spied_calls(tmp_path, changes):

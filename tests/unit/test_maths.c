@@ -89,7 +89,7 @@ static float fp16_value(int bits) {
 
 static void every_fp16_is_kept_and_ties_go_to_even(void **state) {
     (void)state;
-    enum { LARGEST = 0x7bff, NEGATIVE = 0x8000 };
+    enum { LARGEST = 0x7bff, INFINITE, NEGATIVE = 0x8000 };
     for (int bits = 0; bits < LARGEST; bits++) {
         float x = fp16_value(bits), tie = (x + fp16_value(bits + 1)) / 2;
         assert_int_equal(fp16_bits(x), bits);
@@ -98,6 +98,8 @@ static void every_fp16_is_kept_and_ties_go_to_even(void **state) {
         assert_int_equal(fp16_bits(tie), bits + bits % 2);
         assert_int_equal(fp16_bits(nextafterf(tie, INFINITY)), bits + 1);
     }
+    assert_true(fp16_bits(65519) == LARGEST && fp16_bits(65520) == INFINITE && fp16_bits(1e30F) == INFINITE);
+    assert_true(fp16_bits(-INFINITY) == NEGATIVE + INFINITE && fp16_bits(NAN) % NEGATIVE > INFINITE);
 }
 
 static void moments_merge_without_cancellation(void **state) {
