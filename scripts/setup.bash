@@ -74,7 +74,7 @@ need_python() {
         need python3-venv
         say "Installing Python packages into $venv"
         python3 -m venv "$venv"
-        "$venv/bin/python" -m pip install -q --disable-pip-version-check --no-compile -r "$root/tests/requirements.txt"
+        "$venv/bin/python" -m pip install -q --disable-pip-version-check -r "$root/tests/requirements.txt"
         printf '%s\n' "$wanted" >"$venv/requirements.done"
     fi
     PATH=$venv/bin:$PATH
