@@ -98,6 +98,7 @@ DEVICE void feed_ring(const Gradients &g, const Patch &patch, WgmmaRoom<STAGES> 
     }
 }
 
+// The sums are handed in here too: where the two formats' loops meet with them live, ptxas serialises every wgmma.
 template <Format F, int STAGES>
 DEVICE void make_strips(const Gradients &g, const Patch &patch, WgmmaRoom<STAGES> &room, int warp) {
     float sums[NARROW * 8 + 4] = {};
