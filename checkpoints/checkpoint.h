@@ -3,7 +3,7 @@
 // Each array is the dataset of its name, and text is a scalar string. The root's attributes are `format`,
 // `format_version`, `kind` and `checksum`. Equal lists give equal files.
 #pragma once
-#include "kernels/arrays.h"
+#include "base/arrays.h"
 
 // Covers the container and the arrays of every kind. Raise it where an older program would misread a newer file.
 enum { CHECKPOINT_VERSION = 1 };

@@ -1,6 +1,6 @@
 #include "checkpoints/hdf.h"
 
-#include "kernels/system.h"
+#include "base/system/system.h"
 
 // LeakSanitizer calls this, in builds that have it. HDF5 1.10 leaks a header whose checksum fails.
 const char *__lsan_default_suppressions(void) { return "leak:libhdf5"; }

@@ -1,6 +1,6 @@
 // Nothing in a file is trusted: who wrote it, each size and each checksum are checked before the arrays are used.
+#include "base/system/system.h"
 #include "checkpoints/hdf.h"
-#include "kernels/system.h"
 
 #include <errno.h>
 #include <string.h>
@@ -15,7 +15,7 @@ typedef struct {
     uint64_t checksum;
     int status;
     Error *error;
-} Reading;
+} ArrayWalk;
 
 static int corrupted(Error *error) { return REFUSE(error, "the file is corrupted (%s)", hdf_cause()); }
 
@@ -87,7 +87,7 @@ static bool stored_whole(hid_t dataset, ArrayShape shape) {
     return whole;
 }
 
-static int read_values(Reading *reading, const char *name, hid_t dataset, hid_t type, hid_t space) {
+static int read_values(ArrayWalk *reading, const char *name, hid_t dataset, hid_t type, hid_t space) {
     Error *error = reading->error;
     ArrayShape shape;
     if (!read_shape(type, space, &shape)) return REFUSE(error, "%s has a type or shape that no checkpoint has", name);
@@ -105,7 +105,7 @@ static int read_values(Reading *reading, const char *name, hid_t dataset, hid_t 
     return STATUS_OK;
 }
 
-static int read_object(Reading *reading, hid_t root, const char *name) {
+static int read_object(ArrayWalk *reading, hid_t root, const char *name) {
     hid_t object = H5Oopen(root, name, H5P_DEFAULT);
     if (object < 0) return corrupted(reading->error);
     int status = STATUS_OK;
@@ -120,7 +120,7 @@ static int read_object(Reading *reading, hid_t root, const char *name) {
 }
 
 static herr_t visit(hid_t root, const char *name, const H5L_info_t *link, void *context) {
-    Reading *reading = context;
+    ArrayWalk *reading = context;
     if (link->type != H5L_TYPE_HARD)
         reading->status = REFUSE(reading->error, "%s is a link, which no checkpoint has", name);
     else if (!strncmp(name, reading->prefix, strlen(reading->prefix)))
@@ -128,7 +128,7 @@ static herr_t visit(hid_t root, const char *name, const H5L_info_t *link, void *
     return reading->status; // above zero ends the walk
 }
 
-static int read_contents(Reading *reading, hid_t file, const char *kind) {
+static int read_contents(ArrayWalk *reading, hid_t file, const char *kind) {
     TRY(check_labels(file, kind, reading->error));
     reading->has_checksum = H5Aexists(file, "checksum") != 0;
     if (reading->has_checksum && !read_attribute(file, "checksum", H5T_NATIVE_UINT64, &reading->checksum))
@@ -138,7 +138,7 @@ static int read_contents(Reading *reading, hid_t file, const char *kind) {
     return reading->status;
 }
 
-static int read_file(Reading *reading, const char *path, const char *kind) {
+static int read_file(ArrayWalk *reading, const char *path, const char *kind) {
     hid_t access = H5Pcreate(H5P_FILE_ACCESS);
 #if H5_VERSION_GE(1, 10, 7) && (H5_VERSION_LE(1, 10, 99) || H5_VERSION_GE(1, 12, 1))
     H5Pset_file_locking(access, false, true); // a checkpoint is never changed in place
@@ -167,7 +167,7 @@ static int check_signature(const char *path, Error *error) {
 }
 
 int checkpoint_peek(const char *path, const char *kind, const char *prefix, ArrayList *arrays, Error *error) {
-    Reading reading = {.prefix = prefix, .arrays = arrays, .error = error};
+    ArrayWalk reading = {.prefix = prefix, .arrays = arrays, .error = error};
     int status = check_signature(path, error);
     if (!status) {
         hdf_enter();

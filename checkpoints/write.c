@@ -1,7 +1,7 @@
 // A file is built in memory and then written as plain bytes. So HDF5 never meets a full disk, which it cannot recover
 // from, and the slow part holds no lock.
+#include "base/system/system.h"
 #include "checkpoints/hdf.h"
-#include "kernels/system.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -98,16 +98,22 @@ static bool reserve_image(Image *image, const ArrayList *arrays) {
 }
 
 static void *grow_image(void *bytes, size_t size, H5FD_file_image_op_t operation, void *context) {
-    (void)bytes, (void)operation;
+    (void)bytes;
+    (void)operation;
     Image *image = context;
     if (size <= image->capacity) return image->bytes;
     void *grown = realloc(image->bytes, size);
-    if (grown) image->bytes = grown, image->capacity = size;
+    if (grown) {
+        image->bytes = grown;
+        image->capacity = size;
+    }
     return grown;
 }
 
 static herr_t keep_image(void *bytes, H5FD_file_image_op_t operation, void *image) {
-    (void)bytes, (void)operation, (void)image;
+    (void)bytes;
+    (void)operation;
+    (void)image;
     return 0;
 }
 

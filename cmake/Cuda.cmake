@@ -31,8 +31,7 @@ endif()
 set(CMAKE_CUDA_ARCHITECTURES OFF)
 set(CMAKE_CUDA_STANDARD 17)
 set(CMAKE_CUDA_RUNTIME_LIBRARY Static) # so that one binary runs with no toolkit, and with no driver
-set(cuda_flags --fmad=$<IF:$<BOOL:${TRAINER_CONTRACT}>,true,false> --threads=2
-               -Xcompiler=-Wall,-Wextra,-ffp-contract=off)
+set(cuda_flags --fmad=false --threads=2 -Xcompiler=-Wall,-Wextra,-ffp-contract=off)
 set(built "")
 foreach(arch IN LISTS TRAINER_CUDA_ARCHS)
   if(arch MATCHES "^ptx(.+)")

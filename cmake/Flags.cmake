@@ -1,6 +1,4 @@
 # What every host file is compiled with.
-option(TRAINER_CONTRACT "Let compilers fuse a * b + c. This breaks bit parity: it is there to test the audit" OFF)
-
 add_library(trainer_flags INTERFACE)
 target_include_directories(trainer_flags INTERFACE ${PROJECT_SOURCE_DIR})
 target_compile_definitions(trainer_flags INTERFACE TRAINER_VERSION="${PROJECT_VERSION}")
@@ -11,7 +9,8 @@ endif()
 if(CMAKE_C_COMPILER_ID MATCHES "GNU|Clang")
   # No errno and no traps change no result, and let loops with square roots and comparisons vectorise.
   set(c_flags -Wall -Wextra -Wpedantic -Wshadow -Wstrict-prototypes -Wvla -fno-math-errno -fno-trapping-math
-              -ffp-contract=$<IF:$<BOOL:${TRAINER_CONTRACT}>,fast,off>)
+              -ffp-contract=off
+              $<$<C_COMPILER_ID:Clang>:-Wcomma>)
   if(TRAINER_WERROR)
     list(APPEND c_flags -Werror)
   endif()

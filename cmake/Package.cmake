@@ -4,7 +4,7 @@ set(home ${CMAKE_INSTALL_DATADIR}/${PROJECT_NAME})
 
 install(TARGETS trainer)
 install(DIRECTORY configs DESTINATION ${home})
-install(DIRECTORY scripts/trainer_report DESTINATION ${home}/scripts PATTERN __pycache__ EXCLUDE)
+install(DIRECTORY python/isv_trainer DESTINATION ${home}/python PATTERN __pycache__ EXCLUDE)
 install(FILES scripts/requirements.txt DESTINATION ${home}/scripts)
 install(PROGRAMS scripts/slurm-job.sh DESTINATION ${home}/scripts)
 install(FILES README.md LICENSE TYPE DOC)

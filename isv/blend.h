@@ -1,7 +1,7 @@
 // How an observation enters a slot.
 #pragma once
 #include "isv/slots.h"
-#include "kernels/maths.h"
+#include "kernels/maths/maths.h"
 
 #define LEAST_WIENER_RATE 0.4
 
@@ -13,7 +13,9 @@ RULE double wiener_rate(Slot *slot, double target, double n) {
     double diff_mean = slot->diff_mean + (diff - slot->diff_mean) / max_of(n - 1, 1);
     slot->target_m2 += (target - slot->target_mean) * (target - mean);
     slot->diff_m2 += (diff - slot->diff_mean) * (diff - diff_mean);
-    slot->target_mean = mean, slot->diff_mean = diff_mean, slot->prev_target = target;
+    slot->target_mean = mean;
+    slot->diff_mean = diff_mean;
+    slot->prev_target = target;
     double target_variance = slot->target_m2 / max_of(n - 1, 1), diff_variance = slot->diff_m2 / max_of(n - 2, 1);
     return clamp(diff_variance / (diff_variance + target_variance + 1e-8), LEAST_WIENER_RATE, 1);
 }
@@ -32,7 +34,9 @@ RULE void isv_observe(Isv *isv, const IsvSettings *settings, int index, double t
     }
     if (index + 1 < ISV_COUNT && slot_info(index + 1).cadence == MIRRORED) {
         Slot *mirror = slot + 1;
-        mirror->value = -2 * slot->value, mirror->target = -2 * target;
-        mirror->alpha = slot->alpha, mirror->n = slot->n;
+        mirror->value = -2 * slot->value;
+        mirror->target = -2 * target;
+        mirror->alpha = slot->alpha;
+        mirror->n = slot->n;
     }
 }

@@ -1,8 +1,8 @@
 // The producers: from what the envs and the learner did, to observations of the ISV's slots.
 #pragma once
 #include "isv/blend.h"
-#include "kernels/loss.h"
-#include "kernels/reduce.h"
+#include "kernels/maths/reduce.h"
+#include "kernels/net/loss.h"
 
 #define Z_99 2.3263479 // standard deviations to a normal's 99th percentile
 #define Z_75 0.6744898
@@ -24,8 +24,12 @@ typedef struct {
 
 RULE StepSums step_sums_merge(StepSums a, StepSums b) {
     for (int action = 0; action < ACTIONS; action++) a.chosen[action] += b.chosen[action];
-    a.reward += b.reward, a.huber += b.huber, a.entropy += b.entropy;
-    a.correct += b.correct, a.labelled += b.labelled, a.squares += b.squares;
+    a.reward += b.reward;
+    a.huber += b.huber;
+    a.entropy += b.entropy;
+    a.correct += b.correct;
+    a.labelled += b.labelled;
+    a.squares += b.squares;
     return a;
 }
 
@@ -33,8 +37,11 @@ RULE EpochSums epoch_sums_merge(EpochSums a, EpochSums b) {
     a.winners = moments_merge(a.winners, b.winners);
     a.closed = moments_merge(a.closed, b.closed);
     a.deepest = moments_merge(a.deepest, b.deepest);
-    a.winners_held += b.winners_held, a.wins += b.wins, a.losses += b.losses;
-    a.sum_wins += b.sum_wins, a.sum_losses += b.sum_losses;
+    a.winners_held += b.winners_held;
+    a.wins += b.wins;
+    a.losses += b.losses;
+    a.sum_wins += b.sum_wins;
+    a.sum_losses += b.sum_losses;
     return a;
 }
 

@@ -1,6 +1,6 @@
 #include "isv/slots.h"
 
-#include "kernels/maths.h"
+#include "kernels/maths/maths.h"
 
 #include <stdio.h>
 
@@ -34,14 +34,19 @@ int isv_pin(IsvSettings *settings, int slot, double value, Error *error) {
     SlotInfo info = slot_info(slot);
     if (!(value >= info.low && value <= info.high))
         return REFUSE(error, "%s must lie between %g and %g", info.name, info.low, info.high);
-    if (info.cadence == MIRRORED) slot--, value /= -2;
+    if (info.cadence == MIRRORED) {
+        slot--;
+        value /= -2;
+    }
     if (slot + 1 < ISV_COUNT && slot_info(slot + 1).cadence == MIRRORED) {
         if (settings->pinned[slot] && settings->pin[slot] != value)
             return REFUSE(error, "%s is always -2 times %s, so pin only one of them", slot_info(slot + 1).name,
                           slot_info(slot).name);
-        settings->pinned[slot + 1] = true, settings->pin[slot + 1] = -2 * value;
+        settings->pinned[slot + 1] = true;
+        settings->pin[slot + 1] = -2 * value;
     }
-    settings->pinned[slot] = true, settings->pin[slot] = value;
+    settings->pinned[slot] = true;
+    settings->pin[slot] = value;
     return STATUS_OK;
 }
 

@@ -1,6 +1,6 @@
 // The ISV: a small vector of named values that producers write, and the market and the learner read.
 #pragma once
-#include "kernels/arrays.h"
+#include "base/arrays.h"
 BEGIN_C
 
 typedef enum {

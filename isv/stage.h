@@ -1,9 +1,9 @@
 // The produce stage: one team for each run sums the step's doings, runs the producers and counts the step.
 #pragma once
 #include "isv/producers.h"
-#include "kernels/arena.h"
-#include "kernels/device.h"
-#include "kernels/fault.h"
+#include "kernels/device/arena.h"
+#include "kernels/device/device.h"
+#include "kernels/maths/fault.h"
 BEGIN_C
 
 // Each env's Moments, a column for each part.
@@ -58,8 +58,10 @@ RULE void store_moments(const Producers *p, const MomentColumns *columns, int ru
         size_t stride;
         MomentColumns of;
     } at = {p->stride, *columns};
-    IN_RUN(&at, of.n, run)[env] = moments.n, IN_RUN(&at, of.mean, run)[env] = moments.mean;
-    IN_RUN(&at, of.m2, run)[env] = moments.m2, IN_RUN(&at, of.max, run)[env] = moments.max;
+    IN_RUN(&at, of.n, run)[env] = moments.n;
+    IN_RUN(&at, of.mean, run)[env] = moments.mean;
+    IN_RUN(&at, of.m2, run)[env] = moments.m2;
+    IN_RUN(&at, of.max, run)[env] = moments.max;
 }
 
 // An env reports a trade that closed with a profit or a loss.
@@ -81,8 +83,11 @@ RULE StepSums step_share(const Producers *p, int run, int member) {
     }
     for (int i = member; i < p->loss_count; i += TEAM) {
         Losses losses = IN_RUN(p, loss_sums, run)[i];
-        sums.huber += losses.huber, sums.entropy += losses.entropy, sums.squares += losses.squares;
-        sums.correct += losses.correct, sums.labelled += losses.labelled;
+        sums.huber += losses.huber;
+        sums.entropy += losses.entropy;
+        sums.squares += losses.squares;
+        sums.correct += losses.correct;
+        sums.labelled += losses.labelled;
     }
     return sums;
 }
@@ -133,7 +138,8 @@ RULE void close_step(const Producers *p, int run, int64_t step, const StepSums *
 
 RULE void close_epoch(const Producers *p, int run, int64_t step, const EpochSums *sums) {
     double *totals = IN_RUN(p, totals, run);
-    totals[TOTAL_TRADES] = (double)sums->closed.n, totals[TOTAL_WINS] = (double)sums->winners.n;
+    totals[TOTAL_TRADES] = (double)sums->closed.n;
+    totals[TOTAL_WINS] = (double)sums->winners.n;
     totals[TOTAL_DRAWDOWN] = sums->deepest.mean;
     produce_epoch(IN_RUN(p, isv, run), IN_RUN(p, settings, run), sums);
     watch_slots(p, run, step);

@@ -1,6 +1,6 @@
 // The produce stage on a GPU: a block for each run.
 #include "isv/stage.h"
-#include "kernels/reduce.cuh"
+#include "kernels/device/reduce.cuh"
 
 static __global__ __launch_bounds__(TEAM) void produce(const __grid_constant__ Producers p) {
     await_predecessors();

@@ -33,7 +33,7 @@ needs_shared() {
     return "$skipped"
 }
 
-check_tests() { TRAINER_REQUIRE_GPU=1 python3 -m pytest -q -p no:benchmark -n 12 --durations=5 -m gpu "$root/tests/cli"; }
+check_tests() { TRAINER_REQUIRE_GPU=1 python3 -m pytest -q -p no:benchmark -n 12 --durations=5 -m gpu "$root/tests"; }
 check_audit() { "$TRAINER" audit; }
 check_learning() { needs_shared referee && python3 "$root/tests/bench/learning.py"; }
 check_runs() { needs_shared data/series && python3 "$root/tests/bench/whole_runs.py"; }

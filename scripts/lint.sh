@@ -14,7 +14,7 @@ cd "$root"
 need "${build_tools[@]}" libcmocka-dev clang clang-format clang-tidy libomp-dev shellcheck
 need_python
 
-folders=(kernels isv env checkpoints trainer tests)
+folders=(base kernels isv env checkpoints trainer tests)
 mapfile -t c_files < <(find "${folders[@]}" -regex '.*\.\(c\|h\|cu\|cuh\)' | sort)
 mapfile -t shell_files < <(find .ci scripts tests -name '*.sh' -o -name '*.bash' -o -path .ci/run | sort)
 

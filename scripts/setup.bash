@@ -31,6 +31,7 @@ provided() {
     zlib1g-dev) has_header zlib.h ;;
     libhdf5-dev) command -v h5cc || has_header hdf5.h ;;
     libinih-dev) has_header ini.h ;;
+    libjson-c-dev) has_header json-c/json.h ;;
     libcmocka-dev) has_header cmocka.h ;;
     libomp-dev) clang_links -fopenmp ;;
     libclang-rt-dev) clang_links -fsanitize=fuzzer ;;
@@ -64,7 +65,7 @@ need() {
 }
 
 # shellcheck disable=SC2034 # for the scripts that source this
-build_tools=(build-essential cmake ninja-build zlib1g-dev libhdf5-dev libinih-dev tzdata)
+build_tools=(build-essential cmake ninja-build zlib1g-dev libhdf5-dev libinih-dev libjson-c-dev tzdata)
 
 # Puts the tests' and linters' Python environment first on PATH. It is filled again when the requirements change.
 need_python() {

@@ -1,6 +1,6 @@
-# Each unit/test_*.c is a cmocka program. The tests of the whole program are pytest's, in cli/.
+# Each test_*.c is a cmocka program, and each test_*.py is pytest's. The folders mirror the code's.
 find_library(CMOCKA_LIBRARY cmocka REQUIRED)
-file(GLOB unit_tests CONFIGURE_DEPENDS unit/test_*.c)
+file(GLOB_RECURSE unit_tests CONFIGURE_DEPENDS test_*.c)
 foreach(source IN LISTS unit_tests)
   get_filename_component(name ${source} NAME_WE)
   add_executable(${name} ${source})

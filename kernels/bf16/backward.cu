@@ -2,7 +2,7 @@
 #include "kernels/bf16/backward_aux.cuh"
 #include "kernels/bf16/backward_q.cuh"
 #include "kernels/bf16/stages.cuh"
-#include "kernels/bf16/tiling.cuh"
+#include "kernels/bf16/tile/tiling.cuh"
 
 namespace {
 

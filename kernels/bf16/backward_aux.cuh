@@ -1,7 +1,7 @@
 // A tile of the batch through the aux trunk and head, and back. It reads the encoder's output and writes no slope
 // for it: that is the stop-gradient.
 #pragma once
-#include "kernels/bf16/tile.cuh"
+#include "kernels/bf16/tile/tile.cuh"
 
 struct AuxVectors {
     Biases biases;
@@ -25,7 +25,8 @@ DEVICE void turn_around(Tile &tile, Band band, const Net &net, int run, const Au
     UNROLL
     for (int unit = 0; unit < NARROW; unit++) {
         band.save(SAVED_AUX_HIDDEN + unit, tile.current(band, unit));
-        widen<FP16>(tile.current(band, unit), x), spread(vectors.out, unit, weights);
+        widen<FP16>(tile.current(band, unit), x);
+        spread(vectors.out, unit, weights);
         UNROLL
         for (int i = 0; i < 8; i++) logit[i / 2 % 2] = fmaf(x[i], weights[i], logit[i / 2 % 2]);
     }
@@ -50,8 +51,11 @@ DEVICE void turn_around(Tile &tile, Band band, const Net &net, int run, const Au
     auto total = [](float x) { return band_total(x, __shfl_xor_sync(~0U, x, 1)); };
     float entropy = total(own.entropy), correct = total(own.correct), labelled = total(own.labelled);
     Losses *losses = IN_RUN(&net, losses, run) + band.index;
-    if (lane_index() == 0 && band.index < net.loss_count)
-        losses->entropy = entropy, losses->correct = correct, losses->labelled = labelled;
+    if (lane_index() == 0 && band.index < net.loss_count) {
+        losses->entropy = entropy;
+        losses->correct = correct;
+        losses->labelled = labelled;
+    }
 }
 
 template <class Tile> DEVICE void aux_forward_and_backward(Tile &tile, const Net &net, int run) {

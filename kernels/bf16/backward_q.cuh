@@ -1,6 +1,6 @@
 // A tile of the batch, from the learning targets back to the slope at the encoder.
 #pragma once
-#include "kernels/bf16/tile.cuh"
+#include "kernels/bf16/tile/tile.cuh"
 
 // What one row's error depends on.
 struct Evidence {
@@ -36,7 +36,8 @@ DEVICE void weigh_errors(Band band, const Net &net, int run, const FoldedHead &h
               along = scaled * (head.offset[action] - own) / WIDTH;
         losses[r] = huber(error);
         auto at_action = [&](float x) { return pack(action == q % 2 * 2 ? x : 0, action == q % 2 * 2 + 1 ? x : 0); };
-        slopes[r] = at_action(q < 2 ? scaled : slope), slopes[2 + r] = at_action(q < 2 ? slope * row.norm.y : 0);
+        slopes[r] = at_action(q < 2 ? scaled : slope);
+        slopes[2 + r] = at_action(q < 2 ? slope * row.norm.y : 0);
         auto twice = [](float x) { return pack(x, x); };
         uint4 note = {twice(scaled), twice(along * row.norm.x), twice(along * row.norm.y), (uint32_t)action};
         if (q == 0) band.room->notes[lane_index() / 4 + 8 * r] = note;

@@ -1,6 +1,6 @@
 // The Q network's forward passes in one launch: a tile of rows goes from observations to action values.
 #include "kernels/bf16/stages.cuh"
-#include "kernels/bf16/tiling.cuh"
+#include "kernels/bf16/tile/tiling.cuh"
 
 namespace {
 
@@ -79,11 +79,15 @@ DEVICE void read_out(Band band, const Net &net, Task task, const Vectors &vector
     UNROLL
     for (int r = 0; r < 2; r++) {
         float mean = sum[2 * r] / WIDTH, variance = fmaf(-mean, mean, squares[r] / WIDTH);
-        scale[r] = rsqrtf((variance < 0 ? 0 : variance) + 1e-5F), shift[r] = -mean * scale[r];
+        scale[r] = rsqrtf((variance < 0 ? 0 : variance) + 1e-5F);
+        shift[r] = -mean * scale[r];
         values[32 * r] = fmaf(head[2 * r] + head[2 * r + 1], scale[r], vectors.head.offset[lane % 4]);
     }
     float2 *norms = (float2 *)IN_RUN(&net, packed.row_norms, task.run) + band.top_row();
-    if (task.kind == PASS_LEARN && lane % 4 == 0) norms[0] = {scale[0], shift[0]}, norms[8] = {scale[1], shift[1]};
+    if (task.kind == PASS_LEARN && lane % 4 == 0) {
+        norms[0] = {scale[0], shift[0]};
+        norms[8] = {scale[1], shift[1]};
+    }
 }
 
 // Tasks go by pass, then run, then tile.
@@ -100,7 +104,10 @@ struct Forward {
 
     METHOD Task task(int index, int height) const {
         int pass = first, tiles = tiles_over(net.rows[pass], height);
-        while (index >= net.runs * tiles) index -= net.runs * tiles, tiles = tiles_over(net.rows[++pass], height);
+        while (index >= net.runs * tiles) {
+            index -= net.runs * tiles;
+            tiles = tiles_over(net.rows[++pass], height);
+        }
         int run = index / tiles, start = FORE_GRN1 - net_columns(&net);
         const char *stream =
             IN_RUN(&net, packed.streams, run) + (start + pass_uses_target(pass) * TO_TARGET) * UNIT_BYTES;

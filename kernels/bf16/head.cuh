@@ -1,7 +1,7 @@
 // Between the head's parameters and their folded form. The section that holds them has WIDTH columns, and these rows.
 #pragma once
-#include "kernels/bf16/formats.cuh"
-#include "kernels/reduce.cuh"
+#include "kernels/bf16/tile/formats.cuh"
+#include "kernels/device/reduce.cuh"
 
 enum { GAIN_ROW, SHIFT_ROW, VALUE_ROW, ADVANTAGE_ROWS, BIAS_ROW = ADVANTAGE_ROWS + ACTIONS, HEAD_ROWS };
 using HeadColumn = float[HEAD_ROWS];
@@ -25,15 +25,18 @@ DEVICE void fold_head(const float *section, int action, FoldedHead &head) {
             ((at(ADVANTAGE_ROWS) + at(ADVANTAGE_ROWS + 1)) + (at(ADVANTAGE_ROWS + 2) + at(ADVANTAGE_ROWS + 3))) /
             ACTIONS;
         float weight = at(VALUE_ROW) + at(ADVANTAGE_ROWS + action) - mean;
-        total += slopes[i] = weight * at(GAIN_ROW), offset = fmaf(weight, at(SHIFT_ROW), offset);
+        total += slopes[i] = weight * at(GAIN_ROW);
+        offset = fmaf(weight, at(SHIFT_ROW), offset);
     }
-    total = warp_total(total), offset = warp_total(offset);
+    total = warp_total(total);
+    offset = warp_total(offset);
     UNROLL
     for (int i = 0; i < SHARE; i++) {
         int k = 32 * i + lane_index();
         uint32_t parts = in_two_parts(slopes[i] - total / WIDTH);
         uint16_t *block = (uint16_t *)head.blocks[k / 8] + action * 16 + k % 8;
-        block[0] = uint16_t(parts), block[8] = uint16_t(parts >> 16);
+        block[0] = uint16_t(parts);
+        block[8] = uint16_t(parts >> 16);
     }
     if (lane_index() == 0) head.offset[action] = offset;
 }

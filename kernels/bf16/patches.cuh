@@ -118,7 +118,8 @@ struct Gradients {
     // split's squares are booked here.
     METHOD void hand_in(const Patch &patch, int output, int input, const float *sums, const float *bias) const {
         if (output >= patch.outputs || input >= patch.inputs) return;
-        output += patch.first_output, input += patch.first_input;
+        output += patch.first_output;
+        input += patch.first_input;
         Layer layer = net.layout.layer[patch.layer];
         float scale = patch.layer < AUX1 ? 1 : 1 / AUX_SCALE;
         float squares =

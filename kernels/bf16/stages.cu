@@ -1,7 +1,7 @@
 // The bf16 path's buffers, and its tables of stages.
 #include "kernels/bf16/stages.cuh"
 
-#include "kernels/bf16/formats.cuh"
+#include "kernels/bf16/tile/formats.cuh"
 
 namespace {
 

@@ -1,6 +1,6 @@
 // The bf16 stages, each in the file of its name.
 #pragma once
-#include "kernels/net.h"
+#include "kernels/net/net.h"
 
 void bf16_forward(Queue *queue, const Net *net, Pass first, Pass last, bool hopper);
 void bf16_backward(Queue *queue, const Net *net, bool hopper);

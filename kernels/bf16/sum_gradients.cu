@@ -1,7 +1,7 @@
 // Adds the splits' gradients, rounds the total for the update, and squares it for the norms. A block takes a page.
-#include "kernels/bf16/formats.cuh"
 #include "kernels/bf16/stages.cuh"
-#include "kernels/reduce.cuh"
+#include "kernels/bf16/tile/formats.cuh"
+#include "kernels/device/reduce.cuh"
 
 static __global__ __launch_bounds__(TEAM) void sum_gradients(const __grid_constant__ Net net) {
     await_predecessors();

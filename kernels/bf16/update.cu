@@ -31,14 +31,15 @@ struct Update {
     }
 
     // What the kernel before has not touched.
-    METHOD void load(Four &p, int at, Group group) const {
-        *(float4 *)p.weight = READ_ONCE(place(net.weights, at)), *(float4 *)p.m = READ_ONCE(place(net.m, at)),
-                 *(float4 *)p.v = READ_ONCE(place(net.v, at));
+    METHOD void load(Four &p, int at, ParameterGroup group) const {
+        *(float4 *)p.weight = READ_ONCE(place(net.weights, at));
+        *(float4 *)p.m = READ_ONCE(place(net.m, at));
+        *(float4 *)p.v = READ_ONCE(place(net.v, at));
         *(float4 *)p.target = group == GROUP_Q ? READ_ONCE(place(net.target, at)) : float4{};
     }
 
     // By the whole block: the clip times the mean.
-    METHOD float gradient_scale(Group group, OptimiserSettings settings, Schedule schedule) const {
+    METHOD float gradient_scale(ParameterGroup group, OptimiserSettings settings, Schedule schedule) const {
         static_assert(SQUARES_A_GROUP == 2 * TEAM);
         float2 share = ((const float2 *)IN_RUN(&net, packed.squares, blockIdx.y))[group * TEAM + threadIdx.x];
         float squares[1] = {share.x + share.y};
@@ -50,14 +51,16 @@ struct Update {
         return mean * clip_factor(settings, norm);
     }
 
-    METHOD void store(const Four &p, int at, Group group) const {
-        WRITE_ONCE(place(net.weights, at), *(float4 *)p.weight), WRITE_ONCE(place(net.m, at), *(float4 *)p.m),
-            WRITE_ONCE(place(net.v, at), *(float4 *)p.v);
+    METHOD void store(const Four &p, int at, ParameterGroup group) const {
+        WRITE_ONCE(place(net.weights, at), *(float4 *)p.weight);
+        WRITE_ONCE(place(net.m, at), *(float4 *)p.m);
+        WRITE_ONCE(place(net.v, at), *(float4 *)p.v);
         if (group == GROUP_Q) WRITE_ONCE(place(net.target, at), *(float4 *)p.target);
     }
 
     // This thread's parameters in each of `PAGES` pages that lie `apart`, as they are to be packed.
-    template <int PAGES> METHOD void advance(Four (&p)[PAGES], int at, int apart, Group group, bool in_matrix) const {
+    template <int PAGES>
+    METHOD void advance(Four (&p)[PAGES], int at, int apart, ParameterGroup group, bool in_matrix) const {
         UNROLL
         for (int page = 0; page < PAGES; page++) load(p[page], at + page * apart, group);
         if (!stepping) return;
@@ -88,22 +91,27 @@ struct Update {
         Four p[2];
         advance(p, net.layout.gain + 4 * threadIdx.x, PAGE, GROUP_Q, false);
         UNROLL
-        for (int i = 0; i < 2; i++)
-            sections[0][i][threadIdx.x] = *(float4 *)p[i].weight, sections[1][i][threadIdx.x] = *(float4 *)p[i].target;
+        for (int i = 0; i < 2; i++) {
+            sections[0][i][threadIdx.x] = *(float4 *)p[i].weight;
+            sections[1][i][threadIdx.x] = *(float4 *)p[i].target;
+        }
         __syncthreads();
         int warp = threadIdx.x / 32;
         fold_head((float *)sections[warp / ACTIONS], warp % ACTIONS,
                   ((FoldedHead *)IN_RUN(&net, packed.heads, blockIdx.y))[warp / ACTIONS]);
     }
 
-    METHOD void biases(Group group, int first) const {
+    METHOD void biases(ParameterGroup group, int first) const {
         int at = first + 4 * threadIdx.x;
         Four p[1];
         advance(p, at, PAGE, group, false);
         int index = -1, output = 0;
         UNROLL
         for (const Matrix &matrix : matrices)
-            if (at >= matrix.bias && at < matrix.bias + matrix.out) index = matrix.index, output = at - matrix.bias;
+            if (at >= matrix.bias && at < matrix.bias + matrix.out) {
+                index = matrix.index;
+                output = at - matrix.bias;
+            }
         if (index < 0) return;
         int order = stream_order(index, output / 16), product = index % AUX1 + order / WIDE;
         int word = (output % 16 / 8 * 2 + product / 4) * 32 + output % 8 * 4 + product % 4;
@@ -131,7 +139,10 @@ struct Update {
         uint4 unit = load_transposed(&page[0][lane % 16][left + lane / 16 * 8]);
         uint32_t *to =
             (uint32_t *)(streams + (matrix.backward + order * (matrix.in / 16) + in_unit) * UNIT_BYTES) + lane;
-        WRITE_ONCE(to[0], unit.x), WRITE_ONCE(to[32], unit.y), WRITE_ONCE(to[64], unit.z), WRITE_ONCE(to[96], unit.w);
+        WRITE_ONCE(to[0], unit.x);
+        WRITE_ONCE(to[32], unit.y);
+        WRITE_ONCE(to[64], unit.z);
+        WRITE_ONCE(to[96], unit.w);
     }
 
     METHOD void matrix_pages() const {

@@ -1,8 +1,8 @@
 // Every matrix's and bias's gradient in one launch. A block makes one split's share of a patch of up to 128 outputs
 // by 128 inputs, slopes^T x inputs; the bias's gradient is the same product with a column of ones.
-#include "kernels/bf16/hopper.cuh"
 #include "kernels/bf16/patches.cuh"
 #include "kernels/bf16/stages.cuh"
+#include "kernels/bf16/tile/hopper.cuh"
 
 namespace {
 

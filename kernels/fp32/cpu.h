@@ -9,7 +9,7 @@ typedef struct {
     const char *name;
     Fp32Ops ops;
     // The four action values. The large matrices in `parameters` lie in strips.
-    void (*act)(const Layout *layout, const float *parameters, const float *observation, float *values);
+    void (*act)(const ParameterLayout *layout, const float *parameters, const float *observation, float *values);
 } VectorCode;
 
 extern const VectorCode VECTOR_portable, VECTOR_avx2, VECTOR_avx512;

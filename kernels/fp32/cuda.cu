@@ -1,6 +1,6 @@
 // The fp32 operations on a GPU. Each thread owns its outputs' whole chains, so tiling changes no bit.
+#include "kernels/device/launch.cuh"
 #include "kernels/fp32/jobs.h"
-#include "kernels/launch.cuh"
 
 namespace {
 
@@ -37,7 +37,9 @@ template <bool ALONG> struct Feed {
 
 DEVICE void multiply_step(const float *a, const float *b, float (&sum)[8][4]) {
     __align__(16) float x[8], y[4];
-    *(float4 *)x = *(const float4 *)a, *(float4 *)(x + 4) = *(const float4 *)(a + 4), *(float4 *)y = *(const float4 *)b;
+    *(float4 *)x = *(const float4 *)a;
+    *(float4 *)(x + 4) = *(const float4 *)(a + 4);
+    *(float4 *)y = *(const float4 *)b;
     UNROLL
     for (int i = 0; i < 32; i++) sum[i / 4][i % 4] = fmaf(x[i / 4], y[i % 4], sum[i / 4][i % 4]);
 }
@@ -72,16 +74,19 @@ __global__ __launch_bounds__(THREADS) void multiply_tiles(const __grid_constant_
     Feed<A_ALONG> a(IN_RUN(&p, a, run) + row * p.a_row + first * p.a_step, p.a_row, p.a_step, p.m - row);
     Feed<B_ALONG> b(IN_RUN(&p, b, run) + column * p.b_column + first * p.b_step, p.b_column, p.b_step, p.n - column);
     await_predecessors();
-    a.fetch(steps), b.fetch(steps);
+    a.fetch(steps);
+    b.fetch(steps);
     float sum[8][4];
     UNROLL
     for (int i = 0; i < 32; i++)
         sum[i / 4][i % 4] = p.bias && column + j0 + i % 4 < p.n ? IN_RUN(&p, bias, run)[column + j0 + i % 4] : 0;
 
     for (int side = 0; steps > 0; steps -= SLAB, side ^= 1) {
-        a.put(a_slabs[side]), b.put(b_slabs[side]);
+        a.put(a_slabs[side]);
+        b.put(b_slabs[side]);
         __syncthreads();
-        a.fetch(steps - SLAB), b.fetch(steps - SLAB);
+        a.fetch(steps - SLAB);
+        b.fetch(steps - SLAB);
         if (steps >= SLAB) {
             UNROLL
             for (int k = 0; k < SLAB; k++) multiply_step(a_slabs[side][k] + i0, b_slabs[side][k] + j0, sum);

@@ -117,7 +117,7 @@ RULE void aux_loss(const Net *net, Job job, int run, int64_t row) {
 
 // An item is one chain of up to 32 columns of one of the SUMMED_VECTORS.
 RULE void sum_columns(const Net *net, Job job, int run, int64_t item) {
-    const Layout *layout = &net->layout;
+    const ParameterLayout *layout = &net->layout;
     int64_t chain = item % net->splits, end = least((chain + 1) * CHAIN_ROWS, net->rows[job.pass]);
     int vector = 0, first = (int)(item / net->splits) * LANES;
     while (first >= summed_width(layout, vector)) first -= (int)round_up(summed_width(layout, vector++), LANES);
@@ -181,7 +181,8 @@ RULE float group_squares(const Net *net, int run, int group) {
 
 // The only item: counts the step, and finds each group's norm and clip.
 RULE void make_schedule(const Net *net, Job job, int run, int64_t item) {
-    (void)job, (void)item;
+    (void)job;
+    (void)item;
     float labelled = labelled_rows(net, run), squares[GROUPS];
     for (int group = 0; group < GROUPS; group++) squares[group] = group_squares(net, run, group);
     if (FIRST_LANE != 0) return;

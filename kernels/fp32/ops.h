@@ -1,8 +1,8 @@
 // The fp32 passes are a sequence of two kinds of operation, which each back end supplies: matrix products, and
 // jobs that 32 lanes do together. Both fix the order of every sum, so that all back ends give the same bits.
 #pragma once
-#include "kernels/net.h"
-#include "kernels/reduce.h"
+#include "kernels/maths/reduce.h"
+#include "kernels/net/net.h"
 BEGIN_C
 
 // A sum over the batch is one chain for each CHAIN_ROWS rows; the update merges the chains pairwise.
@@ -70,7 +70,7 @@ void fp32_update(Queue *queue, const Net *net);
 
 // The vectors whose gradients are sums down a column: every bias, then LayerNorm's shift and gain.
 enum { SUMMED_VECTORS = LAYERS + 2 };
-RULE int summed_width(const Layout *layout, int vector) {
+RULE int summed_width(const ParameterLayout *layout, int vector) {
     return vector < LAYERS ? layout->layer[vector].out : layout->shape.width;
 }
 

@@ -33,7 +33,10 @@ void fp32_plan(Net *net, Arena *arena, const Fp32Ops *ops) {
 }
 
 // The passes read the master weights themselves.
-void fp32_refresh(Queue *queue, const Net *net) { (void)queue, (void)net; }
+void fp32_refresh(Queue *queue, const Net *net) {
+    (void)queue;
+    (void)net;
+}
 
 static const float *input_of(const Net *net, LayerIndex layer, Pass pass) {
     if (layer == ENCODER) return (const float *)net->inputs[pass_input((int)pass)];
@@ -49,10 +52,16 @@ static void layer_forward(Queue *queue, const Net *net, LayerIndex index, Pass p
     Layer layer = net->layout.layer[index];
     const float *weights = pass_uses_target((int)pass) ? net->target : net->weights;
     Product product = {.stride = net->stride, .runs = net->runs, .m = net->rows[pass], .n = layer.out, .k = layer.in};
-    product.a = input_of(net, index, pass), product.a_row = layer.in, product.a_step = 1;
-    product.b = weights + layer.matrix, product.b_column = layer.in, product.b_step = 1;
+    product.a = input_of(net, index, pass);
+    product.a_row = layer.in;
+    product.a_step = 1;
+    product.b = weights + layer.matrix;
+    product.b_column = layer.in;
+    product.b_step = 1;
     product.bias = weights + layer.bias;
-    product.c = net->fp32.output[index], product.chain = layer.in, product.elu = HAS_ELU[index];
+    product.c = net->fp32.output[index];
+    product.chain = layer.in;
+    product.elu = HAS_ELU[index];
     net->ops->multiply(queue, &product);
 }
 
@@ -62,9 +71,14 @@ static void layer_backward(Queue *queue, const Net *net, LayerIndex index) {
     const Activations *at = &net->fp32;
     Product product = {
         .stride = net->stride, .runs = net->runs, .m = net->rows[PASS_LEARN], .n = layer.in, .k = layer.out};
-    product.a = at->slope[index], product.a_row = layer.out, product.a_step = 1;
-    product.b = net->weights + layer.matrix, product.b_column = 1, product.b_step = layer.in;
-    product.c = index == HEAD ? at->normed_slope : at->slope[index - 1], product.chain = layer.out;
+    product.a = at->slope[index];
+    product.a_row = layer.out;
+    product.a_step = 1;
+    product.b = net->weights + layer.matrix;
+    product.b_column = 1;
+    product.b_step = layer.in;
+    product.c = index == HEAD ? at->normed_slope : at->slope[index - 1];
+    product.chain = layer.out;
     product.added = index == GRN1 ? at->sum_slope : NULL;
     product.activated = HAS_ELU[index - 1] ? at->output[index - 1] : NULL;
     net->ops->multiply(queue, &product);
@@ -96,9 +110,15 @@ void fp32_weight_gradients(Queue *queue, const Net *net) {
         Layer layer = net->layout.layer[index];
         Product product = {
             .stride = net->stride, .runs = net->runs, .m = layer.out, .n = layer.in, .k = net->rows[PASS_LEARN]};
-        product.a = net->fp32.slope[index], product.a_row = 1, product.a_step = layer.out;
-        product.b = input_of(net, index, PASS_LEARN), product.b_column = 1, product.b_step = layer.in;
-        product.c = net->gradient + layer.matrix, product.chain = CHAIN_ROWS, product.c_chain = net_parameters(net);
+        product.a = net->fp32.slope[index];
+        product.a_row = 1;
+        product.a_step = layer.out;
+        product.b = input_of(net, index, PASS_LEARN);
+        product.b_column = 1;
+        product.b_step = layer.in;
+        product.c = net->gradient + layer.matrix;
+        product.chain = CHAIN_ROWS;
+        product.c_chain = net_parameters(net);
         net->ops->multiply(queue, &product);
     }
     int64_t strips = 0;

@@ -55,16 +55,21 @@ static void multiply_tile(const Product *p, const float *a, int rows, int steps,
     const float *row[TILE_ROWS];
     for (int i = 0; i < TILE_ROWS; i++) {
         row[i] = a + least(i, rows - 1) * p->a_row;
-        sum[i][0] = LOAD(start), sum[i][1] = LOAD(start + WIDE);
+        sum[i][0] = LOAD(start);
+        sum[i][1] = LOAD(start + WIDE);
     }
     for (int64_t at = 0, step = p->a_step, end = steps * step; at < end; at += step, strip += STRIP) {
         Vector left = LOAD(strip), right = LOAD(strip + WIDE);
         for (int i = 0; i < TILE_ROWS; i++) {
             Vector x = SPREAD(row[i][at]);
-            sum[i][0] = FUSED(x, left, sum[i][0]), sum[i][1] = FUSED(x, right, sum[i][1]);
+            sum[i][0] = FUSED(x, left, sum[i][0]);
+            sum[i][1] = FUSED(x, right, sum[i][1]);
         }
     }
-    for (int i = 0; i < TILE_ROWS; i++, tile += STRIP) STORE(tile, sum[i][0]), STORE(tile + WIDE, sum[i][1]);
+    for (int i = 0; i < TILE_ROWS; i++, tile += STRIP) {
+        STORE(tile, sum[i][0]);
+        STORE(tile + WIDE, sum[i][1]);
+    }
 }
 
 // Layers with an ELU or a residual are whole strips wide.
@@ -109,9 +114,12 @@ static void multiply(Queue *queue, const Product *p) {
     for (int64_t index = 0; index < tasks; index++) {
         int64_t chain = index / (strips * bands) % chains;
         Task task = {.run = (int)(index / (strips * bands * chains)), .c = chain * p->c_chain};
-        task.row = (int)(index / strips % bands) * TASK_ROWS, task.rows = (int)least(TASK_ROWS, p->m - task.row);
-        task.column = (int)(index % strips) * STRIP, task.columns = (int)least(STRIP, p->n - task.column);
-        task.step = (int)chain * p->chain, task.steps = (int)least(p->chain, p->k - task.step);
+        task.row = (int)(index / strips % bands) * TASK_ROWS;
+        task.rows = (int)least(TASK_ROWS, p->m - task.row);
+        task.column = (int)(index % strips) * STRIP;
+        task.columns = (int)least(STRIP, p->n - task.column);
+        task.step = (int)chain * p->chain;
+        task.steps = (int)least(p->chain, p->k - task.step);
         multiply_task(p, task);
     }
 }
@@ -150,7 +158,7 @@ static void act_layer(Layer layer, const float *parameters, const float *input, 
     }
 }
 
-static void act(const Layout *layout, const float *parameters, const float *observation, float *values) {
+static void act(const ParameterLayout *layout, const float *parameters, const float *observation, float *values) {
     _Alignas(64) float x[MOST_WIDTH] = {0}, a[MOST_WIDTH] = {0}, b[MOST_WIDTH], glu[2 * MOST_WIDTH] = {0},
                        head[HEAD_OUTPUTS];
     const Layer *layer = layout->layer;

@@ -1,5 +1,5 @@
 // bench_bars FILE...: how fast bars are read and their features made, in processor time, the best of three.
-#include "env/features.h"
+#include "env/market/features.h"
 
 #include <stdio.h>
 #include <time.h>
@@ -23,7 +23,8 @@ static int measure(const char *path, Error *error) {
         TRY(bars_read(&path, 1, &(ReadOptions){0}, &bars, error));
         double read = processor_seconds();
         int status = market_build(&bars, &(FeatureOptions){.builtin = true}, &market, error);
-        reading = min_of(reading, read - start), features = min_of(features, processor_seconds() - read);
+        reading = min_of(reading, read - start);
+        features = min_of(features, processor_seconds() - read);
         count = bars.count;
         bars_free(&bars);
         TRY(status);

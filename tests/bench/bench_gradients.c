@@ -7,7 +7,7 @@ static int measure(const Trial *trial, Error *error) {
     char name[64];
     snprintf(name, sizeof name, "seed=%lld,batch=%lld", (long long)trial->settings.run.seed,
              (long long)trial->settings.train.batch);
-    Table table = {stdout, name, "bf16", 0, 0};
+    AuditTable table = {stdout, name, "bf16", 0, 0};
     return audit_after_epoch(trial, &subject, false, &table, error);
 }
 

@@ -1,5 +1,5 @@
 // Any bytes must give sound bars or a refusal. The first byte chooses the settings, and the rest is the file.
-#include "env/features.h"
+#include "env/market/features.h"
 
 #include <stdlib.h>
 

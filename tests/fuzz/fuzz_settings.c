@@ -1,5 +1,5 @@
 // Any bytes, as a settings file and as a --set. What is accepted must be written so that it reads back the same.
-#include "trainer/settings.h"
+#include "trainer/settings/settings.h"
 
 #include <stdlib.h>
 #include <string.h>

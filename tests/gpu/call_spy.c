@@ -8,7 +8,8 @@
 #include <string.h>
 
 static void CUPTIAPI log_call(void *log, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *details) {
-    (void)domain, (void)id;
+    (void)domain;
+    (void)id;
     const CUpti_CallbackData *call = details;
     if (call->callbackSite != CUPTI_API_ENTER) return;
     const char *kernel = strstr(call->functionName, "LaunchKernel") && call->symbolName ? call->symbolName : "-";

@@ -1,7 +1,7 @@
 // Whole runs through the graphs that training launches.
-#include "kernels/system.h"
+#include "base/system/system.h"
 #include "trainer/audit/audit.h"
-#include "trainer/backtest.h"
+#include "trainer/policy/backtest.h"
 
 #include <stdlib.h>
 
@@ -65,14 +65,14 @@ static int add_ledger(const Trial *trial, Outcome *outcome, Error *error) {
     return status;
 }
 
-static void add_row(Table *table, const char *check, const ArrayList *a, const ArrayList *b, int runs,
+static void add_row(AuditTable *table, const char *check, const ArrayList *a, const ArrayList *b, int runs,
                     const char *prefix) {
     Worst worst = {0};
     for (int run = 0; run < runs; run++) compare_states(a + run, b + run, prefix, &worst);
     table_add(table, check, &worst, 0);
 }
 
-int audit_training(const Trial *trial, const Placement *subject, Table *table, Error *error) {
+int audit_training(const Trial *trial, const Placement *subject, AuditTable *table, Error *error) {
     Placement oracle = oracle_placement();
     Outcome got = {0}, wanted = {0};
     int status = train(trial, subject, 0, trial->runs, &got, error);
@@ -87,13 +87,14 @@ int audit_training(const Trial *trial, const Placement *subject, Table *table, E
         add_row(table, "ledger", got.states, wanted.states, 1, "files/");
         add_row(table, "all other state", got.states, wanted.states, trial->runs, "");
     }
-    outcome_free(&got), outcome_free(&wanted);
+    outcome_free(&got);
+    outcome_free(&wanted);
     return status;
 }
 
 // Runs `first` on against the same runs of `together`.
 static int repeat(const Trial *trial, const Placement *placement, int first, const Outcome *together, const char *check,
-                  Table *table, Error *error) {
+                  AuditTable *table, Error *error) {
     Outcome again = {0};
     int runs = trial->runs - first, status = train(trial, placement, first, runs, &again, error);
     if (!status) add_row(table, check, again.states, together->states + first, runs, "");
@@ -101,7 +102,7 @@ static int repeat(const Trial *trial, const Placement *placement, int first, con
     return status;
 }
 
-int audit_repeats(const Trial *trial, const Placement *subject, Table *table, Error *error) {
+int audit_repeats(const Trial *trial, const Placement *subject, AuditTable *table, Error *error) {
     Placement portable = *subject;
     portable.hopper = false;
     Outcome together = {0};

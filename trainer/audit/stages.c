@@ -1,5 +1,5 @@
 // One step and one validation, stage by stage, on the subject and on the oracle.
-#include "kernels/random.h"
+#include "kernels/maths/random.h"
 #include "trainer/audit/twins.h"
 
 #include <stdlib.h>
@@ -17,13 +17,13 @@ static int run_stages(Twins *twins, Stage first, Stage last, Error *error) {
     return twins_look(twins, error);
 }
 
-static void add_bits(const Twins *twins, const char *check, const char *prefix, Table *table) {
+static void add_bits(const Twins *twins, const char *check, const char *prefix, AuditTable *table) {
     Worst worst = {0};
     twins_compare(twins, prefix, &worst);
     table_add(table, check, &worst, 0);
 }
 
-static int check_fp32(Twins *twins, Table *table, Error *error) {
+static int check_fp32(Twins *twins, AuditTable *table, Error *error) {
     for (Stage stage = 0; stage < STAGES; stage++) {
         TRY(run_stages(twins, stage, stage, error));
         add_bits(twins, STAGE_NAMES[stage], "", table);
@@ -36,7 +36,7 @@ static int check_fp32(Twins *twins, Table *table, Error *error) {
 
 static const Net *net_of(const Twins *twins, int twin) { return &twins->engine[twin]->shop.world.net; }
 
-static void add_values(const Twins *twins, const char *check, Pass first, Pass last, Table *table) {
+static void add_values(const Twins *twins, const char *check, Pass first, Pass last, AuditTable *table) {
     static const char *const NAMES[PASSES] = {"act", "next", "target", "learn", "validate"};
     Worst worst = {0};
     for (int run = 0; run < twins->runs; run++)
@@ -53,13 +53,15 @@ static Losses total_losses(const Twins *twins, int twin, int run) {
     const Losses *parts = SEEN(twins, twin, run, net.losses);
     Losses total = {0};
     for (int i = 0; i < net_of(twins, twin)->loss_count; i++) {
-        total.huber += parts[i].huber, total.entropy += parts[i].entropy, total.squares += parts[i].squares;
+        total.huber += parts[i].huber;
+        total.entropy += parts[i].entropy;
+        total.squares += parts[i].squares;
         total.labelled += parts[i].labelled;
     }
     return total;
 }
 
-static void add_losses(const Twins *twins, Table *table) {
+static void add_losses(const Twins *twins, AuditTable *table) {
     Worst worst = {0};
     for (int run = 0; run < twins->runs; run++) {
         Losses got = total_losses(twins, SUBJECT, run), wanted = total_losses(twins, ORACLE, run);
@@ -72,7 +74,7 @@ static void add_losses(const Twins *twins, Table *table) {
 }
 
 // As the update took them.
-static int add_gradients(const Twins *twins, Table *table, Error *error) {
+static int add_gradients(const Twins *twins, AuditTable *table, Error *error) {
     int parameters = net_parameters(net_of(twins, ORACLE));
     float *got = malloc((size_t)parameters * sizeof *got);
     if (!got) return FAIL(error, "out of memory");
@@ -99,13 +101,14 @@ static double change_error(const Twins *twins, const char *before, const float *
     double apart = 0, size = 0;
     for (int i = 0; i < count; i++) {
         double difference = (double)got[i] - wanted[i], change = (double)wanted[i] - old[i];
-        apart += difference * difference, size += change * change;
+        apart += difference * difference;
+        size += change * change;
     }
     return sqrt(apart / size);
 }
 
-static int check_update(Twins *twins, Table *table, Error *error) {
-    const Layout *layout = &net_of(twins, ORACLE)->layout;
+static int check_update(Twins *twins, AuditTable *table, Error *error) {
+    const ParameterLayout *layout = &net_of(twins, ORACLE)->layout;
     size_t bytes = (size_t)twins->runs * twins->engine[ORACLE]->arena.stride;
     char *before = malloc(bytes);
     if (!before) return FAIL(error, "out of memory");
@@ -118,8 +121,10 @@ static int check_update(Twins *twins, Table *table, Error *error) {
                change_error(twins, before, SEEN(twins, SUBJECT, run, net.field), SEEN(twins, ORACLE, run, net.field),  \
                             layout->end[group]),                                                                       \
                #field)
-        NOTE_CHANGE(weights, GROUP_AUX), NOTE_CHANGE(m, GROUP_AUX), NOTE_CHANGE(v, GROUP_AUX),
-            NOTE_CHANGE(target, GROUP_Q);
+        NOTE_CHANGE(weights, GROUP_AUX);
+        NOTE_CHANGE(m, GROUP_AUX);
+        NOTE_CHANGE(v, GROUP_AUX);
+        NOTE_CHANGE(target, GROUP_Q);
 #undef NOTE_CHANGE
     }
     free(before);
@@ -130,7 +135,7 @@ static int check_update(Twins *twins, Table *table, Error *error) {
 }
 
 // Both act on the oracle's action values and learn from its targets, so that a near tie cannot part them.
-static int check_bf16(Twins *twins, Table *table, Error *error) {
+static int check_bf16(Twins *twins, AuditTable *table, Error *error) {
     TRY(run_stages(twins, STAGE_FORWARD, STAGE_FORWARD, error));
     add_values(twins, "forward", PASS_ACT, PASS_LEARN, table);
     for (Pass pass = PASS_ACT; pass < PASS_LEARN; pass++) TRY(twins_share_values(twins, pass, error));
@@ -139,8 +144,9 @@ static int check_bf16(Twins *twins, Table *table, Error *error) {
     TRY(check_update(twins, table, error));
     TRY(run_stages(twins, STAGE_PRODUCE, STAGE_OBSERVE, error));
     Worst worst = {0};
-    twins_compare(twins, "env/", &worst), twins_compare(twins, "replay/", &worst),
-        twins_compare(twins, "lessons", &worst);
+    twins_compare(twins, "env/", &worst);
+    twins_compare(twins, "replay/", &worst);
+    twins_compare(twins, "lessons", &worst);
     table_add(table, "collect and observe", &worst, 0);
     for (int twin = 0; twin < TWINS; twin++) {
         Workshop *shop = &twins->engine[twin]->shop;
@@ -152,7 +158,8 @@ static int check_bf16(Twins *twins, Table *table, Error *error) {
     return STATUS_OK;
 }
 
-int audit_stages(const Trial *trial, const Placement *subject, const ArrayList *states, Table *table, Error *error) {
+int audit_stages(const Trial *trial, const Placement *subject, const ArrayList *states, AuditTable *table,
+                 Error *error) {
     Twins twins;
     int status = twins_open(&twins, trial, subject, states, error);
     if (!status) status = (subject->precision == PRECISION_BF16 ? check_bf16 : check_fp32)(&twins, table, error);
@@ -176,7 +183,7 @@ static void shake(ArrayList *state) {
     }
 }
 
-int audit_after_epoch(const Trial *trial, const Placement *subject, bool shaken, Table *table, Error *error) {
+int audit_after_epoch(const Trial *trial, const Placement *subject, bool shaken, AuditTable *table, Error *error) {
     ArrayList states[MOST_TRIAL_RUNS] = {{0}};
     Engine *engine = NULL;
     TRY(trial_engine(trial, subject, 0, trial->runs, NULL, &engine, error));

@@ -14,7 +14,7 @@ void worst_note(Worst *worst, double figure, const char *where) {
     snprintf(worst->where, sizeof worst->where, "%s", where);
 }
 
-void table_add(Table *table, const char *check, const Worst *worst, double bound) {
+void table_add(AuditTable *table, const char *check, const Worst *worst, double bound) {
     bool passes = worst->figure <= bound;
     *(passes ? &table->passed : &table->failed) += 1;
     fprintf(table->out, "%-4s  %-9s %-13s %-22s ", passes ? "ok" : "FAIL", table->trial, table->path, check);
@@ -31,7 +31,8 @@ double relative_error(const float *got, const float *wanted, int64_t count) {
     double apart = 0, size = 0;
     for (int64_t i = 0; i < count; i++) {
         double difference = (double)got[i] - wanted[i];
-        apart += difference * difference, size += (double)wanted[i] * wanted[i];
+        apart += difference * difference;
+        size += (double)wanted[i] * wanted[i];
     }
     return sqrt(size == 0 ? apart : apart / size);
 }

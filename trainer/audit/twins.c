@@ -42,7 +42,10 @@ int twins_open(Twins *twins, const Trial *trial, const Placement *subject, const
 }
 
 void twins_close(Twins *twins) {
-    for (int twin = 0; twin < TWINS; twin++) engine_destroy(twins->engine[twin]), free(twins->image[twin]);
+    for (int twin = 0; twin < TWINS; twin++) {
+        engine_destroy(twins->engine[twin]);
+        free(twins->image[twin]);
+    }
 }
 
 int twins_look(Twins *twins, Error *error) {

@@ -1,5 +1,5 @@
 // Finds the controllers that are stuck or restless, and says why from their inputs. docs/isv.md gives the thresholds.
-#include "kernels/maths.h"
+#include "kernels/maths/maths.h"
 #include "trainer/inspect/trace.h"
 
 #include <inttypes.h>
@@ -16,8 +16,8 @@ const char *flag_name(FlagKind kind) {
     return NAMES[kind];
 }
 
-static void say(Flag *flag, const char *format, ...) PRINTF_LIKE(2, 3);
-static void say(Flag *flag, const char *format, ...) {
+static void say(SlotFlag *flag, const char *format, ...) PRINTF_LIKE(2, 3);
+static void say(SlotFlag *flag, const char *format, ...) {
     size_t length = strlen(flag->text);
     va_list arguments;
     va_start(arguments, format);
@@ -26,7 +26,7 @@ static void say(Flag *flag, const char *format, ...) {
 }
 
 // `back` is 0 for the latest epoch.
-static Reading reading(const Trace *trace, int slot, int back) {
+static SlotReading reading(const Trace *trace, int slot, int back) {
     return trace->epochs[trace->count - 1 - back].slot[slot];
 }
 
@@ -47,7 +47,7 @@ static bool stays_out(Metrics recent) { return recent.share_flat + recent.share_
 static const char STAYS_OUT[] =
     ", as the agent stays out of the market: raise train.epsilon_end, or check the costs with --dry-run";
 
-static void explain_no_wins(Metrics recent, int epochs, Flag *flag) {
+static void explain_no_wins(Metrics recent, int epochs, SlotFlag *flag) {
     double closed = recent.train_trades * epochs;
     say(flag, "no trade won in %d epoch%s, of %.0f closed", epochs, epochs == 1 ? "" : "s", closed);
     if (closed >= TELLING_TRADES)
@@ -58,7 +58,7 @@ static void explain_no_wins(Metrics recent, int epochs, Flag *flag) {
             stays_out(recent) ? STAYS_OUT : ", which is too few: raise train.envs or train.steps_per_epoch");
 }
 
-static void explain_no_trades(const Trace *trace, Metrics recent, Flag *flag) {
+static void explain_no_trades(const Trace *trace, Metrics recent, SlotFlag *flag) {
     const Settings *settings = &trace->settings;
     if (settings->train.episode_bars < 2)
         say(flag, ", since an episode ends after one bar: raise train.episode_bars");
@@ -73,7 +73,7 @@ static void explain_no_trades(const Trace *trace, Metrics recent, Flag *flag) {
 }
 
 // Why a slot had nothing to observe in the latest epochs.
-static void explain_silence(const Trace *trace, int epochs, Flag *flag) {
+static void explain_silence(const Trace *trace, int epochs, SlotFlag *flag) {
     Metrics recent = recent_metrics(trace, epochs);
     int slot = flag->slot;
     if (slot == ISV_AUX_ACCURACY) {
@@ -94,7 +94,7 @@ static void explain_silence(const Trace *trace, int epochs, Flag *flag) {
     }
 }
 
-static bool pinned(const Trace *trace, Flag *flag) {
+static bool pinned(const Trace *trace, SlotFlag *flag) {
     if (!trace->isv.pinned[flag->slot]) return false;
     bool by_mirror = isnan(trace->settings.isv[flag->slot]);
     say(flag, "pinned at %g by isv.%s: remove that setting to let it adapt", trace->isv.pin[flag->slot],
@@ -102,15 +102,15 @@ static bool pinned(const Trace *trace, Flag *flag) {
     return true;
 }
 
-static bool never_observed(const Trace *trace, Flag *flag) {
-    Reading last = reading(trace, flag->slot, 0);
+static bool never_observed(const Trace *trace, SlotFlag *flag) {
+    SlotReading last = reading(trace, flag->slot, 0);
     if (last.n > 0) return false;
     say(flag, "never observed, so still at its cold value of %g; ", last.value);
     explain_silence(trace, trace->count, flag);
     return true;
 }
 
-static bool stale(const Trace *trace, Flag *flag) {
+static bool stale(const Trace *trace, SlotFlag *flag) {
     int silent = 0;
     while (silent + 1 < trace->count && reading(trace, flag->slot, silent + 1).n == reading(trace, flag->slot, 0).n)
         silent++;
@@ -127,7 +127,7 @@ static double scale_of(int slot, double level) {
     return narrow ? info.high - info.low : level;
 }
 
-static void explain_swings(const Trace *trace, Flag *flag) {
+static void explain_swings(const Trace *trace, SlotFlag *flag) {
     const Settings *settings = &trace->settings;
     if (flag->slot == ISV_HOLD_TEMPERATURE)
         say(flag,
@@ -145,12 +145,14 @@ static void explain_swings(const Trace *trace, Flag *flag) {
 }
 
 // Plain noise turns in two epochs of three, so only large moves count.
-static bool oscillates(const Trace *trace, Flag *flag) {
+static bool oscillates(const Trace *trace, SlotFlag *flag) {
     int epochs = (int)least(trace->count, SWING_EPOCHS), swings = 0, direction = 0;
     double level = 0, lowest = INFINITY, highest = -INFINITY;
     for (int back = 0; back < epochs; back++) {
         double value = reading(trace, flag->slot, back).value;
-        level += value / epochs, lowest = min_of(lowest, value), highest = max_of(highest, value);
+        level += value / epochs;
+        lowest = min_of(lowest, value);
+        highest = max_of(highest, value);
     }
     for (int back = 0; back + 1 < epochs; back++) {
         double move = reading(trace, flag->slot, back).value - reading(trace, flag->slot, back + 1).value;
@@ -164,7 +166,7 @@ static bool oscillates(const Trace *trace, Flag *flag) {
     return true;
 }
 
-static void explain_bound(const Trace *trace, bool low, Flag *flag) {
+static void explain_bound(const Trace *trace, bool low, SlotFlag *flag) {
     int slot = flag->slot;
     double target = reading(trace, slot, 0).target, bound = low ? slot_info(slot).low : slot_info(slot).high;
     const char *side = low ? "under" : "over", *more = low ? "raise" : "lower";
@@ -195,10 +197,10 @@ static void explain_bound(const Trace *trace, bool low, Flag *flag) {
                 : "look for splits, unmarked rolls or bad prices (data.adjust, data.symbol), or for outsize costs");
 }
 
-static bool on_bound(const Trace *trace, Flag *flag) {
+static bool on_bound(const Trace *trace, SlotFlag *flag) {
     SlotInfo info = slot_info(flag->slot);
     if (info.low == 0) return false; // a share or a mean, whose bounds only say what it can be
-    Reading last = reading(trace, flag->slot, 0);
+    SlotReading last = reading(trace, flag->slot, 0);
     bool low = last.target <= info.low && last.value <= info.low * (1 + BOUND_SHARE);
     bool high = last.target >= info.high && last.value >= info.high * (1 - BOUND_SHARE);
     if (!low && !high) return false;
@@ -207,13 +209,13 @@ static bool on_bound(const Trace *trace, Flag *flag) {
     return true;
 }
 
-static bool lags(const Trace *trace, Flag *flag) {
+static bool lags(const Trace *trace, SlotFlag *flag) {
     SlotInfo info = slot_info(flag->slot);
     if (info.cadence != EACH_EPOCH || trace->count <= LAG_EPOCHS) return false;
-    Reading last = reading(trace, flag->slot, 0);
+    SlotReading last = reading(trace, flag->slot, 0);
     double target = 0;
     for (int back = 0; back < LAG_EPOCHS; back++) {
-        Reading then = reading(trace, flag->slot, back);
+        SlotReading then = reading(trace, flag->slot, back);
         double wanted = clamp(then.target, info.low, info.high);
         bool far = last.target > last.value ? wanted > LAG_RATIO * then.value : then.value > LAG_RATIO * wanted;
         if (!far || !(then.n > 0)) return false;
@@ -236,7 +238,7 @@ void trace_find_flags(Trace *trace) {
     // The first that holds explains the rest.
     static const struct {
         FlagKind kind;
-        bool (*holds)(const Trace *, Flag *);
+        bool (*holds)(const Trace *, SlotFlag *);
     } TESTS[] = {{FLAG_PINNED, pinned},         {FLAG_NEVER_OBSERVED, never_observed},
                  {FLAG_OSCILLATES, oscillates}, {FLAG_STALE, stale},
                  {FLAG_ON_BOUND, on_bound},     {FLAG_LAGS, lags}};
@@ -245,7 +247,7 @@ void trace_find_flags(Trace *trace) {
         Cadence cadence = slot_info(slot).cadence;
         int tests = cadence == MIRRORED ? 0 : cadence == FROM_SETTING ? 1 : COUNT_OF(TESTS);
         for (int test = 0; test < tests; test++) {
-            Flag flag = {.slot = slot, .kind = TESTS[test].kind};
+            SlotFlag flag = {.slot = slot, .kind = TESTS[test].kind};
             if (!TESTS[test].holds(trace, &flag)) continue;
             trace->flags[trace->flag_count++] = flag;
             break;

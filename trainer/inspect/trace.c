@@ -1,21 +1,21 @@
 // Reads isv.csv and metrics.csv. Columns go by name, so a later release's traces still read.
 #include "trainer/inspect/trace.h"
 
-#include "kernels/maths.h"
-#include "kernels/system.h"
-#include "trainer/inspect.h"
+#include "base/system/system.h"
+#include "kernels/maths/maths.h"
+#include "trainer/inspect/inspect.h"
 #include "trainer/run/run.h"
 
 #include <stdlib.h>
 
-enum { MOST_COLUMNS = 1024, NO_FIELD = -1, EPOCH_FIELD = -2, READING_PARTS = sizeof(Reading) / sizeof(double) };
+enum { MOST_COLUMNS = 1024, NO_FIELD = -1, EPOCH_FIELD = -2, READING_PARTS = sizeof(SlotReading) / sizeof(double) };
 #define MOST_TRACE_BYTES ((size_t)1 << 31)
 
 typedef struct {
     bool isv; // otherwise metrics.csv, which only adds to the epochs that isv.csv gave
     int columns;
     int fields[MOST_COLUMNS]; // offsets in an Epoch
-} Table;
+} TraceColumns;
 
 static int isv_field(const char *name) {
     static const char *const SUFFIXES[READING_PARTS] = {"", ".target", ".alpha", ".n"};
@@ -23,7 +23,7 @@ static int isv_field(const char *name) {
         size_t length = strlen(slot_info(slot).name);
         for (int part = 0; part < READING_PARTS && !strncmp(name, slot_info(slot).name, length); part++)
             if (!strcmp(name + length, SUFFIXES[part]))
-                return (int)(offsetof(Epoch, slot) + slot * sizeof(Reading) + part * sizeof(double));
+                return (int)(offsetof(Epoch, slot) + slot * sizeof(SlotReading) + part * sizeof(double));
     }
     return NO_FIELD;
 }
@@ -43,7 +43,7 @@ static char *next_cell(char **cursor) {
     return cell;
 }
 
-static int read_header(Table *table, char *line, Error *error) {
+static int read_header(TraceColumns *table, char *line, Error *error) {
     if (!strncmp(line, "\uFEFF", 3)) line += 3;
     for (; line; table->columns++) {
         if (table->columns == MOST_COLUMNS) return REFUSE(error, "there are more than %d columns", MOST_COLUMNS);
@@ -77,7 +77,7 @@ static int add_epoch(Trace *trace, Error *error) {
     return STATUS_OK;
 }
 
-static int read_row(Trace *trace, const Table *table, char *line, int row, Error *error) {
+static int read_row(Trace *trace, const TraceColumns *table, char *line, int row, Error *error) {
     if (table->isv) TRY(add_epoch(trace, error));
     if (row >= trace->count) return STATUS_OK;
     for (int column = 0; column < table->columns; column++) {
@@ -99,7 +99,7 @@ static int read_table(Trace *trace, const char *name, bool isv, Error *error) {
     TRY(system_join(path, trace->folder, name, error));
     if (!isv && system_path_kind(path) == PATH_MISSING) return STATUS_OK;
     TRY(system_read_file(path, MOST_TRACE_BYTES, &bytes, &size, error));
-    Table table = {.isv = isv};
+    TraceColumns table = {.isv = isv};
     int status = STATUS_OK, number = 0;
     // A line without its end is still being written.
     for (char *line = bytes, *end = NULL; !status && (end = strchr(line, '\n')); line = end + 1, number++) {
@@ -138,7 +138,7 @@ void trace_free(Trace *trace) {
 int inspect_print_flags(const char *folder, FILE *out, Error *error) {
     Trace trace;
     int status = trace_read(&trace, folder, error);
-    if (!status) print_flags((Group){&trace, 1}, -1, out);
+    if (!status) print_flags((SeedGroup){&trace, 1}, -1, out);
     trace_free(&trace);
     return status;
 }

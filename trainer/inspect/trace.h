@@ -1,15 +1,15 @@
 // A run's ISV and metrics by epoch, as read back from its folder, and what can be told from them.
 #pragma once
-#include "env/record.h"
-#include "kernels/text.h"
-#include "trainer/settings.h"
+#include "base/text/text.h"
+#include "env/world/record.h"
+#include "trainer/settings/settings.h"
 
 typedef struct {
     double value, target, alpha, n;
-} Reading;
+} SlotReading;
 
 typedef struct {
-    Reading slot[ISV_COUNT];
+    SlotReading slot[ISV_COUNT];
     Metrics metrics; // NaN where metrics.csv has no such row or column
 } Epoch;
 
@@ -28,7 +28,7 @@ typedef struct {
     int slot;
     FlagKind kind;
     char text[400]; // what was seen, its likely cause and the setting to change
-} Flag;
+} SlotFlag;
 
 typedef struct {
     char *folder;
@@ -38,7 +38,7 @@ typedef struct {
     int count, capacity;
     Epoch *epochs; // [count], from epoch 1
     int flag_count;
-    Flag flags[ISV_COUNT];
+    SlotFlag flags[ISV_COUNT];
 } Trace;
 
 // Reads as far as a live run has written, and finds the flags. Free the trace whether this fails or not.
@@ -54,12 +54,12 @@ const char *flag_name(FlagKind kind);
 typedef struct {
     const Trace *traces;
     int count;
-} Group;
+} SeedGroup;
 
 // `slot` is -1 for all.
-void print_flags(Group group, int slot, FILE *out);
-void print_heading(Group group, FILE *out);
-int print_overview(Group group, FILE *out, Error *error);
+void print_flags(SeedGroup group, int slot, FILE *out);
+void print_heading(SeedGroup group, FILE *out);
+int print_overview(SeedGroup group, FILE *out, Error *error);
 // The epochs from `*printed` on, which it then advances; with `whole`, only those that every run has finished.
-int print_slot(Group group, int slot, bool whole, int *printed, FILE *out, Error *error);
+int print_slot(SeedGroup group, int slot, bool whole, int *printed, FILE *out, Error *error);
 void trace_json(const Trace *trace, int slot, Json *json);

@@ -1,5 +1,5 @@
 // Traces as tables and as JSON. Across seeds, a line shows the median.
-#include "kernels/maths.h"
+#include "kernels/maths/maths.h"
 #include "trainer/inspect/trace.h"
 
 #include <inttypes.h>
@@ -9,12 +9,12 @@ enum { SPARK_WIDTH = 32, SEEDS_NAMED = 8 };
 
 typedef struct {
     double least, greatest;
-} Span;
+} Extremes;
 
-static Span span_with(Span span, const Trace *trace, int slot) {
+static Extremes span_with(Extremes span, const Trace *trace, int slot) {
     for (int epoch = 0; epoch < trace->count; epoch++) {
         double value = trace->epochs[epoch].slot[slot].value;
-        span = (Span){min_of(span.least, value), max_of(span.greatest, value)};
+        span = (Extremes){min_of(span.least, value), max_of(span.greatest, value)};
     }
     return span;
 }
@@ -23,7 +23,7 @@ static int ascending(const void *a, const void *b) { return sign_of(*(const doub
 
 // Over the runs that have reached `epoch`, of which there must be one. `sorted` has room for the group, and is left
 // holding their `*count` figures.
-static double median(Group group, int epoch, int slot, size_t part, double *sorted, int *count) {
+static double median(SeedGroup group, int epoch, int slot, size_t part, double *sorted, int *count) {
     *count = 0;
     for (const Trace *trace = group.traces; trace < group.traces + group.count; trace++)
         if (epoch < trace->count)
@@ -32,18 +32,18 @@ static double median(Group group, int epoch, int slot, size_t part, double *sort
     return (sorted[(*count - 1) / 2] + sorted[*count / 2]) / 2;
 }
 
-static double median_of(Group group, int epoch, int slot, size_t part, double *scratch) {
+static double median_of(SeedGroup group, int epoch, int slot, size_t part, double *scratch) {
     int count = 0;
     return median(group, epoch, slot, part, scratch, &count);
 }
 
-static int longest(Group group) {
+static int longest(SeedGroup group) {
     int64_t epochs = 0;
     for (int run = 0; run < group.count; run++) epochs = most(epochs, group.traces[run].count);
     return (int)epochs;
 }
 
-void print_heading(Group group, FILE *out) {
+void print_heading(SeedGroup group, FILE *out) {
     const Trace *first = group.traces;
     int finished = 0;
     size_t shared = strlen(first->folder);
@@ -61,16 +61,17 @@ void print_heading(Group group, FILE *out) {
             group.count, finished, longest(group), first->settings.run.epochs);
 }
 
-static void print_sparkline(Group group, int slot, double *scratch, FILE *out) {
+static void print_sparkline(SeedGroup group, int slot, double *scratch, FILE *out) {
     static const char *const BLOCKS[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
     int epochs = longest(group), width = (int)least(epochs, SPARK_WIDTH);
     double heights[SPARK_WIDTH] = {0}, low = INFINITY, high = -INFINITY;
     for (int cell = 0; cell < width; cell++) {
         int begin = cell * epochs / width, end = (cell + 1) * epochs / width;
         for (int epoch = begin; epoch < end; epoch++) // a running mean, so that a constant stays one to the bit
-            heights[cell] += (median_of(group, epoch, slot, offsetof(Reading, value), scratch) - heights[cell]) /
+            heights[cell] += (median_of(group, epoch, slot, offsetof(SlotReading, value), scratch) - heights[cell]) /
                              (epoch - begin + 1);
-        low = min_of(low, heights[cell]), high = max_of(high, heights[cell]);
+        low = min_of(low, heights[cell]);
+        high = max_of(high, heights[cell]);
     }
     for (int cell = 0; cell < width; cell++) {
         double share = (heights[cell] - low) / (high - low);
@@ -78,16 +79,16 @@ static void print_sparkline(Group group, int slot, double *scratch, FILE *out) {
     }
 }
 
-int print_overview(Group group, FILE *out, Error *error) {
+int print_overview(SeedGroup group, FILE *out, Error *error) {
     if (!longest(group)) return STATUS_OK;
     double *scratch = malloc((size_t)group.count * sizeof *scratch);
     if (!scratch) return FAIL(error, "out of memory");
     fprintf(out, " id  %-16s %10s %10s %10s %10s  by epoch\n", "slot", "first", "last", "least", "greatest");
     for (int slot = 0; slot < ISV_COUNT; slot++) {
-        Span span = {INFINITY, -INFINITY};
+        Extremes span = {INFINITY, -INFINITY};
         for (int run = 0; run < group.count; run++) span = span_with(span, &group.traces[run], slot);
-        double first = median_of(group, 0, slot, offsetof(Reading, value), scratch);
-        double last = median_of(group, longest(group) - 1, slot, offsetof(Reading, value), scratch);
+        double first = median_of(group, 0, slot, offsetof(SlotReading, value), scratch);
+        double last = median_of(group, longest(group) - 1, slot, offsetof(SlotReading, value), scratch);
         fprintf(out, "%3d  %-16s %10.4g %10.4g %10.4g %10.4g  ", slot_info(slot).id, slot_info(slot).name, first, last,
                 span.least, span.greatest);
         print_sparkline(group, slot, scratch, out);
@@ -97,7 +98,7 @@ int print_overview(Group group, FILE *out, Error *error) {
     return STATUS_OK;
 }
 
-int print_slot(Group group, int slot, bool whole, int *printed, FILE *out, Error *error) {
+int print_slot(SeedGroup group, int slot, bool whole, int *printed, FILE *out, Error *error) {
     int64_t epochs = longest(group);
     for (int run = 0; whole && run < group.count; run++)
         if (!group.traces[run].finished) epochs = least(epochs, group.traces[run].count);
@@ -108,12 +109,12 @@ int print_slot(Group group, int slot, bool whole, int *printed, FILE *out, Error
         fputs(group.count > 1 ? "        least     greatest\n" : "\n", out);
     }
     for (; *printed < epochs; ++*printed) {
-        double target = median_of(group, *printed, slot, offsetof(Reading, target), scratch);
-        double alpha = median_of(group, *printed, slot, offsetof(Reading, alpha), scratch);
-        double n = median_of(group, *printed, slot, offsetof(Reading, n), scratch);
+        double target = median_of(group, *printed, slot, offsetof(SlotReading, target), scratch);
+        double alpha = median_of(group, *printed, slot, offsetof(SlotReading, alpha), scratch);
+        double n = median_of(group, *printed, slot, offsetof(SlotReading, n), scratch);
         int count = 0;
         fprintf(out, "%5d %16.6g ", *printed + 1,
-                median(group, *printed, slot, offsetof(Reading, value), scratch, &count));
+                median(group, *printed, slot, offsetof(SlotReading, value), scratch, &count));
         if (n > 0)
             fprintf(out, "%12.6g %10.4g %12.10g", target, alpha, n);
         else
@@ -125,15 +126,15 @@ int print_slot(Group group, int slot, bool whole, int *printed, FILE *out, Error
     return STATUS_OK;
 }
 
-static const Flag *flag_of(const Trace *trace, int slot, FlagKind kind) {
-    for (const Flag *flag = trace->flags; flag < trace->flags + trace->flag_count; flag++)
+static const SlotFlag *flag_of(const Trace *trace, int slot, FlagKind kind) {
+    for (const SlotFlag *flag = trace->flags; flag < trace->flags + trace->flag_count; flag++)
         if (flag->slot == slot && flag->kind == kind) return flag;
     return NULL;
 }
 
 // Once for the group, in the words of the first run that has it.
-static void print_flag(Group group, int slot, FlagKind kind, FILE *out) {
-    const Flag *first = NULL;
+static void print_flag(SeedGroup group, int slot, FlagKind kind, FILE *out) {
+    const SlotFlag *first = NULL;
     int count = 0;
     Text seeds = {0};
     for (const Trace *trace = group.traces; trace < group.traces + group.count; trace++) {
@@ -152,7 +153,7 @@ static void print_flag(Group group, int slot, FlagKind kind, FILE *out) {
     text_free(&seeds);
 }
 
-void print_flags(Group group, int slot, FILE *out) {
+void print_flags(SeedGroup group, int slot, FILE *out) {
     if (slot >= 0 && slot_info(slot).cadence == MIRRORED) slot--;
     for (int kind = 0; kind < FLAG_KINDS; kind++)
         for (int other = 0; other < ISV_COUNT; other++)
@@ -160,8 +161,8 @@ void print_flags(Group group, int slot, FILE *out) {
 }
 
 static void slot_json(const Trace *trace, int slot, bool by_epoch, Json *json) {
-    Reading none = {NAN, NAN, NAN, 0}, last = trace->count ? trace->epochs[trace->count - 1].slot[slot] : none;
-    Span span = span_with((Span){INFINITY, -INFINITY}, trace, slot);
+    SlotReading none = {NAN, NAN, NAN, 0}, last = trace->count ? trace->epochs[trace->count - 1].slot[slot] : none;
+    Extremes span = span_with((Extremes){INFINITY, -INFINITY}, trace, slot);
     json_object(json, slot_info(slot).name);
     json_integer(json, "id", slot_info(slot).id);
     json_number(json, "first", trace->count ? trace->epochs[0].slot[slot].value : NAN);
@@ -173,7 +174,7 @@ static void slot_json(const Trace *trace, int slot, bool by_epoch, Json *json) {
     if (by_epoch) {
         json_array(json, "epochs");
         for (int epoch = 0; epoch < trace->count; epoch++) {
-            Reading reading = trace->epochs[epoch].slot[slot];
+            SlotReading reading = trace->epochs[epoch].slot[slot];
             json_object(json, NULL);
             json_integer(json, "epoch", epoch + 1);
             json_number(json, "value", reading.value);
@@ -198,7 +199,7 @@ void trace_json(const Trace *trace, int slot, Json *json) {
         if (slot < 0 || slot == other) slot_json(trace, other, slot >= 0, json);
     json_end(json);
     json_array(json, "flags");
-    for (const Flag *flag = trace->flags; flag < trace->flags + trace->flag_count; flag++) {
+    for (const SlotFlag *flag = trace->flags; flag < trace->flags + trace->flag_count; flag++) {
         if (slot >= 0 && flag->slot != slot - (slot_info(slot).cadence == MIRRORED)) continue;
         json_object(json, NULL);
         json_string(json, "slot", slot_info(flag->slot).name);

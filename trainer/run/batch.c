@@ -41,7 +41,8 @@ int batch_load(const Settings *settings, Placement *placement, Dataset *dataset,
         *error = loading.error[part];
         return loading.status[part];
     }
-    timings->read = dataset->read_seconds, timings->features = dataset->feature_seconds;
+    timings->read = dataset->read_seconds;
+    timings->features = dataset->feature_seconds;
     notes_print(&dataset->notes, "note");
     if (*placement->why) fprintf(stderr, "auto chose %s\n", placement->why);
     return STATUS_OK;

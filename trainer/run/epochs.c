@@ -6,7 +6,10 @@ static const double LEAD_SECONDS = 0.25;
 
 int batch_note(Batch *batch, int status, const Error *error) {
     monitor_enter(batch->monitor);
-    if (status && !batch->status) batch->status = status, batch->error = *error;
+    if (status && !batch->status) {
+        batch->status = status;
+        batch->error = *error;
+    }
     monitor_wake(batch->monitor);
     monitor_leave(batch->monitor);
     return status;
@@ -15,7 +18,10 @@ int batch_note(Batch *batch, int status, const Error *error) {
 static int note_fault(Batch *batch, Run *run, Fault fault, Error *error) {
     monitor_enter(batch->monitor);
     bool first = !run->fault.place;
-    if (first) run->fault = fault, batch->sound--;
+    if (first) {
+        run->fault = fault;
+        batch->sound--;
+    }
     monitor_leave(batch->monitor);
     return first ? run_write_fault(run, error) : STATUS_OK;
 }

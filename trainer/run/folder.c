@@ -78,7 +78,7 @@ static int refuse_old_run(const char *folder, Error *error) {
     return STATUS_OK;
 }
 
-static int read_saved(const ArrayList *arrays, Settings *saved, Past *past, Error *error) {
+static int read_saved(const ArrayList *arrays, Settings *saved, StoredProgress *past, Error *error) {
     TRY(arrays_read(arrays, "state", "step", scalar_of(ARRAY_I64), &past->step, error));
     TRY(arrays_read(arrays, "policy", "data_hash", scalar_of(ARRAY_I64), &past->data_hash, error));
     past->has_data_hash = true;
@@ -90,7 +90,7 @@ static int read_saved(const ArrayList *arrays, Settings *saved, Past *past, Erro
     return STATUS_OK;
 }
 
-static int survey_checkpoint(const char *folder, Settings *saved, Past *past, Error *error) {
+static int survey_checkpoint(const char *folder, Settings *saved, StoredProgress *past, Error *error) {
     char path[PATH_BYTES];
     TRY(system_join(path, folder, LAST_FILE, error));
     ArrayList arrays = {0};
@@ -103,13 +103,16 @@ static int survey_checkpoint(const char *folder, Settings *saved, Past *past, Er
 }
 
 // The summary tells the data's hash too, for a finished run whose last.h5 was deleted to save space.
-static void survey_summary(const char *folder, Past *past) {
+static void survey_summary(const char *folder, StoredProgress *past) {
     char *summary = NULL;
     Error unused; // an unreadable summary counts for nothing, and is written again
     if (json_load(folder, SUMMARY_FILE, &summary, &unused)) return;
     past->epochs = strtoll(json_scalar(json_member(summary, "epochs")).text, NULL, 10);
     JsonScalar hash = json_scalar(json_member(summary, "data_hash"));
-    if (*hash.text) past->has_data_hash = true, past->data_hash = strtoull(hash.text, NULL, 16);
+    if (*hash.text) {
+        past->has_data_hash = true;
+        past->data_hash = strtoull(hash.text, NULL, 16);
+    }
     free(summary);
 }
 
@@ -128,10 +131,10 @@ static int read_own_settings(const char *path, Settings *saved, Error *error) {
                       path);
 }
 
-int run_survey(const char *folder, Settings *settings, Past *past, Error *error) {
+int run_survey(const char *folder, Settings *settings, StoredProgress *past, Error *error) {
     Settings saved;
     settings_default(&saved);
-    *past = (Past){0};
+    *past = (StoredProgress){0};
     TRY(folder_check_version(folder, error));
     survey_summary(folder, past);
     if (folder_holds(folder, LAST_FILE)) {
@@ -151,7 +154,7 @@ int run_survey(const char *folder, Settings *settings, Past *past, Error *error)
     return status;
 }
 
-int run_check_data(const char *folder, const Past *past, const Dataset *dataset, Error *error) {
+int run_check_data(const char *folder, const StoredProgress *past, const Dataset *dataset, Error *error) {
     if (!past->has_data_hash || past->data_hash == dataset->hash) return STATUS_OK;
     return REFUSE(error,
                   "cannot resume %s: the data has changed. The bars of data.file had the hash %016llx and now have "

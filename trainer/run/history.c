@@ -1,8 +1,8 @@
 #include "trainer/run/history.h"
 
-#include "kernels/maths.h"
-#include "kernels/system.h"
-#include "kernels/text.h"
+#include "base/system/system.h"
+#include "base/text/text.h"
+#include "kernels/maths/maths.h"
 
 #include <stdlib.h>
 
@@ -86,7 +86,10 @@ static int write_rows(const History *history, TraceKind kind, const char *folder
     char path[PATH_BYTES];
     TRY(system_join(path, folder, NAMES[kind].file, error));
     Text text = {0};
-    if (whole) add_header(&text, kind), text_add(&text, "\n");
+    if (whole) {
+        add_header(&text, kind);
+        text_add(&text, "\n");
+    }
     for (int64_t epoch = whole ? 1 : history->epochs; epoch <= history->epochs; epoch++) {
         const double *row = row_of(history, kind, epoch);
         for (int column = 0, columns = columns_of(kind); column < columns; column++) {

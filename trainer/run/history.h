@@ -1,6 +1,6 @@
 // A run's two traces, a row an epoch. They are kept as numbers, so that a checkpoint can give back the same text.
 #pragma once
-#include "env/record.h"
+#include "env/world/record.h"
 
 typedef enum { TRACE_METRICS, TRACE_ISV, TRACES } TraceKind;
 

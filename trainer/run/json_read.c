@@ -1,6 +1,6 @@
 #include "trainer/run/json_read.h"
 
-#include "kernels/system.h"
+#include "base/system/system.h"
 
 #include <stdlib.h>
 #include <string.h>

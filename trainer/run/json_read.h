@@ -1,7 +1,7 @@
 // Looks values up in the JSON files that the trainer wrote. A value is a pointer to its place in the text. NULL
 // stands for one that is missing or malformed, and every function here takes it.
 #pragma once
-#include "kernels/error.h"
+#include "base/error.h"
 
 // The text of FOLDER/NAME, for the caller to free. Refuses a file that is not one whole object.
 int json_load(const char *folder, const char *name, char **text, Error *error);

@@ -1,6 +1,6 @@
 #include "trainer/run/progress.h"
 
-#include "kernels/system.h"
+#include "base/system/system.h"
 
 static const double REDRAW_SECONDS = 0.05;
 
@@ -22,7 +22,11 @@ void progress_show(Progress *progress, const EpochRecord *records, int runs) {
     double sum = 0, now = system_seconds();
     int sound = 0;
     for (int run = 0; run < runs; run++)
-        if (!records[run].fault.place) record = &records[run], sum += record->metrics.validation_return, sound++;
+        if (!records[run].fault.place) {
+            record = &records[run];
+            sum += record->metrics.validation_return;
+            sound++;
+        }
     if (!record) return;
     if (progress->terminal && now - progress->drawn < REDRAW_SECONDS && record->epoch < progress->epochs) return;
 
@@ -36,7 +40,8 @@ void progress_show(Progress *progress, const EpochRecord *records, int runs) {
     fprintf(stderr, "%sepoch %lld/%lld  %.*f steps/s  %s left  validation %+.4f (%s)%s", progress->terminal ? "\r" : "",
             (long long)record->epoch, (long long)progress->epochs, rate < 10, rate, left, sum / sound, whose,
             progress->terminal ? "\033[K" : "\n");
-    progress->drawn = now, progress->open = progress->terminal;
+    progress->drawn = now;
+    progress->open = progress->terminal;
 }
 
 void progress_break(Progress *progress) {

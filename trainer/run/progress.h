@@ -1,6 +1,6 @@
 // The progress line, on standard error: redrawn in place on a terminal, and otherwise a plain line an epoch.
 #pragma once
-#include "env/record.h"
+#include "env/world/record.h"
 
 typedef struct {
     int64_t first_step, epochs, steps_per_epoch;

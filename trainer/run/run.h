@@ -1,7 +1,7 @@
 // One run on the host: its folder, what an earlier process left there, and its results.
 #pragma once
-#include "kernels/system.h"
-#include "trainer/backtest.h"
+#include "base/system/system.h"
+#include "trainer/policy/backtest.h"
 #include "trainer/run/history.h"
 
 #define CONFIG_FILE "config.ini"
@@ -25,7 +25,7 @@ typedef struct {
     int64_t epochs; // of the summary
     bool has_data_hash;
     uint64_t data_hash;
-} Past;
+} StoredProgress;
 
 // Seconds of this process's phases, some of which overlap.
 #define RUN_PHASES(X)                                                                                                  \
@@ -53,7 +53,7 @@ typedef struct {
     OldRun old_run;
 
     FileLock lock;
-    Past past;
+    StoredProgress past;
     const Dataset *dataset;
     Fold fold;
     History history;
@@ -80,8 +80,8 @@ int run_read_fault(const char *folder, Error *fault, Error *error);
 int run_discard(const char *folder, Error *error);
 // Refuses settings that the folder's run cannot be resumed with. Where run.precision is auto, it becomes that of the
 // work done so far. This takes no lock and writes nothing.
-int run_survey(const char *folder, Settings *settings, Past *past, Error *error);
-int run_check_data(const char *folder, const Past *past, const Dataset *dataset, Error *error);
+int run_survey(const char *folder, Settings *settings, StoredProgress *past, Error *error);
+int run_check_data(const char *folder, const StoredProgress *past, const Dataset *dataset, Error *error);
 
 // Locks the folder where it exists, and refuses it or surveys it as `old_run` says.
 int run_open(Run *run, Error *error);

@@ -1,5 +1,5 @@
 // What a finished run has to say: summary.json, and the lines on standard output.
-#include "trainer/inspect.h"
+#include "trainer/inspect/inspect.h"
 #include "trainer/run/run.h"
 
 static const char *precision_name(const Placement *placement) {

@@ -3,8 +3,8 @@
 // inih cuts a long line in two, joins an indented line to the value above, and ends a value at " ;" even within
 // quotes; whether any of that can be switched off depends on who built it. So it is handed each line trimmed and cut to
 // fit, to tell sections, keys and comments apart, and a key's value is taken from the whole line.
-#include "env/bars.h"
-#include "kernels/system.h"
+#include "base/system/system.h"
+#include "env/bars/bars.h"
 #include "trainer/settings/keys.h"
 
 #include <ini.h>
@@ -15,7 +15,7 @@ enum { MOST_FILE_BYTES = 1 << 20 };
 
 typedef struct {
     Settings *settings;
-    Source source;
+    ValueOrigin source;
     char *line, *rest; // the whole of the line that inih has, and the text after it
     int number;
     int set_on[KEY_COUNT]; // the line of each key met so far

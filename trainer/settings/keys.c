@@ -1,8 +1,8 @@
 // The keys: their table, their look-up by name, and their help.
 #include "trainer/settings/keys.h"
 
-#include "kernels/shape.h"
-#include "trainer/spelling.h"
+#include "kernels/net/shape.h"
+#include "trainer/settings/spelling.h"
 
 #include <ctype.h>
 #include <limits.h>
@@ -78,7 +78,10 @@ int settings_key_find(const char *name, int *key, Error *error) {
     for (int other = 0; other < KEY_COUNT; other++) {
         const Key *right = &SETTING_KEYS[other];
         int distance = 2 * spelling_distance(word, right->key) + (strcmp(section, right->section) != 0);
-        if (distance < shortest) nearest = other, shortest = distance;
+        if (distance < shortest) {
+            nearest = other;
+            shortest = distance;
+        }
     }
     return REFUSE(error, "there is no setting %s%s%s; did you mean %s?", section, dot ? "." : "", word,
                   SETTING_KEYS[nearest].name);

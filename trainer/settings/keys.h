@@ -1,7 +1,7 @@
 // The table of settings.h as data, for the files of this folder.
 #pragma once
-#include "kernels/text.h"
-#include "trainer/settings.h"
+#include "base/text/text.h"
+#include "trainer/settings/settings.h"
 
 typedef enum {
     KIND_INTEGER,
@@ -73,10 +73,10 @@ void key_allowed(const Key *key, char *text, size_t size);
 typedef struct {
     bool comments; // a value may be followed by one
     const char *folder;
-} Source;
+} ValueOrigin;
 
 // Reads and stores a value as typed, quotes and all. The error starts with the key's name.
-int value_set(Settings *settings, const Key *key, const char *typed, Source source, Error *error);
+int value_set(Settings *settings, const Key *key, const char *typed, ValueOrigin source, Error *error);
 // With `quoted`, in a form that value_set reads back.
 void value_print(const Settings *settings, const Key *key, bool quoted, Text *text);
 
@@ -100,4 +100,4 @@ int typed_item(const char **cursor, ItemSyntax syntax, char *item, size_t size, 
 void typed_quote(const char *item, size_t length, bool list, Text *text);
 
 // The files of data.file as absolute paths, one a line.
-int paths_read(const char *typed, Source source, char *paths, size_t size, Error *error);
+int paths_read(const char *typed, ValueOrigin source, char *paths, size_t size, Error *error);

@@ -1,5 +1,5 @@
 // data.file: a list of paths as typed, made absolute.
-#include "kernels/system.h"
+#include "base/system/system.h"
 #include "trainer/settings/keys.h"
 
 #include <stdlib.h>
@@ -9,7 +9,10 @@ static bool exists(const char *path) { return system_path_kind(path) != PATH_MIS
 
 static int locate(const char *item, const char *folder, char path[PATH_BYTES], Error *error) {
     const char *home = getenv("HOME");
-    if (home && !strncmp(item, "~/", 2)) folder = home, item += 2;
+    if (home && !strncmp(item, "~/", 2)) {
+        folder = home;
+        item += 2;
+    }
     char joined[PATH_BYTES];
     bool relative = *item != '/' && folder && *folder;
     if (snprintf(joined, sizeof joined, "%s%s%s", relative ? folder : "", relative ? "/" : "", item) >= PATH_BYTES)
@@ -39,7 +42,7 @@ static int add_path(const char *item, const char *folder, char *paths, size_t si
 
 // Commas part the files, but some vendors put one in a file's name, and some people put quotes around a whole list.
 // What is on the disk settles both.
-int paths_read(const char *typed, Source source, char *paths, size_t size, Error *error) {
+int paths_read(const char *typed, ValueOrigin source, char *paths, size_t size, Error *error) {
     SettingPATHS whole, item;
     const char *cursor = typed;
     bool more = false;
@@ -48,7 +51,10 @@ int paths_read(const char *typed, Source source, char *paths, size_t size, Error
     if (!typed_item(&cursor, syntax, whole, sizeof whole, &more, error) && !more && strchr(whole, ',')) {
         if (names_a_file(whole, source.folder)) return add_path(whole, source.folder, paths, size, error);
         snprintf(item, sizeof item, "%.*s", (int)strcspn(whole, ","), whole);
-        if (names_a_file(item, source.folder)) typed = whole, syntax.comments = false;
+        if (names_a_file(item, source.folder)) {
+            typed = whole;
+            syntax.comments = false;
+        }
     }
     syntax.list = true;
     do {

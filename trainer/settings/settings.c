@@ -1,6 +1,6 @@
 // Settings as a whole: loading, the checks across keys, the text of config.ini, and comparison.
-#include "env/bars.h"
-#include "trainer/engine.h"
+#include "env/bars/bars.h"
+#include "trainer/engine/engine.h"
 #include "trainer/settings/keys.h"
 
 #include <inttypes.h>
@@ -14,7 +14,7 @@ void settings_default(Settings *settings) {
     Error unused;
     memset(settings, 0, sizeof *settings);
     for (int key = 0; key < KEY_COUNT; key++)
-        (void)value_set(settings, &SETTING_KEYS[key], SETTING_KEYS[key].fallback, (Source){0}, &unused);
+        (void)value_set(settings, &SETTING_KEYS[key], SETTING_KEYS[key].fallback, (ValueOrigin){0}, &unused);
     settings->cost_bps_given = false;
 }
 
@@ -25,7 +25,7 @@ int settings_assign(Settings *settings, const char *assignment, Error *error) {
     int key = 0;
     snprintf(name, sizeof name, "%.*s", (int)(equals - assignment), assignment);
     TRY(settings_key_find(name, &key, error));
-    TRY(value_set(settings, &SETTING_KEYS[key], equals + 1, (Source){0}, error));
+    TRY(value_set(settings, &SETTING_KEYS[key], equals + 1, (ValueOrigin){0}, error));
     if (key == KEY_data_file && *settings->data.file) settings->data.synthetic = SETTING_SYNTHETIC_NONE;
     if (key == KEY_data_synthetic && settings->data.synthetic) *settings->data.file = 0;
     return STATUS_OK;

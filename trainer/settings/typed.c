@@ -1,7 +1,7 @@
 // Text as people type it and as their editors save it: encodings, spaces, quotes, comments and numbers.
 #include "trainer/settings/keys.h"
 
-#include "kernels/maths.h"
+#include "kernels/maths/maths.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -176,16 +176,20 @@ static const char *copy_figure(const char *at, int decimal, char *out) {
     for (const char *start = at;;) {
         size_t digits = strspn(at, DIGITS);
         memcpy(out, at, digits);
-        out += digits, at += digits;
+        out += digits;
+        at += digits;
         size_t mark = (*at == ',' || *at == '.') && *at != decimal ? 1 : group_mark(at);
         bool group = mark && !fraction && digits && strspn(at + mark, DIGITS) == 3;
-        if (group && (grouped || (digits <= 3 && *start != '0')))
-            at += mark, grouped = true;
-        else if (*at == '_' && digits && isdigit((unsigned char)at[1]))
+        if (group && (grouped || (digits <= 3 && *start != '0'))) {
+            at += mark;
+            grouped = true;
+        } else if (*at == '_' && digits && isdigit((unsigned char)at[1]))
             at++;
-        else if (decimal && *at == decimal && !fraction)
-            *out++ = '.', at++, fraction = true;
-        else
+        else if (decimal && *at == decimal && !fraction) {
+            *out++ = '.';
+            at++;
+            fraction = true;
+        } else
             break;
     }
     *out = 0;

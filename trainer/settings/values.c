@@ -1,7 +1,7 @@
 // One value: from what was typed to its field, and back to text.
-#include "env/bars.h"
-#include "env/calendar.h"
-#include "env/market.h"
+#include "env/bars/bars.h"
+#include "env/market/market.h"
+#include "env/time/calendar.h"
 #include "trainer/settings/keys.h"
 
 #include <ctype.h>
@@ -116,7 +116,7 @@ static int read_clock(const Key *key, const char *word, char *field, Error *erro
     return STATUS_OK;
 }
 
-static int read_word(const Key *key, const char *typed, Source source, void *field, Error *error) {
+static int read_word(const Key *key, const char *typed, ValueOrigin source, void *field, Error *error) {
     char word[WORD_SIZE];
     bool more = false, prose = key->allowed.form == FORM_TEXT;
     TRY(typed_item(&typed, (ItemSyntax){source.comments, false, prose}, word, sizeof word, &more, error));
@@ -151,7 +151,7 @@ static int read_word(const Key *key, const char *typed, Source source, void *fie
 }
 
 // Quotes may hold one name or the whole list. The names are stored trimmed, with a bare comma between.
-static int read_names(const char *typed, Source source, char *names, size_t size, Error *error) {
+static int read_names(const char *typed, ValueOrigin source, char *names, size_t size, Error *error) {
     SettingTEXT item;
     size_t length = 0;
     for (bool more = true, first = true; more;) {
@@ -170,7 +170,7 @@ static int read_names(const char *typed, Source source, char *names, size_t size
     return STATUS_OK;
 }
 
-static int read_list(const Key *key, const char *typed, Source source, char *field, Error *error) {
+static int read_list(const Key *key, const char *typed, ValueOrigin source, char *field, Error *error) {
     SettingTEXT list = "";
     TRY(key->kind == KIND_PATHS ? paths_read(typed, source, list, sizeof list, error)
                                 : read_names(typed, source, list, sizeof list, error));
@@ -180,14 +180,14 @@ static int read_list(const Key *key, const char *typed, Source source, char *fie
     return STATUS_OK;
 }
 
-static int read_value(const Key *key, const char *typed, Source source, void *field, Error *error) {
+static int read_value(const Key *key, const char *typed, ValueOrigin source, void *field, Error *error) {
     for (const char *at = typed; *at; at++)
         if (iscntrl((unsigned char)*at) && *at != '\t') return REFUSE(error, "the value holds a control character");
     bool list = key->kind == KIND_TEXT || key->kind == KIND_PATHS;
     return list ? read_list(key, typed, source, field, error) : read_word(key, typed, source, field, error);
 }
 
-int value_set(Settings *settings, const Key *key, const char *typed, Source source, Error *error) {
+int value_set(Settings *settings, const Key *key, const char *typed, ValueOrigin source, Error *error) {
     int status = read_value(key, typed, source, (char *)settings + key->offset, error);
     if (status) {
         error_prefix(error, "%s", key->name);
@@ -209,7 +209,10 @@ static void print_list(const char *list, const char *separator, bool quoted, Tex
         else
             text_append(text, list, length);
         list += length;
-        if (*list) list++, text_add(text, ", ");
+        if (*list) {
+            list++;
+            text_add(text, ", ");
+        }
     }
 }
 

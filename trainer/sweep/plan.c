@@ -56,7 +56,8 @@ static int parse_shard(Sweep *sweep, const char *shard, Error *error) {
     bool valid = take_number(&text, &index) && take_mark(&text, '/') && take_number(&text, &count) && !*text;
     if (!valid || index < 1 || index > count || count > MOST_SWEEP_RUNS)
         return REFUSE(error, "--shard %s: give I/N with I from 1 to N, as in 1/4", shard);
-    sweep->shard = (int)index - 1, sweep->shard_count = (int)count;
+    sweep->shard = (int)index - 1;
+    sweep->shard_count = (int)count;
     return STATUS_OK;
 }
 
@@ -94,7 +95,8 @@ static int cross(Sweep *sweep, Axis *axis, const char *values, Error *error) {
     for (const char *at = values + value_length(values); *at; at += 1 + value_length(at + 1)) count++;
     if ((int64_t)count * sweep->point_count > MOST_POINTS)
         return REFUSE(error, "a grid has at most %d points", MOST_POINTS);
-    axis->values = calloc(count, sizeof *axis->values), axis->count = 0;
+    axis->values = calloc(count, sizeof *axis->values);
+    axis->count = 0;
     if (!axis->values) return out_of_memory(error);
     Point *points = realloc(sweep->points, (size_t)count * sweep->point_count * sizeof *points);
     if (!points) return out_of_memory(error);

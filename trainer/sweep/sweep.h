@@ -1,6 +1,6 @@
 // A sweep: every seed on every fold at every point of a grid of settings.
 #pragma once
-#include "trainer/commands.h"
+#include "trainer/cli/commands/commands.h"
 #include "trainer/run/run.h"
 
 enum { MOST_AXES = 16, MOST_POINTS = 10000, MOST_SWEEP_RUNS = 1000000 };

@@ -1,0 +1,33 @@
+#include "env/bars/bars.h"
+#include "kernels/maths/maths.h"
+
+#include <stdlib.h>
+
+void bars_free(Bars *bars) {
+    free(bars->items);
+    free(bars->columns);
+    memset(bars, 0, sizeof *bars);
+}
+
+// Each step is one-to-one in the hash and in the word, so that a change to any single value changes the result.
+static uint64_t absorb(uint64_t hash, uint64_t word) {
+    hash = (hash ^ word) * UINT64_C(0x9E3779B97F4A7C15);
+    hash = (hash ^ hash >> 32U) * UINT64_C(0xD6E8FEB86659FD93);
+    return hash ^ hash >> 29U;
+}
+
+// NaNs have many bit patterns, and zero has two.
+static uint64_t absorb_number(uint64_t hash, double value) {
+    return absorb(hash, isnan(value) ? UINT64_MAX : double_bits(value + 0.0));
+}
+
+uint64_t bars_hash(const Bars *bars) {
+    uint64_t hash = absorb((uint64_t)bars->count, (uint64_t)bars->user << 32U);
+    for (const Bar *bar = bars->items; bar < bars->items + bars->count; bar++) {
+        const double values[] = {bar->open, bar->high, bar->low, bar->close, bar->volume};
+        hash = absorb(hash, (uint64_t)bar->time << 1U | (bar->roll != 0));
+        for (int i = 0; i < COUNT_OF(values); i++) hash = absorb_number(hash, values[i]);
+    }
+    for (int64_t i = 0; i < bars->count * bars->user; i++) hash = absorb_number(hash, bars->columns[i]);
+    return hash;
+}

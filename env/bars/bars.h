@@ -1,0 +1,71 @@
+// Price bars: from vendors' files, from a pipe, or made up.
+#pragma once
+#include "base/error.h"
+
+enum { MOST_BARS = 50000000, MOST_LINE_BYTES = 65536, MOST_NOTES = 24, NOTE_BYTES = 768 };
+
+typedef struct {
+    int64_t time; // of the bar's start: seconds since 1970, UTC
+    double open, high, low, close, volume;
+    uint32_t symbol; // a hash of its name, 0 where there is none
+    int32_t roll;    // the symbol differs from the bar before's
+} Bar;
+
+// What was mended or looks wrong: a line for each kind, with a count and the first place, for the caller to print.
+typedef struct {
+    int count;
+    char text[MOST_NOTES][NOTE_BYTES];
+} Notes;
+
+// In rising order of time, with low <= open, close <= high, and all above zero.
+typedef struct {
+    int64_t count;
+    Bar *items;
+    int user;               // how many of the user's columns there are, in the order of data.features
+    double *columns;        // [count][user]; NaN in a column's leading empty cells
+    int64_t first_complete; // the first bar with no empty cell
+    Notes notes;
+} Bars;
+
+typedef enum { DATE_ORDER_AUTO, DATE_ORDER_DMY, DATE_ORDER_MDY, DATE_ORDER_YMD } DateOrder;
+typedef enum { DECIMAL_AUTO, DECIMAL_POINT, DECIMAL_COMMA } DecimalMark;
+
+// The [data] settings of the same names; {0} is their defaults. NULL and "" are alike, and lists have commas.
+typedef struct {
+    const char *symbol, *columns, *timezone, *features;
+    DateOrder date_order;
+    DecimalMark decimal;
+    double price_scale; // 0 stands for 1
+    bool adjust;
+} ReadOptions;
+
+// Reads and joins the files, each a path or a glob. After a failure there is nothing to free.
+int bars_read(const char *const *files, int file_count, const ReadOptions *options, Bars *bars, Error *error);
+// As bars_read, for the bytes of one file.
+int bars_parse(const char *name, const void *bytes, size_t size, const ReadOptions *options, Bars *bars, Error *error);
+// One-minute bars of the kind "trend" (a hidden AR(1) drift) or "null" (a random walk). They are the same for every
+// run's seed, and fewer bars are a prefix of more.
+int bars_synthesise(const char *kind, int64_t count, Bars *bars, Error *error);
+void bars_free(Bars *bars);
+
+// Of the times, prices, volumes, rolls and user's columns, whatever file or format they came from.
+uint64_t bars_hash(const Bars *bars);
+
+// How many names a list such as data.features holds.
+int names_count(const char *list);
+// Copies one of them, trimmed, and returns `name`.
+char *names_at(const char *list, int index, char *name, size_t size);
+
+// Bars as they arrive, oldest first. It returns each one as soon as its line ends, so it decides the file's form
+// from the lines up to the first bar alone, and refuses what only later lines could settle.
+typedef struct BarStream BarStream;
+
+// `path` is NULL for standard input. It and the options' texts must outlast the stream. Nothing is read yet.
+int bar_stream_open(const char *path, const ReadOptions *options, BarStream **stream, Error *error);
+// Waits for the next bar, or sets `*ended`. `columns` takes the user's, with NaN for leading empty cells.
+int bar_stream_next(BarStream *stream, Bar *bar, double *columns, bool *ended, Error *error);
+// Has bar_stream_next call `idle` whenever the input has run dry, before it waits for more.
+void bar_stream_when_idle(BarStream *stream, int (*idle)(void *context, Error *error), void *context);
+// What has been mended so far.
+void bar_stream_notes(const BarStream *stream, Notes *notes);
+void bar_stream_close(BarStream *stream);

@@ -1,0 +1,13 @@
+// Numbers as tables hold them: 1,234.5 and 1.234,5, $12, 65.59K, 4.96%, 1e-3, (12.5). Each is rounded correctly, so
+// that the same digits give the same bits however they are dressed.
+#pragma once
+#include "env/bars/csv/cells.h"
+
+// `mark` is the decimal mark, '.' or ','. The other one may then group thousands, as may spaces and apostrophes.
+bool number_parse(Span cell, char mark, double *value);
+
+// Whether it is a number under either mark.
+RULE bool cell_is_number(Span cell) {
+    double value;
+    return number_parse(cell, '.', &value) || number_parse(cell, ',', &value);
+}

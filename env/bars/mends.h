@@ -1,0 +1,64 @@
+// The tally of what was mended or looks wrong, over all the files of one reading.
+#pragma once
+#include "env/bars/bars.h"
+
+// X(name, what was done, what the count counts)
+#define MENDS(X)                                                                                                       \
+    X(NO_PRICES, "rows without prices dropped", "row")                                                                 \
+    X(TEXT, "text among or after the bars skipped", "line")                                                            \
+    X(CUT_SHORT, "a last line that is cut short dropped", "line")                                                      \
+    X(DUPLICATE, "exact duplicates dropped", "row")                                                                    \
+    X(REVERSED, "order reversed from newest first", "row")                                                             \
+    X(SORTED, "rows out of order sorted by time", "row")                                                               \
+    X(WIDENED, "high or low widened to hold the open and close", "bar")                                                \
+    X(NO_VOLUME, "a missing or negative volume taken as 0", "bar")                                                     \
+    X(VOLUME_UNNAMED, "no column is named as the volume, so it is 0; data.columns can name one", "file")               \
+    X(ROLL, "rolls found", "roll")                                                                                     \
+    X(CONTRACT,                                                                                                        \
+      "the contract changes and the symbol does not, so no roll is marked; data.columns can name that column as the "  \
+      "symbol",                                                                                                        \
+      "change")                                                                                                        \
+    X(SPLIT, "a jump that looks like an unadjusted split", "jump")                                                     \
+    X(SPIKE, "a high over five times the low, as from a bad print or a lost decimal mark", "bar")                      \
+    X(SWAPPED, "the opens and closes look swapped; data.columns can name them otherwise", "file")                      \
+    X(UNADJUSTED, "the adjusted close differs from the close, and data.adjust = true would scale the bars by it",      \
+      "bar")                                                                                                           \
+    X(ADJUSTED, "prices scaled by the adjusted close", "bar")                                                          \
+    X(NUMERIC_TIMES, "bare numbers read as times", "file")                                                             \
+    X(ZONE, "times read as UTC, though the header tells of a zone; data.timezone can name it", "file")                 \
+    X(MARK, "a decimal mark assumed, which data.decimal would settle", "file")                                         \
+    X(SIDE, "of several sets of prices one was chosen, and data.columns would choose another", "file")                 \
+    X(UNUSED, "a setting has no column to act on", "file")
+
+typedef enum {
+#define X(name, what, unit) MEND_##name,
+    MENDS(X)
+#undef X
+        MEND_KINDS
+} Mend;
+
+typedef struct {
+    const char *file;
+    uint32_t line;
+} Place;
+
+// Starts as {0}. The files' names must outlast it.
+typedef struct {
+    struct {
+        int64_t count;
+        Place first;
+        char detail[160]; // of the first
+    } kind[MEND_KINDS];
+} Mends;
+
+RULE void mends_add(Mends *mends, Mend mend, Place place, int64_t count) {
+    if (!mends->kind[mend].count) mends->kind[mend].first = place;
+    mends->kind[mend].count += count;
+}
+// Counts one, and keeps the detail if it is the first.
+void mends_describe(Mends *mends, Mend mend, Place place, const char *format, ...) PRINTF_LIKE(4, 5);
+void mends_write(const Mends *mends, Notes *notes);
+
+// Puts "FILE:LINE: " before the error, or "FILE: " for line 0, and returns `status`.
+int error_at(Place place, int status, Error *error);
+#define REFUSE_AT(place, error, ...) (error_set(error, __VA_ARGS__), error_at(place, 0, error), STATUS_BAD_INPUT)

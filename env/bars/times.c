@@ -1,0 +1,86 @@
+#include "env/bars/times.h"
+
+static unsigned allowed_orders(DateOrder order) {
+    return order == DATE_ORDER_DMY   ? ORDER_DMY
+           : order == DATE_ORDER_MDY ? ORDER_MDY
+           : order == DATE_ORDER_YMD ? ORDER_YMD
+                                     : ORDER_ANY;
+}
+
+int dates_observe(DateEvidence *evidence, const ReadOptions *options, int64_t code, unsigned orders, Place place,
+                  Error *error) {
+    int fields[3];
+    stamp_fields(code, fields);
+    unsigned allowed = allowed_orders(options->date_order);
+    evidence->excluded |= ORDER_ANY & ~(orders & allowed);
+    if (evidence->excluded == ORDER_ANY)
+        return REFUSE_AT(
+            place, error, "the date %02d/%02d/%02d does not exist in the order of day and month that %s", fields[0],
+            fields[1], fields[2],
+            allowed == ORDER_ANY
+                ? "the dates above have, so no data.date_order fits them all. A spreadsheet may have swapped some"
+                : "data.date_order gives");
+    for (int i = 0; i < 3; i++) {
+        evidence->changes[i] += evidence->count && fields[i] != evidence->fields[i];
+        evidence->fields[i] = fields[i];
+    }
+    evidence->count++;
+    if (!evidence->doubt.file && fields[0] != fields[1]) {
+        evidence->doubt = place;
+        memcpy(evidence->doubt_fields, fields, sizeof fields);
+    }
+    return STATUS_OK;
+}
+
+unsigned dates_orders(const DateEvidence *evidence) {
+    unsigned orders = ORDER_ANY & ~evidence->excluded;
+    if (orders == ORDER_YMD || !(orders & ORDER_YMD)) return orders;
+    // 24-01-15 may have its year at either end. A year changes less often than a day.
+    if (evidence->changes[2] > evidence->changes[0] && evidence->changes[2] >= evidence->changes[1]) return ORDER_YMD;
+    bool year_last = evidence->changes[0] > evidence->changes[2];
+    return year_last ? orders & ~(unsigned)ORDER_YMD : orders;
+}
+
+int dates_refuse(const DateEvidence *evidence, const char *scope, Error *error) {
+    const int *fields = evidence->doubt_fields;
+    bool year_too = dates_orders(evidence) & ORDER_YMD;
+    return REFUSE_AT(evidence->doubt, error, "%s tells the order of day%s in %02d/%02d/%02d: set data.date_order to %s",
+                     scope, year_too ? ", month and year" : " and month", fields[0], fields[1], fields[2],
+                     year_too ? "dmy, mdy or ymd" : "dmy or mdy");
+}
+
+int time_to_utc(const Zone *zone, int64_t local, Origin origin, int64_t before, Place place, int64_t *time,
+                Error *error) {
+    if (origin.offset != NO_OFFSET) return *time = local - origin.offset, STATUS_OK;
+    if (!zone->transitions && !zone->seasonal) return *time = local - zone->offset[0], STATUS_OK;
+    int64_t times[2];
+    int count = zone_resolve(zone, local, times);
+    *time = times[count == 2 && times[0] <= before];
+    // Some zones skip midnight itself, which is no fault of a daily bar.
+    if (count || !(origin.flags & ROW_CLOCKED)) return STATUS_OK;
+    char text[TIME_TEXT];
+    return REFUSE_AT(
+        place, error,
+        "%.19s never happened in the file's time zone, whose clocks went forward then: check data.timezone. "
+        "A file that ignores daylight saving needs an offset, such as UTC-5",
+        time_format(local, text));
+}
+
+int time_parse(const char *text, const Zone *zone, int64_t *time, Error *error) {
+    Span cell = span_trim(span_of(text));
+    Stamp stamp;
+    if (!stamp_guess(cell, &stamp) || stamp.zone.at)
+        return REFUSE(error, "'%s' is not a date or time: write it as 2024-01-02 or 2024-01-02T14:30:00Z",
+                      shown(cell).text);
+    int64_t local = stamp.local;
+    for (unsigned order = ORDER_DMY, seen = 0; order <= ORDER_YMD; order *= 2) {
+        if (!(stamp.orders & order)) continue;
+        if (seen++ && stamp_in_order(stamp.local, order) != local)
+            return REFUSE(error, "'%s' can be read in more than one order: write it as 2024-01-02", shown(cell).text);
+        local = stamp_in_order(stamp.local, order);
+    }
+    int64_t times[2] = {local - (stamp.offset == NO_OFFSET ? 0 : stamp.offset)};
+    if (stamp.offset == NO_OFFSET && zone) zone_resolve(zone, local, times);
+    *time = times[0];
+    return STATUS_OK;
+}

@@ -1,0 +1,228 @@
+// The market's rules: sizing, fills, costs and reward. Training, validation, backtests and live decisions all
+// trade through account_step.
+#pragma once
+#include "env/market/market.h"
+#include "isv/slots.h"
+
+#define SECONDS_A_YEAR (365.25 * 86400)
+
+// The settings of the same names. `units` and `max_drawdown` are 0 for none.
+typedef struct {
+    double capital, multiplier, lot, cost_bps, commission, slippage, funding_long, funding_short;
+    double leverage, kelly_full, kelly_floor, dd_min_scale, rebalance_band, ruin, units, max_drawdown;
+    double min_hold_bars, min_hold_weight, hold_weight;
+    int64_t episode_bars;
+    bool allow_short;
+} Rules;
+
+// X(C type, array type, name)
+#define ACCOUNT_FIELDS(X)                                                                                              \
+    X(double, ARRAY_F64, units)                                                                                        \
+    X(double, ARRAY_F64, equity)                                                                                       \
+    X(double, ARRAY_F64, highest)      /* equity, ever */                                                              \
+    X(double, ARRAY_F64, peak)         /* of equity since the sizing's memory began */                                 \
+    X(double, ARRAY_F64, deepest)      /* drawdown from that peak */                                                   \
+    X(double, ARRAY_F64, trade_pnl)    /* of the open trade, after its costs so far */                                 \
+    X(double, ARRAY_F64, entry_equity) /* when it opened */                                                            \
+    X(double, ARRAY_F64, entry_risk)   /* a typical bar's move of its first position, in money */                      \
+    X(double, ARRAY_F64, sum_wins)     /* the Kelly tallies: returns on entry equity, both positive */                 \
+    X(double, ARRAY_F64, sum_losses)                                                                                   \
+    X(int64_t, ARRAY_I64, wins)                                                                                        \
+    X(int64_t, ARRAY_I64, losses)                                                                                      \
+    X(int64_t, ARRAY_I64, held)   /* bars that the open trade has lasted */                                            \
+    X(int64_t, ARRAY_I64, age)    /* bars since the sizing's memory began */                                           \
+    X(int64_t, ARRAY_I64, halted) /* FORCED_NOT, or why the account is flat for good */
+
+typedef struct {
+#define X(type, array_type, name) type name;
+    ACCOUNT_FIELDS(X)
+#undef X
+} Account;
+
+// Why the account had to be flat.
+typedef enum { FORCED_NOT, FORCED_LOT, FORCED_SESSION, FORCED_RUIN, FORCED_DRAWDOWN, FORCED_REASONS } Forced;
+
+typedef struct {
+    int action; // as carried out: ACTION_FLAT where forced
+    Forced forced;
+    double traded, cost, reward; // units that paid a fee; fees and funding
+    bool opened, closed;         // a trade began or ended at this fill; a reversal does both
+    // Of the trade that ended: its profit after all costs, that profit over its risk, and the bars it lasted.
+    double closed_pnl, closed_score;
+    int64_t closed_held;
+} Fill;
+
+RULE Account account_open(const Rules *rules) {
+    Account account;
+    memset(&account, 0, sizeof account);
+    account.equity = account.highest = account.peak = account.entry_equity = rules->capital;
+    account.entry_risk = 1;
+    return account;
+}
+
+// The whole cost of trading one unit, one way.
+RULE double unit_fee(const Rules *rules, double price) {
+    return price * rules->multiplier * rules->cost_bps / 1e4 + rules->commission + rules->slippage * rules->multiplier;
+}
+
+// What it costs to carry `units` from one bar to the next.
+RULE double funding_due(const Rules *rules, double units, const Quote *now, const Quote *next) {
+    double rate = (units > 0 ? rules->funding_long : rules->funding_short) / 100;
+    return fabs(units) * now->close * rules->multiplier * rate * (double)(next->time - now->time) / SECONDS_A_YEAR;
+}
+
+// How far the drawdown has gone toward the ISV's floor, in [0, 1].
+RULE double drawdown_depth(const Isv *isv, const Account *account) {
+    return clamp((1 - account->equity / account->peak) / isv->slot[ISV_DD_FLOOR].value, 0, 1);
+}
+
+// The share of full leverage to take: Kelly's fraction under the ISV's priors, cut back in a drawdown.
+RULE double size_share(const Rules *rules, const Isv *isv, const Account *account) {
+    double wins = (double)account->wins + isv->slot[ISV_KELLY_WINS].value;
+    double losses = (double)account->losses + isv->slot[ISV_KELLY_LOSSES].value;
+    double mean_win = (account->sum_wins + isv->slot[ISV_KELLY_SUM_WINS].value) / wins;
+    double mean_loss = (account->sum_losses + isv->slot[ISV_KELLY_SUM_LOSSES].value) / losses;
+    double p = wins / (wins + losses);
+    double kelly = clamp((p - (1 - p) * mean_loss / mean_win) / rules->kelly_full, rules->kelly_floor, 1);
+    return kelly * (1 - (1 - rules->dd_min_scale) * drawdown_depth(isv, account));
+}
+
+// The units of a position taken at this close, without its sign.
+RULE double position_units(const Rules *rules, const Isv *isv, const Account *account, double close) {
+    if (rules->units > 0) return rules->units;
+    double units = rules->leverage * size_share(rules, isv, account) * account->equity / (close * rules->multiplier);
+    return rules->lot > 0 ? max_of(floor(units / rules->lot), 1) * rules->lot : units;
+}
+
+// A trade's profit in units of the spread that a random walk would have after as many bars.
+RULE double trade_score(const Account *account, double pnl) {
+    return pnl / (account->entry_risk * sqrt((double)most(account->held, 1)));
+}
+
+RULE void account_features(const Rules *rules, const Isv *isv, const Account *account, const Quote *now,
+                           float features[ACCOUNT_FEATURES]) {
+    double held = (double)account->held, deficit = clamp(1 - held / max_of(rules->min_hold_bars, 1), 0, 1);
+    features[ACCOUNT_LONG] = (float)(account->units > 0);
+    features[ACCOUNT_SHORT] = (float)(account->units < 0);
+    features[ACCOUNT_LOG_HELD] = (float)(exact_log(1 + held) / 4);
+    features[ACCOUNT_TRADE_SCORE] = (float)(clamp(trade_score(account, account->trade_pnl), -4, 4) / 4);
+    features[ACCOUNT_HOLD_DEFICIT] = (float)(account->units != 0 ? deficit : 0);
+    features[ACCOUNT_FEE] =
+        (float)clamp(unit_fee(rules, now->close) / (rules->multiplier * now->close * now->sigma), 0, 4);
+    features[ACCOUNT_DRAWDOWN] = (float)drawdown_depth(isv, account);
+    features[ACCOUNT_SIZE_SHARE] = (float)size_share(rules, isv, account);
+}
+
+RULE Forced forced_flat(const Rules *rules, const Account *account, const Quote *now) {
+    if (account->halted) return (Forced)account->halted;
+    if (now->shut) return FORCED_SESSION;
+    bool sized_in_lots = rules->lot > 0 && !(rules->units > 0);
+    if (sized_in_lots && rules->leverage * account->equity < rules->lot * now->close * rules->multiplier)
+        return FORCED_LOT;
+    return FORCED_NOT;
+}
+
+// What an action at the close of `now` comes to. It needs nothing of the next bar, so it can be given live.
+typedef struct {
+    int action;
+    Forced forced;
+    double units;
+} Order;
+
+RULE Order account_order(const Rules *rules, const Isv *isv, const Account *account, const Quote *now, int action) {
+    Order order = {action, forced_flat(rules, account, now), 0};
+    if (order.forced) order.action = ACTION_FLAT;
+    if (order.action == ACTION_FLAT) return order;
+    double old = account->units;
+    order.units = old;
+    if (order.action == ACTION_HOLD) return order;
+    double wanted = (order.action - ACTION_FLAT) * position_units(rules, isv, account, now->close);
+    if (sign_of(wanted) != sign_of(old) || fabs(wanted - old) > rules->rebalance_band * fabs(old)) order.units = wanted;
+    return order;
+}
+
+// `account` is still as it was before the fill.
+RULE double step_reward(const Rules *rules, const Isv *isv, const Account *account, const Quote *now, const Quote *next,
+                        const Fill *fill, double units, double pnl) {
+    const Slot *slot = isv->slot;
+    double old = account->units;
+    double risk = max_of(max_of(fabs(old), fabs(units)) * rules->multiplier * now->close * now->sigma, 1e-20);
+    double reward = clamp(pnl / risk, slot[ISV_REWARD_NEG_CAP].value, slot[ISV_REWARD_POS_CAP].value);
+    if (fill->action == ACTION_HOLD) {
+        double move = (next->level / now->level - 1) / now->sigma;
+        double earned = old == 0 ? -fabs(move) : sign_of(old) * move;
+        reward += rules->hold_weight * clamp(earned, slot[ISV_HOLD_NEG_CAP].value, slot[ISV_HOLD_POS_CAP].value);
+    }
+    if (fill->closed) {
+        double deficit = max_of(rules->min_hold_bars - (double)account->held, 0);
+        reward -= rules->min_hold_weight * deficit / (deficit + slot[ISV_HOLD_TEMPERATURE].value);
+    }
+    return reward;
+}
+
+RULE void tally_closed_trade(Account *account, Fill *fill, double pnl) {
+    fill->closed_pnl = pnl;
+    fill->closed_score = trade_score(account, pnl);
+    fill->closed_held = account->held;
+    if (pnl > 0) {
+        account->wins++;
+        account->sum_wins += pnl / account->entry_equity;
+    }
+    if (pnl < 0) {
+        account->losses++;
+        account->sum_losses -= pnl / account->entry_equity;
+    }
+}
+
+RULE void mark_equity(const Rules *rules, Account *account, double equity) {
+    account->equity = equity;
+    account->highest = max_of(account->highest, equity);
+    account->peak = max_of(account->peak, equity);
+    account->deepest = max_of(account->deepest, 1 - equity / account->peak);
+    if (account->halted) return;
+    if (equity <= rules->ruin * rules->capital)
+        account->halted = FORCED_RUIN;
+    else if (rules->max_drawdown > 0 && equity <= (1 - rules->max_drawdown) * account->highest)
+        account->halted = FORCED_DRAWDOWN;
+}
+
+// Decides at the close of `now`, fills at the open of `next`, and marks the account at that bar's close.
+RULE Fill account_step(const Rules *rules, const Isv *isv, Account *account, const Quote *now, const Quote *next,
+                       int action) {
+    Order order = account_order(rules, isv, account, now, action);
+    double m = rules->multiplier, old = account->units, units = order.units, fee = unit_fee(rules, next->open);
+    double funding = funding_due(rules, old, now, next);
+    double gap = next->roll ? 0 : m * old * (next->open - now->close), move = m * units * (next->close - next->open);
+    bool turned = sign_of(units) != sign_of(old);
+
+    Fill fill = {order.action, order.forced, 0, 0, 0, turned && units != 0, turned && old != 0, 0, 0, 0};
+    fill.traded = next->roll ? fabs(units) + fabs(old) : fabs(units - old);
+    fill.cost = fill.traded * fee + funding;
+    double pnl = gap + move - fill.cost;
+    fill.reward = step_reward(rules, isv, account, now, next, &fill, units, pnl);
+
+    if (fill.closed) tally_closed_trade(account, &fill, account->trade_pnl + gap - fabs(old) * fee - funding);
+    if (fill.opened) {
+        account->entry_equity = account->equity;
+        account->entry_risk = fabs(units) * m * now->close * now->sigma;
+    }
+    account->trade_pnl = turned ? move - fabs(units) * fee : account->trade_pnl + pnl;
+    account->held = units == 0 ? 0 : fill.opened ? 1 : account->held + 1;
+    account->units = units;
+    account->age++;
+    mark_equity(rules, account, account->equity + pnl);
+    return fill;
+}
+
+// account_step for an account that outlives episodes. As in training, the sizing's memory starts afresh every
+// `episode_bars`; the position and the equity carry on.
+RULE Fill account_carry_on(const Rules *rules, const Isv *isv, Account *account, const Quote *now, const Quote *next,
+                           int action) {
+    Fill fill = account_step(rules, isv, account, now, next, action);
+    if (account->age >= rules->episode_bars) {
+        account->age = account->wins = account->losses = 0;
+        account->sum_wins = account->sum_losses = account->deepest = 0;
+        if (account->equity > 0) account->peak = account->equity;
+    }
+    return fill;
+}

@@ -1,0 +1,250 @@
+// The built-in features, the roll adjustment, the session's flag and the delay of the user's columns, bar by bar.
+#include "env/market/features.h"
+#include "env/market/interval.h"
+
+#include <stdlib.h>
+
+enum { HISTORY = 512, TRENDS = 8, LAGGED_RETURNS = 16, WINDOWS = 6, VOLATILITIES = 4, LAGGED_RANGES = 4, VOLUMES = 6 };
+_Static_assert(2 * TRENDS + LAGGED_RETURNS + WINDOWS + VOLATILITIES + LAGGED_RANGES + VOLUMES + 4 == BUILTIN_FEATURES,
+               "the groups fill a row");
+
+// The exponential averages, and each one's half-life in bars.
+enum {
+    MEAN_SQUARE,
+    MEAN_VOLUME,
+    MEAN_TREND,
+    MEAN_VOLATILITY = MEAN_TREND + TRENDS,
+    MEAN_LOUDNESS = MEAN_VOLATILITY + VOLATILITIES,
+    MEAN_SLOW_LOUDNESS = MEAN_LOUDNESS + VOLUMES,
+    MEANS
+};
+// clang-format off
+static const double HALF_LIVES[MEANS] = {
+    [MEAN_SQUARE] = 256,
+    [MEAN_VOLUME] = 512,
+    [MEAN_TREND] = 2, 4, 8, 16, 32, 64, 128, 256,
+    [MEAN_VOLATILITY] = 2, 8, 32, 128,
+    [MEAN_LOUDNESS] = 0.1, 1, 4, 16, 64, 128,
+    [MEAN_SLOW_LOUDNESS] = 512,
+};
+// clang-format on
+
+// Each is a multiple of the one before, so that its extremes follow from a few of that one's.
+static const int WINDOW_BARS[WINDOWS] = {1, 4, 16, 64, 256, 512};
+
+typedef struct {
+    double log_level, z, log_range; // z is the return over sigma
+    double top[WINDOWS], bottom[WINDOWS];
+} RecentBar;
+
+// Plain data in three parts, which are saved as they lie: a change here needs a new STATE_VERSION.
+enum { STATE_VERSION = 1 };
+typedef struct {
+    struct {
+        int64_t version, bars, time, symbol;
+        GapTally gaps;
+    } counts;
+    struct {
+        double close, factor;             // the last close as traded; what takes the rolls' gaps out of a price
+        double sum[MEANS], weight[MEANS]; // an average is their ratio, so it needs no starting value
+    } running;
+    RecentBar past[HISTORY]; // a ring, by the bar's number
+} FeatureState;
+
+struct FeatureStream {
+    FeatureState state;
+    double *delayed; // [lag][user]: a ring of the user's columns, NaN at first
+    bool builtin;
+    int user;
+    int64_t lag;
+    Hours hours;
+    double decay[MEANS];
+};
+
+int features_open(const FeatureOptions *options, FeatureStream **stream, Error *error) {
+    int user = names_count(options->names);
+    if (user > MOST_USER_FEATURES)
+        return REFUSE(error, "data.features names %d columns, and the limit is %d", user, MOST_USER_FEATURES);
+    if (options->lag < 0 || options->lag > MOST_BARS) return REFUSE(error, "data.feature_lag is out of range");
+    FeatureStream *made = calloc(1, sizeof *made);
+    double *delayed = malloc((size_t)(options->lag * user + 1) * sizeof *delayed);
+    int status = made && delayed ? hours_load(options->session, options->session_zone, &made->hours, error)
+                                 : FAIL(error, "out of memory for the features' state");
+    if (status) {
+        free(made);
+        free(delayed);
+        return status;
+    }
+    made->builtin = options->builtin;
+    made->user = user;
+    made->lag = user ? options->lag : 0;
+    made->delayed = delayed;
+    for (int64_t i = 0; i < made->lag * user; i++) delayed[i] = NAN;
+    for (int i = 0; i < MEANS; i++) made->decay[i] = exact_exp(-exact_log(2) / HALF_LIVES[i]);
+    made->state.counts.version = STATE_VERSION;
+    made->state.running.factor = 1;
+    *stream = made;
+    return STATUS_OK;
+}
+
+void features_close(FeatureStream *stream) {
+    if (stream) free(stream->delayed);
+    free(stream);
+}
+
+static RecentBar *bars_ago(FeatureState *state, int lag) {
+    return &state->past[((uint64_t)state->counts.bars - (uint64_t)lag) % HISTORY];
+}
+
+static double average_in(FeatureStream *stream, int mean, double value) {
+    double *sum = &stream->state.running.sum[mean], *weight = &stream->state.running.weight[mean];
+    *sum = *sum * stream->decay[mean] + value;
+    *weight = *weight * stream->decay[mean] + 1;
+    return *sum / *weight;
+}
+
+// Brings the adjusted price and sigma up to this bar, and starts its RecentBar.
+static Quote next_quote(FeatureStream *stream, const Bar *bar) {
+    FeatureState *state = &stream->state;
+    bool first = !state->counts.bars;
+    // The reader of a restarted stream has not seen the bar before, so the symbol is compared here too.
+    bool renamed = bar->symbol && state->counts.symbol && bar->symbol != state->counts.symbol;
+    Quote quote = {.time = bar->time, .open = bar->open, .close = bar->close, .roll = !first && (bar->roll || renamed)};
+    if (quote.roll) state->running.factor *= state->running.close / bar->open;
+    quote.level = bar->close * state->running.factor;
+
+    RecentBar *now = bars_ago(state, 0);
+    now->log_level = exact_log(quote.level);
+    double change = first ? 0 : now->log_level - bars_ago(state, 1)->log_level;
+    // A halt, or a weekend filled in with flat bars, leaves sigma as it was.
+    if (change != 0 || bar->high != bar->low) average_in(stream, MEAN_SQUARE, change * change);
+    double weight = state->running.weight[MEAN_SQUARE];
+    quote.sigma = max_of(weight > 0 ? sqrt(state->running.sum[MEAN_SQUARE] / weight) : 0, 1e-5);
+    now->z = change / quote.sigma;
+
+    int64_t interval = first ? 0 : tally_gap(&state->counts.gaps, bar->time - state->counts.time);
+    quote.shut = hours_shut_next(&stream->hours, bar->time, interval);
+    return quote;
+}
+
+// Each group writes its columns and returns the place after them. What needs more bars than there are is 0.
+static double *return_features(FeatureStream *stream, double sigma, double *out) {
+    FeatureState *state = &stream->state;
+    const RecentBar *now = bars_ago(state, 0);
+    for (int i = MEAN_TREND; i < MEAN_TREND + TRENDS; i++)
+        *out++ = average_in(stream, i, now->z) * sqrt(2.9 * HALF_LIVES[i]);
+    for (int lag = 0; lag < LAGGED_RETURNS; lag++) *out++ = bars_ago(state, lag)->z;
+    for (int span = 2; span <= 1 << TRENDS; span *= 2) {
+        double change = now->log_level - bars_ago(state, span)->log_level;
+        *out++ = state->counts.bars >= span ? change / (sigma * sqrt(span)) : 0;
+    }
+    return out;
+}
+
+static double *place_features(FeatureState *state, const Bar *bar, double level, double *out) {
+    RecentBar *now = bars_ago(state, 0);
+    double top = bar->high * state->running.factor, bottom = bar->low * state->running.factor;
+    for (int i = 0; i < WINDOWS; i++) {
+        for (int part = i ? WINDOW_BARS[i - 1] : 1, lag = part; lag < WINDOW_BARS[i]; lag += part) {
+            const RecentBar *then = bars_ago(state, lag);
+            top = then->top[i - 1] > top ? then->top[i - 1] : top;
+            bottom = then->bottom[i - 1] < bottom ? then->bottom[i - 1] : bottom;
+        }
+        now->top[i] = top;
+        now->bottom[i] = bottom;
+        bool known = state->counts.bars >= WINDOW_BARS[i] - 1 && top > bottom;
+        *out++ = known ? 3 * ((level - bottom) / (top - bottom) - 0.5) : 0;
+    }
+    return out;
+}
+
+static double *volatility_features(FeatureStream *stream, const Bar *bar, double sigma, double *out) {
+    FeatureState *state = &stream->state;
+    RecentBar *now = bars_ago(state, 0);
+    for (int i = 0; i < VOLATILITIES; i++)
+        *out++ = 3 * exact_log(sqrt(average_in(stream, MEAN_VOLATILITY + i, now->z * now->z)) + 1e-3);
+    now->log_range = exact_log(bar->high / bar->low);
+    for (int lag = 0; lag < LAGGED_RANGES; lag++)
+        *out++ = state->counts.bars >= lag ? bars_ago(state, lag)->log_range / sigma - 1.3 : 0;
+    return out;
+}
+
+static double *volume_features(FeatureStream *stream, double volume, double *out) {
+    double usual = average_in(stream, MEAN_VOLUME, volume);
+    double loudness = exact_log(0.1 + (usual > 0 ? volume / usual : 1));
+    double slow = average_in(stream, MEAN_SLOW_LOUDNESS, loudness);
+    for (int i = 0; i < VOLUMES; i++) *out++ = 2 * (average_in(stream, MEAN_LOUDNESS + i, loudness) - slow);
+    return out;
+}
+
+static void clock_features(const Zone *zone, int64_t time, double *out) {
+    int64_t local = time + zone_offset(zone, time);
+    double day = (double)floor_modulo(local, SECONDS_A_DAY) / SECONDS_A_DAY;
+    double week = (double)floor_modulo(local, 7 * SECONDS_A_DAY) / (7 * SECONDS_A_DAY);
+    out[0] = exact_sin_turns(day);
+    out[1] = exact_sin_turns(week);
+    out[2] = exact_cos_turns(day);
+    out[3] = exact_cos_turns(week);
+}
+
+static void builtin_features(FeatureStream *stream, const Bar *bar, FeatureRow *row) {
+    double values[BUILTIN_FEATURES], *out = return_features(stream, row->quote.sigma, values);
+    out = place_features(&stream->state, bar, row->quote.level, out);
+    out = volatility_features(stream, bar, row->quote.sigma, out);
+    out = volume_features(stream, bar->volume, out);
+    clock_features(&stream->hours.zone, bar->time, out);
+    for (int i = 0; i < BUILTIN_FEATURES; i++) row->features[i] = (float)clamp(values[i], -8, 8);
+}
+
+static void user_features(FeatureStream *stream, const double *columns, FeatureRow *row) {
+    double *slot = stream->lag ? stream->delayed + stream->state.counts.bars % stream->lag * stream->user : NULL;
+    row->complete = true;
+    for (int i = 0; i < stream->user; i++) {
+        row->raw[i] = slot ? slot[i] : columns[i];
+        if (slot) slot[i] = columns[i];
+        if (isnan(row->raw[i])) row->complete = false;
+    }
+    if (!row->complete) memset(row->raw, 0, (size_t)stream->user * sizeof *row->raw);
+}
+
+void features_step(FeatureStream *stream, const Bar *bar, const double *columns, FeatureRow *row) {
+    FeatureState *state = &stream->state;
+    row->quote = next_quote(stream, bar);
+    if (stream->builtin) builtin_features(stream, bar, row);
+    user_features(stream, columns, row);
+    state->running.close = bar->close;
+    state->counts.time = bar->time;
+    state->counts.symbol = bar->symbol;
+    state->counts.bars++;
+}
+
+// X(name, shape, data)
+#define STATE_ARRAYS(X, stream)                                                                                        \
+    X("counts", vector_of(ARRAY_I64, sizeof stream->state.counts / sizeof(int64_t)), &stream->state.counts)            \
+    X("running", vector_of(ARRAY_F64, sizeof stream->state.running / sizeof(double)), &stream->state.running)          \
+    X("past", matrix_of(ARRAY_F64, HISTORY, sizeof(RecentBar) / sizeof(double)), stream->state.past)                   \
+    X("delayed", matrix_of(ARRAY_F64, stream->lag, stream->user), stream->delayed)
+
+int features_export(const FeatureStream *stream, const char *group, ArrayList *list, Error *error) {
+#define X(name, shape, data) TRY(arrays_add(list, group, name, shape, data, error));
+    STATE_ARRAYS(X, stream)
+#undef X
+    return STATUS_OK;
+}
+
+static bool within(int64_t value, int64_t low, int64_t high) { return value >= low && value <= high; }
+
+int features_import(FeatureStream *stream, const char *group, const ArrayList *list, Error *error) {
+#define X(name, shape, data) TRY(arrays_read(list, group, name, shape, data, error));
+    STATE_ARRAYS(X, stream)
+#undef X
+    const FeatureState *state = &stream->state;
+    if (state->counts.version != STATE_VERSION)
+        return REFUSE(error, "the features' state has version %lld, and this program reads version %d",
+                      (long long)state->counts.version, STATE_VERSION);
+    const int64_t far = INT64_C(1) << 40U;
+    bool sound = within(state->counts.bars, 0, far) && within(state->counts.time, -far, far);
+    for (int i = 0; i < TALLIED_GAPS; i++)
+        sound = sound && within(state->counts.gaps.gap[i], 0, far) && within(state->counts.gaps.count[i], 0, far);
+    return sound && state->running.factor > 0 ? STATUS_OK : REFUSE(error, "the features' state is damaged");
+}

@@ -1,0 +1,56 @@
+// Bars as the agent meets them: prices to trade at, and features to observe.
+#pragma once
+#include "kernels/maths/maths.h"
+#include "kernels/net/shape.h"
+
+enum { BUILTIN_FEATURES = 56, MOST_USER_FEATURES = 192 };
+
+// What the agent sees of its own account; account_features gives the formulas.
+enum {
+    ACCOUNT_LONG,
+    ACCOUNT_SHORT,
+    ACCOUNT_LOG_HELD,
+    ACCOUNT_TRADE_SCORE,
+    ACCOUNT_HOLD_DEFICIT,
+    ACCOUNT_FEE,
+    ACCOUNT_DRAWDOWN,
+    ACCOUNT_SIZE_SHARE,
+    ACCOUNT_FEATURES
+};
+
+// All that the account needs of one bar. Nothing in it comes from after the bar's close.
+typedef struct {
+    int64_t time;       // seconds since 1970, UTC
+    double open, close; // as traded
+    double level;       // the close with the gaps of all rolls so far taken out
+    double sigma;       // the typical size of a bar's return, at least 1e-5
+    int32_t roll;       // this bar's symbol differs from the one before
+    int32_t shut;       // by the clock, the next bar would start outside the session or reach its end
+} Quote;
+
+typedef struct {
+    int64_t bars;
+    int builtin, user; // columns: BUILTIN_FEATURES or 0; up to MOST_USER_FEATURES
+    Quote *quotes;     // [bars]
+    float *features;   // [bars][builtin]
+    double *raw;       // [bars][user]: the user's columns, already lagged, not yet scaled
+} Market;
+
+// How a fold standardises the user's columns: by its training range alone.
+typedef struct {
+    double mean[MOST_USER_FEATURES], deviation[MOST_USER_FEATURES];
+} Scaling;
+
+RULE int observation_columns(const Market *market) { return market->builtin + market->user + ACCOUNT_FEATURES; }
+
+// One column of an observation: the built-in features, the user's, the account's, then zeros.
+RULE float observation_at(const Market *market, const Scaling *scaling, int64_t bar, const float *account, int column) {
+    if (column < market->builtin) return market->features[bar * market->builtin + column];
+    column -= market->builtin;
+    if (column < market->user) {
+        double raw = market->raw[bar * market->user + column];
+        return (float)clamp((raw - scaling->mean[column]) / scaling->deviation[column], -8, 8);
+    }
+    column -= market->user;
+    return column < ACCOUNT_FEATURES ? account[column] : 0.0F;
+}

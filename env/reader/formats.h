@@ -1,5 +1,0 @@
-// Files that are not text tables, told by their first bytes so that a refusal can name them.
-#pragma once
-#include "kernels/error.h"
-
-int formats_refuse_other(const unsigned char *bytes, size_t size, Error *error);

@@ -1,0 +1,147 @@
+// One env's step, and the replay ring that it writes and the learner draws from.
+//
+// Round 0 of collecting comes before the first step, and step s (from 1) has round s, which writes slot
+// s % replay_steps. Its batch is drawn from the rounds before, leaving that slot out.
+#pragma once
+#include "env/world/world.h"
+#include "kernels/maths/random.h"
+
+#include <assert.h>
+
+enum { ROW_FEATURES = 2 * ACCOUNT_FEATURES };
+
+// All that an observation is made of.
+typedef struct {
+    int32_t bar;
+    float account[ACCOUNT_FEATURES];
+} Sight;
+
+RULE Account load_account(const World *world, int run, int env) {
+    Account account;
+#define X(type, array_type, name) account.name = READ_ONCE(IN_RUN(world, accounts.name, run)[env]);
+    ACCOUNT_FIELDS(X)
+#undef X
+    return account;
+}
+
+RULE void store_account(const World *world, int run, int env, const Account *account) {
+#define X(type, array_type, name) WRITE_ONCE(IN_RUN(world, accounts.name, run)[env], account->name);
+    ACCOUNT_FIELDS(X)
+#undef X
+}
+
+// Left in a GPU's cache, the quotes would crowd out the learner's saved activations.
+RULE Quote load_quote(const World *world, int64_t bar) {
+    Quote quote;
+    static_assert(sizeof quote % 16 == 0, "it is read 16 bytes at a time");
+    read_bytes_once(&quote, world->market.quotes + bar, sizeof quote);
+    return quote;
+}
+
+// At the close of `now`, which is that bar's quote.
+RULE Sight account_sight(const World *world, int run, const Account *account, int64_t bar, const Quote *now) {
+    Sight sight;
+    sight.bar = (int32_t)bar;
+    account_features(&IN_RUN(world, spec, run)->rules, IN_RUN(world, producers.isv, run), account, now, sight.account);
+    return sight;
+}
+
+RULE double epsilon_at(const RunSpec *spec, int64_t steps_done) {
+    return 1 - (1 - spec->epsilon_end) * min_of((double)steps_done / (double)spec->epsilon_steps, 1);
+}
+
+// `start` is 0 for an env's first episode, and else 1 + the round that ended the one before.
+RULE Dice episode_dice(const RunSpec *spec, int64_t start, int env) {
+    return roll_dice(spec->seed, start, (uint32_t)env, FOR_EPISODES);
+}
+
+RULE int32_t first_bar(const RunSpec *spec, Dice dice) {
+    return (int32_t)(spec->train.begin + index_below(dice.first, spec->train.end - spec->train.begin - 1));
+}
+
+RULE int choose_action(const RunSpec *spec, int64_t steps_done, int64_t round, int env, const float *values) {
+    Dice dice = roll_dice(spec->seed, round, (uint32_t)env, FOR_EXPLORING);
+    int first = spec->rules.allow_short ? ACTION_SHORT : ACTION_FLAT;
+    int greedy = greedy_action(values, spec->rules.allow_short);
+    bool explores = unit_interval(dice.first) < epsilon_at(spec, steps_done);
+    return explores ? first + (int)index_below(dice.second, ACTIONS - first) : greedy;
+}
+
+RULE void collect_env(const World *world, int run, int env, bool priming) {
+    const RunSpec *spec = IN_RUN(world, spec, run);
+    const Producers *producers = &world->producers;
+    int64_t steps_done = *IN_RUN(producers, step, run), round = priming ? 0 : steps_done + 1;
+    int32_t bar = IN_RUN(world, bar, run)[env];
+    Account account = load_account(world, run, env);
+    Quote now = load_quote(world, bar), next = load_quote(world, bar + 1);
+    float values[ACTIONS], before[ACCOUNT_FEATURES];
+    read_bytes_once(values, IN_RUN(world, net.values[PASS_ACT], run) + (int64_t)env * ACTIONS, sizeof values);
+    read_bytes_once(before, IN_RUN(world, seen, run) + (int64_t)env * ACCOUNT_FEATURES, sizeof before);
+    int action = choose_action(spec, steps_done, round, env, values);
+    Fill fill = account_step(&spec->rules, IN_RUN(producers, isv, run), &account, &now, &next, action);
+    Sight after = account_sight(world, run, &account, bar + 1, &next);
+
+    bool halted = account.halted != FORCED_NOT;
+    bool over = halted || account.age >= spec->rules.episode_bars || after.bar >= spec->train.end - 1;
+    int32_t next_bar = over ? first_bar(spec, episode_dice(spec, round + 1, env)) : after.bar;
+    if (over) account = account_open(&spec->rules);
+    if (fill.closed && fill.closed_pnl != 0) report_trade(producers, run, env, fill.closed_score, fill.closed_held);
+    store_account(world, run, env, &account);
+    IN_RUN(world, bar, run)[env] = next_bar;
+    IN_RUN(producers, chosen, run)[env] = action;
+    IN_RUN(producers, earned, run)[env] = (float)fill.reward;
+
+    int64_t row = round % world->replay_steps * producers->envs + env;
+    float *features = IN_RUN(world, replay.accounts, run) + row * ROW_FEATURES;
+    write_bytes_once(features, before, sizeof before);
+    write_bytes_once(features + ACCOUNT_FEATURES, after.account, sizeof after.account);
+    WRITE_ONCE(IN_RUN(world, replay.bar, run)[row], bar);
+    WRITE_ONCE(IN_RUN(world, replay.action, run)[row], action + (halted ? ACTIONS : 0));
+    WRITE_ONCE(IN_RUN(world, replay.reward, run)[row], (float)fill.reward);
+}
+
+// The replay row that is row `index` of the next step's batch.
+RULE int64_t draw_row(const World *world, int run, int index) {
+    int64_t rounds = *IN_RUN(world, producers.step, run) + world->uncounted + 1, envs = world->producers.envs;
+    int64_t slots = least(rounds, world->replay_steps - 1), all = world->replay_steps * envs;
+    Dice dice = roll_dice(IN_RUN(world, spec, run)->seed, rounds, (uint32_t)index, FOR_BATCHES);
+    int64_t row = (rounds - slots) % world->replay_steps * envs + index_below(dice.first, slots * envs);
+    return row < all ? row : row - all;
+}
+
+RULE Lesson lesson_of(const World *world, int run, int64_t row) {
+    const RunSpec *spec = IN_RUN(world, spec, run);
+    int32_t bar = READ_ONCE(IN_RUN(world, replay.bar, run)[row]),
+            action = READ_ONCE(IN_RUN(world, replay.action, run)[row]);
+    double horizon = IN_RUN(world, producers.isv, run)->slot[ISV_AUX_HORIZON].value + 0.5;
+    Lesson lesson = {(int16_t)(action % ACTIONS), (int16_t)spec->rules.allow_short,
+                     READ_ONCE(IN_RUN(world, replay.reward, run)[row]), action < ACTIONS ? (float)spec->gamma : 0.0F,
+                     NO_LABEL};
+    if (horizon >= 1 && horizon < (double)(spec->train.end - bar)) {
+        const Quote *now = world->market.quotes + bar;
+        double change = READ_ONCE(now[(int64_t)horizon].level) - READ_ONCE(now->level);
+        if (change != 0) lesson.label = (float)(change > 0);
+    }
+    return lesson;
+}
+
+// What row `index` of a training pass sees. It also notes that for PASS_ACT, and the row's lesson for PASS_LEARN.
+RULE Sight training_sight(const World *world, int run, Pass pass, int index) {
+    if (pass == PASS_ACT) {
+        Account account = load_account(world, run, index);
+        int32_t bar = IN_RUN(world, bar, run)[index];
+        Quote now = load_quote(world, bar);
+        Sight sight = account_sight(world, run, &account, bar, &now);
+        write_bytes_once(IN_RUN(world, seen, run) + (int64_t)index * ACCOUNT_FEATURES, sight.account,
+                         sizeof sight.account);
+        return sight;
+    }
+    int64_t row = draw_row(world, run, index);
+    int next = pass == PASS_NEXT;
+    const float *features = IN_RUN(world, replay.accounts, run) + row * ROW_FEATURES + (next ? ACCOUNT_FEATURES : 0);
+    Sight sight;
+    sight.bar = READ_ONCE(IN_RUN(world, replay.bar, run)[row]) + next;
+    read_bytes_once(sight.account, features, sizeof sight.account);
+    if (!next) IN_RUN(world, net.lessons, run)[index] = lesson_of(world, run, row);
+    return sight;
+}

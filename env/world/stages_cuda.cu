@@ -1,0 +1,171 @@
+// The world's stages on a GPU. The grid's y is the run. Blocks of one warp find room beside the learner's.
+#include "env/world/validation.h"
+#include "kernels/bf16/tile/ptx.cuh"
+#include "kernels/device/reduce.cuh"
+
+namespace {
+
+// The market's rules read a field here and a field there, between divisions that no load is moved across. Asking for
+// all those sectors at the start makes one wait of many. The copies only serve to bring them into L1.
+constexpr int SECTOR = 32;
+enum { SPEC_SINK, ISV_SINKS, SINKS = ISV_SINKS + 2 };
+
+DEVICE void warm(int sink, const void *start, size_t at, size_t bytes) {
+    __shared__ uint32_t sinks[SINKS][LANES];
+    if constexpr (HAS_BF16)
+        if (at < bytes)
+            asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(shared_address(sinks[sink] + threadIdx.x)),
+                         "l"((const char *)start + at)
+                         : "memory");
+}
+
+// Before a block gives up its shared memory.
+DEVICE void finish_warming() {
+    if constexpr (HAS_BF16) asm volatile("cp.async.wait_all;" ::: "memory");
+}
+
+// By a warp.
+DEVICE void warm_rules(const World &world, int run) {
+    warm(SPEC_SINK, IN_RUN(&world, spec, run), threadIdx.x * SECTOR, offsetof(RunSpec, isv));
+    UNROLL
+    for (int i = 0; i < SINKS - ISV_SINKS; i++)
+        warm(ISV_SINKS + i, IN_RUN(&world, producers.isv, run), (i * LANES + threadIdx.x) * SECTOR, sizeof(Isv));
+}
+
+// Four columns of the networks' inputs, in either precision.
+struct Fp32Quad {
+    float4 columns;
+    DEVICE Fp32Quad of(float a, float b, float c, float d) { return {{a, b, c, d}}; }
+    DEVICE Fp32Quad read(const World &world, int64_t bar, int column) {
+        return {__ldcs((const float4 *)(world.market.features + bar * BUILTIN_FEATURES + column))};
+    }
+};
+
+struct Fp16Quad {
+    uint2 columns;
+    DEVICE Fp16Quad of(float a, float b, float c, float d) { return {{pack<FP16>(a, b), pack<FP16>(c, d)}}; }
+    DEVICE Fp16Quad read(const World &world, int64_t bar, int column) {
+        return {__ldcs((const uint2 *)(world.rounded_features[bar].columns + column))};
+    }
+};
+
+// A warp takes 32 rows. Each lane finds one row's sight; then each half of the warp writes a row at a time, four
+// columns a lane, so that a row's features are read in one piece. In bf16, tiles read padding rows, so those are zeros.
+template <class Quad, class Look> DEVICE void write_inputs(const World &world, Pass pass, int first, Look look) {
+    constexpr int PAIRS = LANES / 2;
+    __shared__ Sight sights[LANES];
+    const Market &market = world.market;
+    int run = blockIdx.y, lane = threadIdx.x, rows = world.net.rows[pass] - first, columns = net_columns(&world.net);
+    if (lane < rows) sights[lane] = look(first + lane);
+    __syncwarp();
+    auto store = [&](int row, int column, Quad x) {
+        Quad *inputs = (Quad *)IN_RUN(&world, net.inputs[pass], run) + ((int64_t)(first + row) * columns + column) / 4;
+        if (row < rows || world.net.bf16) __stcs(&inputs->columns, x.columns);
+    };
+    for (int column = lane % PAIRS * 4; column < columns; column += 4 * PAIRS) {
+        int own = column - market.builtin - market.user;
+        if (column < market.builtin || own == 0 || own == 4) { // observation_at's common cases, all loads in flight
+            Quad x[PAIRS] = {};
+            UNROLL
+            for (int i = 0; i < PAIRS; i++) {
+                const Sight &sight = sights[2 * i + lane / PAIRS];
+                if (2 * i + lane / PAIRS >= rows) continue;
+                auto at = [&](int offset) { return sight.account[own + offset]; };
+                x[i] = own < 0 ? Quad::read(world, sight.bar, column) : Quad::of(at(0), at(1), at(2), at(3));
+            }
+            UNROLL
+            for (int i = 0; i < PAIRS; i++) store(2 * i + lane / PAIRS, column, x[i]);
+        } else {
+            const Scaling *scaling = &IN_RUN(&world, spec, run)->scaling;
+            ROLLED
+            for (int row = lane / PAIRS; row < LANES; row += 2) {
+                auto at = [&](int offset) {
+                    return observation_at(&market, scaling, sights[row].bar, sights[row].account, column + offset);
+                };
+                store(row, column, row < rows ? Quad::of(at(0), at(1), at(2), at(3)) : Quad{});
+            }
+        }
+    }
+}
+
+__host__ __device__ int warps_over(const World &world, Pass pass) {
+    return (int)round_up(world.net.rows[pass], ROW_PADDING) / LANES;
+}
+
+// The two sides of a row of the batch are read at about the same time.
+template <class Quad> __global__ __launch_bounds__(LANES, 20) void observe_rows(const __grid_constant__ World world) {
+    await_predecessors();
+    int run = blockIdx.y, in_batch = blockIdx.x - warps_over(world, PASS_ACT);
+    Pass pass = in_batch < 0 ? PASS_ACT : in_batch % 2 ? PASS_NEXT : PASS_LEARN;
+    warm_rules(world, run);
+    write_inputs<Quad>(world, pass, (in_batch < 0 ? blockIdx.x : in_batch / 2) * LANES,
+                       [&](int row) { return training_sight(&world, run, pass, row); });
+    finish_warming();
+}
+
+template <class Quad>
+__global__ __launch_bounds__(LANES) void advance_segments(const __grid_constant__ World world, bool starting) {
+    await_predecessors();
+    warm_rules(world, blockIdx.y);
+    write_inputs<Quad>(world, PASS_VALIDATE, blockIdx.x * LANES,
+                       [&](int row) { return advance_segment(&world, blockIdx.y, row, starting); });
+    finish_warming();
+}
+
+__global__ __launch_bounds__(LANES) void collect_envs(const __grid_constant__ World world, bool priming) {
+    await_predecessors();
+    int run = blockIdx.y, env = blockIdx.x * LANES + threadIdx.x;
+    warm_rules(world, run);
+    if (env < world.producers.envs) collect_env(&world, run, env, priming);
+    finish_warming();
+}
+
+__global__ __launch_bounds__(TEAM) void score_segments(const __grid_constant__ World world) {
+    __shared__ double exposure;
+    await_predecessors();
+    int run = blockIdx.y;
+    Scores scores =
+        team_total(scores_share(&world, run, threadIdx.x), [](Scores a, Scores b) { return scores_merge(a, b); });
+    if (threadIdx.x == 0) exposure = mean_exposure(IN_RUN(&world, spec, run), scores);
+    __syncthreads();
+    Moments excess = team_total(excess_share(&world, run, threadIdx.x, exposure),
+                                [](Moments a, Moments b) { return moments_merge(a, b); });
+    if (threadIdx.x != 0) return;
+    write_record(&world, run, scores, excess);
+    __threadfence_system();
+    int64_t epoch = epochs_done(&world, run);
+    *(volatile int64_t *)&record_of(&world, run, epoch)->epoch = epoch;
+}
+
+// A block copies a page.
+__global__ __launch_bounds__(PAGE / 4) void keep_best(const __grid_constant__ World world) {
+    await_predecessors();
+    int run = blockIdx.y, at = blockIdx.x * (PAGE / 4) + threadIdx.x;
+    if (is_best_epoch(&world, run))
+        ((float4 *)IN_RUN(&world, net.best, run))[at] = ((const float4 *)IN_RUN(&world, net.target, run))[at];
+}
+
+void observe(Queue *queue, const World *world) {
+    dim3 grid(warps_over(*world, PASS_ACT) + 2 * warps_over(*world, PASS_LEARN), world->net.runs);
+    launch(queue, world->net.bf16 ? observe_rows<Fp16Quad> : observe_rows<Fp32Quad>, grid, LANES, 0, *world);
+}
+
+void collect(Queue *queue, const World *world, bool priming) {
+    dim3 grid((unsigned)divide_up(world->producers.envs, LANES), world->net.runs);
+    launch(queue, collect_envs, grid, LANES, 0, *world, priming);
+}
+
+void trade_segments(Queue *queue, const World *world, bool starting) {
+    dim3 grid(warps_over(*world, PASS_VALIDATE), world->net.runs);
+    launch(queue, world->net.bf16 ? advance_segments<Fp16Quad> : advance_segments<Fp32Quad>, grid, LANES, 0, *world,
+           starting);
+}
+
+void judge(Queue *queue, const World *world) {
+    launch(queue, score_segments, dim3(1, world->net.runs), TEAM, 0, *world);
+    launch(queue, keep_best, dim3(world->net.layout.end[GROUP_Q] / PAGE, world->net.runs), PAGE / 4, 0, *world);
+}
+
+} // namespace
+
+extern "C" const WorldStages CUDA_WORLD = {observe, collect, trade_segments, judge};

@@ -1,0 +1,86 @@
+#include "env/world/world.h"
+
+#include "env/world/collect.h"
+
+static int64_t replay_rows(const World *world) { return world->replay_steps * world->producers.envs; }
+
+void world_plan(World *world, Arena *arena) {
+    int envs = world->producers.envs;
+    int64_t rows = replay_rows(world);
+#define X(type, array_type, name)                                                                                      \
+    arena_add(arena, "env/" #name, BUFFER_STATE, vector_of(array_type, envs), &world->accounts.name);
+    ACCOUNT_FIELDS(X)
+#undef X
+    arena_add(arena, "env/bar", BUFFER_STATE, vector_of(ARRAY_I32, envs), &world->bar);
+    arena_add(arena, "replay/bar", BUFFER_STATE, vector_of(ARRAY_I32, rows), &world->replay.bar);
+    arena_add(arena, "replay/action", BUFFER_STATE, vector_of(ARRAY_I32, rows), &world->replay.action);
+    arena_add(arena, "replay/reward", BUFFER_STATE, vector_of(ARRAY_F32, rows), &world->replay.reward);
+    arena_add(arena, "replay/accounts", BUFFER_STATE, matrix_of(ARRAY_F32, rows, ROW_FEATURES),
+              &world->replay.accounts);
+    arena_add(arena, "state/best_epoch", BUFFER_STATE, scalar_of(ARRAY_I64), &world->best_epoch);
+    arena_add(arena, "state/best_figures", BUFFER_STATE, vector_of(ARRAY_F64, 2), &world->best_figures);
+    arena_add(arena, "best/isv", BUFFER_PACKED, BYTES_OF(Isv, 1), &world->best_isv);
+    arena_add(arena, "spec", BUFFER_DERIVED, BYTES_OF(RunSpec, 1), &world->spec);
+    arena_add(arena, "seen", BUFFER_SCRATCH, matrix_of(ARRAY_F32, envs, ACCOUNT_FEATURES), &world->seen);
+    arena_add(arena, "segments", BUFFER_SCRATCH, BYTES_OF(Segment, world->net.rows[PASS_VALIDATE]), &world->segments);
+}
+
+void world_connect(World *world, size_t stride) {
+    Producers *producers = &world->producers;
+    world->stride = world->net.stride = producers->stride = stride;
+    world->net.settings = &world->spec->optimiser;
+    producers->settings = &world->spec->isv;
+    producers->wins = world->accounts.wins;
+    producers->losses = world->accounts.losses;
+    producers->sum_wins = world->accounts.sum_wins;
+    producers->sum_losses = world->accounts.sum_losses;
+    producers->deepest = world->accounts.deepest;
+    producers->loss_sums = world->net.losses;
+    producers->loss_count = world->net.loss_count;
+}
+
+// A column with the same 8 bytes for every env.
+static int add_column(ArrayList *arrays, const char *name, ArrayShape shape, const void *value, Error *error) {
+    TRY(arrays_add(arrays, "env", name, shape, NULL, error));
+    char *column = arrays->items[arrays->count - 1].data;
+    for (int64_t env = 0; env < shape.extent[0]; env++) memcpy(column + 8 * env, value, 8);
+    return STATUS_OK;
+}
+
+int world_begin(const World *world, const RunSpec *spec, ArrayList *arrays, Error *error) {
+    int envs = world->producers.envs;
+    Account fresh = account_open(&spec->rules);
+#define X(type, array_type, name) TRY(add_column(arrays, #name, vector_of(array_type, envs), &fresh.name, error));
+    ACCOUNT_FIELDS(X)
+#undef X
+    TRY(arrays_add(arrays, "env", "bar", vector_of(ARRAY_I32, envs), NULL, error));
+    int32_t *bar = arrays_find(arrays, "env", "bar")->data;
+    int64_t *age = arrays_find(arrays, "env", "age")->data;
+    for (int env = 0; env < envs; env++) { // ages are spread, so that episodes do not all end together
+        Dice dice = episode_dice(spec, 0, env);
+        bar[env] = first_bar(spec, dice);
+        age[env] = index_below(dice.second, spec->rules.episode_bars);
+    }
+    return STATUS_OK;
+}
+
+// The first `count` entries lie in [low, end).
+static int check_indices(const ArrayList *arrays, const char *name, int64_t size, int64_t count, int64_t low,
+                         int64_t end, Error *error) {
+    const void *data = NULL;
+    TRY(arrays_view(arrays, NULL, name, vector_of(ARRAY_I32, size), &data, error));
+    const int32_t *index = data;
+    for (int64_t i = 0; i < count; i++)
+        if (index[i] < low || index[i] >= end)
+            return REFUSE(error, "the array %s holds %d at %lld, outside %lld to %lld", name, index[i], (long long)i,
+                          (long long)low, (long long)end - 1);
+    return STATUS_OK;
+}
+
+int world_check(const World *world, const RunSpec *spec, int64_t step, const ArrayList *arrays, Error *error) {
+    int envs = world->producers.envs;
+    int64_t rows = replay_rows(world), written = least(step + 1, world->replay_steps) * envs;
+    TRY(check_indices(arrays, "env/bar", envs, envs, spec->train.begin, spec->train.end - 1, error));
+    TRY(check_indices(arrays, "replay/bar", rows, written, spec->train.begin, spec->train.end - 1, error));
+    return check_indices(arrays, "replay/action", rows, written, 0, 2 * (int64_t)ACTIONS, error);
+}

@@ -1,0 +1,123 @@
+// Hopper's own instructions: memory barriers, bulk copies and wgmma.
+#pragma once
+#include "kernels/bf16/tile/ptx.cuh"
+
+// For other cards, kernels that use these are built with empty bodies, and never launched.
+#if !defined(__CUDA_ARCH__) || defined(__CUDA_ARCH_FEAT_SM90_ALL)
+#define HAS_WGMMA true
+#else
+#define HAS_WGMMA false
+#endif
+
+// True in one lane of the warp. After a test of the lane's index instead, ptxas wraps each bulk copy in a loop.
+DEVICE bool elected() {
+    uint32_t chosen;
+    asm volatile("{ .reg .pred p; elect.sync _|p, 0xffffffff; selp.u32 %0, 1, 0, p; }" : "=r"(chosen));
+    return chosen;
+}
+
+// Between a thread's writes to shared memory and a barrier, after which wgmma or a bulk copy may use them.
+DEVICE void fence_for_async() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
+
+// A ring of stages in shared memory, which some threads fill by bulk copies and some warps read. `use` counts the
+// fillings from 0, over all stages.
+template <int STAGES> struct RingBarriers {
+    uint64_t full[STAGES], empty[STAGES];
+
+    // By all threads of the block.
+    METHOD void open(int fillers, int reading_warps) {
+        if (threadIdx.x < STAGES) {
+            asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(shared_address(full + threadIdx.x)),
+                         "r"(fillers));
+            asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(shared_address(empty + threadIdx.x)),
+                         "r"(reading_warps));
+        }
+        fence_for_async();
+        __syncthreads();
+    }
+    // Waits until the stage is free, and announces that `bytes` will come.
+    METHOD void claim(uint32_t use, int bytes) {
+        await(empty + use % STAGES, (use / STAGES + 1) % 2);
+        asm volatile(
+            "mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(shared_address(full + use % STAGES)),
+            "r"(bytes)
+            : "memory");
+    }
+    // `once` is as in READ_ONCE. Otherwise no policy is named: evict_normal measures much slower than none.
+    METHOD void fill(uint32_t use, void *to, const void *from, int bytes, bool once) {
+        uint32_t place = shared_address(to), barrier = shared_address(full + use % STAGES);
+        uint64_t policy;
+        asm("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(policy));
+#define BULK_COPY "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes"
+        if (once)
+            asm volatile(BULK_COPY ".L2::cache_hint [%0], [%1], %2, [%3], %4;" ::"r"(place), "l"(from), "r"(bytes),
+                         "r"(barrier), "l"(policy)
+                         : "memory");
+        else
+            asm volatile(BULK_COPY " [%0], [%1], %2, [%3];" ::"r"(place), "l"(from), "r"(bytes), "r"(barrier)
+                         : "memory");
+    }
+    METHOD void await_full(uint32_t use) { await(full + use % STAGES, use / STAGES % 2); }
+    // By a whole warp, once its products have read the stage.
+    METHOD void release(uint32_t use) {
+        asm volatile(
+            "{ .reg .pred first; setp.eq.u32 first, %1, 0; @first mbarrier.arrive.shared::cta.b64 _, [%0]; }" ::"r"(
+                shared_address(empty + use % STAGES)),
+            "r"(lane_index())
+            : "memory");
+    }
+
+    DEVICE void await(const uint64_t *barrier, uint32_t parity) {
+        asm volatile(
+            "{ .reg .pred done; AGAIN: mbarrier.try_wait.parity.shared::cta.b64 done, [%0], %1; @!done bra AGAIN; }" ::
+                "r"(shared_address(barrier)),
+            "r"(parity)
+            : "memory");
+    }
+};
+
+// An operand in shared memory, made of 8 x 8 blocks that lie `k_stride` bytes apart along k, and `stride` along m or
+// n. Adding 1 to it moves it on by 16 bytes.
+DEVICE uint64_t describe_operand(const void *start, int k_stride, int stride) {
+    return uint64_t(stride >> 4) << 32 | uint32_t(k_stride >> 4 << 16) | (shared_address(start) & 0x3ffff) >> 4;
+}
+
+DEVICE void wgmma_fence() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
+DEVICE void wgmma_commit() { asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory"); }
+template <int PENDING> DEVICE void wgmma_wait() {
+    asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(PENDING) : "memory");
+}
+
+// Keeps the compiler from moving work on registers across a fence or a wait.
+template <int COUNT> DEVICE void pin(float *d) {
+    UNROLL
+    for (int i = 0; i < COUNT; i++) asm volatile("" : "+f"(d[i])::"memory");
+}
+
+// clang-format off
+#define SUMS_4(as, i) as(d[i]), as(d[i + 1]), as(d[i + 2]), as(d[i + 3])
+#define SUMS_16(as, i) SUMS_4(as, i), SUMS_4(as, i + 4), SUMS_4(as, i + 8), SUMS_4(as, i + 12)
+#define SUMS_64(as, i) SUMS_16(as, i), SUMS_16(as, i + 16), SUMS_16(as, i + 32), SUMS_16(as, i + 48)
+#define TEN(t) "%" #t "0,%" #t "1,%" #t "2,%" #t "3,%" #t "4,%" #t "5,%" #t "6,%" #t "7,%" #t "8,%" #t "9,"
+#define SIXTY TEN() TEN(1) TEN(2) TEN(3) TEN(4) TEN(5)
+#define WGMMA(n, type) "wgmma.mma_async.sync.aligned.m64n" #n "k16.f32." #type "." #type " "
+#define A_AND_B "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "l"(b)
+#define WGMMA_128(type, as, adds) asm volatile(WGMMA(128, type) "{" SIXTY "%60,%61,%62,%63}, {%64,%65,%66,%67}, %68, " \
+    adds ", 1, 1, 0;" : SUMS_64(as, 0) : A_AND_B)
+#define WGMMA_256(type, as, adds) asm volatile(WGMMA(256, type) "{" SIXTY TEN(6) TEN(7) TEN(8) TEN(9) TEN(10) TEN(11) \
+    "%120,%121,%122,%123,%124,%125,%126,%127}, {%128,%129,%130,%131}, %132, " adds ", 1, 1, 0;" \
+    : SUMS_64(as, 0), SUMS_64(as, 64) : A_AND_B)
+#define WGMMA_136(type, as, adds) asm volatile(WGMMA(136, type) "{" SIXTY "%60,%61,%62,%63,%64,%65,%66,%67}, %68, %69, " \
+    adds ", 1, 1, 1, 1;" : SUMS_64(as, 0), SUMS_4(as, 64) : "l"(a), "l"(b))
+#define IN_FORMAT(instruction, ...) \
+    { if constexpr (F == BF16) instruction(bf16, __VA_ARGS__); else instruction(f16, __VA_ARGS__); }
+
+// d[64 x COLUMNS] = or += a[64 x 16] b[16 x COLUMNS], by a warpgroup: each warp has 16 rows, and b's blocks are [n][k].
+template <int COLUMNS, Format F = BF16> DEVICE void wgmma(float *d, Fragment a, uint64_t b, bool adds) {
+    if constexpr (COLUMNS == 128) { if (adds) IN_FORMAT(WGMMA_128, "+f", "1") else IN_FORMAT(WGMMA_128, "=f", "0") }
+    else { if (adds) IN_FORMAT(WGMMA_256, "+f", "1") else IN_FORMAT(WGMMA_256, "=f", "0") }
+}
+
+// d[64 x 136] += a[16 x 64]^T b[16 x 136], where both operands' blocks are [k][m or n].
+template <Format F> DEVICE void wgmma_transposed(float *d, uint64_t a, uint64_t b) { IN_FORMAT(WGMMA_136, "+f", "1") }
+// clang-format on

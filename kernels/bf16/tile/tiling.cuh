@@ -1,0 +1,23 @@
+// Picks the tile for a launch. No bit depends on the choice.
+#pragma once
+#include "kernels/bf16/tile/mma.cuh"
+#include "kernels/bf16/tile/wgmma.cuh"
+
+// How many tiles of `height` cover a pass.
+__host__ __device__ inline int tiles_over(int rows, int height) {
+    return ((rows + ROW_STEP - 1) / ROW_STEP * ROW_STEP + height - 1) / height;
+}
+
+// A tile takes about as long as its weights take to arrive, so the lowest one that keeps the launch to about one wave
+// of blocks is the fastest.
+template <class Work> void launch_tiles(Queue *queue, const Work &work, bool hopper) {
+    int wave = queue->processors;
+    if (work.tasks(16) <= (hopper ? wave : 2 * wave))
+        launch_on_mma<1, 8, 1>(queue, work);
+    else if (!hopper)
+        launch_on_mma<4, 2, 2>(queue, work);
+    else if (work.tasks(64) <= wave)
+        launch_on_wgmma<1>(queue, work);
+    else
+        launch_on_wgmma<2>(queue, work);
+}

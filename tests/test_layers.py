@@ -1,0 +1,103 @@
+"""The design that docs/architecture.md states: includes run down its table, in no circle, and only cli/ prints."""
+
+import graphlib
+import re
+
+import pytest
+
+from harness import ROOT
+
+pytestmark = pytest.mark.tooling
+
+# From the top. A folder that is not named belongs to the nearest one above it that is.
+FOLDERS = [
+    *(
+        f"trainer/{name}"
+        for name in ["cli", "audit", "inspect", "sweep", "run", "policy", "fold", "engine", "settings"]
+    ),
+    "checkpoints",
+    *(f"env/{name}" for name in ["world", "market", "bars", "time"]),
+    "isv",
+    *(f"kernels/{name}" for name in ["bf16", "fp32", "net", "device", "maths"]),
+    "base",
+]
+
+# A header, and the paths that may include it.
+CONFINED = {
+    r"hdf5.*|H5.*": r"checkpoints/.*",
+    r"ini\.h": r"trainer/settings/.*",
+    r"iconv\.h": r"base/.*",
+    r"cuda.*|curand.*|.*\.cuh": r"(kernels|isv|env)/.*",
+    r"(cublas|cudnn|cutlass|cute/).*": r"",
+    r"sys/.*|(unistd|fcntl|dirent|glob|pthread|sched|poll|ftw|windows|signal)\.h": r"base/.*|trainer/cli/.*",
+    r"(env|isv)/.*": r"(?!checkpoints/).*",
+    r"env/bars/detect/.*": r"(?!env/bars/csv/).*",
+}
+
+SPEAKS = r"\b(stdout|stderr|printf|puts|putchar|perror|exit|system_catch_signals)\b"
+SOURCES = sorted(
+    path.relative_to(ROOT).as_posix()
+    for top in {folder.split("/")[0] for folder in FOLDERS}
+    for path in (ROOT / top).rglob("*.[ch]*")
+)
+
+
+def includes(path):
+    return re.findall(r'^\s*#\s*include\s*["<](.+?)[">]', (ROOT / path).read_text(), re.MULTILINE)
+
+
+def rank(path):
+    return next((index for index, folder in enumerate(FOLDERS) if path.startswith(folder + "/")), None)
+
+
+def may_include(path, header):
+    if header.startswith("..") or (rank(header) is not None and rank(header) < rank(path)):
+        return False
+    return all(re.fullmatch(paths, path) for name, paths in CONFINED.items() if re.fullmatch(name, header))
+
+
+def test_every_source_lies_in_a_folder_of_the_table():
+    assert SOURCES
+    assert [path for path in SOURCES if rank(path) is None] == []
+
+
+def test_includes_run_down_the_table():
+    assert [(path, header) for path in SOURCES for header in includes(path) if not may_include(path, header)] == []
+
+
+def test_no_two_modules_include_each_other():
+    needs = {}
+    for path in SOURCES:
+        module = path.rsplit(".", 1)[0]
+        needs.setdefault(module, set()).update({header.rsplit(".", 1)[0] for header in includes(path)} - {module})
+    assert list(graphlib.TopologicalSorter(needs).static_order())  # a circle raises, with its members
+
+
+def test_only_the_command_line_prints_exits_or_handles_signals():
+    def code(path):
+        return re.sub(r'"(?:\\.|[^"\\\n])*"|//.*|^#\s*define PRINTF_LIKE.*', "", (ROOT / path).read_text(), flags=re.M)
+
+    library = [path for path in SOURCES if not path.startswith(("trainer/cli/", "base/system/"))]
+    assert [(path, word) for path in library for word in re.findall(SPEAKS, code(path))] == []
+
+
+@pytest.mark.parametrize(
+    ("path", "header"),
+    [
+        ("base/a.c", "kernels/maths/maths.h"),
+        ("kernels/maths/a.h", "kernels/net/net.h"),
+        ("kernels/net/a.c", "isv/slots.h"),
+        ("isv/a.c", "../env/market/market.h"),
+        ("env/time/a.c", "env/bars/bars.h"),
+        ("env/bars/csv/a.c", "env/bars/detect/layout.h"),
+        ("checkpoints/a.c", "env/market/market.h"),
+        ("trainer/settings/a.c", "trainer/engine/engine.h"),
+        ("trainer/run/a.c", "hdf5.h"),
+        ("trainer/run/a.c", "cuda_runtime.h"),
+        ("trainer/run/a.c", "kernels/bf16/tile/tile.cuh"),
+        ("kernels/bf16/a.cu", "cublas_v2.h"),
+        ("env/bars/a.c", "unistd.h"),
+    ],
+)
+def test_a_breach_is_noticed(path, header):
+    assert not may_include(path, header)

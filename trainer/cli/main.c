@@ -1,0 +1,33 @@
+// The only place that prints an error or chooses the exit status.
+#include "trainer/cli/command_line.h"
+
+#include <errno.h>
+#include <string.h>
+
+static int (*const COMMANDS[COMMAND_COUNT])(const Arguments *, Error *) = {
+    [COMMAND_TRAIN] = command_train, [COMMAND_SWEEP] = command_sweep, [COMMAND_BARS] = command_bars,
+    [COMMAND_EVAL] = command_eval,   [COMMAND_ACT] = command_act,     [COMMAND_ISV] = command_isv,
+    [COMMAND_INFO] = command_info,   [COMMAND_AUDIT] = command_audit, [COMMAND_BENCH] = command_bench,
+};
+
+static int carry_out(const CommandLine *line, Error *error) {
+    if (line->wish == WISH_RUN) return COMMANDS[line->command](&line->arguments, error);
+    command_line_explain(line, stdout);
+    return STATUS_OK;
+}
+
+int main(int argc, char **argv) {
+    Error error = {""};
+    CommandLine line;
+    int status = command_line_parse(&line, argc, argv, &error);
+    if (!status) status = carry_out(&line, &error);
+    command_line_free(&line);
+
+    // Results that did not reach a full disk are a failure.
+    bool flushed = !fflush(stdout);
+    if (!status && ferror(stdout))
+        status =
+            FAIL(&error, "cannot write to standard output%s%s", flushed ? "" : ": ", flushed ? "" : strerror(errno));
+    if (status && *error.text) fprintf(stderr, "trainer: %s\n", error.text);
+    return status;
+}
