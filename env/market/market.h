@@ -18,6 +18,11 @@ enum {
     ACCOUNT_FEATURES
 };
 
+// Bars [begin, end).
+typedef struct {
+    int64_t begin, end;
+} Range;
+
 // All that the account needs of one bar. Nothing in it comes from after the bar's close.
 typedef struct {
     int64_t time;       // seconds since 1970, UTC

@@ -3,11 +3,6 @@
 #include "env/market/account.h"
 #include "kernels/net/optimiser.h"
 
-// Bars [begin, end).
-typedef struct {
-    int64_t begin, end;
-} Range;
-
 typedef struct {
     uint64_t seed;
     // Training decides at the closes of all but the last bar of its range, and reads no bar past it: 2 bars or more.
