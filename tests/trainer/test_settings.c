@@ -1,6 +1,7 @@
 // Settings as people type them: each spelling gives the right value, or a refusal with its place and cause.
 #include "kernels/maths/maths.h"
 #include "trainer/fold/fold.h"
+#include "trainer/settings/keys.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -201,6 +202,66 @@ static void runs_are_compared_by_scope(void **state) {
     assert_said("run.epochs was 33 and is now 32");
 }
 
+static void precisions_are_in_the_order_of_their_words(void **state) {
+    (void)state;
+    assert_int_equal(read_text(&settings, "run.precision = fp32"), STATUS_OK);
+    assert_int_equal(settings.run.precision, PRECISION_FP32);
+    assert_int_equal(read_text(&settings, "run.precision = bf16"), STATUS_OK);
+    assert_int_equal(settings.run.precision, PRECISION_BF16);
+}
+
+static void an_older_format_takes_no_default_of_today(void **state) {
+    (void)state;
+    assert_int_equal(read_text(&settings, "; mine\r\n" SETTINGS_HEADING "1\r\n[run]\r\nseed = 1\r\n"), STATUS_OK);
+    assert_int_equal(settings.format, 1);
+    for (int key = 0; key < KEY_FIRST_PIN; key++) {
+        if (key == KEY_market_cost_bps) continue;
+        if (!format_value(1, key)) fail_msg("%s has no row in formats.c", settings_key_name(key));
+        assert_value(settings_key_name(key), format_value(1, key));
+    }
+    assert_round_trip();
+    assert_int_equal(read_text(&settings, SETTINGS_HEADING "3\n"), STATUS_BAD_INPUT);
+    assert_said("a newer ISV Trainer");
+}
+
+static void a_stated_cost_is_told_from_the_default(void **state) {
+    (void)state;
+    static const char *const CASES[][2] = {
+        {"", "false"},
+        {"market.commission = 0", "false"},
+        {"market.cost_bps = 0.5", "true"},
+        {"market.cost_bps = 0", "true"},
+        {"market.slippage = 1", "true"},
+        {SETTINGS_HEADING "1\nmarket.cost_bps = 0.5", "false"},
+        {SETTINGS_HEADING "1\nmarket.cost_bps = 2", "true"},
+        {SETTINGS_HEADING "2\nmarket.cost_bps = 2\nmarket.cost_stated = false", "true"},
+    };
+    for (int i = 0; i < COUNT_OF(CASES); i++) {
+        assert_int_equal(read_text(&settings, CASES[i][0]), STATUS_OK);
+        assert_value("market.cost_stated", CASES[i][1]);
+        assert_round_trip();
+        assert_int_equal(other.market.cost_stated, settings.market.cost_stated);
+    }
+}
+
+static void unnamed_keys_keep_their_stored_values(void **state) {
+    (void)state;
+    const char *stored = "run.device=cuda:1\ndata.synthetic=null\ntrain.tau=0.5\nmarket.cost_bps=3\nisv.dd_floor=0.2";
+    assert_int_equal(read_text(&other, stored), STATUS_OK);
+    assert_int_equal(read_text(&settings, "run.epochs=999"), STATUS_OK);
+    settings_inherit(&settings, &other);
+    assert_int_equal(settings_check_resume(&other, &settings, &error), STATUS_OK);
+    assert_value("run.epochs", "999");
+    assert_value("run.device", "auto");
+    assert_value("market.cost_stated", "true");
+
+    assert_int_equal(read_text(&settings, "train.tau=0.25\ndata.file=/none/a.csv\nmarket.commission=1"), STATUS_OK);
+    settings_inherit(&settings, &other);
+    assert_value("train.tau", "0.25");
+    assert_value("data.synthetic", "none");
+    assert_value("market.cost_bps", "0");
+}
+
 // A key that is in the table but reaches nothing would be accepted and ignored.
 static void every_scalar_of_a_run_reaches_its_spec(void **state) {
     (void)state;
@@ -209,7 +270,7 @@ static void every_scalar_of_a_run_reaches_its_spec(void **state) {
         if (settings_key_scope(key) != SCOPE_RUN || !strncmp(name, "fold.", 5)) continue;
         static const char *const VALUES[] = {"0.375", "3", "7", "-7", "false"};
         settings_default(&settings);
-        settings.cost_bps_given = true;
+        settings.named[KEY_market_cost_bps] = true;
         other = settings;
         for (int i = 0; i < COUNT_OF(VALUES); i++) {
             char assignment[128];
@@ -231,6 +292,10 @@ int main(void) {
         cmocka_unit_test(long_lines_stay_whole),
         cmocka_unit_test(assignments_stay_text),
         cmocka_unit_test(runs_are_compared_by_scope),
+        cmocka_unit_test(precisions_are_in_the_order_of_their_words),
+        cmocka_unit_test(an_older_format_takes_no_default_of_today),
+        cmocka_unit_test(a_stated_cost_is_told_from_the_default),
+        cmocka_unit_test(unnamed_keys_keep_their_stored_values),
         cmocka_unit_test(every_scalar_of_a_run_reaches_its_spec),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

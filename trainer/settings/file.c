@@ -83,8 +83,7 @@ static int parse(Settings *settings, Text *text, const char *name, const char *f
     TRY(text_check(text, error));
     if (strlen(text->data) != text->length) return REFUSE(error, "%s: this is a binary file, not settings", name);
     if (text->length && text->data[text->length - 1] == 0x1A) text->data[--text->length] = 0; // DOS's end of file
-    size_t heading = strlen(SETTINGS_HEADING);
-    long version = strncmp(text->data, SETTINGS_HEADING, heading) ? 0 : strtol(text->data + heading, NULL, 10);
+    long version = format_of(text->data);
     if (version > SETTINGS_VERSION)
         return REFUSE(error,
                       "%s:1: a newer ISV Trainer wrote this file: its format version is %ld, and this one reads %d",
@@ -95,7 +94,9 @@ static int parse(Settings *settings, Text *text, const char *name, const char *f
     if (malformed < 0) return FAIL(error, "%s: out of memory", name);
     if (malformed) return REFUSE(error, "%s:%d: this line is no [section], key = value or comment", name, malformed);
     if (reader.status) error_prefix(error, "%s:%d", name, reader.number);
-    return reader.status;
+    TRY(reader.status);
+    settings->format = (int)version;
+    return format_complete(settings, settings->format, reader.set_on, error);
 }
 
 static int read_bytes(Settings *settings, const char *bytes, size_t size, const char *name, const char *folder,

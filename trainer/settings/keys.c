@@ -119,13 +119,20 @@ void key_allowed(const Key *key, char *text, size_t size) {
         allowed_numbers(key, text, size);
 }
 
-void settings_help(FILE *out) {
+void settings_describe(Text *text) {
     for (const Key *key = SETTING_KEYS; key < SETTING_KEYS + KEY_COUNT; key++) {
         char allowed[160], assignment[NAME_SIZE];
         if (key == SETTING_KEYS || strcmp(key->section, key[-1].section) != 0)
-            fprintf(out, "%s[%s]\n", key == SETTING_KEYS ? "" : "\n", key->section);
+            text_printf(text, "%s[%s]\n", key == SETTING_KEYS ? "" : "\n", key->section);
         key_allowed(key, allowed, sizeof allowed);
         snprintf(assignment, sizeof assignment, "%s = %s", key->key, key->fallback);
-        fprintf(out, "%-26s ; %s (%s)\n", assignment, key->meaning ? key->meaning : "pins the slot", allowed);
+        text_printf(text, "%-26s ; %s (%s)\n", assignment, key->meaning ? key->meaning : "pins the slot", allowed);
     }
+}
+
+void settings_help(FILE *out) {
+    Text text = {0};
+    settings_describe(&text);
+    if (text.data) fputs(text.data, out);
+    text_free(&text);
 }

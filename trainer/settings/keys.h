@@ -48,21 +48,18 @@ typedef struct {
     const char *meaning; // NULL for a pin
 } Key;
 
-enum {
-#define ROW(section, key, ...) KEY_##section##_##key,
-#define SECTION(section, ROWS) ROWS(ROW)
-    SETTING_SECTIONS(SECTION)
-#undef SECTION
-#undef ROW
-        KEY_FIRST_PIN,
-    KEY_COUNT = KEY_FIRST_PIN + ISV_COUNT
-};
-
 extern const Key SETTING_KEYS[KEY_COUNT];
 
 // The first line of config.ini.
 #define SETTINGS_HEADING "; ISV Trainer: resolved settings, format "
-enum { SETTINGS_VERSION = 1 };
+enum { SETTINGS_VERSION = 2 };
+
+// The version in the heading among the lines of `text`; 0 where there is none.
+long format_of(const char *text);
+// The value of a key that a file in an older format does not name. NULL for a pin, and in today's format.
+const char *format_value(int format, int key);
+// Gives those values to the keys whose `line` is 0.
+int format_complete(Settings *settings, int format, const int line[KEY_COUNT], Error *error);
 
 // Refuses an unknown section with the nearest right one.
 int section_check(const char *section, Error *error);
@@ -76,6 +73,10 @@ typedef struct {
 } ValueOrigin;
 
 // Reads and stores a value as typed, quotes and all. The error starts with the key's name.
+int value_store(Settings *settings, const Key *key, const char *typed, ValueOrigin source, Error *error);
+// Brings up to date the keys that follow others while they are not named.
+void values_follow(Settings *settings);
+// Both, for a key that the user names.
 int value_set(Settings *settings, const Key *key, const char *typed, ValueOrigin source, Error *error);
 // With `quoted`, in a form that value_set reads back.
 void value_print(const Settings *settings, const Key *key, bool quoted, Text *text);

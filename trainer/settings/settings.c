@@ -1,12 +1,11 @@
 // Settings as a whole: loading, the checks across keys, the text of config.ini, and comparison.
 #include "env/bars/bars.h"
-#include "trainer/engine/engine.h"
 #include "trainer/settings/keys.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
-_Static_assert(PRECISION_FP32 == 1 && PRECISION_BF16 == 2, "in the order of run.precision's words");
 _Static_assert(DATE_ORDER_DMY == 1 && DATE_ORDER_MDY == 2, "in the order of data.date_order's words");
 _Static_assert(DECIMAL_POINT == 1 && DECIMAL_COMMA == 2, "in the order of data.decimal's words");
 
@@ -14,8 +13,7 @@ void settings_default(Settings *settings) {
     Error unused;
     memset(settings, 0, sizeof *settings);
     for (int key = 0; key < KEY_COUNT; key++)
-        (void)value_set(settings, &SETTING_KEYS[key], SETTING_KEYS[key].fallback, (ValueOrigin){0}, &unused);
-    settings->cost_bps_given = false;
+        (void)value_store(settings, &SETTING_KEYS[key], SETTING_KEYS[key].fallback, (ValueOrigin){0}, &unused);
 }
 
 int settings_assign(Settings *settings, const char *assignment, Error *error) {
@@ -125,6 +123,29 @@ int settings_difference(const Settings *a, const Settings *b, int scopes, int fr
     for (int key = from; key < KEY_COUNT; key++)
         if (SETTING_KEYS[key].scope & scopes && !same_value(a, b, &SETTING_KEYS[key])) return key;
     return -1;
+}
+
+static bool inherits(const Settings *settings, int key) {
+    if (key == KEY_data_file || key == KEY_data_synthetic)
+        return !settings->named[KEY_data_file] && !settings->named[KEY_data_synthetic];
+    return !settings->named[key] && key != KEY_run_device && key != KEY_run_threads && key != KEY_market_cost_stated;
+}
+
+void settings_inherit(Settings *settings, const Settings *stored) {
+    const Settings own = *settings;
+    for (int key = 0; key < KEY_COUNT; key++) {
+        if (!inherits(&own, key)) continue;
+        size_t offset = SETTING_KEYS[key].offset;
+        memcpy((char *)settings + offset, (const char *)stored + offset, SETTING_KEYS[key].size);
+        settings->named[key] = true;
+    }
+    // A new point of a grid over the other fees gets the cost_bps that follows from its own.
+    if (settings->market.commission == stored->market.commission &&
+        settings->market.slippage == stored->market.slippage)
+        settings->market.cost_stated |= stored->market.cost_stated;
+    else
+        settings->named[KEY_market_cost_bps] = own.named[KEY_market_cost_bps];
+    values_follow(settings);
 }
 
 static bool may_change(const Settings *saved, const Settings *now, int key) {

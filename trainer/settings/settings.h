@@ -1,6 +1,7 @@
 // Every setting, in one table. The struct, the defaults, the checks, the help, the text of config.ini and the
-// comparison of two runs all follow from it, so a new setting is one row.
+// comparison of two runs all follow from it, so a new setting is one row here and one in formats.c.
 #pragma once
+#include "base/text/text.h"
 #include "isv/slots.h"
 
 #include <stdio.h>
@@ -11,6 +12,7 @@ enum {
     SCOPE_ENGINE = 2, // the engine's shape, its device and the epoch loop
     SCOPE_RUN = 4,    // a scalar of one run, held in its RunSpec
     SCOPE_ALL = SCOPE_MARKET | SCOPE_ENGINE | SCOPE_RUN,
+    SCOPE_NOTE = 8, // tells the verdict something and changes no bit of a run, so it may differ on resuming
 };
 
 // The end of a range: a share of all bars, or a date that fold_prepare reads in data.timezone.
@@ -71,6 +73,7 @@ typedef Boundary SettingBOUNDARY;
       "basis points a side; 0 where either of the next two is set")                                                    \
     X(market, commission, NUMBER, RUN, "0", FROM(0, 1e12), "money a unit a side")                                      \
     X(market, slippage, NUMBER, RUN, "0", FROM(0, 1e12), "price points a side")                                        \
+    X(market, cost_stated, FLAG, NOTE, "false", FORM(FLAG), "the costs are yours; giving any cost sets it")            \
     X(market, funding_long, NUMBER, RUN, "0", PERCENT(-1e4, 1e4), "percent a year that a long position pays")          \
     X(market, funding_short, NUMBER, RUN, "0", PERCENT(-1e4, 1e4), "percent a year that a short position pays")        \
     X(market, allow_short, FLAG, RUN, "true", FORM(FLAG), "whether the agent may go short")                            \
@@ -130,6 +133,17 @@ typedef Boundary SettingBOUNDARY;
 enum { SETTING_SYNTHETIC_NONE, SETTING_SYNTHETIC_TREND, SETTING_SYNTHETIC_NULL };
 enum { WINDOW_EXPANDING, WINDOW_ROLLING };
 
+// Keys by number: the table's rows, as KEY_run_seed, then the pins.
+enum {
+#define ROW(section, key, ...) KEY_##section##_##key,
+#define SECTION(section, ROWS) ROWS(ROW)
+    SETTING_SECTIONS(SECTION)
+#undef SECTION
+#undef ROW
+        KEY_FIRST_PIN,
+    KEY_COUNT = KEY_FIRST_PIN + ISV_COUNT
+};
+
 // A plain value: copy it freely.
 typedef struct {
 #define FIELD(section, key, kind, ...) Setting##kind key;
@@ -141,13 +155,15 @@ typedef struct {
 #undef SECTION
 #undef FIELD
     SettingOPTIONAL isv[ISV_COUNT]; // the pins, as isv.NAME
-    bool cost_bps_given;            // otherwise it follows commission and slippage
+    bool named[KEY_COUNT];          // a file or an assignment gave the value
+    int format;                     // the version in the heading of the file that was read; 0 without one
 } Settings;
 
 // Defaults, then the file where `path` is not NULL, then each "section.key=value", then settings_check.
 int settings_load(Settings *settings, const char *path, const char *const *assignments, int count, Error *error);
 
-// The steps of that. Each leaves the keys that it does not meet as they are.
+// The steps of that. Each leaves the keys that it does not meet as they are, but for a file in an older format: there
+// they take the values that they had in that format, so that the file means what it meant.
 void settings_default(Settings *settings);
 int settings_read_file(Settings *settings, const char *path, Error *error);
 // `name` stands for the file in messages, and relative paths start from the working directory.
@@ -157,15 +173,19 @@ int settings_assign(Settings *settings, const char *assignment, Error *error);
 // What no single key can tell, such as fold.index against fold.count. It asks for no source of bars.
 int settings_check(const Settings *settings, Error *error);
 
+// For a run that goes on, or joins a sweep: each key that `settings` does not name takes its value in `stored`.
+// run.device and run.threads belong to the machine, and stay.
+void settings_inherit(Settings *settings, const Settings *stored);
+
 // The pins and the two settings that the ISV reads. It refuses nothing that settings_check has passed.
 int settings_isv(const Settings *settings, IsvSettings *isv, Error *error);
 
 // The text of config.ini, which reads back to the same settings. The caller frees it. NULL without memory.
 char *settings_text(const Settings *settings);
 // Every key with its default, its allowed values and its meaning.
+void settings_describe(Text *text);
 void settings_help(FILE *out);
 
-// Keys by number, from 0: the table's rows, then the pins.
 int settings_key_count(void);
 // Takes any case. Refuses an unknown name with the nearest right one.
 int settings_key_find(const char *name, int *key, Error *error);

@@ -187,17 +187,25 @@ static int read_value(const Key *key, const char *typed, ValueOrigin source, voi
     return list ? read_list(key, typed, source, field, error) : read_word(key, typed, source, field, error);
 }
 
-int value_set(Settings *settings, const Key *key, const char *typed, ValueOrigin source, Error *error) {
+int value_store(Settings *settings, const Key *key, const char *typed, ValueOrigin source, Error *error) {
     int status = read_value(key, typed, source, (char *)settings + key->offset, error);
-    if (status) {
-        error_prefix(error, "%s", key->name);
-        return status;
-    }
-    settings->cost_bps_given |= key == &SETTING_KEYS[KEY_market_cost_bps];
-    if (!settings->cost_bps_given) {
-        bool itemised = settings->market.commission > 0 || settings->market.slippage > 0;
-        settings->market.cost_bps = itemised ? 0 : strtod(SETTING_KEYS[KEY_market_cost_bps].fallback, NULL);
-    }
+    if (status) error_prefix(error, "%s", key->name);
+    return status;
+}
+
+void values_follow(Settings *settings) {
+    double assumed = strtod(SETTING_KEYS[KEY_market_cost_bps].fallback, NULL);
+    bool itemised = settings->market.commission > 0 || settings->market.slippage > 0;
+    if (!settings->named[KEY_market_cost_bps]) settings->market.cost_bps = itemised ? 0 : assumed;
+    settings->market.cost_stated |= itemised || settings->market.cost_bps != assumed;
+}
+
+int value_set(Settings *settings, const Key *key, const char *typed, ValueOrigin source, Error *error) {
+    TRY(value_store(settings, key, typed, source, error));
+    settings->named[key - SETTING_KEYS] = true;
+    // config.ini names cost_bps whoever chose it, and then says who did with cost_stated.
+    settings->market.cost_stated |= key == &SETTING_KEYS[KEY_market_cost_bps];
+    values_follow(settings);
     return STATUS_OK;
 }
 
