@@ -8,11 +8,12 @@ from pathlib import Path
 
 import numpy as np
 
-from . import InputError, stats
-from .curves import stitch
-from .runs import open_study
-from .slots import SLOTS
-from .words import Format, change, number, percent, span
+from . import InputError
+from .figures.curves import stitch
+from .folders.runs import open_study
+from .folders.slots import SLOTS
+from .maths import stats
+from .verdict.words import Format, change, number, percent, span
 
 # A negative cap is pinned with its positive one.
 FAMILIES = {

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from tensorboardX import SummaryWriter
 
-from .curves import stitch
-from .runs import Run, Study
-from .stats import Array
+from .figures.curves import stitch
+from .folders.runs import Run, Study
+from .maths.stats import Array
 
 SUFFIX = ".trainer"  # marks our own event files, which the next export replaces
 

@@ -12,7 +12,8 @@ import numpy as np
 import pytest
 
 from harness import ROOT, run
-from isv_trainer import InputError, analysis, document, runs, verdict
+from isv_trainer import InputError
+from isv_trainer.report import make_report
 from made_up_sweep import guesses, held, walk, write_sweep
 
 pytestmark = pytest.mark.tooling
@@ -22,8 +23,7 @@ SKILLED = [guesses(MARKET, seed, skill=0.3) for seed in range(5)]
 
 
 def report(folder, prior_trials=0):
-    result = analysis.analyse(runs.open_study(folder), prior_trials)
-    return json.loads(json.dumps(document.build(result, verdict.judge(result)), allow_nan=False))
+    return json.loads(json.dumps(make_report(folder, prior_trials).data, allow_nan=False))
 
 
 def script(*arguments, **options):

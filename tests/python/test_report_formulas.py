@@ -8,10 +8,11 @@ import pytest
 from scipy.stats import linregress
 
 from harness import ROOT
-from isv_trainer import stats, words
-from isv_trainer.curves import compound
-from isv_trainer.resample import Bootstrap, Sums
-from isv_trainer.slots import NO_BOUND, SLOTS
+from isv_trainer.figures.curves import compound
+from isv_trainer.folders.slots import NO_BOUND, SLOTS
+from isv_trainer.maths import stats
+from isv_trainer.maths.resample import Bootstrap, Sums
+from isv_trainer.verdict import words
 
 pytestmark = pytest.mark.tooling
 

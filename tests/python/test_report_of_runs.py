@@ -9,8 +9,8 @@ from verdict_trial import LEAST_TRADES, SMALL, judge, walk
 
 from harness import ROOT, TRAINER, read_csv, read_summary, run, train, trainer
 from isv_trainer.ablation import FAMILIES, cell
-from isv_trainer.slots import SLOTS
-from isv_trainer.words import change
+from isv_trainer.folders.slots import SLOTS
+from isv_trainer.verdict.words import change
 
 pytestmark = pytest.mark.tooling
 

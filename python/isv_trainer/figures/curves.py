@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from .runs import Run
-from .stats import Array, ratio
+from ..folders.runs import Run
+from ..maths.stats import Array, ratio
 
 DAY = 86400
 YEAR = 365.25 * DAY

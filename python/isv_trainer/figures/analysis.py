@@ -5,11 +5,12 @@ from math import nan, sqrt
 
 import numpy as np
 
-from . import InputError, stats
+from .. import InputError
+from ..folders.runs import Grid, Run, Study
+from ..maths import stats
+from ..maths.resample import Bootstrap, Estimate
+from ..maths.stats import Array
 from .curves import Curve, buy_and_hold, stitch
-from .resample import Bootstrap, Estimate
-from .runs import Grid, Run, Study
-from .stats import Array
 
 OVERFITTING_BLOCKS = 16
 

@@ -3,8 +3,8 @@
 import argparse
 from pathlib import Path
 
-from . import environment
-from .command import exit_status
+from .. import environment
+from .report import exit_status
 
 DESCRIPTION = """\
 Sweeps the same seeds with nothing pinned, with each family of controllers pinned at its cold values, with all of
@@ -42,7 +42,7 @@ def main() -> int:
 
     def work() -> None:
         environment.require("numpy", "scipy")
-        from . import ablation
+        from .. import ablation
 
         sets = [word for assignment in arguments.set for word in ("--set", assignment)]
         command = [arguments.trainer, "sweep", "--config", arguments.config, "--seeds", arguments.seeds, *sets]

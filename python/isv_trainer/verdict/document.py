@@ -4,9 +4,9 @@ from dataclasses import asdict
 from math import isfinite
 from typing import Any
 
-from .analysis import Analysis, Evidence
-from .curves import compound
-from .verdict import Verdict, market_figures
+from ..figures.analysis import Analysis, Evidence
+from ..figures.curves import compound
+from .judgement import Verdict, market_figures
 from .words import date, timestamp
 
 

@@ -11,7 +11,7 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter
 
-from .stats import Array, iqm, iqm_of_defined
+from ..maths.stats import Array, iqm, iqm_of_defined
 
 POLICY, MARKET, TARGET, LONG, SHORT, INK = "#1f5fa8", "#6b7280", "#d97706", "#0f8a72", "#c2410c", "#1f2933"
 WIDTH = 11  # inches

@@ -5,10 +5,11 @@ from html import escape
 
 from matplotlib.figure import Figure
 
-from . import charts, verdict
-from .analysis import Analysis, Evidence
+from ..figures.analysis import Analysis, Evidence
+from ..verdict import judgement as verdict
+from ..verdict.words import Format, Rows, change, decimals, number, percent, probability
+from . import charts
 from .drawing import as_svg
-from .words import Format, Rows, change, decimals, number, percent, probability
 
 STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #1f2933; background: #fff; max-width: 1080px; margin: 0 auto;

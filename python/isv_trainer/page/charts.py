@@ -8,9 +8,12 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from . import stats
-from .analysis import Evidence
-from .curves import compound
+from ..figures.analysis import Evidence
+from ..figures.curves import compound
+from ..folders.runs import Run
+from ..folders.slots import NO_BOUND, SLOTS
+from ..maths import stats
+from ..maths.stats import Array
 from .drawing import (
     INK,
     LONG,
@@ -25,9 +28,6 @@ from .drawing import (
     label_percent,
     new_figure,
 )
-from .runs import Run
-from .slots import NO_BOUND, SLOTS
-from .stats import Array
 
 LEARNING = {
     "q_loss": "Q loss",

@@ -4,10 +4,10 @@ import textwrap
 from dataclasses import dataclass
 from math import sqrt
 
-from . import stats
-from .analysis import Analysis, Evidence
-from .curves import compound
-from .runs import label
+from ..figures.analysis import Analysis, Evidence
+from ..figures.curves import compound
+from ..folders.runs import label
+from ..maths import stats
 from .words import Format, Rows, change, counted, date, decimals, number, percent, probability, span, text_table
 
 LEAST_BARS = 100  # two for each of the bootstrap's blocks

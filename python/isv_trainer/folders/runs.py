@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from . import InputError
-from .stats import Array
+from .. import InputError
+from ..maths.stats import Array
 
 VERSIONS = {"isv-trainer-sweep": 1, "isv-trainer-summary": 1, "isv-trainer-eval": 1}
 LEDGER_COLUMNS = ("units", "cost", "equity", "close", "market_return", "traded")

@@ -1,15 +1,13 @@
 """The report's command line. NumPy and the rest are imported late, so that --help and --setup work without them."""
 
 import argparse
-import json
-import os
 import signal
 import subprocess
 import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from . import InputError, environment
+from .. import InputError, environment
 
 DESCRIPTION = """\
 Says whether a sweep or a run earned more than the market after costs, by more than luck.
@@ -47,35 +45,17 @@ def parse() -> argparse.Namespace:
     return arguments
 
 
-def replace_file(path: Path, text: str) -> None:
-    """Readers see the old file or the whole new one."""
-    scratch = path.with_name(f".{path.name}.{os.getpid()}")
-    try:
-        scratch.write_text(text, encoding="utf-8", errors="replace")
-        scratch.replace(path)
-    finally:
-        scratch.unlink(missing_ok=True)
-    print(f"wrote {path}", file=sys.stderr)
-
-
 def write_report(arguments: argparse.Namespace) -> None:
-    from . import analysis, document, runs, verdict
+    from ..report import make_report
 
-    result = analysis.analyse(runs.open_study(arguments.folder), arguments.prior_trials)
-    judged = verdict.judge(result)
-    print(verdict.as_text(result, judged), flush=True)
-
-    out = arguments.out or arguments.folder
-    out.mkdir(parents=True, exist_ok=True)
-    replace_file(out / "report.json", json.dumps(document.build(result, judged), indent=2, allow_nan=False) + "\n")
-    if not arguments.no_html:
-        from . import page
-
-        replace_file(out / "report.html", page.build(result, judged))
+    report = make_report(arguments.folder, arguments.prior_trials)
+    print(report.text, flush=True)
+    for path in report.write(arguments.out, html=not arguments.no_html):
+        print(f"wrote {path}", file=sys.stderr)
     if arguments.tensorboard:
-        from . import tensorboard
+        from .. import tensorboard
 
-        tensorboard.export(result.study, arguments.tensorboard)
+        tensorboard.export(report.analysis.study, arguments.tensorboard)
         print(f"wrote TensorBoard's events under {arguments.tensorboard}", file=sys.stderr)
 
 

@@ -1,0 +1,1 @@
+"""From a folder to the figures that a verdict rests on."""

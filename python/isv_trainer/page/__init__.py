@@ -1,0 +1,1 @@
+"""report.html and its charts: the only part that needs matplotlib."""
