@@ -1,4 +1,4 @@
-// Text for files and pipes: numbers that read back exactly, a growing buffer, CSV cells and JSON.
+// Text for files and pipes: numbers that read back exactly, a growing buffer and CSV cells.
 #pragma once
 #include "base/error.h"
 BEGIN_C
@@ -33,29 +33,11 @@ void text_free(Text *text);
 void text_csv_cell(Text *text, const char *cell);
 // A CSV cell of a figure; empty for NaN.
 void text_csv_number(Text *text, double value);
-// A JSON string with its quotes. Bytes that are not UTF-8 become U+FFFD.
-void text_json_string(Text *text, const char *string);
-
-// Writes one indented JSON value, and starts as {.text = &text}. `key` is NULL at the top and inside an array.
-typedef struct {
-    Text *text;
-    int depth;       // up to 64
-    uint64_t arrays; // a stack of bits, the innermost lowest: which containers are arrays
-    bool filled;     // the innermost container has a member
-} Json;
-
-void json_object(Json *json, const char *key);
-void json_array(Json *json, const char *key);
-// Closes the innermost object or array. The outermost one ends its line.
-void json_end(Json *json);
-// null where `value` is NaN or infinite.
-void json_number(Json *json, const char *key, double value);
-void json_integer(Json *json, const char *key, int64_t value);
-// As 16 hexadecimal digits in a string, since many readers keep only 53 bits of a number.
-void json_hash(Json *json, const char *key, uint64_t hash);
-void json_bool(Json *json, const char *key, bool value);
-// null where `value` is NULL.
-void json_string(Json *json, const char *key, const char *value);
-void json_null(Json *json, const char *key);
 
 END_C
+
+// Until every caller includes json.h and uses its names.
+#include "base/text/json.h"
+#define json_object(json, key) json_begin_object(json, key)
+#define json_array(json, key) json_begin_array(json, key)
+#define json_bool(json, key, value) json_flag(json, key, value)

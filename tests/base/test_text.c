@@ -89,37 +89,12 @@ static void csv_cells_stay_text(void **state) {
     assert_written(text_csv_cell, " padded", "\" padded\"");
     assert_written(text_csv_cell, "=SUM(A1,A2)", "\"'=SUM(A1,A2)\"");
     assert_written(text_csv_cell, "-A1", "'-A1");
-}
-
-static void json_strings_are_escaped_and_well_formed(void **state) {
-    (void)state;
-    assert_written(text_json_string, "a\"b\\c\n\t", "\"a\\\"b\\\\c\\n\\u0009\"");
-    assert_written(text_json_string, "\xc3\xa9\xe2\x82\xac\xf0\x9f\x93\x88",
-                   "\"\xc3\xa9\xe2\x82\xac\xf0\x9f\x93\x88\"");
-    assert_written(text_json_string, "\xe9t\xe9", "\"\\ufffdt\\ufffd\"");          // Latin-1
-    assert_written(text_json_string, "\xc0\xaf", "\"\\ufffd\\ufffd\"");            // overlong
-    assert_written(text_json_string, "\xed\xa0\x80", "\"\\ufffd\\ufffd\\ufffd\""); // a surrogate
-}
-
-static void json_nests_and_has_null_for_the_undefined(void **state) {
-    (void)state;
-    Text text = {0};
-    Json json = {.text = &text};
-    json_object(&json, NULL);
-    json_array(&json, "list");
-    json_number(&json, NULL, 0.5);
-    json_number(&json, NULL, NAN);
-    json_number(&json, NULL, INFINITY);
-    json_object(&json, NULL);
-    json_end(&json);
-    json_end(&json);
-    json_integer(&json, "least", INT64_MIN);
-    json_bool(&json, "flag", true);
-    json_string(&json, "none", NULL);
-    json_end(&json);
-    assert_string_equal(text.data, "{\n  \"list\": [\n    0.5,\n    null,\n    null,\n    {}\n  ],\n"
-                                   "  \"least\": -9223372036854775808,\n  \"flag\": true,\n  \"none\": null\n}\n");
-    text_free(&text);
+    assert_written(text_csv_cell, "-2.5%", "-2.5%");
+    assert_written(text_csv_cell, "-2+3", "'-2+3");
+    assert_written(text_csv_cell, "+1-1", "'+1-1");
+    assert_written(text_csv_cell, "-e1", "'-e1");
+    assert_written(text_csv_cell, "-inf", "'-inf");
+    assert_written(text_csv_cell, "\t1", "\"'\t1\"");
 }
 
 int main(void) {
@@ -127,8 +102,6 @@ int main(void) {
         cmocka_unit_test(numbers_are_spelt_shortest),
         cmocka_unit_test(numbers_read_back_and_none_shorter_would),
         cmocka_unit_test(csv_cells_stay_text),
-        cmocka_unit_test(json_strings_are_escaped_and_well_formed),
-        cmocka_unit_test(json_nests_and_has_null_for_the_undefined),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -163,19 +163,19 @@ void print_flags(SeedGroup group, int slot, FILE *out) {
 static void slot_json(const Trace *trace, int slot, bool by_epoch, Json *json) {
     SlotReading none = {NAN, NAN, NAN, 0}, last = trace->count ? trace->epochs[trace->count - 1].slot[slot] : none;
     Extremes span = span_with((Extremes){INFINITY, -INFINITY}, trace, slot);
-    json_object(json, slot_info(slot).name);
+    json_begin_object(json, slot_info(slot).name);
     json_integer(json, "id", slot_info(slot).id);
     json_number(json, "first", trace->count ? trace->epochs[0].slot[slot].value : NAN);
     json_number(json, "last", last.value);
     json_number(json, "least", span.least);
     json_number(json, "greatest", span.greatest);
     json_number(json, "observations", last.n);
-    json_bool(json, "pinned", trace->isv.pinned[slot]);
+    json_flag(json, "pinned", trace->isv.pinned[slot]);
     if (by_epoch) {
-        json_array(json, "epochs");
+        json_begin_array(json, "epochs");
         for (int epoch = 0; epoch < trace->count; epoch++) {
             SlotReading reading = trace->epochs[epoch].slot[slot];
-            json_object(json, NULL);
+            json_begin_object(json, NULL);
             json_integer(json, "epoch", epoch + 1);
             json_number(json, "value", reading.value);
             json_number(json, "target", reading.n > 0 ? reading.target : NAN);
@@ -189,19 +189,19 @@ static void slot_json(const Trace *trace, int slot, bool by_epoch, Json *json) {
 }
 
 void trace_json(const Trace *trace, int slot, Json *json) {
-    json_object(json, NULL);
+    json_begin_object(json, NULL);
     json_string(json, "folder", trace->folder);
     json_integer(json, "seed", trace->settings.run.seed);
     json_integer(json, "epochs", trace->count);
-    json_bool(json, "finished", trace->finished);
-    json_object(json, "slots");
+    json_flag(json, "finished", trace->finished);
+    json_begin_object(json, "slots");
     for (int other = 0; other < ISV_COUNT; other++)
         if (slot < 0 || slot == other) slot_json(trace, other, slot >= 0, json);
     json_end(json);
-    json_array(json, "flags");
+    json_begin_array(json, "flags");
     for (const SlotFlag *flag = trace->flags; flag < trace->flags + trace->flag_count; flag++) {
         if (slot >= 0 && flag->slot != slot - (slot_info(slot).cadence == MIRRORED)) continue;
-        json_object(json, NULL);
+        json_begin_object(json, NULL);
         json_string(json, "slot", slot_info(flag->slot).name);
         json_string(json, "level", flag_warns(flag->kind) ? "warning" : "note");
         json_string(json, "kind", flag_name(flag->kind));

@@ -1,6 +1,6 @@
 // A run's folder. Its files change in an order that leaves it resumable wherever the process is killed.
+#include "base/text/json.h"
 #include "checkpoints/checkpoint.h"
-#include "trainer/run/json_read.h"
 #include "trainer/run/run.h"
 #include "trainer/settings/keys.h"
 
@@ -39,11 +39,11 @@ int folder_write_settings(const char *folder, const Settings *settings, Error *e
 }
 
 int folder_check_version(const char *folder, Error *error) {
-    char *summary = NULL;
+    JsonValue *summary = NULL;
     Error unused;
     if (json_load(folder, SUMMARY_FILE, &summary, &unused)) return STATUS_OK;
-    long long version = strtoll(json_scalar(json_member(summary, "format_version")).text, NULL, 10);
-    free(summary);
+    long long version = json_as_integer(json_member(summary, "format_version"));
+    json_release(summary);
     if (version <= SUMMARY_VERSION) return STATUS_OK;
     return REFUSE(error,
                   "%s: a newer ISV Trainer wrote " SUMMARY_FILE ": its format version is %lld, and this one reads %d",
@@ -104,16 +104,16 @@ static int survey_checkpoint(const char *folder, Settings *saved, StoredProgress
 
 // The summary tells the data's hash too, for a finished run whose last.h5 was deleted to save space.
 static void survey_summary(const char *folder, StoredProgress *past) {
-    char *summary = NULL;
+    JsonValue *summary = NULL;
     Error unused; // an unreadable summary counts for nothing, and is written again
     if (json_load(folder, SUMMARY_FILE, &summary, &unused)) return;
-    past->epochs = strtoll(json_scalar(json_member(summary, "epochs")).text, NULL, 10);
-    JsonScalar hash = json_scalar(json_member(summary, "data_hash"));
-    if (*hash.text) {
+    past->epochs = json_as_integer(json_member(summary, "epochs"));
+    const char *hash = json_as_text(json_member(summary, "data_hash"));
+    if (*hash) {
         past->has_data_hash = true;
-        past->data_hash = strtoull(hash.text, NULL, 16);
+        past->data_hash = strtoull(hash, NULL, 16);
     }
-    free(summary);
+    json_release(summary);
 }
 
 // A run replaces its config.ini, which must not befall one that the user wrote.

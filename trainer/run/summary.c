@@ -12,7 +12,7 @@ static void json_range(Json *json, const char *key, const Market *market, Range 
         return;
     }
     char time[TIME_TEXT];
-    json_object(json, key);
+    json_begin_object(json, key);
     json_integer(json, "begin", range.begin);
     json_integer(json, "end", range.end);
     json_string(json, "from", time_format(market->quotes[range.begin].time, time));
@@ -22,7 +22,7 @@ static void json_range(Json *json, const char *key, const Market *market, Range 
 
 static void json_ranges(Json *json, const Run *run) {
     const Market *market = &run->dataset->market;
-    json_object(json, "ranges");
+    json_begin_object(json, "ranges");
     json_range(json, "train", market, run->fold.spec.train);
     json_range(json, "validation", market, run->fold.spec.validation);
     json_range(json, "test", market, run->fold.test);
@@ -34,7 +34,7 @@ static double to_microseconds(double value) { return floor(value * 1e6 + 0.5) / 
 // All that depends on the machine, the clock or when the run was stopped.
 static void json_timings(Json *json, const Run *run, const Placement *placement) {
     const Timings *timings = &run->timings;
-    json_object(json, "timings");
+    json_begin_object(json, "timings");
     json_string(json, "hardware", placement->name);
     json_integer(json, "batch_runs", timings->batch_runs);
     json_integer(json, "first_step", run->past.step);
@@ -50,7 +50,7 @@ int run_write_summary(const Run *run, const Placement *placement, Error *error) 
     EpochRecord standing = history_standing(&run->history, run->history.epochs);
     Text text = {0};
     Json json = {.text = &text};
-    json_object(&json, NULL);
+    json_begin_object(&json, NULL);
     json_string(&json, "format", "isv-trainer-summary");
     json_integer(&json, "format_version", SUMMARY_VERSION);
     json_string(&json, "version", TRAINER_VERSION);
@@ -64,7 +64,7 @@ int run_write_summary(const Run *run, const Placement *placement, Error *error) 
     json_integer(&json, "best_epoch", standing.best_epoch);
     json_number(&json, "validation_return", standing.best_return);
     json_number(&json, "validation_t", standing.best_t);
-    json_bool(&json, "validation_edge", standing.best_t >= EDGE_T);
+    json_flag(&json, "validation_edge", standing.best_t >= EDGE_T);
     json_hash(&json, "weights_hash", run->weights_hash);
     backtest_json(&run->backtest, &json);
     json_timings(&json, run, placement);

@@ -1,5 +1,5 @@
 // sweep.json and sweep.csv. Both follow from the plan and the runs' folders alone, so any shard may rewrite them.
-#include "trainer/run/json_read.h"
+#include "base/text/json.h"
 #include "trainer/sweep/sweep.h"
 
 #include <stdlib.h>
@@ -30,51 +30,55 @@ static int find_run(const Sweep *sweep, const char *wanted, int *run, Error *err
                   sweep->folder, wanted);
 }
 
-static int compare_manifest(const Sweep *sweep, const char *manifest, Error *error) {
-    if (strtoll(json_scalar(json_member(manifest, "format_version")).text, NULL, 10) != MANIFEST_VERSION)
+static int compare_manifest(const Sweep *sweep, const JsonValue *manifest, Error *error) {
+    if (json_as_integer(json_member(manifest, "format_version")) != MANIFEST_VERSION)
         return REFUSE(error, "%s: " MANIFEST_FILE " is foreign or newer: this program reads format_version %d",
                       sweep->folder, MANIFEST_VERSION);
     int run = -1;
-    for (const char *entry = json_first(json_member(manifest, "runs")); entry; entry = json_next(entry))
-        TRY(find_run(sweep, json_scalar(json_member(entry, "folder")).text, &run, error));
+    const JsonValue *runs = json_member(manifest, "runs");
+    for (int64_t entry = 0; entry < json_count(runs); entry++)
+        TRY(find_run(sweep, json_as_text(json_member(json_element(runs, entry), "folder")), &run, error));
     return STATUS_OK;
 }
 
 int sweep_check_manifest(const Sweep *sweep, Error *error) {
-    char path[PATH_BYTES], *manifest = NULL;
+    char path[PATH_BYTES];
+    JsonValue *manifest = NULL;
     TRY(system_join(path, sweep->folder, MANIFEST_FILE, error));
     if (system_path_kind(path) == PATH_MISSING) return STATUS_OK;
     TRY(json_load(sweep->folder, MANIFEST_FILE, &manifest, error));
     int status = compare_manifest(sweep, manifest, error);
-    free(manifest);
+    json_release(manifest);
     return status;
 }
 
 static int spell_manifest(const Sweep *sweep, Text *text, Error *error) {
     Json json = {.text = text};
-    json_object(&json, NULL);
+    json_begin_object(&json, NULL);
     json_string(&json, "format", "isv-trainer-sweep");
     json_integer(&json, "format_version", MANIFEST_VERSION);
-    json_array(&json, "seeds");
+    json_begin_array(&json, "seeds");
     for (int seed = 0; seed < sweep->seed_count; seed++) json_integer(&json, NULL, sweep->seeds[seed]);
     json_end(&json);
     json_integer(&json, "folds", sweep->fold_count);
-    json_object(&json, "grid");
+    json_begin_object(&json, "grid");
     for (const Axis *axis = sweep->axes; axis < sweep->axes + sweep->axis_count; axis++) {
-        json_array(&json, settings_key_name(axis->key));
+        json_begin_array(&json, settings_key_name(axis->key));
         for (int value = 0; value < axis->count; value++) json_string(&json, NULL, axis->values[value]);
         json_end(&json);
     }
     json_end(&json);
-    json_array(&json, "runs");
+    json_begin_array(&json, "runs");
+    int status = STATUS_OK;
     for (int run = 0; run < sweep->run_count; run++) {
         char name[PATH_BYTES];
-        TRY(sweep_name(sweep, run, name, error));
-        json_object(&json, NULL);
+        status = sweep_name(sweep, run, name, error);
+        if (status) break;
+        json_begin_object(&json, NULL);
         json_string(&json, "folder", name);
         json_integer(&json, "seed", sweep_seed(sweep, run));
         json_integer(&json, "fold", sweep_fold(sweep, run));
-        json_object(&json, "grid");
+        json_begin_object(&json, "grid");
         for (int axis = 0; axis < sweep->axis_count; axis++)
             json_string(&json, settings_key_name(sweep->axes[axis].key), sweep_value(sweep, run, axis));
         json_end(&json);
@@ -82,31 +86,28 @@ static int spell_manifest(const Sweep *sweep, Text *text, Error *error) {
     }
     json_end(&json);
     json_end(&json);
-    return STATUS_OK;
+    return status;
 }
 
-// A negative number is no formula, and must stay a number.
 static void add_cell(Text *text, const char *cell) {
-    char *end = NULL;
-    strtod(cell, &end);
     text_add(text, ",");
-    (*end ? text_csv_cell : text_add)(text, cell);
+    text_csv_cell(text, cell);
 }
 
 // Another shard may be restarting the run meanwhile, so a file that cannot be read makes it missing.
 static RunStatus add_results(Text *text, const char *folder) {
-    char *summary = NULL;
+    JsonValue *summary = NULL;
     Error fault = {""}, unused;
     RunStatus status = run_status(folder);
     if (status == RUN_DONE && json_load(folder, SUMMARY_FILE, &summary, &unused)) status = RUN_MISSING;
     if (status == RUN_FAILED && run_read_fault(folder, &fault, &unused)) status = RUN_MISSING;
     add_cell(text, run_status_name(status));
     for (int i = 0; i < COUNT_OF(RESULTS); i++) {
-        const char *object = RESULTS[i].of_test ? json_member(summary, "test") : summary;
-        add_cell(text, json_scalar(json_member(object, RESULTS[i].name)).text);
+        const JsonValue *object = RESULTS[i].of_test ? json_member(summary, "test") : summary;
+        add_cell(text, json_as_text(json_member(object, RESULTS[i].name)));
     }
     add_cell(text, fault.text);
-    free(summary);
+    json_release(summary);
     return status;
 }
 

@@ -104,10 +104,10 @@ static SeedGroup group_from(const Runs *runs, int first) {
 static int show_json(const Runs *runs, int slot, Error *error) {
     Text text = {0};
     Json json = {.text = &text};
-    json_object(&json, NULL);
+    json_begin_object(&json, NULL);
     json_string(&json, "format", "isv-trainer-isv");
     json_integer(&json, "format_version", 1);
-    json_array(&json, "runs");
+    json_begin_array(&json, "runs");
     for (int run = 0; run < runs->count; run++) trace_json(&runs->traces[run], slot, &json);
     json_end(&json);
     json_end(&json);
