@@ -76,6 +76,17 @@ static const char *const FORMAT_1[KEY_COUNT] = {
     [KEY_train_isv_warm_start] = "true",
     // Keys since format 2.
     [KEY_market_cost_stated] = "false",
+    [KEY_data_feature_scaling] = "standard",
+    [KEY_data_cleared_features] = "",
+    [KEY_data_symbols] = "",
+    [KEY_market_early_close] = "fill",
+    [KEY_market_instruments] = "",
+    [KEY_market_funding_column] = "",
+    [KEY_market_spread_column] = "",
+    [KEY_market_spread_unit] = "1",
+    [KEY_market_cost_scale] = "1",
+    [KEY_risk_target_volatility] = "auto",
+    [KEY_risk_correlation] = "0.1",
 };
 
 static const char *const *const FORMATS[SETTINGS_VERSION] = {[1] = FORMAT_1};

@@ -109,6 +109,7 @@ void key_allowed(const Key *key, char *text, size_t size) {
         [FORM_BOUNDARY] = "a share such as 60%, or a date",
         [FORM_TEXT] = "text",
         [FORM_NAMES] = "names, with commas",
+        [FORM_PATH] = "a path",
         [FORM_PATHS] = "paths or globs, with commas",
     };
     if (key->allowed.form == FORM_CHOICE)

@@ -27,6 +27,7 @@ typedef enum {
     FORM_BOUNDARY,
     FORM_TEXT,
     FORM_NAMES,
+    FORM_PATH,
     FORM_PATHS,
 } Form;
 

@@ -70,6 +70,9 @@ int settings_check(const Settings *settings, Error *error) {
         return REFUSE(error, "data.file and data.synthetic are both set; keep one");
     if (settings->data.synthetic && *settings->data.features)
         return REFUSE(error, "data.features names columns of a file, and data.synthetic has none");
+    if (*settings->data.symbols && (*settings->data.symbol || settings->data.synthetic))
+        return REFUSE(error, "data.symbols and %s are both set; keep one",
+                      settings->data.synthetic ? "data.synthetic" : "data.symbol");
     TRY(check_fold(settings, error));
     double lot = settings->market.lot, lots = lot > 0 ? settings->risk.units / lot : NAN;
     if (fabs(lots - floor(lots + 0.5)) > 1e-12 * lots)
@@ -150,7 +153,8 @@ void settings_inherit(Settings *settings, const Settings *stored) {
 
 static bool may_change(const Settings *saved, const Settings *now, int key) {
     if (key == KEY_run_epochs) return now->run.epochs > saved->run.epochs;
-    return key == KEY_run_device || key == KEY_run_threads || key == KEY_run_checkpoint_seconds || key == KEY_data_file;
+    return key == KEY_run_device || key == KEY_run_threads || key == KEY_run_checkpoint_seconds ||
+           key == KEY_data_file || key == KEY_market_instruments;
 }
 
 int settings_check_resume(const Settings *saved, const Settings *now, Error *error) {

@@ -45,6 +45,7 @@ typedef Boundary SettingBOUNDARY;
     X(data, synthetic, CHOICE, MARKET, "none", ONE_OF("none, trend, null"), "a generated market in place of a file")   \
     X(data, bars, INTEGER, MARKET, "500000", FROM(2, 5e7), "length of the synthetic market")                           \
     X(data, symbol, WORD, MARKET, "", FORM(TEXT), "the symbol to read from a file that holds several")                 \
+    X(data, symbols, TEXT, MARKET, "", FORM(NAMES), "all, or a list: the instruments of a basket")                     \
     X(data, columns, TEXT, MARKET, "", FORM(NAMES), "the columns in order, where the file does not tell")              \
     X(data, date_order, CHOICE, MARKET, "auto", ONE_OF("auto, dmy, mdy, ymd"), "how to read a date like 01/02/2024")   \
     X(data, decimal, CHOICE, MARKET, "auto", ONE_OF("auto, point, comma"), "the decimal mark in a number like 1,234")  \
@@ -53,6 +54,9 @@ typedef Boundary SettingBOUNDARY;
     X(data, adjust, FLAG, MARKET, "false", FORM(FLAG), "scale the bars by the file's adjusted close")                  \
     X(data, features, TEXT, MARKET, "", FORM(NAMES), "columns of the file that the agent also observes")               \
     X(data, feature_lag, INTEGER, MARKET, "0", FROM(0, 1e6), "bars by which those columns are delayed")                \
+    X(data, feature_scaling, CHOICE, RUN, "robust", ONE_OF("robust, standard"),                                        \
+      "robust keeps outliers out of those columns' scaling")                                                           \
+    X(data, cleared_features, TEXT, NOTE, "", FORM(NAMES), "columns that look like leaks, and that you know are not")  \
     X(data, builtin_features, FLAG, MARKET, "true", FORM(FLAG), "observe the 56 built-in market features")             \
     X(data, warmup_bars, INTEGER, MARKET, "512", FROM(0, 5e7), "first bars, which only warm the features")
 
@@ -69,16 +73,24 @@ typedef Boundary SettingBOUNDARY;
     X(market, capital, NUMBER, RUN, "100000", ABOVE(0, 1e15), "equity at the start")                                   \
     X(market, multiplier, NUMBER, RUN, "1", ABOVE(0, 1e12), "money that one unit earns on one price point")            \
     X(market, lot, NUMBER, RUN, "0", FROM(0, 1e12), "units are multiples of this; 0 allows fractions")                 \
-    X(market, cost_bps, NUMBER, RUN, "0.5", FROM(0, 1e4),                                                              \
-      "basis points a side; 0 where either of the next two is set")                                                    \
+    X(market, cost_bps, NUMBER, RUN, "0.5", FROM(0, 1e4), "basis points a side; 0 where one of the next three is set") \
     X(market, commission, NUMBER, RUN, "0", FROM(0, 1e12), "money a unit a side")                                      \
     X(market, slippage, NUMBER, RUN, "0", FROM(0, 1e12), "price points a side")                                        \
+    X(market, spread_column, WORD, MARKET, "", FORM(TEXT), "column with ask less bid; each side pays half")            \
+    X(market, spread_unit, NUMBER, MARKET, "1", ABOVE(0, 1e12), "price points that 1 in that column stands for")       \
+    X(market, cost_scale, NUMBER, RUN, "1", FROM(0, 1e4), "every fee is multiplied by this")                           \
     X(market, cost_stated, FLAG, NOTE, "false", FORM(FLAG), "the costs are yours; giving any cost sets it")            \
     X(market, funding_long, NUMBER, RUN, "0", PERCENT(-1e4, 1e4), "percent a year that a long position pays")          \
     X(market, funding_short, NUMBER, RUN, "0", PERCENT(-1e4, 1e4), "percent a year that a short position pays")        \
+    X(market, funding_column, WORD, MARKET, "", FORM(TEXT),                                                            \
+      "column with the share of its value that a long pays at each bar")                                               \
     X(market, allow_short, FLAG, RUN, "true", FORM(FLAG), "whether the agent may go short")                            \
     X(market, session, WORD, MARKET, "none", FORM(SESSION), "hours outside which the account is flat")                 \
-    X(market, session_zone, WORD, MARKET, "UTC", FORM(ZONE), "zone of the session and of the clock features")
+    X(market, session_zone, WORD, MARKET, "UTC", FORM(ZONE),                                                           \
+      "zone of the session and of the clock features; data.timezone unless given")                                     \
+    X(market, early_close, CHOICE, MARKET, "flat", ONE_OF("flat, fill"),                                               \
+      "what an order comes to when its bar lies outside the session")                                                  \
+    X(market, instruments, PATHS, MARKET, "", FORM(PATH), "a CSV of each symbol's [market] keys and labels")
 
 #define RISK_SETTINGS(X)                                                                                               \
     X(risk, leverage, NUMBER, RUN, "1", ABOVE(0, 1e4), "greatest position value over equity")                          \
@@ -90,7 +102,11 @@ typedef Boundary SettingBOUNDARY;
     X(risk, ruin, NUMBER, RUN, "0.5", SHARE_UNDER(0, 1), "flat for good at this share of capital")                     \
     X(risk, units, OPTIONAL, RUN, "none", ABOVE_OR(0, 1e15, "none"), "trade this fixed size in place of sizing")       \
     X(risk, max_drawdown, OPTIONAL, RUN, "none", SHARE_OR(0, 1, "none"),                                               \
-      "flat for good this far under the highest equity")
+      "flat for good this far under the highest equity")                                                               \
+    X(risk, target_volatility, OPTIONAL, RUN, "auto", SHARE_OR(0, 10, "auto"),                                         \
+      "volatility a year to size for; auto is 10% on a basket, and none on one instrument")                            \
+    X(risk, correlation, NUMBER, RUN, "0.1", SHARE_FROM(0, 1),                                                         \
+      "assumed between a basket's positions when sharing out that volatility")
 
 #define REWARD_SETTINGS(X)                                                                                             \
     X(reward, min_hold_bars, NUMBER, RUN, "5", FROM(0, 1e6), "a trade closed sooner is penalised")                     \
@@ -131,6 +147,8 @@ typedef Boundary SettingBOUNDARY;
 
 // A CHOICE is one of these, a Precision or a DateOrder. run.threads is 0 for all.
 enum { SETTING_SYNTHETIC_NONE, SETTING_SYNTHETIC_TREND, SETTING_SYNTHETIC_NULL };
+enum { FEATURE_SCALING_ROBUST, FEATURE_SCALING_STANDARD };
+enum { EARLY_CLOSE_FLAT, EARLY_CLOSE_FILL };
 enum { WINDOW_EXPANDING, WINDOW_ROLLING };
 
 // Keys by number: the table's rows, as KEY_run_seed, then the pins.
@@ -196,6 +214,6 @@ int settings_key_scope(int key);
 void settings_value(const Settings *settings, int key, char *text, size_t size);
 // The first key from `from` on, of one of `scopes`, whose values differ; -1 where there is none.
 int settings_difference(const Settings *a, const Settings *b, int scopes, int from);
-// Refuses by name every change but to run.epochs (upward), run.device, run.threads, run.checkpoint_seconds and
-// data.file. The caller compares the data's hashes.
+// Refuses by name every change but to run.epochs (upward), run.device, run.threads, run.checkpoint_seconds,
+// the paths and the keys of SCOPE_NOTE. The caller compares the data's hashes.
 int settings_check_resume(const Settings *saved, const Settings *now, Error *error);

@@ -176,6 +176,7 @@ static int read_list(const Key *key, const char *typed, ValueOrigin source, char
                                 : read_names(typed, source, list, sizeof list, error));
     if (key == &SETTING_KEYS[KEY_data_features] && names_count(list) > MOST_USER_FEATURES)
         return REFUSE(error, "it names %d columns, and %d is the most", names_count(list), MOST_USER_FEATURES);
+    if (key->allowed.form == FORM_PATH && strchr(list, '\n')) return REFUSE(error, "it must be one path, not a list");
     snprintf(field, key->size, "%s", list);
     return STATUS_OK;
 }
@@ -194,10 +195,15 @@ int value_store(Settings *settings, const Key *key, const char *typed, ValueOrig
 }
 
 void values_follow(Settings *settings) {
+    const bool *named = settings->named;
     double assumed = strtod(SETTING_KEYS[KEY_market_cost_bps].fallback, NULL);
-    bool itemised = settings->market.commission > 0 || settings->market.slippage > 0;
-    if (!settings->named[KEY_market_cost_bps]) settings->market.cost_bps = itemised ? 0 : assumed;
+    bool itemised = settings->market.commission > 0 || settings->market.slippage > 0 || *settings->market.spread_column;
+    if (!named[KEY_market_cost_bps]) {
+        settings->market.cost_bps = itemised ? 0 : assumed;
+        settings->market.cost_stated &= named[KEY_market_cost_stated];
+    }
     settings->market.cost_stated |= itemised || settings->market.cost_bps != assumed;
+    if (!named[KEY_market_session_zone]) memcpy(settings->market.session_zone, settings->data.timezone, WORD_SIZE);
 }
 
 int value_set(Settings *settings, const Key *key, const char *typed, ValueOrigin source, Error *error) {
