@@ -52,9 +52,14 @@ static void assert_table(const char *name, const char *expected) {
 
 // A roll into bar 2, and a session that is shut after bar 3.
 static Market six_bars(void) {
-    static Quote quotes[] = {{0, 64, 64, 64, 0.01, 0, 0},       {60, 64, 80, 80, 0.01, 0, 0},
-                             {120, 160, 200, 100, 0.01, 1, 0},  {180, 192, 100, 50, 0.01, 0, 1},
-                             {240, 110, 125, 62.5, 0.01, 0, 0}, {300, 130, 125, 62.5, 0.01, 0, 0}};
+    static Quote quotes[] = {
+        {.time = 0, .open = 64, .close = 64, .level = 64, .sigma = 0.01},
+        {.time = 60, .open = 64, .close = 80, .level = 80, .sigma = 0.01},
+        {.time = 120, .open = 160, .close = 200, .level = 100, .sigma = 0.01, .roll = 1},
+        {.time = 180, .open = 192, .close = 100, .level = 50, .sigma = 0.01, .shut = 1},
+        {.time = 240, .open = 110, .close = 125, .level = 62.5, .sigma = 0.01},
+        {.time = 300, .open = 130, .close = 125, .level = 62.5, .sigma = 0.01},
+    };
     return (Market){.bars = COUNT_OF(quotes), .quotes = quotes};
 }
 
