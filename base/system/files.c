@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -125,12 +126,38 @@ int system_append_file(const char *path, const void *bytes, size_t size, Error *
     return cause ? cannot("write", path, cause, error) : STATUS_OK;
 }
 
+enum { TAG_DIGITS = 16 };
+static const char TEMPORARY_END[] = ".tmp";
+
+// The tag is random, since machines that share a file system may share a process's number too.
 int system_replace_begin(Replacement *replacement, const char *path, Error *error) {
     replacement->file = NULL;
+    uint64_t random = 0;
+    if (getentropy(&random, sizeof random)) return cannot("write", path, errno, error);
+    char tag[TAG_DIGITS + 2];
+    snprintf(tag, sizeof tag, ".%0*llx", TAG_DIGITS, (unsigned long long)random);
     TRY(spell_path(replacement->path, path, "", "", error));
-    TRY(spell_path(replacement->temporary, path, "", ".tmp", error));
-    replacement->file = fopen(replacement->temporary, "wb");
+    TRY(spell_path(replacement->temporary, path, tag, TEMPORARY_END, error));
+    replacement->file = fopen(replacement->temporary, "wbx");
     return replacement->file ? STATUS_OK : cannot("write", path, errno, error);
+}
+
+static bool is_temporary_of(const char *name, const char *entry) {
+    size_t length = strlen(name);
+    if (strncmp(entry, name, length) != 0 || entry[length] != '.') return false;
+    const char *tag = entry + length + 1;
+    return strspn(tag, "0123456789abcdef") == TAG_DIGITS && !strcmp(tag + TAG_DIGITS, TEMPORARY_END);
+}
+
+void system_remove_temporaries(const char *path) {
+    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    char folder[PATH_BYTES];
+    snprintf(folder, sizeof folder, "%.*s.", (int)(name - path), path);
+    DIR *entries = opendir(folder);
+    if (!entries) return;
+    for (const struct dirent *entry = NULL; (entry = readdir(entries));)
+        if (is_temporary_of(name, entry->d_name)) unlinkat(dirfd(entries), entry->d_name, 0);
+    closedir(entries);
 }
 
 // Makes a rename last. Some file systems cannot sync a folder, and the file is in place by then, so this never fails.
@@ -179,6 +206,8 @@ int system_replace_file(const char *path, const void *bytes, size_t size, Error 
     return system_replace_commit(&replacement, error);
 }
 
+enum { KERNEL_ENOTSUPP = 524 }; // the kernel's own, which Lustre and NFS let out and errno.h lacks
+
 int system_lock(FileLock *lock, const char *path, bool wait, Error *error) {
     *lock = (FileLock){0};
     int handle = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666); // NFS locks only what is open for writing
@@ -186,7 +215,7 @@ int system_lock(FileLock *lock, const char *path, bool wait, Error *error) {
     int cause = EINTR;
     while (cause == EINTR) cause = flock(handle, wait ? LOCK_EX : LOCK_EX | LOCK_NB) ? errno : 0;
     // Some clusters mount their file systems without locks. Running unguarded there beats not running.
-    if (!cause || cause == ENOSYS || cause == ENOLCK || cause == EOPNOTSUPP) {
+    if (!cause || cause == ENOSYS || cause == ENOLCK || cause == EOPNOTSUPP || cause == KERNEL_ENOTSUPP) {
         *lock = (FileLock){true, handle};
         return STATUS_OK;
     }
@@ -197,4 +226,18 @@ int system_lock(FileLock *lock, const char *path, bool wait, Error *error) {
 void system_unlock(FileLock *lock) {
     if (lock->held) close(lock->handle);
     *lock = (FileLock){0};
+}
+
+size_t system_zone_file(const char *name, void *bytes, size_t size) {
+    static const char *const FOLDERS[] = {"/usr/share/zoneinfo", "/usr/lib/zoneinfo", "/etc/zoneinfo"};
+    for (int i = 0; i < COUNT_OF(FOLDERS); i++) {
+        char path[PATH_BYTES];
+        Error unused;
+        FILE *file = system_join(path, FOLDERS[i], name, &unused) ? NULL : fopen(path, "rb");
+        if (!file) continue;
+        size_t got = fread(bytes, 1, size, file);
+        fclose(file);
+        return got;
+    }
+    return 0;
 }

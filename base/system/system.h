@@ -14,6 +14,10 @@ size_t system_free_memory(void);
 size_t system_free_memory_under(const char *root);
 // Those that this process may run on.
 int system_cores(void);
+// How many threads the process may keep busy: the count that was set, or else OMP_NUM_THREADS, or else its cores.
+int system_threads(void);
+// 0 takes the setting back.
+void system_set_threads(int threads);
 bool system_is_terminal(FILE *stream);
 
 // From here on SIGINT, SIGTERM and SIGHUP only ask for a stop; another, a second or more later, ends the process at
@@ -48,8 +52,9 @@ int system_read_file(const char *path, size_t most, char **bytes, size_t *size, 
 // Adds to the end of a file, where readers see it at once.
 int system_append_file(const char *path, const void *bytes, size_t size, Error *error);
 
-// A file's next contents, written as PATH.tmp. Whenever the machine stops, the path holds all of the old contents
-// or all of the new, and a reader that has the old file open keeps it. Two writers of one path need a lock.
+// A file's next contents, written under a name of the writer's own, as PATH.5f0c9a7e31d2b648.tmp. Whenever the machine
+// stops, and however many write at once, the path holds all of the old contents or all of one writer's. A reader that
+// has the old file open keeps it.
 typedef struct {
     FILE *file;
     char path[PATH_BYTES], temporary[PATH_BYTES];
@@ -62,21 +67,32 @@ void system_replace_abandon(Replacement *replacement);
 // Begins, writes and commits.
 int system_replace_file(const char *path, const void *bytes, size_t size, Error *error);
 
+// Removes what writers of `path` left when they were killed. One that is still at work then fails, and harms nothing.
+void system_remove_temporaries(const char *path);
+
 // Keeps other processes out until it is released or its process ends, however that happens. Starts as {0}.
 typedef struct {
     bool held;
     int handle;
 } FileLock;
 
+// On a file system without locks it is always granted, so no file's wholeness may rest on it.
 // Creates the file where it is missing. Without `wait`, another process's lock leaves `lock->held` false.
 int system_lock(FileLock *lock, const char *path, bool wait, Error *error);
 void system_unlock(FileLock *lock);
+
+// The TZif file of a zone such as America/New_York: from the system's database, or on Windows from the program's own
+// copy. Returns its size, or 0 where there is no such zone.
+size_t system_zone_file(const char *name, void *bytes, size_t size);
 
 // Input that may be a pipe. `path` is NULL for standard input.
 int system_input_open(const char *path, int *handle, Error *error);
 // Takes what has arrived, and waits only while that is nothing. `*got` is 0 at the end. A stop that
 // system_catch_signals has caught ends the wait with STATUS_SIGNAL plus its number.
 int system_input_read(int handle, void *bytes, size_t size, size_t *got, Error *error);
+// Replaces an input that is a file by what a shell command makes of it, from standard input to standard output. Where
+// the command fails, its last line is the error.
+int system_input_filter(int *handle, const char *command, Error *error);
 // Whether a read would return at once, now or within a few hundredths of a second.
 bool system_input_ready(int handle);
 void system_input_close(int handle);
@@ -93,7 +109,7 @@ int system_thread_start(Thread **thread, void (*work)(void *context), void *cont
 // Waits for its end and frees it. NULL is passed over.
 void system_thread_join(Thread *thread);
 // Calls work(context, i) for each i in [0, count), started in that order, on up to `threads` threads, this one
-// among them.
+// among them, and never more than system_threads.
 void system_parallel(int count, int threads, void (*work)(void *context, int index), void *context);
 
 // A mutex with a condition.

@@ -11,6 +11,12 @@
 
 int system_cores(void) { return omp_get_num_procs(); }
 
+static atomic_int thread_count;
+
+int system_threads(void) { return thread_count ? thread_count : omp_get_max_threads(); }
+
+void system_set_threads(int threads) { thread_count = threads; }
+
 bool system_is_terminal(FILE *stream) { return isatty(fileno(stream)); }
 
 static atomic_int stop_signal;
@@ -89,7 +95,7 @@ void system_parallel(int count, int threads, void (*work)(void *context, int ind
     Queue queue = {0, count, work, context};
     Thread *helpers[MOST_HELPERS];
     Error unused;
-    int started = 0, wanted = (int)least(least(count, threads) - 1, MOST_HELPERS);
+    int started = 0, wanted = (int)least(least(count, least(threads, system_threads())) - 1, MOST_HELPERS);
     while (started < wanted && !system_thread_start(&helpers[started], drain, &queue, &unused)) started++;
     drain(&queue);
     while (started) system_thread_join(helpers[--started]);
