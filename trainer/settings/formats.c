@@ -87,6 +87,11 @@ static const char *const FORMAT_1[KEY_COUNT] = {
     [KEY_market_cost_scale] = "1",
     [KEY_risk_target_volatility] = "auto",
     [KEY_risk_correlation] = "0.1",
+    [KEY_data_stamp] = "start",
+    [KEY_data_dates] = "calendar",
+    [KEY_data_interval] = "none",
+    [KEY_data_carry_forward] = "",
+    [KEY_data_reader] = "1",
 };
 
 static const char *const *const FORMATS[SETTINGS_VERSION] = {[1] = FORMAT_1};

@@ -20,6 +20,7 @@
 #define SHARE_OR(from, to, word) SHARE_ABOVE(from, to), .words = word
 #define WIDTH FROM(64, MOST_WIDTH), .multiple = 64
 #define ONE_OF(list) .form = FORM_CHOICE, .words = list
+#define FLAG_OR_AUTO ONE_OF("false, true, auto")
 #define FORM(name) .form = FORM_##name
 
 // clang-format off

@@ -50,15 +50,25 @@ typedef Boundary SettingBOUNDARY;
     X(data, date_order, CHOICE, MARKET, "auto", ONE_OF("auto, dmy, mdy, ymd"), "how to read a date like 01/02/2024")   \
     X(data, decimal, CHOICE, MARKET, "auto", ONE_OF("auto, point, comma"), "the decimal mark in a number like 1,234")  \
     X(data, timezone, WORD, MARKET, "UTC", FORM(ZONE), "zone of times that name none, fold dates included")            \
+    X(data, stamp, CHOICE, MARKET, "auto", ONE_OF("auto, start, end"),                                                 \
+      "which end of a bar its time gives; auto goes by the column's name")                                             \
+    X(data, dates, CHOICE, MARKET, "auto", ONE_OF("auto, calendar, trading"),                                          \
+      "trading: evening bars carry the next trading day's date")                                                       \
+    X(data, interval, WORD, MARKET, "none", FORM(TEXT),                                                                \
+      "resample finer bars to this length, such as 15m, 4h, 1d or 1w")                                                 \
     X(data, price_scale, NUMBER, MARKET, "1", ABOVE(0, 1e18), "every price is multiplied by this")                     \
-    X(data, adjust, FLAG, MARKET, "false", FORM(FLAG), "scale the bars by the file's adjusted close")                  \
+    X(data, adjust, CHOICE, MARKET, "false", FLAG_OR_AUTO,                                                             \
+      "scale the bars by the file's adjusted close or splits; auto: where it has them")                                \
     X(data, features, TEXT, MARKET, "", FORM(NAMES), "columns of the file that the agent also observes")               \
+    X(data, carry_forward, TEXT, MARKET, "", FORM(NAMES),                                                              \
+      "columns of data.features, or all, whose empty cells repeat the value above")                                    \
     X(data, feature_lag, INTEGER, MARKET, "0", FROM(0, 1e6), "bars by which those columns are delayed")                \
     X(data, feature_scaling, CHOICE, RUN, "robust", ONE_OF("robust, standard"),                                        \
       "robust keeps outliers out of those columns' scaling")                                                           \
     X(data, cleared_features, TEXT, NOTE, "", FORM(NAMES), "columns that look like leaks, and that you know are not")  \
     X(data, builtin_features, FLAG, MARKET, "true", FORM(FLAG), "observe the 56 built-in market features")             \
-    X(data, warmup_bars, INTEGER, MARKET, "512", FROM(0, 5e7), "first bars, which only warm the features")
+    X(data, warmup_bars, INTEGER, MARKET, "512", FROM(0, 5e7), "first bars, which only warm the features")             \
+    X(data, reader, INTEGER, MARKET, "2", FROM(1, 2), "1 reads a file by the first release's rules, as its runs need")
 
 #define FOLD_SETTINGS(X)                                                                                               \
     X(fold, train_end, BOUNDARY, RUN, "60%", FORM(BOUNDARY), "first bar not trained on")                               \

@@ -21,6 +21,12 @@ static int word_index(const char *list, const char *word) {
     return -1;
 }
 
+// 0 for any word for false, 1 for true, and -1 for another word.
+static int flag_index(const char *word) {
+    int index = word_index("false, true, no, yes, off, on, 0, 1, n, y", word);
+    return index < 0 ? index : index % 2;
+}
+
 static int not_allowed(const Key *key, const char *word, Error *error) {
     char allowed[160];
     key_allowed(key, allowed, sizeof allowed);
@@ -130,11 +136,13 @@ static int read_word(const Key *key, const char *typed, ValueOrigin source, void
     int index = -1;
     switch (key->allowed.form) {
     case FORM_FLAG:
-        index = word_index("false, true, no, yes, off, on, 0, 1, n, y", value);
-        if (index >= 0) *(bool *)field = index % 2;
+        index = flag_index(value);
+        if (index >= 0) *(bool *)field = index;
         break;
     case FORM_CHOICE:
         index = word_index(key->allowed.words, value);
+        if (index < 0 && flag_index(value) >= 0)
+            index = word_index(key->allowed.words, flag_index(value) ? "true" : "false");
         if (index >= 0) *(int *)field = index;
         break;
     case FORM_DEVICE:
