@@ -13,7 +13,19 @@ pytestmark = pytest.mark.tooling
 FOLDERS = [
     *(
         f"trainer/{name}"
-        for name in ["cli", "audit", "inspect", "evaluate", "sweep", "run", "policy", "fold", "engine", "settings"]
+        for name in [
+            "cli",
+            "live",
+            "audit",
+            "inspect",
+            "evaluate",
+            "sweep",
+            "run",
+            "policy",
+            "fold",
+            "engine",
+            "settings",
+        ]
     ),
     "checkpoints",
     *(f"env/{name}" for name in ["world", "market", "bars", "time"]),
