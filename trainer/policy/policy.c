@@ -80,7 +80,7 @@ int policy_export(const ArrayList *state, ArrayList *best, Error *error) {
     return STATUS_OK;
 }
 
-static void follow_settings(Policy *policy) {
+void policy_follow_settings(Policy *policy) {
     policy->rules = settings_rules(&policy->settings);
     policy->flat = kept_flat(&policy->settings, policy->validation_t);
 }
@@ -101,8 +101,50 @@ static int import_scaling(Policy *policy, const ArrayList *arrays, Error *error)
     return arrays_read(arrays, GROUP, "feature_deviation", vector_of(ARRAY_F64, user), scaling->deviation, error);
 }
 
+const char *policy_voter_group(int voter, char group[32]) {
+    snprintf(group, 32, voter ? "weights/%d" : "weights", voter + 1);
+    return group;
+}
+
+static int import_voters(Policy *policy, const ArrayList *arrays, Error *error) {
+    int64_t seeds[MOST_VOTERS] = {policy->settings.run.seed};
+    const Array *listed = arrays_find(arrays, GROUP, "seeds");
+    int64_t count = listed ? listed->shape.extent[0] : 1;
+    if (count < 1 || count > MOST_VOTERS) return REFUSE(error, "policy/seeds must list 1 to %d seeds", MOST_VOTERS);
+    if (listed) TRY(arrays_read(arrays, GROUP, "seeds", vector_of(ARRAY_I64, count), seeds, error));
+    policy->voters = calloc((size_t)count, sizeof *policy->voters);
+    if (!policy->voters) return FAIL(error, "out of memory for the policy");
+    for (int i = 0; i < count; i++) {
+        char group[32];
+        Voter *voter = &policy->voters[i];
+        voter->seed = seeds[i];
+        TRY(actor_create(&voter->actor, settings_net(&policy->settings), arrays, policy_voter_group(i, group), error));
+        policy->voter_count++;
+    }
+    return STATUS_OK;
+}
+
+// Version 1 of act's state names its policy by a hash that takes in these slots, so later ones must stay out of it.
+static uint64_t hash_first_slots(const ArrayList *arrays) {
+    static const char *const SLOTS[] = {
+        "hold_rate",        "aux_rms",          "aux_horizon",  "win_hold",     "reward_pos_cap",
+        "reward_neg_cap",   "kelly_wins",       "kelly_losses", "dd_floor",     "kelly_sum_wins",
+        "kelly_sum_losses", "hold_temperature", "hold_pos_cap", "hold_neg_cap",
+    };
+    uint64_t sum = 0;
+    for (int i = 0; i < arrays->count; i++) {
+        const ArrayList alone = {&arrays->items[i], 1, 1};
+        if (!starts_with(alone.items->name, "isv/")) continue;
+        const char *column = alone.items->name + strlen("isv/");
+        size_t length = strcspn(column, ".");
+        for (int slot = 0; slot < COUNT_OF(SLOTS); slot++)
+            if (strlen(SLOTS[slot]) == length && !strncmp(column, SLOTS[slot], length))
+                sum += checkpoint_hash(&alone, "");
+    }
+    return sum;
+}
+
 static int import_best(Policy *policy, const ArrayList *arrays, Error *error) {
-    memset(policy, 0, sizeof *policy);
     if (!arrays_find(arrays, GROUP, "epoch"))
         return REFUSE(error, "it holds no policy, as a run's best.h5 or last.h5 does");
     TRY(policy_import_settings(&policy->settings, arrays, error));
@@ -111,102 +153,60 @@ static int import_best(Policy *policy, const ArrayList *arrays, Error *error) {
     STORED_FIELDS(X)
 #undef X
     if (policy->epoch < 1) return REFUSE(error, "it holds no policy yet: the run stopped within its first epoch");
-    follow_settings(policy);
+    policy_follow_settings(policy);
     TRY(import_scaling(policy, arrays, error));
     TRY(isv_import(&policy->isv, "isv", arrays, error));
-    policy->hash = checkpoint_hash(arrays, "weights/") ^ checkpoint_hash(arrays, "isv/");
-    return actor_create(&policy->actor, settings_net(&policy->settings), arrays, "weights", error);
+    policy->weights_hash = checkpoint_hash(arrays, "weights/");
+    policy->hash = policy->weights_hash ^ hash_first_slots(arrays);
+    return import_voters(policy, arrays, error);
 }
 
+static bool is_last(const ArrayList *arrays) { return arrays_find(arrays, "best/weights", "encoder.w") != NULL; }
+
 int policy_import(Policy *policy, const ArrayList *arrays, Error *error) {
-    if (!arrays_find(arrays, "best/weights", "encoder.w")) return import_best(policy, arrays, error);
+    memset(policy, 0, sizeof *policy);
     ArrayList best = {0};
-    int status = policy_export(arrays, &best, error);
-    if (!status) status = import_best(policy, &best, error);
+    int status = is_last(arrays) ? policy_export(arrays, &best, error) : STATUS_OK;
+    if (!status) status = import_best(policy, is_last(arrays) ? &best : arrays, error);
+    if (status) policy_free(policy);
     arrays_free(&best);
     return status;
 }
 
+static int find_file(const char *path, char file[PATH_BYTES], Error *error) {
+    if (system_path_kind(path) != PATH_FOLDER) return system_join(file, "", path, error);
+    TRY(system_join(file, path, "best.h5", error));
+    if (system_path_kind(file) == PATH_MISSING) TRY(system_join(file, path, "last.h5", error));
+    return system_path_kind(file) == PATH_MISSING ? REFUSE(error, "%s: holds no best.h5 or last.h5", path) : STATUS_OK;
+}
+
+int policy_read_arrays(const char *path, ArrayList *best, Error *error) {
+    char file[PATH_BYTES];
+    TRY(find_file(path, file, error));
+    TRY(checkpoint_read(file, NULL, best, error));
+    if (!is_last(best)) return STATUS_OK;
+    ArrayList last = *best;
+    *best = (ArrayList){0};
+    int status = policy_export(&last, best, error);
+    if (status) arrays_free(best);
+    arrays_free(&last);
+    return status;
+}
+
 int policy_load(Policy *policy, const char *path, Error *error) {
-    char inside[PATH_BYTES];
-    if (system_path_kind(path) == PATH_FOLDER) {
-        TRY(system_join(inside, path, "best.h5", error));
-        if (system_path_kind(inside) == PATH_MISSING) TRY(system_join(inside, path, "last.h5", error));
-        if (system_path_kind(inside) == PATH_MISSING) return REFUSE(error, "%s: holds no best.h5 or last.h5", path);
-        path = inside;
-    }
+    char file[PATH_BYTES];
     ArrayList arrays = {0};
-    TRY(checkpoint_read(path, NULL, &arrays, error));
+    TRY(find_file(path, file, error));
+    TRY(policy_read_arrays(file, &arrays, error));
     int status = policy_import(policy, &arrays, error);
-    if (status) error_prefix(error, "%s", path);
+    if (status) error_prefix(error, "%s", file);
     arrays_free(&arrays);
     return status;
 }
 
 void policy_free(Policy *policy) {
-    if (policy->actor) actor_destroy(policy->actor);
-    policy->actor = NULL;
-}
-
-static bool may_change(const char *key) {
-    static const char *const OPEN[] = {"market.", "risk.", "data.", "fold.min_t", "run.device", "run.threads"};
-    for (int i = 0; i < COUNT_OF(OPEN); i++)
-        if (starts_with(key, OPEN[i])) return strcmp(key, "data.builtin_features") != 0;
-    return false;
-}
-
-// In a settings file, either of the other two fees replaces the default cost_bps. A saved policy's is no default.
-static void warn_of_added_fees(const Settings *before, const Settings *after) {
-    bool had_none = before->market.commission == 0 && before->market.slippage == 0;
-    bool has_some = after->market.commission > 0 || after->market.slippage > 0;
-    if (had_none && has_some && after->market.cost_bps > 0 && after->market.cost_bps == before->market.cost_bps)
-        fprintf(stderr, "note: the run's market.cost_bps of %s is charged too; --set market.cost_bps=0 drops it\n",
-                number_text(after->market.cost_bps).text);
-}
-
-int policy_assign(Policy *policy, const char *const *assignments, int count, Error *error) {
-    Settings changed = policy->settings;
-    for (int i = 0; i < count; i++) TRY(settings_assign(&changed, assignments[i], error));
-    for (int key = 0; (key = settings_difference(&policy->settings, &changed, SCOPE_ALL, key)) >= 0; key++)
-        if (!may_change(settings_key_name(key)))
-            return REFUSE(error,
-                          "%s was settled by training; a saved policy takes [market], [risk], fold.min_t and how its "
-                          "bars are read",
-                          settings_key_name(key));
-    int columns = names_count(policy->settings.data.features);
-    if (names_count(changed.data.features) != columns)
-        return REFUSE(error, "data.features must name as many columns as in training (%d), in the same order", columns);
-    TRY(settings_check(&changed, error));
-    warn_of_added_fees(&policy->settings, &changed);
-    policy->settings = changed;
-    follow_settings(policy);
-    return STATUS_OK;
-}
-
-int policy_read_time(const Policy *policy, const char *flag, const char *text, int64_t *time, Error *error) {
-    Zone zone;
-    TRY(zone_load(policy->settings.data.timezone, &zone, error));
-    int status = time_parse(text, &zone, time, error);
-    if (status) error_prefix(error, "%s", flag);
-    return status;
-}
-
-void policy_warn_of_interval(const Policy *policy, int64_t interval) {
-    if (interval && interval != policy->interval)
-        fprintf(stderr, "warning: these bars are %lld s apart, but the policy was trained on bars of %lld s\n",
-                (long long)interval, (long long)policy->interval);
-}
-
-int policy_choose(const Policy *policy, const Market *market, int64_t bar, const Account *account) {
-    float own[ACCOUNT_FEATURES], observation[MOST_INPUTS], values[ACTIONS];
-    account_features(&policy->rules, &policy->isv, account, &market->quotes[bar], own);
-    for (int column = 0; column < observation_columns(market); column++)
-        observation[column] = observation_at(market, &policy->scaling, bar, own, column);
-    actor_values(policy->actor, observation, values);
-    return greedy_action(values, policy->rules.allow_short);
-}
-
-const char *action_name(int action) {
-    static const char *const NAMES[ACTIONS] = {"short", "flat", "long", "hold"};
-    return NAMES[action];
+    for (int i = 0; i < policy->voter_count; i++) actor_destroy(policy->voters[i].actor);
+    free(policy->voters);
+    policy->voters = NULL;
+    policy->voter_count = 0;
 }

@@ -1,6 +1,7 @@
 // A trained policy: all that it takes to trade without the run. best.h5 holds
 //   weights/..., isv/...   the best epoch's target network and ISV; last.h5 has them under best/
 //   policy/...             the settings as text, the feature scaling, and what it was trained and chosen on
+// An ensemble's file has the networks of its other seeds under weights/2/, weights/3/ and so on.
 #pragma once
 #include "kernels/fp32/actor.h"
 #include "trainer/fold/fold.h"
@@ -12,13 +13,24 @@ typedef struct {
 
 Period period_of(const Market *market, Range range);
 
+enum { MOST_VOTERS = 256 };
+
+// One seed's network.
+typedef struct {
+    Actor *actor;
+    int64_t seed;
+} Voter;
+
+// The voters share one account, and so one observation. A run's policy has one voter.
 typedef struct {
     Settings settings;
     Rules rules; // of those settings
     bool flat;   // fold.min_t keeps it out of the market
-    Actor *actor;
+    Voter *voters;
+    int voter_count;
     Isv isv;
-    uint64_t hash; // of the weights and the ISV
+    uint64_t weights_hash; // tells one policy from another, in any version of the file
+    uint64_t hash;         // of the weights and of the slots that version 1 had
     Scaling scaling;
     int64_t interval; // seconds from one training bar to the next
     uint64_t data_hash;
@@ -40,20 +52,39 @@ int policy_import(Policy *policy, const ArrayList *arrays, Error *error);
 // From best.h5, last.h5 or a run's folder.
 int policy_load(Policy *policy, const char *path, Error *error);
 void policy_free(Policy *policy);
+// The contents of best.h5, into an empty list, from any of those three. After a failure there is nothing to free.
+int policy_read_arrays(const char *path, ArrayList *best, Error *error);
+// "weights" for the first voter, then "weights/2" and so on. Returns `group`.
+const char *policy_voter_group(int voter, char group[32]);
 
 // The array policy/settings alone.
 int policy_export_settings(const Settings *settings, ArrayList *arrays, Error *error);
 int policy_import_settings(Settings *settings, const ArrayList *arrays, Error *error);
 
-// Applies "section.key=value" assignments, and refuses those that could only matter to training.
+// Brings `rules` and `flat` into line with the settings.
+void policy_follow_settings(Policy *policy);
+// Applies "section.key=value" assignments, and refuses those that could only matter to training. The user's features
+// keep the order of training, in whatever order they are named. Adds to `notes` what may surprise.
+int policy_change(Policy *policy, const char *const *assignments, int count, Notes *notes, Error *error);
 int policy_assign(Policy *policy, const char *const *assignments, int count, Error *error);
 
 // The value of a flag such as --from. One without an offset is read in data.timezone.
 int policy_read_time(const Policy *policy, const char *flag, const char *text, int64_t *time, Error *error);
-// Says on standard error where bars `interval` seconds apart are not of the length that it was trained on.
+// Adds a note where bars `interval` seconds apart are not of the length that it was trained on.
+void policy_check_interval(const Policy *policy, int64_t interval, Notes *notes);
 void policy_warn_of_interval(const Policy *policy, int64_t interval);
 
-// The greedy action at the close of `bar`. Threads may share a policy.
+// Threads may share a policy in all that follows. `values` is [voter_count][ACTIONS].
+
+// What the voters make of the close of `bar`.
+void policy_values(const Policy *policy, const Market *market, int64_t bar, const Account *account, float *values);
+// What they decide together, for an account whose units have the sign `side`.
+int policy_action(const Policy *policy, const float *values, int side);
+// Both of those.
 int policy_choose(const Policy *policy, const Market *market, int64_t bar, const Account *account);
+void policy_mean_values(const Policy *policy, const float *values, float mean[ACTIONS]);
+// The share of the voters that would, each by itself, take the side that `action` leads to.
+double policy_agreement(const Policy *policy, const float *values, int side, int action);
+
 // short, flat, long or hold.
 const char *action_name(int action);

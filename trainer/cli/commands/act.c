@@ -3,6 +3,7 @@
 #include "base/text/text.h"
 #include "trainer/cli/commands/commands.h"
 #include "trainer/policy/paper.h"
+#include "trainer/sweep/winner.h"
 
 #include <errno.h>
 
@@ -159,7 +160,6 @@ static int start_and_serve(Act *act, const char *from_text, FileLock *lock, Erro
 static int act_on(Policy *policy, const Arguments *arguments, Error *error) {
     Act act = {.state = arguments->state};
     FileLock lock = {0};
-    TRY(policy_assign(policy, arguments->sets.items, arguments->sets.count, error));
     TRY(paper_open(&act.paper, policy, error));
     int status = start_and_serve(&act, arguments->from, &lock, error);
     system_unlock(&lock);
@@ -169,7 +169,10 @@ static int act_on(Policy *policy, const Arguments *arguments, Error *error) {
 
 int command_act(const Arguments *arguments, Error *error) {
     Policy policy;
-    TRY(policy_load(&policy, arguments->operands.items[0], error));
+    Notes notes = {0};
+    TRY(policy_open(&policy, arguments->operands.items[0], arguments->sets.items, arguments->sets.count, &notes,
+                    error));
+    for (int i = 0; i < notes.count; i++) fprintf(stderr, "note: %s\n", notes.text[i]);
     int status = act_on(&policy, arguments, error);
     policy_free(&policy);
     return status;
