@@ -146,7 +146,12 @@ static void work(Queue *queue, const Net *net, Job job) {
     }
 }
 
-static void act_layer(Layer layer, const float *parameters, const float *input, float *output) {
+// An actor takes ACT_ROWS rows through all its layers, which keeps them in the nearest cache. A tile's accumulators
+// fill 24 of AVX-512's registers, or 12 of AVX2's.
+enum { ACT_ROWS = 2 * TILE_ROWS, ACT_VECTORS = WIDE == 16 ? 4 : 2 };
+
+// Rows of `output` lie layer.out apart, and those of `input` layer.in.
+static void act_row(Layer layer, const float *parameters, const float *input, float *output) {
     enum { VECTORS = ACTOR_STRIP / WIDE };
     const float *matrix = parameters + layer.matrix;
     for (int first = 0; first < layer.out; first += ACTOR_STRIP) {
@@ -158,24 +163,73 @@ static void act_layer(Layer layer, const float *parameters, const float *input, 
     }
 }
 
-static void act(const ParameterLayout *layout, const float *parameters, const float *observation, float *values) {
-    _Alignas(64) float x[MOST_WIDTH] = {0}, a[MOST_WIDTH] = {0}, b[MOST_WIDTH], glu[2 * MOST_WIDTH] = {0},
-                       head[HEAD_OUTPUTS];
+static void act_tile(Layer layer, const float *parameters, ptrdiff_t first, const float *input, float *output) {
+    const float *matrix = parameters + layer.matrix + (first - first % ACTOR_STRIP) * layer.in + first % ACTOR_STRIP;
+    Vector sum[TILE_ROWS][ACT_VECTORS];
+    for (ptrdiff_t i = 0; i < TILE_ROWS; i++)
+        for (ptrdiff_t j = 0; j < ACT_VECTORS; j++) sum[i][j] = LOAD(parameters + layer.bias + first + j * WIDE);
+    for (int k = 0; k < layer.in; k++, matrix += ACTOR_STRIP) {
+        Vector weights[ACT_VECTORS];
+        for (ptrdiff_t j = 0; j < ACT_VECTORS; j++) weights[j] = LOAD(matrix + j * WIDE);
+        for (ptrdiff_t i = 0; i < TILE_ROWS; i++) {
+            Vector x = SPREAD(input[i * layer.in + k]);
+            for (ptrdiff_t j = 0; j < ACT_VECTORS; j++) sum[i][j] = FUSED(x, weights[j], sum[i][j]);
+        }
+    }
+    for (ptrdiff_t i = 0; i < TILE_ROWS; i++)
+        for (ptrdiff_t j = 0; j < ACT_VECTORS; j++) STORE(output + i * layer.out + first + j * WIDE, sum[i][j]);
+}
+
+static void act_layer(Layer layer, const float *parameters, int rows, const float *input, float *output) {
+    ptrdiff_t tiled = rows - rows % TILE_ROWS;
+    for (ptrdiff_t first = 0; first < layer.out; first += (ptrdiff_t)ACT_VECTORS * WIDE)
+        for (ptrdiff_t row = 0; row < tiled; row += TILE_ROWS)
+            act_tile(layer, parameters, first, input + row * layer.in, output + row * layer.out);
+    for (ptrdiff_t row = tiled; row < rows; row++)
+        act_row(layer, parameters, input + row * layer.in, output + row * layer.out);
+}
+
+// The head's matrix is [in][HEAD_LANES], so that its few outputs run across one or two vectors.
+static void act_head(Layer layer, const float *head, int rows, const float *input, float *values) {
+    float sum[ACT_ROWS][HEAD_LANES];
+    for (int row = 0; row < rows; row++) memcpy(sum[row], head + (ptrdiff_t)layer.in * HEAD_LANES, sizeof *sum);
+    for (ptrdiff_t k = 0; k < layer.in; k++)
+        for (ptrdiff_t row = 0; row < rows; row++)
+            for (ptrdiff_t j = 0; j < HEAD_LANES; j += WIDE)
+                STORE(sum[row] + j,
+                      FUSED(SPREAD(input[row * layer.in + k]), LOAD(head + k * HEAD_LANES + j), LOAD(sum[row] + j)));
+    for (ptrdiff_t row = 0; row < rows; row++) duel_row(sum[row], values + row * ACTIONS);
+}
+
+static void act_together(const ParameterLayout *layout, const float *parameters, int rows, const float *observations,
+                         float *values) {
+    _Alignas(64) float x[ACT_ROWS * MOST_WIDTH], hidden[ACT_ROWS * MOST_WIDTH], glu[ACT_ROWS * 2 * MOST_WIDTH];
+    _Alignas(64) float normal[MOST_WIDTH];
     const Layer *layer = layout->layer;
-    int width = layout->shape.width;
-    memcpy(a, observation, (size_t)layout->shape.inputs * sizeof *a);
-    act_layer(layer[ENCODER], parameters, a, x);
-    activate(x, width);
-    act_layer(layer[GRN1], parameters, x, a);
-    activate(a, width);
-    act_layer(layer[GRN2], parameters, a, b);
-    act_layer(layer[GLU], parameters, b, glu);
-    gate_and_norm_row(width, x, glu, parameters + layout->gain, parameters + layout->shift, a, b);
-    memcpy(head, parameters + layer[HEAD].bias, sizeof head);
-    for (int k = 0; k < width; k++)
-        for (int j = 0; j < HEAD_OUTPUTS; j++)
-            head[j] = fmaf(b[k], parameters[layer[HEAD].matrix + j * width + k], head[j]);
-    duel_row(head, values);
+    ptrdiff_t width = layout->shape.width;
+    Layer encoder = layer[ENCODER];
+    encoder.in = layout->shape.inputs;
+    // The layers write every cell that is read, which the static analyser cannot follow.
+    memset(x, 0, (size_t)(rows * width) * sizeof *x);
+    memset(hidden, 0, (size_t)(rows * width) * sizeof *hidden);
+    memset(glu, 0, (size_t)(rows * width) * sizeof *glu);
+    act_layer(encoder, parameters, rows, observations, x);
+    activate(x, rows * (int)width);
+    act_layer(layer[GRN1], parameters, rows, x, glu);
+    activate(glu, rows * (int)width);
+    act_layer(layer[GRN2], parameters, rows, glu, hidden);
+    act_layer(layer[GLU], parameters, rows, hidden, glu);
+    for (ptrdiff_t row = 0; row < rows; row++)
+        gate_and_norm_row((int)width, x + row * width, glu + row * 2 * width, parameters + layout->gain,
+                          parameters + layout->shift, normal, hidden + row * width);
+    act_head(layer[HEAD], parameters + layout->end[GROUP_Q], rows, hidden, values);
+}
+
+static void act(const ParameterLayout *layout, const float *parameters, int64_t rows, const float *observations,
+                float *values) {
+    for (int64_t row = 0; row < rows; row += ACT_ROWS)
+        act_together(layout, parameters, (int)least(ACT_ROWS, rows - row), observations + row * layout->shape.inputs,
+                     values + row * ACTIONS);
 }
 
 #define DEFINE_CODE(set) const VectorCode VECTOR_##set = {#set, {multiply, work}, act}
