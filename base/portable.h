@@ -34,6 +34,13 @@ RULE int64_t round_up(int64_t x, int64_t unit) { return divide_up(x, unit) * uni
 RULE int64_t least(int64_t a, int64_t b) { return a < b ? a : b; }
 RULE int64_t most(int64_t a, int64_t b) { return a > b ? a : b; }
 
+// Items [begin, end).
+typedef struct {
+    int64_t begin, end;
+} Range;
+
+RULE int64_t range_length(Range range) { return most(range.end - range.begin, 0); }
+
 // Reads and writes of what will not be wanted again soon. On a GPU they ask L2 to drop it first, since it would
 // otherwise drop the kernels' own code, and fetching that again from memory stalls every multiprocessor.
 #ifdef __CUDA_ARCH__

@@ -1,6 +1,6 @@
 // The producers: from what the envs and the learner did, to observations of the ISV's slots.
 #pragma once
-#include "isv/blend.h"
+#include "isv/learner.h"
 #include "kernels/maths/reduce.h"
 #include "kernels/net/loss.h"
 
@@ -11,6 +11,7 @@
 typedef struct {
     int32_t chosen[ACTIONS];
     double reward, huber, entropy, correct, labelled, squares;
+    InputSums inputs;
 } StepSums;
 
 // Sums over the envs at an epoch's end.
@@ -30,6 +31,7 @@ RULE StepSums step_sums_merge(StepSums a, StepSums b) {
     a.correct += b.correct;
     a.labelled += b.labelled;
     a.squares += b.squares;
+    a.inputs = input_sums_merge(a.inputs, b.inputs);
     return a;
 }
 

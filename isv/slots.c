@@ -98,14 +98,17 @@ int isv_export(const Isv *isv, const char *group, ArrayList *arrays, Error *erro
 }
 
 int isv_import(Isv *isv, const char *group, const ArrayList *arrays, Error *error) {
-    memset(isv, 0, sizeof *isv);
+    int found = 0;
     for (int column = 0; column < isv_column_count(); column++) {
+        int part = column, index = locate(&part);
+        Slot *slot = &isv->slot[index];
+        if (!part) *slot = (Slot){.value = slot_info(index).cold, .target = slot_info(index).cold};
+        if (!arrays_find(arrays, group, slot_info(index).name)) continue;
+        found++;
         char name[64];
         double value = 0;
         isv_column_name(column, name);
         TRY(arrays_read(arrays, group, name, scalar_of(ARRAY_F64), &value, error));
-        int part = column;
-        Slot *slot = &isv->slot[locate(&part)];
         if (!is_finite(value) || (part == COUNT_PART && (value < 0 || value > 0x1p53)))
             return REFUSE(error, "the array %s/%s holds %g", group, name, value);
         if (part == COUNT_PART)
@@ -113,5 +116,5 @@ int isv_import(Isv *isv, const char *group, const ArrayList *arrays, Error *erro
         else
             memcpy((char *)slot + PARTS[part].offset, &value, sizeof value);
     }
-    return STATUS_OK;
+    return found ? STATUS_OK : REFUSE(error, "the arrays %s/ are missing", group);
 }

@@ -1,6 +1,7 @@
 // The ISV: a small vector of named values that producers write, and the market and the learner read.
 #pragma once
 #include "base/arrays.h"
+#include "kernels/net/shape.h"
 BEGIN_C
 
 typedef enum {
@@ -30,7 +31,12 @@ typedef enum {
     X(DD_FLOOR, "dd_floor", 458, 0.25, 0.1, 0.5, 0.01, EACH_EPOCH)                                                     \
     X(HOLD_TEMPERATURE, "hold_temperature", 460, 50, 5, 50, WIENER, EACH_EPOCH)                                        \
     X(HOLD_POS_CAP, "hold_pos_cap", 483, 5, 0.5, 50, WIENER, EACH_EPOCH)                                               \
-    X(HOLD_NEG_CAP, "hold_neg_cap", 484, -10, -100, -1, 1, MIRRORED)
+    X(HOLD_NEG_CAP, "hold_neg_cap", 484, -10, -100, -1, 1, MIRRORED)                                                   \
+    X(LEARNING_RATE, "learning_rate", 490, 0, 0, NO_BOUND, 1, EACH_STEP)                                               \
+    X(TARGET_RATE, "target_rate", 491, 0, 0, 1, 1, EACH_STEP)                                                          \
+    X(INPUT_PENALTY, "input_penalty", 492, 0, 0, 100, 1, EACH_STEP)                                                    \
+    X(INPUTS_ALIVE, "inputs_alive", 493, 0, 0, MOST_INPUTS, 1, EACH_STEP)                                              \
+    X(HOLDING_CHARGE, "holding_charge", 494, 0, 0, 10, 1, EACH_STEP)
 
 typedef enum {
 #define X(constant, ...) ISV_##constant,
@@ -70,11 +76,28 @@ typedef struct {
     Slot slot[ISV_COUNT];
 } Isv;
 
+// The inputs that the penalty treats alike. The sides, whether the account is long or short, are exempt from it.
+typedef enum { FAMILY_BUILTIN, FAMILY_USER, FAMILY_ACCOUNT, FAMILIES, FAMILY_EXEMPT = FAMILIES } Family;
+
+// What the learner's controllers steer by; isv/learner.h has their formulas.
+typedef struct {
+    double learning_rate, least_rate, tau;
+    double settle_steps; // 0 where nothing settles
+    double threshold;    // the t that an input must reach to earn weights; 0 for no penalty
+    double t_step;       // the size of Adam's step along a direction whose t is 1: sqrt(batch / training bars)
+    double holding_charge;
+    double lab[12];
+    int32_t family_size[FAMILIES];
+    uint8_t family[MOST_INPUTS];
+    float crowding[MOST_INPUTS]; // by how much a basket's instruments, moving together, inflate each input's t
+} LearnerSettings;
+
 typedef struct {
     double hold_rate_target;
     double pin[ISV_COUNT];
     bool pinned[ISV_COUNT];
     bool warm_start;
+    LearnerSettings learner;
 } IsvSettings;
 
 // By name or by id; -1 where there is none.
@@ -89,7 +112,8 @@ int isv_column_count(void);
 void isv_column_name(int column, char name[64]);
 double isv_column_value(const Isv *isv, int column);
 
-// One float64 scalar a column, as GROUP/COLUMN, so that files outlive changes to the table.
+// One float64 scalar a column, as GROUP/COLUMN, so that files outlive changes to the table. A slot that the arrays do
+// not have is cold.
 int isv_export(const Isv *isv, const char *group, ArrayList *arrays, Error *error);
 int isv_import(Isv *isv, const char *group, const ArrayList *arrays, Error *error);
 

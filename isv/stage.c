@@ -25,8 +25,11 @@ void produce_on_cpu(Queue *queue, const Producers *p) {
     for (int run = 0; run < p->runs; run++) {
         int64_t step = *IN_RUN(p, step, run) + 1;
         StepSums step_sums;
-        TEAM_TOTAL(StepSums, step_sums, step_share(p, run, member), step_sums_merge);
-        close_step(p, run, step, &step_sums);
+        float sizes[TEAM];
+        for (int input = 0; input < TEAM; input++) sizes[input] = input_size(p, run, step, input);
+        TEAM_TOTAL(StepSums, step_sums, step_share(p, run, member, sizes[member]), step_sums_merge);
+        Guidance guidance = close_step(p, run, step, &step_sums);
+        for (int member = 0; member < TEAM; member++) give_orders(p, run, step, &guidance, member, sizes[member]);
         if (step % p->steps_per_epoch) continue;
         EpochSums epoch_sums;
         TEAM_TOTAL(EpochSums, epoch_sums, epoch_share(p, run, member), epoch_sums_merge);

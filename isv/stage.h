@@ -4,6 +4,9 @@
 #include "kernels/device/arena.h"
 #include "kernels/device/device.h"
 #include "kernels/maths/fault.h"
+#include "kernels/net/net.h"
+
+#include <assert.h>
 BEGIN_C
 
 // Each env's Moments, a column for each part.
@@ -18,7 +21,7 @@ enum { TOTALS = TOTAL_ACTIONS + ACTIONS };
 
 typedef struct {
     size_t stride;
-    int runs, envs, batch, width;
+    int runs, envs, batch, width, columns; // the last two are the encoder's
     int64_t steps_per_epoch;
     const IsvSettings *settings;
 
@@ -37,6 +40,8 @@ typedef struct {
     const double *sum_wins, *sum_losses, *deepest;
     const Losses *loss_sums;
     int loss_count;
+    const float *input_squares;
+    Orders *orders;
 } Producers;
 
 void producers_plan(Producers *producers, Arena *arena);
@@ -74,8 +79,21 @@ RULE void report_trade(const Producers *p, int run, int env, double score, int64
     IN_RUN(p, winners_held, run)[env] = winners_held + held;
 }
 
-RULE StepSums step_share(const Producers *p, int run, int member) {
-    StepSums sums = {{0, 0, 0, 0}, 0, 0, 0, 0, 0, 0};
+// As the step before `step` left it. That step's own update may still be under way.
+RULE float input_size(const Producers *p, int run, int64_t step, int input) {
+    if (input >= p->columns) return 0;
+    int parts = p->width / SQUARED_TOGETHER;
+    const float *squares = IN_RUN(p, input_squares, run) + (step - 1) % 2 * parts * p->columns + input;
+    float sum = 0;
+    for (ptrdiff_t part = 0; part < parts; part++) sum += squares[part * p->columns];
+    return sqrtf(sum / (float)p->width);
+}
+
+// A member has one input too, whose size is `size`.
+RULE StepSums step_share(const Producers *p, int run, int member, float size) {
+    static_assert((int)TEAM == (int)MOST_INPUTS, "a member for each input");
+    InputSums inputs = weigh_input(IN_RUN(p, isv, run), &IN_RUN(p, settings, run)->learner, member, size);
+    StepSums sums = {{0, 0, 0, 0}, 0, 0, 0, 0, 0, 0, inputs};
     for (int env = member; env < p->envs; env += TEAM) {
         int chosen = IN_RUN(p, chosen, run)[env];
         for (int action = 0; action < ACTIONS; action++) sums.chosen[action] += chosen == action;
@@ -123,7 +141,7 @@ RULE void watch_slots(const Producers *p, int run, int64_t step) {
 }
 
 // `step` counts this one.
-RULE void close_step(const Producers *p, int run, int64_t step, const StepSums *sums) {
+RULE Guidance close_step(const Producers *p, int run, int64_t step, const StepSums *sums) {
     double *totals = IN_RUN(p, totals, run);
     totals[TOTAL_Q_LOSS] += sums->huber / p->batch;
     totals[TOTAL_AUX_LOSS] += sums->entropy / max_of(sums->labelled, 1);
@@ -132,8 +150,19 @@ RULE void close_step(const Producers *p, int run, int64_t step, const StepSums *
     watch(IN_RUN(p, fault, run), sums->huber, FAULT_Q_LOSS, step);
     watch(IN_RUN(p, fault, run), sums->entropy, FAULT_AUX_LOSS, step);
     produce_step(IN_RUN(p, isv, run), IN_RUN(p, settings, run), sums, p->envs, (double)p->batch * p->width);
+    Guidance guidance = produce_learner(IN_RUN(p, isv, run), IN_RUN(p, settings, run), step, &sums->inputs);
     watch_slots(p, run, step);
     *IN_RUN(p, step, run) = step;
+    return guidance;
+}
+
+// One member's part of the orders for the step after `step`.
+RULE void give_orders(const Producers *p, int run, int64_t step, const Guidance *guidance, int member, float size) {
+    Orders *orders = IN_RUN(p, orders, run) + (step + 1) % 2;
+    orders->keep[member] = input_keep(&IN_RUN(p, settings, run)->learner, guidance, member, size);
+    if (member) return;
+    orders->rate = guidance->rate;
+    orders->tau = guidance->tau;
 }
 
 RULE void close_epoch(const Producers *p, int run, int64_t step, const EpochSums *sums) {

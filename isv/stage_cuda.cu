@@ -6,9 +6,13 @@ static __global__ __launch_bounds__(TEAM) void produce(const __grid_constant__ P
     await_predecessors();
     int run = blockIdx.x;
     int64_t step = *IN_RUN(&p, step, run) + 1; // read by all before the barrier in team_total, and written after it
-    StepSums step_sums =
-        team_total(step_share(&p, run, threadIdx.x), [](StepSums a, StepSums b) { return step_sums_merge(a, b); });
-    if (threadIdx.x == 0) close_step(&p, run, step, &step_sums);
+    __shared__ Guidance guidance;
+    float size = input_size(&p, run, step, threadIdx.x);
+    StepSums step_sums = team_total(step_share(&p, run, threadIdx.x, size),
+                                    [](StepSums a, StepSums b) { return step_sums_merge(a, b); });
+    if (threadIdx.x == 0) guidance = close_step(&p, run, step, &step_sums);
+    __syncthreads();
+    give_orders(&p, run, step, &guidance, threadIdx.x, size);
     if (step % p.steps_per_epoch) return;
     EpochSums epoch_sums =
         team_total(epoch_share(&p, run, threadIdx.x), [](EpochSums a, EpochSums b) { return epoch_sums_merge(a, b); });

@@ -26,6 +26,11 @@ int system_join(char path[PATH_BYTES], const char *folder, const char *name, Err
     return spell_path(path, folder, parted ? "" : "/", name, error);
 }
 
+const char *system_file_name(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
 PathKind system_path_kind(const char *path) {
     struct stat status;
     if (stat(path, &status)) return PATH_MISSING;

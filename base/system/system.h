@@ -33,6 +33,8 @@ typedef enum { PATH_MISSING, PATH_FILE, PATH_FOLDER } PathKind;
 
 // FOLDER/NAME. Refuses one that is too long.
 int system_join(char path[PATH_BYTES], const char *folder, const char *name, Error *error);
+// What follows the path's last separator.
+const char *system_file_name(const char *path);
 PathKind system_path_kind(const char *path);
 // From the root, with the links and dots of its folder resolved where that exists. The file itself need not.
 int system_absolute(const char *path, char absolute[PATH_BYTES], Error *error);

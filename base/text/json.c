@@ -1,6 +1,7 @@
 #include "base/text/json.h"
 
 #include "base/system/system.h"
+#include "base/text/encoding.h"
 
 #include <json-c/json.h>
 #include <math.h>
@@ -8,30 +9,10 @@
 
 enum { MOST_JSON_BYTES = 1 << 30 };
 
-// The bytes of the character at `at`, or 0 where they are not well-formed UTF-8.
-static int character_length(const unsigned char *at) {
-    static const uint32_t LEAST_CODE[] = {0, 0, 0x80, 0x800, 0x10000};
-    if (at[0] < 0x80) return 1;
-    if (at[0] < 0xc0 || at[0] > 0xf4) return 0;
-    int length = at[0] < 0xe0 ? 2 : at[0] < 0xf0 ? 3 : 4;
-    uint32_t code = at[0] & (0x7fU >> (unsigned)length);
-    for (int i = 1; i < length; i++) {
-        if ((at[i] & 0xc0U) != 0x80) return 0;
-        code = code << 6U | (at[i] & 0x3fU);
-    }
-    bool surrogate = code >= 0xd800 && code <= 0xdfff;
-    return code < LEAST_CODE[length] || code > 0x10ffff || surrogate ? 0 : length;
-}
-
 // json-c writes a string's bytes as they are, and a path may have any.
 static Text well_formed(const char *string) {
     Text text = {0};
-    text_add(&text, "");
-    for (const char *at = string; *at;) {
-        int length = character_length((const unsigned char *)at);
-        text_append(&text, length ? at : "\xef\xbf\xbd", length ? (size_t)length : 3);
-        at += length ? length : 1;
-    }
+    text_decode(&text, ENCODING_UTF8, string, strlen(string), false);
     return text;
 }
 

@@ -1,6 +1,8 @@
 // Text for files and pipes: numbers that read back exactly, a growing buffer and CSV cells.
 #pragma once
 #include "base/error.h"
+
+#include <stdio.h>
 BEGIN_C
 
 enum { NUMBER_SIZE = 32 };
@@ -35,9 +37,3 @@ void text_csv_cell(Text *text, const char *cell);
 void text_csv_number(Text *text, double value);
 
 END_C
-
-// Until every caller includes json.h and uses its names.
-#include "base/text/json.h"
-#define json_object(json, key) json_begin_object(json, key)
-#define json_array(json, key) json_begin_array(json, key)
-#define json_bool(json, key, value) json_flag(json, key, value)

@@ -3,7 +3,17 @@
 
 #include <stdlib.h>
 
+int bars_as_one(Bars *bars, int64_t first_complete, Error *error) {
+    bars->instruments = calloc(1, sizeof *bars->instruments);
+    if (!bars->instruments) return FAIL(error, "out of memory for reading bars");
+    bars->instrument_count = 1;
+    bars->instruments->bars.end = bars->count;
+    bars->instruments->first_complete = first_complete;
+    return STATUS_OK;
+}
+
 void bars_free(Bars *bars) {
+    free(bars->instruments);
     free(bars->items);
     free(bars->columns);
     memset(bars, 0, sizeof *bars);
@@ -27,6 +37,12 @@ uint64_t bars_hash(const Bars *bars) {
         const double values[] = {bar->open, bar->high, bar->low, bar->close, bar->volume};
         hash = absorb(hash, (uint64_t)bar->time << 1U | (bar->roll != 0));
         for (int i = 0; i < COUNT_OF(values); i++) hash = absorb_number(hash, values[i]);
+        if (bar->spread != 0 || bar->funding != 0) hash = absorb_number(absorb_number(hash, bar->spread), bar->funding);
+    }
+    for (int i = 0; bars->basket && i < bars->instrument_count; i++) {
+        hash = absorb(hash, (uint64_t)bars->instruments[i].bars.end);
+        for (const char *letter = bars->instruments[i].symbol; *letter; letter++)
+            hash = absorb(hash, (unsigned char)*letter);
     }
     for (int64_t i = 0; i < bars->count * bars->user; i++) hash = absorb_number(hash, bars->columns[i]);
     return hash;

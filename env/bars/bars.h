@@ -1,33 +1,42 @@
 // Price bars: from vendors' files, from a pipe, or made up.
 #pragma once
 #include "base/error.h"
+#include "base/notes.h"
 
-enum { MOST_BARS = 50000000, MOST_LINE_BYTES = 65536, MOST_NOTES = 24, NOTE_BYTES = 768 };
+enum { MOST_BARS = 50000000, MOST_LINE_BYTES = 65536, MOST_INSTRUMENTS = 20000, SYMBOL_BYTES = 64 };
 
 typedef struct {
     int64_t time; // of the bar's start: seconds since 1970, UTC
     double open, high, low, close, volume;
-    uint32_t symbol; // a hash of its name, 0 where there is none
-    int32_t roll;    // the symbol differs from the bar before's
+    uint32_t symbol;       // a hash of its name, 0 where there is none
+    int16_t roll;          // the contract differs from the bar before's
+    int16_t doubted;       // its prices may be no prices that anyone could trade at
+    float spread, funding; // the cells of market.spread_column and market.funding_column
 } Bar;
 
-// What was mended or looks wrong: a line for each kind, with a count and the first place, for the caller to print.
 typedef struct {
-    int count;
-    char text[MOST_NOTES][NOTE_BYTES];
-} Notes;
+    char symbol[SYMBOL_BYTES];
+    Range bars;
+    int64_t first_complete; // its first bar with no empty cell
+} Instrument;
 
-// In rising order of time, with low <= open, close <= high, and all above zero.
+typedef enum { DATE_ORDER_AUTO, DATE_ORDER_DMY, DATE_ORDER_MDY, DATE_ORDER_YMD } DateOrder;
+
+// An instrument's bars are in rising order of time, with low <= open, close <= high, and all above zero. A basket's
+// instruments lie end to end, in the order of their symbols' bytes.
 typedef struct {
     int64_t count;
     Bar *items;
-    int user;               // how many of the user's columns there are, in the order of data.features
-    double *columns;        // [count][user]; NaN in a column's leading empty cells
-    int64_t first_complete; // the first bar with no empty cell
-    Notes notes;
+    int user;        // how many of the user's columns there are, in the order of data.features
+    double *columns; // [count][user]; NaN in a column's leading empty cells
+    bool basket;
+    int instrument_count; // 1 where it is no basket
+    Instrument *instruments;
+    DateOrder date_order; // of dates that could have been read two ways; DATE_ORDER_AUTO where there were none
+    bool averaged;        // the prices look like averages, so every bar is in doubt
+    Notes notes;          // what was mended or looks wrong: a line for each kind, with a count and the first place
 } Bars;
 
-typedef enum { DATE_ORDER_AUTO, DATE_ORDER_DMY, DATE_ORDER_MDY, DATE_ORDER_YMD } DateOrder;
 typedef enum { DECIMAL_AUTO, DECIMAL_POINT, DECIMAL_COMMA } DecimalMark;
 
 // The [data] settings of the same names; {0} is their defaults. NULL and "" are alike, and lists have commas.
@@ -46,15 +55,20 @@ int bars_parse(const char *name, const void *bytes, size_t size, const ReadOptio
 // One-minute bars of the kind "trend" (a hidden AR(1) drift) or "null" (a random walk). They are the same for every
 // run's seed, and fewer bars are a prefix of more.
 int bars_synthesise(const char *kind, int64_t count, Bars *bars, Error *error);
+// Makes all the bars one instrument.
+int bars_as_one(Bars *bars, int64_t first_complete, Error *error);
 void bars_free(Bars *bars);
 
-// Of the times, prices, volumes, rolls and user's columns, whatever file or format they came from.
+// Of the times, prices, volumes, rolls, instruments and other columns, whatever file or format they came from.
 uint64_t bars_hash(const Bars *bars);
 
 // How many names a list such as data.features holds.
 int names_count(const char *list);
 // Copies one of them, trimmed, and returns `name`.
 char *names_at(const char *list, int index, char *name, size_t size);
+
+// The place of a name in the list, in any letter case; -1 where it is not there.
+int names_find(const char *list, const char *name);
 
 // Bars as they arrive, oldest first. It returns each one as soon as its line ends, so it decides the file's form
 // from the lines up to the first bar alone, and refuses what only later lines could settle.

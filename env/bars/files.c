@@ -125,11 +125,11 @@ static int hand_over(Rows *rows, Bars *bars, Error *error) {
                              names_at(rows->reading.options.features, i, name, sizeof name));
     }
     resize(rows, rows->count); // where shrinking fails, the larger block serves as well
-    *bars = (Bars){rows->count, rows->bars, rows->reading.user, rows->columns, first_complete, {0}};
+    *bars = (Bars){.count = rows->count, .items = rows->bars, .user = rows->reading.user, .columns = rows->columns};
     rows->bars = NULL;
     rows->columns = NULL;
     mends_write(&rows->reading.mends, &bars->notes);
-    return STATUS_OK;
+    return bars_as_one(bars, first_complete, error);
 }
 
 static int begin(const ReadOptions *options, Rows **rows, Bars *bars, Error *error) {

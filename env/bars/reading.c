@@ -16,6 +16,13 @@ char *names_at(const char *list, int index, char *name, size_t size) {
     return name;
 }
 
+int names_find(const char *list, const char *name) {
+    Span cells[MOST_CELLS];
+    for (int i = 0, count = names_count(list) ? cells_split(span_of(list), ',', cells) : 0; i < count; i++)
+        if (span_same(cells[i], span_of(name))) return i;
+    return -1;
+}
+
 int reading_begin(BarReading *reading, const ReadOptions *options, Error *error) {
     reading->options = *options;
     if (options->price_scale == 0) reading->options.price_scale = 1;

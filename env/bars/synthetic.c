@@ -41,5 +41,7 @@ int bars_synthesise(const char *kind, int64_t count, Bars *bars, Error *error) {
             .volume = floor(1000 * exact_exp(0.5 * draw(i, DRAW_VOLUME)) + 0.5),
         };
     }
-    return STATUS_OK;
+    int status = bars_as_one(bars, 0, error);
+    if (status) bars_free(bars);
+    return status;
 }

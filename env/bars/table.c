@@ -281,8 +281,17 @@ static int make_bar(BarTable *table, Stamp stamp, double *prices, Bar *bar, doub
     if (stamp.zone.at) TRY(adopt_zone(table, stamp.zone, error));
     if (table->layout.column[ROLE_ADJUSTED] != NO_COLUMN) TRY(adjust(table, prices, error));
     if (table->reading->options.price_scale != 1) rescale(table->reading->options.price_scale, prices);
-    *bar = (Bar){
-        stamp.local, prices[ROLE_OPEN], prices[ROLE_HIGH], prices[ROLE_LOW], prices[ROLE_CLOSE], 0, table->symbol, 0};
+    *bar = (Bar){stamp.local,
+                 prices[ROLE_OPEN],
+                 prices[ROLE_HIGH],
+                 prices[ROLE_LOW],
+                 prices[ROLE_CLOSE],
+                 0,
+                 table->symbol,
+                 0,
+                 0,
+                 0,
+                 0};
     if (table->layout.column[ROLE_ROLL] != NO_COLUMN) {
         double roll = 0;
         TRY(read_optional(table, "roll", role_cell(table, ROLE_ROLL), &roll, error));

@@ -4,15 +4,17 @@
 #include "env/market/market.h"
 #include "isv/slots.h"
 
-#define SECONDS_A_YEAR (365.25 * 86400)
-
-// The settings of the same names. `units` and `max_drawdown` are 0 for none.
+// The settings of the same names. `units`, `max_drawdown` and `target_volatility` are 0 for none.
 typedef struct {
     double capital, multiplier, lot, cost_bps, commission, slippage, funding_long, funding_short;
     double leverage, kelly_full, kelly_floor, dd_min_scale, rebalance_band, ruin, units, max_drawdown;
     double min_hold_bars, min_hold_weight, hold_weight;
+    double chance_drift; // of the training range, in typical moves a bar: the part that the reward leaves out
     int64_t episode_bars;
     bool allow_short;
+    double target_volatility;
+    double spread_share; // of a bar's spread, which one side pays
+    double least_fee;    // in price points: a side pays no less
 } Rules;
 
 // X(C type, array type, name)
@@ -50,6 +52,7 @@ typedef struct {
     // Of the trade that ended: its profit after all costs, that profit over its risk, and the bars it lasted.
     double closed_pnl, closed_score;
     int64_t closed_held;
+    double pnl, fee, funding; // the bar's profit after costs; the fee for each unit traded; that part of `cost`
 } Fill;
 
 RULE Account account_open(const Rules *rules) {
@@ -60,15 +63,28 @@ RULE Account account_open(const Rules *rules) {
     return account;
 }
 
-// The whole cost of trading one unit, one way.
+// The stated cost of trading one unit, one way.
 RULE double unit_fee(const Rules *rules, double price) {
     return price * rules->multiplier * rules->cost_bps / 1e4 + rules->commission + rules->slippage * rules->multiplier;
+}
+
+// The same at a price of this bar, with its spread.
+RULE double quote_fee(const Rules *rules, const Quote *quote, double price) {
+    double fee = unit_fee(rules, price) + rules->spread_share * (double)quote->spread * rules->multiplier;
+    return max_of(fee, rules->least_fee * rules->multiplier);
 }
 
 // What it costs to carry `units` from one bar to the next.
 RULE double funding_due(const Rules *rules, double units, const Quote *now, const Quote *next) {
     double rate = (units > 0 ? rules->funding_long : rules->funding_short) / 100;
-    return fabs(units) * now->close * rules->multiplier * rate * (double)(next->time - now->time) / SECONDS_A_YEAR;
+    double value = fabs(units) * now->close * rules->multiplier;
+    return value * rate * (double)(next->time - now->time) / SECONDS_A_YEAR +
+           value * (double)(units > 0 ? next->funding : -next->funding);
+}
+
+// The same as a share of a long position's value.
+RULE double long_funding(const Rules *rules, const Quote *now, const Quote *next) {
+    return funding_due(rules, 1, now, next) / (now->close * rules->multiplier);
 }
 
 // How far the drawdown has gone toward the ISV's floor, in [0, 1].
@@ -76,8 +92,10 @@ RULE double drawdown_depth(const Isv *isv, const Account *account) {
     return clamp((1 - account->equity / account->peak) / isv->slot[ISV_DD_FLOOR].value, 0, 1);
 }
 
-// The share of full leverage to take: Kelly's fraction under the ISV's priors, cut back in a drawdown.
+// The share of full leverage to take: Kelly's fraction under the ISV's priors, cut back in a drawdown. A target
+// for the volatility takes the place of both.
 RULE double size_share(const Rules *rules, const Isv *isv, const Account *account) {
+    if (rules->target_volatility > 0) return 1;
     double wins = (double)account->wins + isv->slot[ISV_KELLY_WINS].value;
     double losses = (double)account->losses + isv->slot[ISV_KELLY_LOSSES].value;
     double mean_win = (account->sum_wins + isv->slot[ISV_KELLY_SUM_WINS].value) / wins;
@@ -88,9 +106,12 @@ RULE double size_share(const Rules *rules, const Isv *isv, const Account *accoun
 }
 
 // The units of a position taken at this close, without its sign.
-RULE double position_units(const Rules *rules, const Isv *isv, const Account *account, double close) {
+RULE double position_units(const Rules *rules, const Isv *isv, const Account *account, const Quote *now) {
     if (rules->units > 0) return rules->units;
-    double units = rules->leverage * size_share(rules, isv, account) * account->equity / (close * rules->multiplier);
+    double exposure = rules->target_volatility > 0
+                          ? min_of(rules->target_volatility / (double)now->volatility, rules->leverage)
+                          : rules->leverage * size_share(rules, isv, account);
+    double units = exposure * account->equity / (now->close * rules->multiplier);
     return rules->lot > 0 ? max_of(floor(units / rules->lot), 1) * rules->lot : units;
 }
 
@@ -108,7 +129,7 @@ RULE void account_features(const Rules *rules, const Isv *isv, const Account *ac
     features[ACCOUNT_TRADE_SCORE] = (float)(clamp(trade_score(account, account->trade_pnl), -4, 4) / 4);
     features[ACCOUNT_HOLD_DEFICIT] = (float)(account->units != 0 ? deficit : 0);
     features[ACCOUNT_FEE] =
-        (float)clamp(unit_fee(rules, now->close) / (rules->multiplier * now->close * now->sigma), 0, 4);
+        (float)clamp(quote_fee(rules, now, now->close) / (rules->multiplier * now->close * now->sigma), 0, 4);
     features[ACCOUNT_DRAWDOWN] = (float)drawdown_depth(isv, account);
     features[ACCOUNT_SIZE_SHARE] = (float)size_share(rules, isv, account);
 }
@@ -129,15 +150,22 @@ typedef struct {
     double units;
 } Order;
 
+// The units to hold where `wanted` would be right: a small change of size is not worth its fee.
+RULE double rebalanced(const Rules *rules, double old, double wanted) {
+    return sign_of(wanted) != sign_of(old) || fabs(wanted - old) > rules->rebalance_band * fabs(old) ? wanted : old;
+}
+
 RULE Order account_order(const Rules *rules, const Isv *isv, const Account *account, const Quote *now, int action) {
     Order order = {action, forced_flat(rules, account, now), 0};
     if (order.forced) order.action = ACTION_FLAT;
     if (order.action == ACTION_FLAT) return order;
     double old = account->units;
     order.units = old;
-    if (order.action == ACTION_HOLD) return order;
-    double wanted = (order.action - ACTION_FLAT) * position_units(rules, isv, account, now->close);
-    if (sign_of(wanted) != sign_of(old) || fabs(wanted - old) > rules->rebalance_band * fabs(old)) order.units = wanted;
+    // Under a target for the volatility, holding keeps the side, and the size goes on following the target.
+    bool holds = order.action == ACTION_HOLD;
+    if (holds && !(rules->target_volatility > 0 && old != 0)) return order;
+    int side = holds ? sign_of(old) : order.action - ACTION_FLAT;
+    order.units = rebalanced(rules, old, side * position_units(rules, isv, account, now));
     return order;
 }
 
@@ -157,6 +185,7 @@ RULE double step_reward(const Rules *rules, const Isv *isv, const Account *accou
         double deficit = max_of(rules->min_hold_bars - (double)account->held, 0);
         reward -= rules->min_hold_weight * deficit / (deficit + slot[ISV_HOLD_TEMPERATURE].value);
     }
+    if (units != 0) reward -= slot[ISV_HOLDING_CHARGE].value + sign_of(units) * rules->chance_drift;
     return reward;
 }
 
@@ -174,31 +203,40 @@ RULE void tally_closed_trade(Account *account, Fill *fill, double pnl) {
     }
 }
 
+RULE Forced halt_reason(double capital, double ruin, double max_drawdown, double highest, double equity) {
+    if (equity <= ruin * capital) return FORCED_RUIN;
+    return max_drawdown > 0 && equity <= (1 - max_drawdown) * highest ? FORCED_DRAWDOWN : FORCED_NOT;
+}
+
 RULE void mark_equity(const Rules *rules, Account *account, double equity) {
     account->equity = equity;
     account->highest = max_of(account->highest, equity);
     account->peak = max_of(account->peak, equity);
     account->deepest = max_of(account->deepest, 1 - equity / account->peak);
-    if (account->halted) return;
-    if (equity <= rules->ruin * rules->capital)
-        account->halted = FORCED_RUIN;
-    else if (rules->max_drawdown > 0 && equity <= (1 - rules->max_drawdown) * account->highest)
-        account->halted = FORCED_DRAWDOWN;
+    if (!account->halted)
+        account->halted = halt_reason(rules->capital, rules->ruin, rules->max_drawdown, account->highest, equity);
 }
 
-// Decides at the close of `now`, fills at the open of `next`, and marks the account at that bar's close.
-RULE Fill account_step(const Rules *rules, const Isv *isv, Account *account, const Quote *now, const Quote *next,
-                       int action) {
-    Order order = account_order(rules, isv, account, now, action);
-    double m = rules->multiplier, old = account->units, units = order.units, fee = unit_fee(rules, next->open);
+// Fills an order from the close of `now` at the open of `next`, and marks the account at that bar's close.
+RULE Fill account_fill(const Rules *rules, const Isv *isv, Account *account, const Quote *now, const Quote *next,
+                       Order order) {
+    // After an early close, the next bar can lie outside the session although the clock said otherwise.
+    if (next->marks & MARK_OUTSIDE && !order.forced) {
+        order.action = ACTION_FLAT;
+        order.forced = FORCED_SESSION;
+        order.units = 0;
+    }
+    double m = rules->multiplier, old = account->units, units = order.units, fee = quote_fee(rules, next, next->open);
     double funding = funding_due(rules, old, now, next);
     double gap = next->roll ? 0 : m * old * (next->open - now->close), move = m * units * (next->close - next->open);
     bool turned = sign_of(units) != sign_of(old);
 
-    Fill fill = {order.action, order.forced, 0, 0, 0, turned && units != 0, turned && old != 0, 0, 0, 0};
+    Fill fill = {order.action, order.forced, 0, 0, 0, turned && units != 0, turned && old != 0, 0, 0, 0, 0,
+                 fee,          funding};
     fill.traded = next->roll ? fabs(units) + fabs(old) : fabs(units - old);
     fill.cost = fill.traded * fee + funding;
     double pnl = gap + move - fill.cost;
+    fill.pnl = pnl;
     fill.reward = step_reward(rules, isv, account, now, next, &fill, units, pnl);
 
     if (fill.closed) tally_closed_trade(account, &fill, account->trade_pnl + gap - fabs(old) * fee - funding);
@@ -212,6 +250,12 @@ RULE Fill account_step(const Rules *rules, const Isv *isv, Account *account, con
     account->age++;
     mark_equity(rules, account, account->equity + pnl);
     return fill;
+}
+
+// Decides at the close of `now`, and fills that order.
+RULE Fill account_step(const Rules *rules, const Isv *isv, Account *account, const Quote *now, const Quote *next,
+                       int action) {
+    return account_fill(rules, isv, account, now, next, account_order(rules, isv, account, now, action));
 }
 
 // account_step for an account that outlives episodes. As in training, the sizing's memory starts afresh every

@@ -37,7 +37,10 @@ typedef struct {
     double top[WINDOWS], bottom[WINDOWS];
 } RecentBar;
 
-// Plain data in three parts, which are saved as they lie: a change here needs a new STATE_VERSION.
+// Quote.volatility weighs the bars by their age in time, so that it means the same for minutes as for days.
+static const double VOLATILITY_HALF_LIFE = 30.0 * SECONDS_A_DAY, LEAST_VOLATILITY = 0.01;
+
+// Plain data in four parts, which are saved as they lie: a change here needs a new STATE_VERSION.
 enum { STATE_VERSION = 1 };
 typedef struct {
     struct {
@@ -48,6 +51,9 @@ typedef struct {
         double close, factor;             // the last close as traded; what takes the rolls' gaps out of a price
         double sum[MEANS], weight[MEANS]; // an average is their ratio, so it needs no starting value
     } running;
+    struct {
+        double squares, seconds;
+    } volatility;
     RecentBar past[HISTORY]; // a ring, by the bar's number
 } FeatureState;
 
@@ -56,18 +62,35 @@ struct FeatureStream {
     double *delayed; // [lag][user]: a ring of the user's columns, NaN at first
     bool builtin;
     int user;
-    int64_t lag;
+    int64_t lag, lags[MOST_USER_FEATURES]; // the longest, and each column's
+    bool fills_outside;
+    double spread_unit;
     Hours hours;
     double decay[MEANS];
+    int64_t decayed_gap; // the latest gap between bars, and by how much it ages the volatility's sums
+    double gap_decay;
 };
+
+static int64_t lag_of(const FeatureOptions *options, int column) {
+    char lag[32];
+    return strtoll(names_at(options->lags, names_count(options->lags) > 1 ? column : 0, lag, sizeof lag), NULL, 10);
+}
+
+int64_t features_longest_lag(const FeatureOptions *options) {
+    int64_t longest = 0;
+    for (int column = 0, user = names_count(options->names); column < user; column++)
+        longest = most(longest, lag_of(options, column));
+    return longest;
+}
 
 int features_open(const FeatureOptions *options, FeatureStream **stream, Error *error) {
     int user = names_count(options->names);
     if (user > MOST_USER_FEATURES)
         return REFUSE(error, "data.features names %d columns, and the limit is %d", user, MOST_USER_FEATURES);
-    if (options->lag < 0 || options->lag > MOST_BARS) return REFUSE(error, "data.feature_lag is out of range");
+    int64_t lag = features_longest_lag(options);
+    if (lag > MOST_BARS) return REFUSE(error, "data.feature_lag is out of range");
     FeatureStream *made = calloc(1, sizeof *made);
-    double *delayed = malloc((size_t)(options->lag * user + 1) * sizeof *delayed);
+    double *delayed = malloc((size_t)(lag * user + 1) * sizeof *delayed);
     int status = made && delayed ? hours_load(options->session, options->session_zone, &made->hours, error)
                                  : FAIL(error, "out of memory for the features' state");
     if (status) {
@@ -77,7 +100,10 @@ int features_open(const FeatureOptions *options, FeatureStream **stream, Error *
     }
     made->builtin = options->builtin;
     made->user = user;
-    made->lag = user ? options->lag : 0;
+    made->lag = lag;
+    for (int column = 0; column < user; column++) made->lags[column] = lag_of(options, column);
+    made->fills_outside = options->fills_outside;
+    made->spread_unit = options->spread_unit;
     made->delayed = delayed;
     for (int64_t i = 0; i < made->lag * user; i++) delayed[i] = NAN;
     for (int i = 0; i < MEANS; i++) made->decay[i] = exact_exp(-exact_log(2) / HALF_LIVES[i]);
@@ -103,6 +129,32 @@ static double average_in(FeatureStream *stream, int mean, double value) {
     return *sum / *weight;
 }
 
+static float annual_volatility(FeatureStream *stream, double change, int64_t gap) {
+    double *squares = &stream->state.volatility.squares, *seconds = &stream->state.volatility.seconds;
+    if (gap != stream->decayed_gap) stream->gap_decay = exact_exp(-exact_log(2) * (double)gap / VOLATILITY_HALF_LIFE);
+    stream->decayed_gap = gap;
+    *squares = *squares * stream->gap_decay + change * change;
+    *seconds = *seconds * stream->gap_decay + (double)gap;
+    return (float)max_of(*seconds > 0 ? sqrt(*squares / *seconds * SECONDS_A_YEAR) : 0, LEAST_VOLATILITY);
+}
+
+// What the account needs of a bar, and the features do not.
+static void finish_quote(FeatureStream *stream, const Bar *bar, Quote *quote) {
+    FeatureState *state = &stream->state;
+    bool first = !state->counts.bars;
+    double change = first ? 0 : bars_ago(state, 0)->log_level - bars_ago(state, 1)->log_level;
+    int64_t gap = first ? 0 : bar->time - state->counts.time,
+            interval = first ? 0 : tally_gap(&state->counts.gaps, gap);
+    quote->shut = hours_shut_next(&stream->hours, bar->time, interval);
+    quote->volatility = annual_volatility(stream, change, gap);
+    quote->spread = (float)(bar->spread * stream->spread_unit);
+    quote->funding = bar->funding;
+    bool idle = !first && change == 0 && bar->high == bar->low;
+    bool outside =
+        !stream->fills_outside && gap > interval && hours_shut_next(&stream->hours, bar->time - interval, interval);
+    quote->marks = (idle ? MARK_IDLE : 0) | (bar->doubted ? MARK_DOUBTED : 0) | (outside ? MARK_OUTSIDE : 0);
+}
+
 // Brings the adjusted price and sigma up to this bar, and starts its RecentBar.
 static Quote next_quote(FeatureStream *stream, const Bar *bar) {
     FeatureState *state = &stream->state;
@@ -121,9 +173,6 @@ static Quote next_quote(FeatureStream *stream, const Bar *bar) {
     double weight = state->running.weight[MEAN_SQUARE];
     quote.sigma = max_of(weight > 0 ? sqrt(state->running.sum[MEAN_SQUARE] / weight) : 0, 1e-5);
     now->z = change / quote.sigma;
-
-    int64_t interval = first ? 0 : tally_gap(&state->counts.gaps, bar->time - state->counts.time);
-    quote.shut = hours_shut_next(&stream->hours, bar->time, interval);
     return quote;
 }
 
@@ -177,7 +226,7 @@ static double *volume_features(FeatureStream *stream, double volume, double *out
     return out;
 }
 
-static void clock_features(const Zone *zone, int64_t time, double *out) {
+static double *clock_features(const Zone *zone, int64_t time, double *out) {
     int64_t local = time + zone_offset(zone, time);
     double day = (double)floor_modulo(local, SECONDS_A_DAY) / SECONDS_A_DAY;
     double week = (double)floor_modulo(local, 7 * SECONDS_A_DAY) / (7 * SECONDS_A_DAY);
@@ -185,43 +234,72 @@ static void clock_features(const Zone *zone, int64_t time, double *out) {
     out[1] = exact_sin_turns(week);
     out[2] = exact_cos_turns(day);
     out[3] = exact_cos_turns(week);
+    return out + 4;
 }
 
-static void builtin_features(FeatureStream *stream, const Bar *bar, FeatureRow *row) {
-    double values[BUILTIN_FEATURES], *out = return_features(stream, row->quote.sigma, values);
-    out = place_features(&stream->state, bar, row->quote.level, out);
-    out = volatility_features(stream, bar, row->quote.sigma, out);
-    out = volume_features(stream, bar->volume, out);
-    clock_features(&stream->hours.zone, bar->time, out);
-    for (int i = 0; i < BUILTIN_FEATURES; i++) row->features[i] = (float)clamp(values[i], -8, 8);
+enum { RETURN_GROUP, PLACE_GROUP, VOLATILITY_GROUP, VOLUME_GROUP, CLOCK_GROUP };
+
+static Range builtin_features(FeatureStream *stream, int group, const Bar *bar, const Quote *quote, float *features) {
+    enum {
+        PLACES = 2 * TRENDS + LAGGED_RETURNS,
+        MOVES = PLACES + WINDOWS,
+        LOUDNESS = MOVES + VOLATILITIES + LAGGED_RANGES
+    };
+    static const int FIRST_COLUMN[FEATURE_GROUPS] = {0, PLACES, MOVES, LOUDNESS, LOUDNESS + VOLUMES};
+    double values[BUILTIN_FEATURES], *out = values;
+    if (group == RETURN_GROUP) out = return_features(stream, quote->sigma, out);
+    if (group == PLACE_GROUP) out = place_features(&stream->state, bar, quote->level, out);
+    if (group == VOLATILITY_GROUP) out = volatility_features(stream, bar, quote->sigma, out);
+    if (group == VOLUME_GROUP) out = volume_features(stream, bar->volume, out);
+    if (group == CLOCK_GROUP) out = clock_features(&stream->hours.zone, bar->time, out);
+    for (int i = 0; i < out - values; i++) features[FIRST_COLUMN[group] + i] = (float)clamp(values[i], -8, 8);
+    return (Range){FIRST_COLUMN[group], FIRST_COLUMN[group] + (out - values)};
 }
 
 static void user_features(FeatureStream *stream, const double *columns, FeatureRow *row) {
-    double *slot = stream->lag ? stream->delayed + stream->state.counts.bars % stream->lag * stream->user : NULL;
+    int64_t bars = stream->state.counts.bars, ring = stream->lag;
     row->complete = true;
     for (int i = 0; i < stream->user; i++) {
-        row->raw[i] = slot ? slot[i] : columns[i];
-        if (slot) slot[i] = columns[i];
+        int64_t lag = stream->lags[i];
+        row->raw[i] = lag ? stream->delayed[(bars + ring - lag) % ring * stream->user + i] : columns[i];
+        if (ring) stream->delayed[bars % ring * stream->user + i] = columns[i];
         if (isnan(row->raw[i])) row->complete = false;
     }
     if (!row->complete) memset(row->raw, 0, (size_t)stream->user * sizeof *row->raw);
 }
 
-void features_step(FeatureStream *stream, const Bar *bar, const double *columns, FeatureRow *row) {
+// Groups `first` to `last`.
+static Range step_groups(FeatureStream *stream, int first, int last, const Bar *bar, const double *columns,
+                         FeatureRow *row) {
     FeatureState *state = &stream->state;
-    row->quote = next_quote(stream, bar);
-    if (stream->builtin) builtin_features(stream, bar, row);
-    user_features(stream, columns, row);
+    Range written = {0, 0};
+    if (first < VOLUME_GROUP) row->quote = next_quote(stream, bar);
+    if (first == RETURN_GROUP) {
+        finish_quote(stream, bar, &row->quote);
+        user_features(stream, columns, row);
+    }
+    for (int group = first; stream->builtin && group <= last; group++)
+        written = builtin_features(stream, group, bar, &row->quote, row->features);
     state->running.close = bar->close;
     state->counts.time = bar->time;
     state->counts.symbol = bar->symbol;
     state->counts.bars++;
+    return written;
+}
+
+void features_step(FeatureStream *stream, const Bar *bar, const double *columns, FeatureRow *row) {
+    step_groups(stream, 0, FEATURE_GROUPS - 1, bar, columns, row);
+}
+
+Range features_step_group(FeatureStream *stream, int group, const Bar *bar, const double *columns, FeatureRow *row) {
+    return step_groups(stream, group, group, bar, columns, row);
 }
 
 // X(name, shape, data)
 #define STATE_ARRAYS(X, stream)                                                                                        \
     X("counts", vector_of(ARRAY_I64, sizeof stream->state.counts / sizeof(int64_t)), &stream->state.counts)            \
     X("running", vector_of(ARRAY_F64, sizeof stream->state.running / sizeof(double)), &stream->state.running)          \
+    X("volatility", vector_of(ARRAY_F64, 2), &stream->state.volatility)                                                \
     X("past", matrix_of(ARRAY_F64, HISTORY, sizeof(RecentBar) / sizeof(double)), stream->state.past)                   \
     X("delayed", matrix_of(ARRAY_F64, stream->lag, stream->user), stream->delayed)
 

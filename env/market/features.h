@@ -9,8 +9,10 @@
 typedef struct {
     bool builtin;                       // data.builtin_features
     const char *names;                  // data.features
-    int64_t lag;                        // data.feature_lag
+    const char *lags;                   // data.feature_lag: one for all columns, or one for each; NULL for none
     const char *session, *session_zone; // as hours_load takes them
+    bool fills_outside;                 // market.early_close is fill
+    double spread_unit;                 // market.spread_unit
 } FeatureOptions;
 
 // One bar's row of a Market.
@@ -26,22 +28,26 @@ typedef struct FeatureStream FeatureStream;
 int features_open(const FeatureOptions *options, FeatureStream **stream, Error *error);
 // Bars must come in rising order of time. `columns` are the user's for this bar, as the reader gives them.
 void features_step(FeatureStream *stream, const Bar *bar, const double *columns, FeatureRow *row);
+// The same for one of FEATURE_GROUPS streams that share the work on the same bars. It writes only its own part of the
+// row: the first has the quote and the user's columns. Returns the built-in columns that it wrote.
+enum { FEATURE_GROUPS = 5 };
+Range features_step_group(FeatureStream *stream, int group, const Bar *bar, const double *columns, FeatureRow *row);
+// The longest of the user's columns' lags.
+int64_t features_longest_lag(const FeatureOptions *options);
 // Adds the whole state under `group`. A stream opened with the same options carries on from it to the same bits.
 int features_export(const FeatureStream *stream, const char *group, ArrayList *list, Error *error);
 int features_import(FeatureStream *stream, const char *group, const ArrayList *list, Error *error);
 void features_close(FeatureStream *stream);
 
-// Steps through all the bars. After a failure there is nothing to free.
-int market_build(const Bars *bars, const FeatureOptions *options, Market *market, Error *error);
+// Steps through all the bars, on up to `threads` threads. `options` has an entry for each instrument. After a failure
+// there is nothing to free.
+int market_build(const Bars *bars, const FeatureOptions *options, int threads, Market *market, Error *error);
 void market_free(Market *market);
-// The first bar that may be decided on: `warmup_bars`, or later where the user's columns start late or are lagged.
-int64_t market_warmup(const Bars *bars, const FeatureOptions *options, int64_t warmup_bars);
-// The commonest gap in seconds between the bars before `end`, 0 for fewer than two. Quote.shut goes by this figure
-// as it stands at each bar. A saved policy keeps its training range's, to tell when it meets bars of another length.
-int64_t market_interval(const Market *market, int64_t end);
-
-// Standardises the user's columns by bars [begin, end) alone, and refuses one that is constant there.
-int market_scaling(const Market *market, const char *names, int64_t begin, int64_t end, Scaling *scaling, Error *error);
-// Whether one of the user's columns foretells the coming returns in [begin, end) too well to be true. If so,
-// `warning` names it and says what to do.
-bool market_leaks(const Market *market, const char *names, int64_t begin, int64_t end, char warning[NOTE_BYTES]);
+// An instrument's first bar that may be decided on: after `warmup_bars`, or later where the user's columns start late
+// or are lagged.
+int64_t market_warmup(const Instrument *instrument, const FeatureOptions *options, int64_t warmup_bars);
+// The commonest gap in seconds between those bars, 0 for fewer than two. Quote.shut goes by this figure as it stands at
+// each bar. A saved policy keeps its training range's, to tell when it meets bars of another length.
+int64_t market_interval(const Market *market, Range bars);
+// The first of those bars at `time` or later; their end where there is none.
+int64_t market_bar_at(const Market *market, Range bars, int64_t time);

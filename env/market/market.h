@@ -3,6 +3,8 @@
 #include "kernels/maths/maths.h"
 #include "kernels/net/shape.h"
 
+#define SECONDS_A_YEAR (365.25 * 86400)
+
 enum { BUILTIN_FEATURES = 56, MOST_USER_FEATURES = 192 };
 
 // What the agent sees of its own account; account_features gives the formulas.
@@ -18,21 +20,29 @@ enum {
     ACCOUNT_FEATURES
 };
 
-// Bars [begin, end).
-typedef struct {
-    int64_t begin, end;
-} Range;
+// The bits of Quote.marks.
+enum {
+    MARK_IDLE = 1,    // it shows no trade: all its prices are the close before
+    MARK_DOUBTED = 2, // the reader doubts it, in hindsight. Only the verdict's checks read this
+    MARK_OUTSIDE = 4, // it starts outside the session or reaches its end, so no position may be held through it
+};
 
 // All that the account needs of one bar. Nothing in it comes from after the bar's close.
 typedef struct {
-    int64_t time;       // seconds since 1970, UTC
-    double open, close; // as traded
-    double level;       // the close with the gaps of all rolls so far taken out
-    double sigma;       // the typical size of a bar's return, at least 1e-5
-    int32_t roll;       // this bar's symbol differs from the one before
-    int32_t shut;       // by the clock, the next bar would start outside the session or reach its end
+    int64_t time;        // seconds since 1970, UTC
+    double open, close;  // as traded
+    double level;        // the close with the gaps of all rolls so far taken out
+    double sigma;        // the typical size of a bar's return, at least 1e-5
+    int32_t roll;        // this bar's symbol differs from the one before
+    int32_t shut;        // by the clock, the next bar would start outside the session or reach its end
+    float volatility;    // of the last month or two's returns, over a year; at least 1%
+    float spread;        // ask less bid, in price points
+    float funding;       // the share of its value that a long position carried into this bar pays, and a short earns
+    uint16_t instrument; // its place in the basket
+    uint16_t marks;
 } Quote;
 
+// A basket's instruments lie end to end, each in rising order of time.
 typedef struct {
     int64_t bars;
     int builtin, user; // columns: BUILTIN_FEATURES or 0; up to MOST_USER_FEATURES

@@ -38,11 +38,31 @@ RULE Quote load_quote(const World *world, int64_t bar) {
     return quote;
 }
 
+// With one instrument, nothing waits for the quote to arrive.
+RULE const Member *member_of(const World *world, int run, const Quote *quote) {
+    const Member *members = IN_RUN(world, members, run);
+    return world->member_count > 1 ? members + quote->instrument : members;
+}
+
+// The last member whose count at byte `offset` is no more than `index`.
+RULE int find_member(const Member *members, int count, size_t offset, int64_t index) {
+    int low = 0;
+    for (int high = count; high - low > 1;) {
+        int middle = (low + high) / 2;
+        if (*(const int64_t *)((const char *)(members + middle) + offset) <= index)
+            low = middle;
+        else
+            high = middle;
+    }
+    return low;
+}
+
 // At the close of `now`, which is that bar's quote.
 RULE Sight account_sight(const World *world, int run, const Account *account, int64_t bar, const Quote *now) {
     Sight sight;
     sight.bar = (int32_t)bar;
-    account_features(&IN_RUN(world, spec, run)->rules, IN_RUN(world, producers.isv, run), account, now, sight.account);
+    account_features(&member_of(world, run, now)->rules, IN_RUN(world, producers.isv, run), account, now,
+                     sight.account);
     return sight;
 }
 
@@ -55,14 +75,18 @@ RULE Dice episode_dice(const RunSpec *spec, int64_t start, int env) {
     return roll_dice(spec->seed, start, (uint32_t)env, FOR_EPISODES);
 }
 
-RULE int32_t first_bar(const RunSpec *spec, Dice dice) {
-    return (int32_t)(spec->train.begin + index_below(dice.first, spec->train.end - spec->train.begin - 1));
+// Every close that training decides at is as likely as any other.
+RULE int32_t first_bar(const RunSpec *spec, const Member *members, int count, Dice dice) {
+    int64_t choice = index_below(dice.first, spec->choices);
+    const Member *member = members + find_member(members, count, offsetof(Member, choices_before), choice);
+    return (int32_t)(member->train.begin + choice - member->choices_before);
 }
 
-RULE int choose_action(const RunSpec *spec, int64_t steps_done, int64_t round, int env, const float *values) {
+RULE int choose_action(const RunSpec *spec, bool allow_short, int64_t steps_done, int64_t round, int env,
+                       const float *values) {
     Dice dice = roll_dice(spec->seed, round, (uint32_t)env, FOR_EXPLORING);
-    int first = spec->rules.allow_short ? ACTION_SHORT : ACTION_FLAT;
-    int greedy = greedy_action(values, spec->rules.allow_short);
+    int first = allow_short ? ACTION_SHORT : ACTION_FLAT;
+    int greedy = greedy_action(values, allow_short);
     bool explores = unit_interval(dice.first) < epsilon_at(spec, steps_done);
     return explores ? first + (int)index_below(dice.second, ACTIONS - first) : greedy;
 }
@@ -77,14 +101,19 @@ RULE void collect_env(const World *world, int run, int env, bool priming) {
     float values[ACTIONS], before[ACCOUNT_FEATURES];
     read_bytes_once(values, IN_RUN(world, net.values[PASS_ACT], run) + (int64_t)env * ACTIONS, sizeof values);
     read_bytes_once(before, IN_RUN(world, seen, run) + (int64_t)env * ACCOUNT_FEATURES, sizeof before);
-    int action = choose_action(spec, steps_done, round, env, values);
-    Fill fill = account_step(&spec->rules, IN_RUN(producers, isv, run), &account, &now, &next, action);
+    const Member *member = member_of(world, run, &now);
+    const Rules *rules = &member->rules;
+    int action = choose_action(spec, rules->allow_short, steps_done, round, env, values);
+    Fill fill = account_step(rules, IN_RUN(producers, isv, run), &account, &now, &next, action);
     Sight after = account_sight(world, run, &account, bar + 1, &next);
 
     bool halted = account.halted != FORCED_NOT;
-    bool over = halted || account.age >= spec->rules.episode_bars || after.bar >= spec->train.end - 1;
-    int32_t next_bar = over ? first_bar(spec, episode_dice(spec, round + 1, env)) : after.bar;
-    if (over) account = account_open(&spec->rules);
+    int32_t next_bar = after.bar;
+    if (halted || account.age >= rules->episode_bars || after.bar >= member->train.end - 1) {
+        next_bar =
+            first_bar(spec, IN_RUN(world, members, run), world->member_count, episode_dice(spec, round + 1, env));
+        account = account_open(rules);
+    }
     if (fill.closed && fill.closed_pnl != 0) report_trade(producers, run, env, fill.closed_score, fill.closed_held);
     store_account(world, run, env, &account);
     IN_RUN(world, bar, run)[env] = next_bar;
@@ -114,11 +143,12 @@ RULE Lesson lesson_of(const World *world, int run, int64_t row) {
     int32_t bar = READ_ONCE(IN_RUN(world, replay.bar, run)[row]),
             action = READ_ONCE(IN_RUN(world, replay.action, run)[row]);
     double horizon = IN_RUN(world, producers.isv, run)->slot[ISV_AUX_HORIZON].value + 0.5;
-    Lesson lesson = {(int16_t)(action % ACTIONS), (int16_t)spec->rules.allow_short,
+    const Quote *now = world->market.quotes + bar;
+    const Member *member = member_of(world, run, now);
+    Lesson lesson = {(int16_t)(action % ACTIONS), (int16_t)member->rules.allow_short,
                      READ_ONCE(IN_RUN(world, replay.reward, run)[row]), action < ACTIONS ? (float)spec->gamma : 0.0F,
                      NO_LABEL};
-    if (horizon >= 1 && horizon < (double)(spec->train.end - bar)) {
-        const Quote *now = world->market.quotes + bar;
+    if (horizon >= 1 && horizon < (double)(member->train.end - bar)) {
         double change = READ_ONCE(now[(int64_t)horizon].level) - READ_ONCE(now->level);
         if (change != 0) lesson.label = (float)(change > 0);
     }

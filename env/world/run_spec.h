@@ -3,24 +3,46 @@
 #include "env/market/account.h"
 #include "kernels/net/optimiser.h"
 
+enum { SEGMENT_BARS = 256 };
+
 // What a run does with one instrument. Training decides at the closes of all but the last bar of its range, and reads
 // no bar past it. Validation trades every bar of its range, deciding at the close before. Either may be empty.
 typedef struct {
     Range train, validation;
+    int64_t choices_before, segments_before; // of the members before this one
     Rules rules;
 } Member;
 
+RULE int64_t member_choices(const Member *member) { return most(range_length(member->train) - 1, 0); }
+RULE int64_t member_segments(const Member *member) { return divide_up(range_length(member->validation), SEGMENT_BARS); }
+
+// Which epoch's policy is kept: the latest that is not clearly worse on validation than the best so far, or that best.
+typedef enum { KEEP_LATEST_SOUND, KEEP_HIGHEST } EpochChoice;
+
 typedef struct {
     uint64_t seed;
-    const Member *members; // on the host, one for each of the market's instruments; they outlive the engine
-    int member_count;
-    // Training decides at the closes of all but the last bar of its range, and reads no bar past it: 2 bars or more.
-    // Validation trades every bar of its range, deciding at the close before: 1 bar or more, from bar 1 on.
-    Range train, validation;
-    Rules rules;
-    OptimiserSettings optimiser;
+    int64_t choices, segments, validation_bars; // over all members; each 1 or more
     double gamma, epsilon_end;
     int64_t epsilon_steps;
+    EpochChoice epoch_choice;
+    double crowding; // by how much instruments that move together inflate a t over their segments; 1 for one instrument
+    OptimiserSettings optimiser;
     IsvSettings isv;
     Scaling scaling;
+    const Member *members; // on the host, one for each of the market's instruments; they outlive the engine
+    int member_count;
 } RunSpec;
+
+// Fills in the members' counts of what comes before them, and the spec's totals.
+RULE void spec_take_members(RunSpec *spec, Member *members, int count) {
+    spec->members = members;
+    spec->member_count = count;
+    spec->choices = spec->segments = spec->validation_bars = 0;
+    for (Member *member = members; member < members + count; member++) {
+        member->choices_before = spec->choices;
+        member->segments_before = spec->segments;
+        spec->choices += member_choices(member);
+        spec->segments += member_segments(member);
+        spec->validation_bars += range_length(member->validation);
+    }
+}

@@ -8,7 +8,7 @@ namespace {
 // The market's rules read a field here and a field there, between divisions that no load is moved across. Asking for
 // all those sectors at the start makes one wait of many. The copies only serve to bring them into L1.
 constexpr int SECTOR = 32;
-enum { SPEC_SINK, ISV_SINKS, SINKS = ISV_SINKS + 2 };
+enum { SPEC_SINK, MEMBER_SINK, ISV_SINKS, SINKS = ISV_SINKS + (sizeof(Isv) + LANES * SECTOR - 1) / (LANES * SECTOR) };
 
 DEVICE void warm(int sink, const void *start, size_t at, size_t bytes) {
     __shared__ uint32_t sinks[SINKS][LANES];
@@ -27,6 +27,7 @@ DEVICE void finish_warming() {
 // By a warp.
 DEVICE void warm_rules(const World &world, int run) {
     warm(SPEC_SINK, IN_RUN(&world, spec, run), threadIdx.x * SECTOR, offsetof(RunSpec, isv));
+    warm(MEMBER_SINK, IN_RUN(&world, members, run), threadIdx.x * SECTOR, sizeof(Member));
     UNROLL
     for (int i = 0; i < SINKS - ISV_SINKS; i++)
         warm(ISV_SINKS + i, IN_RUN(&world, producers.isv, run), (i * LANES + threadIdx.x) * SECTOR, sizeof(Isv));
@@ -62,29 +63,30 @@ template <class Quad, class Look> DEVICE void write_inputs(const World &world, P
         Quad *inputs = (Quad *)IN_RUN(&world, net.inputs[pass], run) + ((int64_t)(first + row) * columns + column) / 4;
         if (row < rows || world.net.bf16) __stcs(&inputs->columns, x.columns);
     };
-    for (int column = lane % PAIRS * 4; column < columns; column += 4 * PAIRS) {
-        int own = column - market.builtin - market.user;
-        if (column < market.builtin || own == 0 || own == 4) { // observation_at's common cases, all loads in flight
-            Quad x[PAIRS] = {};
-            UNROLL
-            for (int i = 0; i < PAIRS; i++) {
-                const Sight &sight = sights[2 * i + lane / PAIRS];
-                if (2 * i + lane / PAIRS >= rows) continue;
-                auto at = [&](int offset) { return sight.account[own + offset]; };
-                x[i] = own < 0 ? Quad::read(world, sight.bar, column) : Quad::of(at(0), at(1), at(2), at(3));
-            }
-            UNROLL
-            for (int i = 0; i < PAIRS; i++) store(2 * i + lane / PAIRS, column, x[i]);
-        } else {
-            const Scaling *scaling = &IN_RUN(&world, spec, run)->scaling;
-            ROLLED
-            for (int row = lane / PAIRS; row < LANES; row += 2) {
-                auto at = [&](int offset) {
-                    return observation_at(&market, scaling, sights[row].bar, sights[row].account, column + offset);
-                };
-                store(row, column, row < rows ? Quad::of(at(0), at(1), at(2), at(3)) : Quad{});
-            }
+    // The market's columns and, where they follow those at once, the account's: all loads in flight together.
+    int plain = market.user ? market.builtin : columns;
+    for (int column = lane % PAIRS * 4; column < plain; column += 4 * PAIRS) {
+        int own = column - market.builtin;
+        Quad x[PAIRS] = {};
+        UNROLL
+        for (int i = 0; i < PAIRS; i++) {
+            const Sight &sight = sights[2 * i + lane / PAIRS];
+            if (2 * i + lane / PAIRS >= rows || own >= ACCOUNT_FEATURES) continue;
+            auto at = [&](int offset) { return sight.account[own + offset]; };
+            x[i] = own < 0 ? Quad::read(world, sight.bar, column) : Quad::of(at(0), at(1), at(2), at(3));
         }
+        UNROLL
+        for (int i = 0; i < PAIRS; i++) store(2 * i + lane / PAIRS, column, x[i]);
+    }
+    // The user's columns take a division each, so there every lane has a row of its own.
+    const Scaling *scaling = &IN_RUN(&world, spec, run)->scaling;
+    const Sight &sight = sights[lane];
+#pragma unroll 2
+    for (int column = plain; column < columns; column += 4) {
+        auto at = [&](int offset) {
+            return observation_at(&market, scaling, sight.bar, sight.account, column + offset);
+        };
+        store(lane, column, lane < rows ? Quad::of(at(0), at(1), at(2), at(3)) : Quad{});
     }
 }
 

@@ -2,34 +2,36 @@
 #pragma once
 #include "env/world/collect.h"
 
-RULE int segment_count(const RunSpec *spec) {
-    return (int)divide_up(spec->validation.end - spec->validation.begin, SEGMENT_BARS);
-}
-
-// The bars whose closes open and end a segment. One past the run's own count has no bars.
-RULE Range segment_closes(const RunSpec *spec, int index) {
-    Range closes;
-    closes.begin = least(spec->validation.begin + (int64_t)index * SEGMENT_BARS, spec->validation.end) - 1;
-    closes.end = least(closes.begin + SEGMENT_BARS, spec->validation.end - 1);
-    return closes;
+// One past the run's own count has no bars.
+RULE Segment open_segment(const World *world, int run, int index) {
+    const Member *members = IN_RUN(world, members, run);
+    int64_t own = least(index, IN_RUN(world, spec, run)->segments - 1);
+    Segment segment;
+    segment.member = find_member(members, world->member_count, offsetof(Member, segments_before), own);
+    const Member *member = members + segment.member;
+    segment.account = account_open(&member->rules);
+    segment.closes.begin = member->validation.begin + (own - member->segments_before) * SEGMENT_BARS - 1;
+    segment.closes.end = least(segment.closes.begin + (own == index ? SEGMENT_BARS : 0), member->validation.end - 1);
+    segment.bar = segment.closes.begin;
+    segment.trades = 0;
+    segment.exposure = 0;
+    return segment;
 }
 
 // Starts a segment or trades its next bar, and returns what it sees then.
 RULE Sight advance_segment(const World *world, int run, int index, bool starting) {
-    const RunSpec *spec = IN_RUN(world, spec, run);
     Segment *stored = IN_RUN(world, segments, run) + index;
-    Range closes = segment_closes(spec, index);
-    Segment segment = {account_open(&spec->rules), closes.begin, 0, 0};
-    if (!starting) segment = *stored;
-    if (!starting && segment.bar < closes.end) {
+    Segment segment = starting ? open_segment(world, run, index) : *stored;
+    const Rules *rules = &IN_RUN(world, members, run)[segment.member].rules;
+    if (!starting && segment.bar < segment.closes.end) {
         const float *values = IN_RUN(world, net.values[PASS_VALIDATE], run) + (int64_t)index * ACTIONS;
         const Quote *now = world->market.quotes + segment.bar++;
         double equity = segment.account.equity;
-        Fill fill = account_carry_on(&spec->rules, IN_RUN(world, producers.isv, run), &segment.account, now, now + 1,
-                                     greedy_action(values, spec->rules.allow_short));
+        Fill fill = account_carry_on(rules, IN_RUN(world, producers.isv, run), &segment.account, now, now + 1,
+                                     greedy_action(values, rules->allow_short));
         segment.trades += fill.opened;
         if (segment.account.units != 0)
-            segment.exposure += segment.account.units * spec->rules.multiplier * now[1].open / equity;
+            segment.exposure += segment.account.units * rules->multiplier * now[1].open / equity;
     }
     Sight sight = account_sight(world, run, &segment.account, segment.bar, world->market.quotes + segment.bar);
     *stored = segment;
@@ -37,42 +39,55 @@ RULE Sight advance_segment(const World *world, int run, int index, bool starting
 }
 
 typedef struct {
-    double score, exposure;
+    double score, squares, exposure;
     int64_t trades;
 } Scores;
 
 RULE Scores scores_merge(Scores a, Scores b) {
     a.score += b.score;
+    a.squares += b.squares;
     a.exposure += b.exposure;
     a.trades += b.trades;
     return a;
 }
 
+RULE double segment_growth(const World *world, int run, const Segment *segment) {
+    return segment->account.equity / IN_RUN(world, members, run)[segment->member].rules.capital;
+}
+
+// `member` is the team's.
 RULE Scores scores_share(const World *world, int run, int member) {
-    const RunSpec *spec = IN_RUN(world, spec, run);
-    Scores sums = {0, 0, 0};
-    for (int index = member; index < segment_count(spec); index += TEAM) {
+    Scores sums = {0, 0, 0, 0};
+    for (int index = member; index < IN_RUN(world, spec, run)->segments; index += TEAM) {
         const Segment *segment = IN_RUN(world, segments, run) + index;
-        Scores one = {exact_log(max_of(segment->account.equity / spec->rules.capital, 1e-6)), segment->exposure,
-                      segment->trades};
+        double score = exact_log(max_of(segment_growth(world, run, segment), 1e-6));
+        Scores one = {score, score * score, segment->exposure, segment->trades};
         sums = scores_merge(sums, one);
     }
     return sums;
 }
 
 RULE double mean_exposure(const RunSpec *spec, Scores scores) {
-    return scores.exposure / (double)(spec->validation.end - spec->validation.begin);
+    return scores.exposure / (double)spec->validation_bars;
 }
 
-// Of the segments' returns beyond what the mean exposure would have had from the market.
+// Of the segments' returns beyond what the mean exposure would have had from the market. A basket's instruments are
+// held at unlike sizes, so there each segment answers for its own member's mean.
 RULE Moments excess_share(const World *world, int run, int member, double exposure) {
-    const RunSpec *spec = IN_RUN(world, spec, run);
+    const Segment *segments = IN_RUN(world, segments, run);
     Moments excess = {0, 0, 0, 0};
-    for (int index = member; index < segment_count(spec); index += TEAM) {
-        Range closes = segment_closes(spec, index);
-        double market = world->market.quotes[closes.end].level / world->market.quotes[closes.begin].level - 1;
-        double own = IN_RUN(world, segments, run)[index].account.equity / spec->rules.capital - 1;
-        excess = moments_add(excess, own - exposure * market);
+    for (int index = member; index < IN_RUN(world, spec, run)->segments; index += TEAM) {
+        const Segment *segment = segments + index;
+        const Quote *quotes = world->market.quotes;
+        if (world->member_count > 1) {
+            const Member *owner = IN_RUN(world, members, run) + segment->member;
+            exposure = 0;
+            for (int64_t i = 0; i < member_segments(owner); i++)
+                exposure += segments[owner->segments_before + i].exposure;
+            exposure /= (double)range_length(owner->validation);
+        }
+        double market = quotes[segment->closes.end].level / quotes[segment->closes.begin].level - 1;
+        excess = moments_add(excess, segment_growth(world, run, segment) - 1 - exposure * market);
     }
     return excess;
 }
@@ -95,7 +110,7 @@ RULE Metrics take_metrics(const World *world, int run, Scores scores, Moments ex
     metrics.epsilon = epsilon_at(spec, *IN_RUN(world, producers.step, run));
     metrics.train_reward = totals[TOTAL_REWARD] / steps;
     metrics.validation_return = scores.score;
-    metrics.validation_t = t_statistic(excess);
+    metrics.validation_t = t_statistic(excess) / spec->crowding;
     metrics.validation_exposure = mean_exposure(spec, scores);
     metrics.validation_trades = (double)scores.trades;
     metrics.share_short = totals[TOTAL_ACTIONS + ACTION_SHORT] / choices;
@@ -118,6 +133,24 @@ RULE EpochRecord *record_of(const World *world, int run, int64_t epoch) {
     return world->records + epoch % RECORD_RING * world->net.runs + run;
 }
 
+// Validation is too short to rank epochs that differ a little, and the later ones have settled more. So an epoch is
+// passed over only where it falls this many standard errors short of the best so far.
+#define CLEARLY_WORSE 3.0
+
+RULE bool is_worth_keeping(const World *world, int run, Scores scores) {
+    const RunSpec *spec = IN_RUN(world, spec, run);
+    bool first = *IN_RUN(world, best_epoch, run) == 0;
+    if (spec->epoch_choice == KEEP_HIGHEST) return first || scores.score > IN_RUN(world, best_figures, run)[0];
+    double *champion = IN_RUN(world, champion, run), count = (double)spec->segments;
+    double variance =
+        count > 1 ? (scores.squares - scores.score * scores.score / count) * count / (count - 1) : scores.squares;
+    if (first || scores.score > champion[0]) {
+        champion[0] = scores.score;
+        champion[1] = variance;
+    }
+    return champion[0] - scores.score <= CLEARLY_WORSE * spec->crowding * sqrt(max_of(champion[1] + variance, 0));
+}
+
 // Fills in the epoch's record but for its `epoch`, which tells the host that the rest is there.
 RULE void write_record(const World *world, int run, Scores scores, Moments excess) {
     int64_t step = *IN_RUN(world, producers.step, run), epoch = epochs_done(world, run);
@@ -128,7 +161,7 @@ RULE void write_record(const World *world, int run, Scores scores, Moments exces
     Fault *fault = IN_RUN(world, producers.fault, run);
     Metrics metrics = take_metrics(world, run, scores, excess);
     watch(fault, scores.score, FAULT_VALIDATION, step);
-    if (*best_epoch == 0 || scores.score > best[0]) {
+    if (is_worth_keeping(world, run, scores)) {
         *best_epoch = epoch;
         best[0] = scores.score;
         best[1] = metrics.validation_t;

@@ -19,6 +19,8 @@ void world_plan(World *world, Arena *arena) {
               &world->replay.accounts);
     arena_add(arena, "state/best_epoch", BUFFER_STATE, scalar_of(ARRAY_I64), &world->best_epoch);
     arena_add(arena, "state/best_figures", BUFFER_STATE, vector_of(ARRAY_F64, 2), &world->best_figures);
+    arena_add(arena, "state/champion", BUFFER_STATE, vector_of(ARRAY_F64, 2), &world->champion);
+    arena_add(arena, "members", BUFFER_DERIVED, BYTES_OF(Member, world->member_count), &world->members);
     arena_add(arena, "best/isv", BUFFER_PACKED, BYTES_OF(Isv, 1), &world->best_isv);
     arena_add(arena, "spec", BUFFER_DERIVED, BYTES_OF(RunSpec, 1), &world->spec);
     arena_add(arena, "seen", BUFFER_SCRATCH, matrix_of(ARRAY_F32, envs, ACCOUNT_FEATURES), &world->seen);
@@ -37,6 +39,8 @@ void world_connect(World *world, size_t stride) {
     producers->deepest = world->accounts.deepest;
     producers->loss_sums = world->net.losses;
     producers->loss_count = world->net.loss_count;
+    producers->input_squares = world->net.input_squares;
+    producers->orders = world->net.orders;
 }
 
 // A column with the same 8 bytes for every env.
@@ -49,7 +53,8 @@ static int add_column(ArrayList *arrays, const char *name, ArrayShape shape, con
 
 int world_begin(const World *world, const RunSpec *spec, ArrayList *arrays, Error *error) {
     int envs = world->producers.envs;
-    Account fresh = account_open(&spec->rules);
+    const Rules *rules = &spec->members->rules; // all members start with the same capital, and have equal episodes
+    Account fresh = account_open(rules);
 #define X(type, array_type, name) TRY(add_column(arrays, #name, vector_of(array_type, envs), &fresh.name, error));
     ACCOUNT_FIELDS(X)
 #undef X
@@ -58,29 +63,41 @@ int world_begin(const World *world, const RunSpec *spec, ArrayList *arrays, Erro
     int64_t *age = arrays_find(arrays, "env", "age")->data;
     for (int env = 0; env < envs; env++) { // ages are spread, so that episodes do not all end together
         Dice dice = episode_dice(spec, 0, env);
-        bar[env] = first_bar(spec, dice);
-        age[env] = index_below(dice.second, spec->rules.episode_bars);
+        bar[env] = first_bar(spec, spec->members, spec->member_count, dice);
+        age[env] = index_below(dice.second, rules->episode_bars);
     }
-    return STATUS_OK;
+    const Orders orders[2] = {first_orders(&spec->isv), first_orders(&spec->isv)};
+    return arrays_add(arrays, "state", "orders", matrix_of(ARRAY_F32, 2, ORDERS_FLOATS), orders, error);
 }
 
-// The first `count` entries lie in [low, end).
-static int check_indices(const ArrayList *arrays, const char *name, int64_t size, int64_t count, int64_t low,
-                         int64_t end, Error *error) {
+// Members lie in the order of their bars.
+static bool is_choice(const RunSpec *spec, int32_t bar) {
+    const Member *member =
+        spec->members + find_member(spec->members, spec->member_count, offsetof(Member, train.begin), bar);
+    return bar >= member->train.begin && bar < member->train.end - 1;
+}
+
+static bool is_action(const RunSpec *spec, int32_t action) {
+    (void)spec;
+    return action >= 0 && action < 2 * ACTIONS;
+}
+
+static int check_indices(const RunSpec *spec, const ArrayList *arrays, const char *name, int64_t size, int64_t written,
+                         bool (*allowed)(const RunSpec *, int32_t), Error *error) {
     const void *data = NULL;
     TRY(arrays_view(arrays, NULL, name, vector_of(ARRAY_I32, size), &data, error));
     const int32_t *index = data;
-    for (int64_t i = 0; i < count; i++)
-        if (index[i] < low || index[i] >= end)
-            return REFUSE(error, "the array %s holds %d at %lld, outside %lld to %lld", name, index[i], (long long)i,
-                          (long long)low, (long long)end - 1);
+    for (int64_t i = 0; i < written; i++)
+        if (!allowed(spec, index[i]))
+            return REFUSE(error, "the array %s holds %d at %lld, outside what training can reach", name, index[i],
+                          (long long)i);
     return STATUS_OK;
 }
 
 int world_check(const World *world, const RunSpec *spec, int64_t step, const ArrayList *arrays, Error *error) {
     int envs = world->producers.envs;
     int64_t rows = replay_rows(world), written = least(step + 1, world->replay_steps) * envs;
-    TRY(check_indices(arrays, "env/bar", envs, envs, spec->train.begin, spec->train.end - 1, error));
-    TRY(check_indices(arrays, "replay/bar", rows, written, spec->train.begin, spec->train.end - 1, error));
-    return check_indices(arrays, "replay/action", rows, written, 0, 2 * (int64_t)ACTIONS, error);
+    TRY(check_indices(spec, arrays, "env/bar", envs, envs, is_choice, error));
+    TRY(check_indices(spec, arrays, "replay/bar", rows, written, is_choice, error));
+    return check_indices(spec, arrays, "replay/action", rows, written, is_action, error);
 }

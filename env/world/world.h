@@ -6,7 +6,7 @@
 #include "kernels/net/net.h"
 BEGIN_C
 
-enum { SEGMENT_BARS = 256, RECORD_RING = 16 };
+enum { RECORD_RING = 16 };
 
 // A bar's built-in features in fp16, as one line of a GPU's cache.
 typedef struct {
@@ -16,7 +16,9 @@ typedef struct {
 // One stretch of the validation range, traded from flat.
 typedef struct {
     Account account;
-    int64_t bar; // whose close decides next
+    int32_t member;
+    Range closes; // the bars whose closes open and end it
+    int64_t bar;  // whose close decides next
     int64_t trades;
     double exposure; // summed over bars
 } Segment;
@@ -31,6 +33,8 @@ typedef struct {
     Net net;
     Producers producers;
     const RunSpec *spec;
+    const Member *members; // [member_count]
+    int member_count;
 
     struct { // [envs]
 #define X(type, array_type, name) type *name;
@@ -51,6 +55,7 @@ typedef struct {
     Segment *segments;
     int64_t *best_epoch;
     double *best_figures; // its validation_return and validation_t
+    double *champion;     // the highest validation_return so far, and its variance
     Isv *best_isv;
     EpochRecord *records; // [RECORD_RING][runs], in mapped memory
 } World;
@@ -74,7 +79,7 @@ void world_plan(World *world, Arena *arena);
 void world_connect(World *world, size_t stride);
 // Appends those arrays of a new run's state that are not all zeros.
 int world_begin(const World *world, const RunSpec *spec, ArrayList *arrays, Error *error);
-// Refuses a saved state whose indices would reach outside the run's training range.
+// Refuses a saved state whose indices would reach outside the run's training ranges.
 int world_check(const World *world, const RunSpec *spec, int64_t step, const ArrayList *arrays, Error *error);
 
 END_C

@@ -7,17 +7,22 @@
 namespace {
 
 // Tasks go by group, then run, then tile.
-struct Backward {
+template <class OwnFrame> struct Backward {
+    using Widths = OwnFrame;
     static constexpr bool FOLLOWS_UPDATE = false; // so the weights may be fetched before await_predecessors
     Net net;
 
     int tasks(int height) const { return GROUPS * net.runs * tiles_over(net.rows[PASS_LEARN], height); }
 
+    int most_units() const { return Widths::AUX_END - Widths::FORE_AUX1; }
+
     METHOD Task task(int index, int height) const {
         int tiles = tiles_over(net.rows[PASS_LEARN], height), group = index >= net.runs * tiles;
         int run = index / tiles - group * net.runs;
-        const char *stream = IN_RUN(&net, packed.streams, run) + (group == GROUP_Q ? BACK_GLU : FORE_AUX1) * UNIT_BYTES;
-        return {group, run, index % tiles * (height / 16), stream, BACKWARD_UNITS};
+        int start = group == GROUP_Q ? Widths::BACK_GLU : Widths::FORE_AUX1;
+        int end = group == GROUP_Q ? Widths::FORE_AUX1 : Widths::AUX_END;
+        const char *stream = IN_RUN(&net, packed.streams, run) + start * UNIT_BYTES;
+        return {group, run, index % tiles * (height / 16), stream, end - start};
     }
 
     template <class Tile> METHOD void run(Tile &tile, Task task) const {
@@ -30,4 +35,6 @@ struct Backward {
 
 } // namespace
 
-void bf16_backward(Queue *queue, const Net *net, bool hopper) { launch_tiles(queue, Backward{*net}, hopper); }
+void bf16_backward(Queue *queue, const Net *net, bool hopper) {
+    in_frame(net, [&](auto frame) { launch_tiles(queue, Backward<decltype(frame)>{*net}, hopper); });
+}

@@ -3,15 +3,10 @@
 #pragma once
 #include "kernels/bf16/tile/tile.cuh"
 
-struct AuxVectors {
-    Biases biases;
-    float out[WIDTH / 2], out_bias, padding[3]; // as they lie among the parameters
-};
-
 template <class Tile> DEVICE void note_squares(Tile &tile, Band band, const Net &net, int run) {
     RowSquares<FP16> squares;
     UNROLL
-    for (int unit = 0; unit < WIDE; unit++) squares.add(tile.current(band, unit));
+    for (int unit = 0; unit < Tile::WIDE; unit++) squares.add(tile.current(band, unit));
     float2 rows = squares.totals();
     int left = net.rows[PASS_LEARN] - band.top_row();
     float total = band_total(left > 0 ? rows.x : 0, left > 8 ? rows.y : 0);
@@ -20,11 +15,12 @@ template <class Tile> DEVICE void note_squares(Tile &tile, Band band, const Net 
 
 // From the hidden layer's output, through the logit and the loss, to the hidden layer's slope.
 template <class Tile>
-DEVICE void turn_around(Tile &tile, Band band, const Net &net, int run, const AuxVectors &vectors, float2 labels) {
+DEVICE void turn_around(Tile &tile, Band band, const Net &net, int run, const typename Tile::AuxVectors &vectors,
+                        float2 labels) {
     float logit[2] = {}, weights[8], x[8];
     UNROLL
-    for (int unit = 0; unit < NARROW; unit++) {
-        band.save(SAVED_AUX_HIDDEN + unit, tile.current(band, unit));
+    for (int unit = 0; unit < Tile::SLIM; unit++) {
+        band.save(Tile::SAVED_AUX_HIDDEN + unit, tile.current(band, unit));
         widen<FP16>(tile.current(band, unit), x);
         spread(vectors.out, unit, weights);
         UNROLL
@@ -40,13 +36,13 @@ DEVICE void turn_around(Tile &tile, Band band, const Net &net, int run, const Au
         AUX_SCALE * judge_direction((odd ? logit[1] : logit[0]) + vectors.out_bias, odd ? labels.y : labels.x, &own);
     float slope[2] = {__shfl_sync(~0U, judged, 0, 4), __shfl_sync(~0U, judged, 1, 4)};
     UNROLL
-    for (int unit = 0; unit < NARROW; unit++) {
+    for (int unit = 0; unit < Tile::SLIM; unit++) {
         spread(vectors.out, unit, weights);
         UNROLL
         for (int i = 0; i < 8; i++) x[i] = slope[i / 2 % 2] * weights[i];
         tile.current(band, unit) = through_elu<FP16>(x, tile.current(band, unit));
     }
-    band.save(SLOPE_LOGIT,
+    band.save(Tile::SLOPE_LOGIT,
               lane_index() % 4 ? Fragment{} : Fragment{pack<FP16>(slope[0], 0), pack<FP16>(slope[1], 0), 0, 0});
     auto total = [](float x) { return band_total(x, __shfl_xor_sync(~0U, x, 1)); };
     float entropy = total(own.entropy), correct = total(own.correct), labelled = total(own.labelled);
@@ -59,13 +55,11 @@ DEVICE void turn_around(Tile &tile, Band band, const Net &net, int run, const Au
 }
 
 template <class Tile> DEVICE void aux_forward_and_backward(Tile &tile, const Net &net, int run) {
-    AuxVectors &vectors = *(AuxVectors *)tile.vectors;
-    tile.stage(&vectors.biases, (const Biases *)IN_RUN(&net, packed.biases, run) + AUX_BIASES, sizeof(Biases));
-    tile.stage(vectors.out, IN_RUN(&net, weights, run) + net.layout.layer[AUX_OUT].matrix,
-               sizeof vectors - sizeof(Biases));
+    auto &vectors = *(typename Tile::AuxVectors *)tile.vectors;
+    tile.stage(&vectors, &Tile::vectors_of(net, run).aux, sizeof vectors);
     await_predecessors();
     Fetched<Tile> saved;
-    saved.template fetch<WIDE>(tile, SAVED_ENCODER);
+    saved.template fetch<Tile::WIDE>(tile, Tile::SAVED_ENCODER);
     float2 labels;
     tile.each_band([&](Band band) {
         auto label = [&](int row) {
@@ -77,28 +71,28 @@ template <class Tile> DEVICE void aux_forward_and_backward(Tile &tile, const Net
     auto linear = [&](Spot spot) { return rounded<FP16>(tile.sums(spot)); };
     auto elu = [&](Spot spot) { return elu_of<FP16>(tile.sums(spot)); };
 
-    advance<WIDE>(tile, [&](Spot spot) { return converted<BF16, FP16>(saved[spot]); });
-    tile.template multiply<WIDE, WIDE, FROM_BIAS, FP16>(NOT_SAVED, 0);
-    advance<WIDE>(tile, [&](Spot spot) { return spot.band.kept(spot.unit) = elu(spot); });
-    tile.template multiply<NARROW, WIDE, FROM_BIAS, FP16>(SAVED_AUX1, 1);
-    advance<NARROW>(tile, elu);
-    tile.template multiply<WIDE, NARROW, FROM_BIAS, FP16>(SAVED_AUX2, 2);
-    advance<WIDE>(tile, linear);
+    advance<Tile::WIDE>(tile, [&](Spot spot) { return converted<BF16, FP16>(saved[spot]); });
+    tile.template multiply<Tile::WIDE, Tile::WIDE, FROM_BIAS, FP16>(NOT_SAVED, 0);
+    advance<Tile::WIDE>(tile, [&](Spot spot) { return spot.band.kept(spot.unit) = elu(spot); });
+    tile.template multiply<Tile::SLIM, Tile::WIDE, FROM_BIAS, FP16>(Tile::SAVED_AUX1, 1);
+    advance<Tile::SLIM>(tile, elu);
+    tile.template multiply<Tile::WIDE, Tile::SLIM, FROM_BIAS, FP16>(Tile::SAVED_AUX2, 2);
+    advance<Tile::WIDE>(tile, linear);
     tile.each_band([&](Band band) { note_squares(tile, band, net, run); });
-    tile.template multiply<NARROW, WIDE, FROM_BIAS, FP16>(SAVED_AUX3, 3);
-    advance<NARROW>(tile, elu);
+    tile.template multiply<Tile::SLIM, Tile::WIDE, FROM_BIAS, FP16>(Tile::SAVED_AUX3, 3);
+    advance<Tile::SLIM>(tile, elu);
 
     tile.each_band([&](Band band) { turn_around(tile, band, net, run, vectors, labels); });
     tile.sync();
 
-    tile.template multiply<WIDE, NARROW, FROM_ZERO, FP16>(SLOPE_AUX_HIDDEN);
-    advance<WIDE>(tile, linear);
-    saved.template fetch<NARROW>(tile, SAVED_AUX2); // each thread reads what it saved itself
-    tile.template multiply<NARROW, WIDE, FROM_ZERO, FP16>(SLOPE_AUX3);
-    advance<NARROW>(tile, [&](Spot spot) { return through_elu<FP16>(tile.sums(spot), saved[spot]); });
-    tile.template multiply<WIDE, NARROW, FROM_ZERO, FP16>(SLOPE_AUX2);
-    tile.template each<WIDE>([&](Spot spot) {
+    tile.template multiply<Tile::WIDE, Tile::SLIM, FROM_ZERO, FP16>(Tile::SLOPE_AUX_HIDDEN);
+    advance<Tile::WIDE>(tile, linear);
+    saved.template fetch<Tile::SLIM>(tile, Tile::SAVED_AUX2); // each thread reads what it saved itself
+    tile.template multiply<Tile::SLIM, Tile::WIDE, FROM_ZERO, FP16>(Tile::SLOPE_AUX3);
+    advance<Tile::SLIM>(tile, [&](Spot spot) { return through_elu<FP16>(tile.sums(spot), saved[spot]); });
+    tile.template multiply<Tile::WIDE, Tile::SLIM, FROM_ZERO, FP16>(Tile::SLOPE_AUX2);
+    tile.template each<Tile::WIDE>([&](Spot spot) {
         Fragment slope = through_elu<FP16>(tile.sums(spot), spot.band.kept(spot.unit));
-        spot.band.save(SLOPE_AUX1 + spot.unit, converted<FP16, BF16>(slope));
+        spot.band.save(Tile::SLOPE_AUX1 + spot.unit, converted<FP16, BF16>(slope));
     });
 }

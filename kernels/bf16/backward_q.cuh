@@ -21,7 +21,9 @@ DEVICE float pick(float4 values, int action) {
 }
 
 // Finds the band's errors. The slope at the residual sum is then x slope[w] + y sum + z, for each row's notes.
-DEVICE void weigh_errors(Band band, const Net &net, int run, const FoldedHead &head, const Evidence (&rows)[2]) {
+template <class Tile>
+DEVICE void weigh_errors(Band band, const Net &net, int run, const typename Tile::FoldedHead &head,
+                         const Evidence (&rows)[2]) {
     int q = lane_index() % 4;
     float losses[2];
     uint32_t slopes[4];
@@ -33,21 +35,21 @@ DEVICE void weigh_errors(Band band, const Net &net, int run, const FoldedHead &h
         float own = pick(row.own, action);
         float error = own - learning_target(row.lesson, pick(row.target, next_action(row.lesson, online)));
         float slope = huber_slope(error), scaled = slope * row.norm.x,
-              along = scaled * (head.offset[action] - own) / WIDTH;
+              along = scaled * (head.offset[action] - own) * net.packed.column_share;
         losses[r] = huber(error);
         auto at_action = [&](float x) { return pack(action == q % 2 * 2 ? x : 0, action == q % 2 * 2 + 1 ? x : 0); };
         slopes[r] = at_action(q < 2 ? scaled : slope);
         slopes[2 + r] = at_action(q < 2 ? slope * row.norm.y : 0);
         auto twice = [](float x) { return pack(x, x); };
         uint4 note = {twice(scaled), twice(along * row.norm.x), twice(along * row.norm.y), (uint32_t)action};
-        if (q == 0) band.room->notes[lane_index() / 4 + 8 * r] = note;
+        if (q == 0) band.notes[lane_index() / 4 + 8 * r] = note;
     }
-    band.save(SLOPE_VALUES, {slopes[0], slopes[1], slopes[2], slopes[3]});
+    band.save(Tile::SLOPE_VALUES, {slopes[0], slopes[1], slopes[2], slopes[3]});
     float total = band_total(losses[0], losses[1]);
     if (lane_index() == 0 && band.index < net.loss_count) IN_RUN(&net, losses, run)[band.index].huber = total;
 }
 
-DEVICE Fragment sum_slope(uint4 top, uint4 bottom, const FoldedHead &head, int unit, Fragment sum) {
+template <class Head> DEVICE Fragment sum_slope(uint4 top, uint4 bottom, const Head &head, int unit, Fragment sum) {
     auto slope = [&](uint4 note, int block, uint32_t pair) {
         return pair_fma(note.y, pair,
                         pair_fma(note.x, head.blocks[2 * unit + block][8 * note.w + lane_index() % 4], note.z));
@@ -58,9 +60,9 @@ DEVICE Fragment sum_slope(uint4 top, uint4 bottom, const FoldedHead &head, int u
 // From half of the kept slope at the sum to the slopes at its gates and values, which the next product reads.
 template <class Tile> DEVICE void ungate(Tile &tile, int half, const Fetched<Tile> &glu) {
     tile.sync();
-    tile.template each<NARROW>([&](Spot spot) {
+    tile.template each<Tile::HALF>([&](Spot spot) {
         Fragment gates = glu[spot], values = glu[tile.beside(spot)];
-        Fragment at_values = by_pairs(pair_product, spot.band.kept(half * NARROW + spot.unit), gates);
+        Fragment at_values = by_pairs(pair_product, spot.band.kept(half * Tile::HALF + spot.unit), gates);
         auto at_gate = [](uint32_t at_value, uint32_t value, uint32_t gate) {
             uint32_t both = pair_product(at_value, value);
             return pair_fma(both, pair_negative(gate), both);
@@ -72,39 +74,39 @@ template <class Tile> DEVICE void ungate(Tile &tile, int half, const Fetched<Til
 }
 
 template <class Tile> DEVICE void q_backward(Tile &tile, const Net &net, int run) {
-    FoldedHead &head = *(FoldedHead *)tile.vectors;
-    tile.stage(&head, IN_RUN(&net, packed.heads, run), sizeof head);
+    auto &head = *(typename Tile::FoldedHead *)tile.vectors;
+    tile.stage(&head, &Tile::vectors_of(net, run).q[0].head, sizeof head);
     await_predecessors();
     Evidence evidence[2];
     tile.each_band([&](Band band) {
-        evidence[0] = gather_evidence(net, run, band.top_row()),
+        evidence[0] = gather_evidence(net, run, band.top_row());
         evidence[1] = gather_evidence(net, run, band.top_row() + 8);
     });
     Fetched<Tile> sums, saved;
-    sums.template fetch<WIDE>(tile, SAVED_SUM);
+    sums.template fetch<Tile::WIDE>(tile, Tile::SAVED_SUM);
     constexpr bool late = Tile::SHORT_OF_REGISTERS;
-    if (!late) saved.template fetch<WIDE>(tile, SAVED_GLU);
+    if (!late) saved.template fetch<Tile::WIDE>(tile, Tile::SAVED_GLU);
     tile.await_staged();
-    tile.each_band([&](Band band) { weigh_errors(band, net, run, head, evidence); });
-    if (late) saved.template fetch<WIDE>(tile, SAVED_GLU);
+    tile.each_band([&](Band band) { weigh_errors<Tile>(band, net, run, head, evidence); });
+    if (late) saved.template fetch<Tile::WIDE>(tile, Tile::SAVED_GLU);
     tile.sync();
-    tile.template each<WIDE>([&](Spot spot) {
-        const uint4 *notes = spot.band.room->notes + lane_index() / 4;
+    tile.template each<Tile::WIDE>([&](Spot spot) {
+        const uint4 *notes = spot.band.notes + lane_index() / 4;
         spot.band.kept(spot.unit) = sum_slope(notes[0], notes[8], head, spot.unit, sums[spot]);
     });
 
     ungate(tile, 0, saved);
-    multiply_and_fetch<FROM_ZERO>(tile, SLOPE_GLU, saved, SAVED_GLU + WIDE);
+    multiply_and_fetch<FROM_ZERO>(tile, Tile::SLOPE_GLU, saved, Tile::SAVED_GLU + Tile::WIDE);
     ungate(tile, 1, saved);
-    tile.template multiply<WIDE, WIDE, ONWARD>(SLOPE_GLU + WIDE);
+    tile.template multiply<Tile::WIDE, Tile::WIDE, ONWARD>(Tile::SLOPE_GLU + Tile::WIDE);
 
-    advance<WIDE>(tile, [&](Spot spot) { return rounded(tile.sums(spot)); });
-    multiply_and_fetch<FROM_ZERO>(tile, SLOPE_GRN2, saved, SAVED_GRN1);
+    advance<Tile::WIDE>(tile, [&](Spot spot) { return rounded(tile.sums(spot)); });
+    multiply_and_fetch<FROM_ZERO>(tile, Tile::SLOPE_GRN2, saved, Tile::SAVED_GRN1);
 
-    advance<WIDE>(tile, [&](Spot spot) { return through_elu(tile.sums(spot), saved[spot]); });
-    tile.template each<WIDE>(
+    advance<Tile::WIDE>(tile, [&](Spot spot) { return through_elu(tile.sums(spot), saved[spot]); });
+    tile.template each<Tile::WIDE>(
         [&](Spot spot) { widen(spot.band.kept(spot.unit), tile.sums(spot)); }); // the residual's share
-    multiply_and_fetch<ONWARD>(tile, SLOPE_GRN1, saved, SAVED_ENCODER);
-    tile.template each<WIDE>(
-        [&](Spot spot) { spot.band.save(SLOPE_ENCODER + spot.unit, through_elu(tile.sums(spot), saved[spot])); });
+    multiply_and_fetch<ONWARD>(tile, Tile::SLOPE_GRN1, saved, Tile::SAVED_ENCODER);
+    tile.template each<Tile::WIDE>(
+        [&](Spot spot) { spot.band.save(Tile::SLOPE_ENCODER + spot.unit, through_elu(tile.sums(spot), saved[spot])); });
 }

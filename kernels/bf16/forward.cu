@@ -6,12 +6,6 @@ namespace {
 
 constexpr int INPUT_UNITS = 4; // the encoder takes 64 columns at a time
 
-struct Vectors {
-    Biases biases;
-    FoldedHead head;
-};
-static_assert(sizeof(Vectors) <= VECTOR_BYTES);
-
 // Inputs are plain rows of fp16.
 DEVICE Fragment load_inputs(const uint32_t *inputs, int columns, Band band, int unit) {
     const uint32_t *top = inputs + (size_t)band.top_row() * (columns / 2) + unit * 8 + lane_index() % 4;
@@ -28,16 +22,16 @@ template <class Tile> DEVICE void encode(Tile &tile, const Net &net, Task task) 
             [&](Spot spot) { fetched.slots[spot.slot] = load_inputs(inputs, columns, spot.band, first + spot.unit); });
     };
     fetch(0);
-    tile.template each<WIDE>([&](Spot spot) { widen({}, tile.sums(spot)); });
+    tile.template each<Tile::WIDE>([&](Spot spot) { widen({}, tile.sums(spot)); });
     tile.await_staged();
     ROLLED
     for (int first = 0;;) {
         advance<INPUT_UNITS>(tile, [&](Spot spot) { return fetched[spot]; });
         if (task.kind == PASS_LEARN)
             tile.template each<INPUT_UNITS>([&](Spot spot) {
-                spot.band.save(SAVED_INPUT + first + spot.unit, converted<FP16, BF16>(fetched[spot]));
+                spot.band.save(Tile::SAVED_INPUT + first + spot.unit, converted<FP16, BF16>(fetched[spot]));
             });
-        tile.template multiply<WIDE, INPUT_UNITS, WITH_BIAS, FP16>(NOT_SAVED, first ? ZERO_BIAS : ENCODER);
+        tile.template multiply<Tile::WIDE, INPUT_UNITS, WITH_BIAS, FP16>(NOT_SAVED, first ? ZERO_BIAS : ENCODER);
         first += INPUT_UNITS;
         if (first * 16 == columns) break;
         fetch(first);
@@ -46,28 +40,33 @@ template <class Tile> DEVICE void encode(Tile &tile, const Net &net, Task task) 
 
 // Adds half of the GLU's output to the residual, which is kept.
 template <class Tile> DEVICE void gate(Tile &tile, int half, bool saving) {
-    tile.template multiply<WIDE, WIDE, FROM_BIAS>(saving && half == 0 ? SAVED_GRN2 : NOT_SAVED, GLU + half);
-    tile.template each<NARROW>([&](Spot spot) {
+    tile.template multiply<Tile::WIDE, Tile::WIDE, FROM_BIAS>(saving && half == 0 ? Tile::SAVED_GRN2 : NOT_SAVED,
+                                                              GLU + half);
+    tile.template each<Tile::HALF>([&](Spot spot) {
         float *gates = tile.sums(spot), *values = tile.sums(tile.beside(spot)), sum[8];
-        Fragment &kept = spot.band.kept(half * NARROW + spot.unit);
+        Fragment &kept = spot.band.kept(half * Tile::HALF + spot.unit);
         widen(kept, sum);
         UNROLL
-        for (int i = 0; i < 8; i++) gates[i] = fast_sigmoid(gates[i]), sum[i] = fmaf(gates[i], values[i], sum[i]);
+        for (int i = 0; i < 8; i++) {
+            gates[i] = fast_sigmoid(gates[i]);
+            sum[i] = fmaf(gates[i], values[i], sum[i]);
+        }
         kept = rounded(sum);
         if (!saving) return;
-        spot.band.save(SAVED_SUM + half * NARROW + spot.unit, rounded(sum));
-        spot.band.save(SAVED_GLU + half * WIDE + spot.unit, rounded(gates));
-        spot.band.save(SAVED_GLU + half * WIDE + NARROW + spot.unit, rounded(values));
+        spot.band.save(Tile::SAVED_SUM + half * Tile::HALF + spot.unit, rounded(sum));
+        spot.band.save(Tile::SAVED_GLU + half * Tile::WIDE + spot.unit, rounded(gates));
+        spot.band.save(Tile::SAVED_GLU + half * Tile::WIDE + Tile::HALF + spot.unit, rounded(values));
     });
 }
 
 // LayerNorm and the head, from the kept sum. Lane 4g + a ends with action a's value for its two rows.
-DEVICE void read_out(Band band, const Net &net, Task task, const Vectors &vectors) {
+template <class Tile>
+DEVICE void read_out(Band band, const Net &net, Task task, const typename Tile::QVectors &vectors) {
     int lane = lane_index();
     float head[4] = {}, sum[4] = {};
     RowSquares<BF16> row_squares;
 #pragma unroll 8
-    for (int unit = 0; unit < WIDE; unit++) {
+    for (int unit = 0; unit < Tile::WIDE; unit++) {
         Fragment y = band.kept(unit);
         mma(head, y, vectors.head.blocks[2 * unit][lane], vectors.head.blocks[2 * unit + 1][lane]);
         mma(sum, y, ONES, ONES);
@@ -78,7 +77,8 @@ DEVICE void read_out(Band band, const Net &net, Task task, const Vectors &vector
     float *values = IN_RUN(&net, values[task.kind], task.run) + (size_t)band.index * 16 * ACTIONS + lane;
     UNROLL
     for (int r = 0; r < 2; r++) {
-        float mean = sum[2 * r] / WIDTH, variance = fmaf(-mean, mean, squares[r] / WIDTH);
+        float mean = sum[2 * r] * net.packed.column_share,
+              variance = fmaf(-mean, mean, squares[r] * net.packed.column_share);
         scale[r] = rsqrtf((variance < 0 ? 0 : variance) + 1e-5F);
         shift[r] = -mean * scale[r];
         values[32 * r] = fmaf(head[2 * r] + head[2 * r + 1], scale[r], vectors.head.offset[lane % 4]);
@@ -91,7 +91,8 @@ DEVICE void read_out(Band band, const Net &net, Task task, const Vectors &vector
 }
 
 // Tasks go by pass, then run, then tile.
-struct Forward {
+template <class OwnFrame> struct Forward {
+    using Widths = OwnFrame;
     static constexpr bool FOLLOWS_UPDATE = true;
     Net net;
     int first, last;
@@ -102,47 +103,47 @@ struct Forward {
         return count;
     }
 
+    __host__ __device__ int most_units() const { return Widths::FORE_END - Widths::fore_encoder(net_columns(&net)); }
+
     METHOD Task task(int index, int height) const {
         int pass = first, tiles = tiles_over(net.rows[pass], height);
         while (index >= net.runs * tiles) {
             index -= net.runs * tiles;
             tiles = tiles_over(net.rows[++pass], height);
         }
-        int run = index / tiles, start = FORE_GRN1 - net_columns(&net);
+        int run = index / tiles, start = Widths::fore_encoder(net_columns(&net));
         const char *stream =
-            IN_RUN(&net, packed.streams, run) + (start + pass_uses_target(pass) * TO_TARGET) * UNIT_BYTES;
-        return {pass, run, index % tiles * (height / 16), stream, FORE_END - start};
+            IN_RUN(&net, packed.streams, run) + (start + pass_uses_target(pass) * Widths::TO_TARGET) * UNIT_BYTES;
+        return {pass, run, index % tiles * (height / 16), stream, most_units()};
     }
 
     template <class Tile> METHOD void run(Tile &tile, Task task) const {
         bool target = pass_uses_target(task.kind), saving = task.kind == PASS_LEARN;
-        Vectors &vectors = *(Vectors *)tile.vectors;
-        tile.stage(&vectors.biases, (const Biases *)IN_RUN(&net, packed.biases, task.run) + target, sizeof(Biases));
-        tile.stage(&vectors.head, (const FoldedHead *)IN_RUN(&net, packed.heads, task.run) + target,
-                   sizeof(FoldedHead));
+        auto &vectors = *(typename Tile::QVectors *)tile.vectors;
+        tile.stage(&vectors, Tile::vectors_of(net, task.run).q + target, sizeof vectors);
         encode(tile, net, task);
         ROLLED
         for (int layer = GRN1; layer <= GRN2; layer++) {
-            advance<WIDE>(tile, [&](Spot spot) {
+            advance<Tile::WIDE>(tile, [&](Spot spot) {
                 Fragment output = elu_of(tile.sums(spot));
                 if (layer == GRN1) spot.band.kept(spot.unit) = output;
                 return output;
             });
-            tile.template multiply<WIDE, WIDE, FROM_BIAS>(!saving         ? NOT_SAVED
-                                                          : layer == GRN1 ? SAVED_ENCODER
-                                                                          : SAVED_GRN1,
-                                                          layer);
+            tile.template multiply<Tile::WIDE, Tile::WIDE, FROM_BIAS>(!saving         ? NOT_SAVED
+                                                                      : layer == GRN1 ? Tile::SAVED_ENCODER
+                                                                                      : Tile::SAVED_GRN1,
+                                                                      layer);
         }
-        advance<WIDE>(tile, [&](Spot spot) { return rounded(tile.sums(spot)); });
+        advance<Tile::WIDE>(tile, [&](Spot spot) { return rounded(tile.sums(spot)); });
         ROLLED
         for (int half = 0; half < 2; half++) gate(tile, half, saving);
         tile.sync();
-        tile.each_band([&](Band band) { read_out(band, net, task, vectors); });
+        tile.each_band([&](Band band) { read_out<Tile>(band, net, task, vectors); });
     }
 };
 
 } // namespace
 
 void bf16_forward(Queue *queue, const Net *net, Pass first, Pass last, bool hopper) {
-    launch_tiles(queue, Forward{*net, first, last}, hopper);
+    in_frame(net, [&](auto frame) { launch_tiles(queue, Forward<decltype(frame)>{*net, first, last}, hopper); });
 }

@@ -1,11 +1,11 @@
-// Between the head's parameters and their folded form. The section that holds them has WIDTH columns, and these rows.
+// Between the head's parameters and their folded form. The section that holds them is as wide as the network, and
+// has these rows.
 #pragma once
 #include "kernels/bf16/tile/formats.cuh"
 #include "kernels/device/reduce.cuh"
 
 enum { GAIN_ROW, SHIFT_ROW, VALUE_ROW, ADVANTAGE_ROWS, BIAS_ROW = ADVANTAGE_ROWS + ACTIONS, HEAD_ROWS };
 using HeadColumn = float[HEAD_ROWS];
-static_assert(HEAD_ROWS * WIDTH == 2 * PAGE);
 
 // How much output `output` of the head (the value, then the advantages) counts in an action's value.
 DEVICE float duel_share(int output, int action) {
@@ -13,14 +13,16 @@ DEVICE float duel_share(int output, int action) {
 }
 
 // One action's part of a folded head, by a warp, from a section in shared memory.
-DEVICE void fold_head(const float *section, int action, FoldedHead &head) {
-    constexpr int SHARE = WIDTH / 32;
-    float slopes[SHARE], total = 0,
-                         offset = duel_share(lane_index(), action) * section[BIAS_ROW * WIDTH + lane_index()];
+template <class F>
+DEVICE void fold_head(const Net &net, const float *section, int action, typename F::FoldedHead &head) {
+    constexpr int SHARE = F::WIDTH / 32;
+    int width = net.layout.shape.width;
+    float slopes[SHARE], total = 0;
+    float offset = duel_share(lane_index(), action) * section[BIAS_ROW * width + lane_index()];
     UNROLL
     for (int i = 0; i < SHARE; i++) {
         const float *column = section + 32 * i + lane_index();
-        auto at = [&](int row) { return column[row * WIDTH]; };
+        auto at = [&](int row) { return 32 * i < width ? column[row * width] : 0; };
         float mean =
             ((at(ADVANTAGE_ROWS) + at(ADVANTAGE_ROWS + 1)) + (at(ADVANTAGE_ROWS + 2) + at(ADVANTAGE_ROWS + 3))) /
             ACTIONS;
@@ -33,7 +35,7 @@ DEVICE void fold_head(const float *section, int action, FoldedHead &head) {
     UNROLL
     for (int i = 0; i < SHARE; i++) {
         int k = 32 * i + lane_index();
-        uint32_t parts = in_two_parts(slopes[i] - total / WIDTH);
+        uint32_t parts = 32 * i < width ? in_two_parts(slopes[i] - total * net.packed.column_share) : 0;
         uint16_t *block = (uint16_t *)head.blocks[k / 8] + action * 16 + k % 8;
         block[0] = uint16_t(parts);
         block[8] = uint16_t(parts >> 16);

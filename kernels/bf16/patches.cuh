@@ -2,10 +2,10 @@
 #pragma once
 #include "kernels/bf16/head.cuh"
 
-constexpr int SIDE = 128, SIDE_BYTES = NARROW * UNIT_BYTES, BANDS = ROW_STEP / 16;
+constexpr int SIDE = 128, SIDE_UNITS = SIDE / 16, SIDE_BYTES = SIDE_UNITS * UNIT_BYTES, BANDS = ROW_STEP / 16;
 constexpr int STRIP_UNITS = 4, STRIP_INPUTS = 16 * STRIP_UNITS; // a warp hands in strips of 16 outputs by these
 
-// Up to SIDE outputs by SIDE inputs of a layer.
+// Up to SIDE outputs by SIDE inputs of a layer. The GLU's outputs are counted in the stream's order.
 struct Patch {
     int layer;
     int first_output, first_input, outputs, inputs;
@@ -16,13 +16,14 @@ struct Patch {
 struct Gradients {
     Net net;
     int side;
+    int half, saved_units; // of the frame
     struct {
         int slope_unit, input_unit, first_patch, first_strip;
     } layers[LAYERS];
 
     // The head's are those of its folded form.
     __host__ __device__ int outputs_of(int layer) const {
-        return layer == HEAD ? (int)ACTIONS : net.layout.layer[layer].out;
+        return layer == HEAD ? (int)ACTIONS : layer == GLU ? 4 * half * 16 : net.layout.layer[layer].out;
     }
 
     METHOD Patch patch() const {
@@ -37,7 +38,7 @@ struct Gradients {
                 in,
                 min(outputs_of(layer) - out, side),
                 min(inputs - in, side),
-                layers[layer].slope_unit + stream_order(layer, out / 16),
+                layers[layer].slope_unit + out / 16,
                 layers[layer].input_unit + in / 16};
     }
 
@@ -45,7 +46,7 @@ struct Gradients {
     METHOD int steps() const { return (net.loss_count / BANDS - blockIdx.y + gridDim.y - 1) / gridDim.y; }
     METHOD const char *units(int step, int band, int unit) const {
         size_t index = size_t(step * gridDim.y + blockIdx.y) * BANDS + band;
-        return IN_RUN(&net, packed.saved, blockIdx.z) + (index * SAVED_UNITS + unit) * UNIT_BYTES;
+        return IN_RUN(&net, packed.saved, blockIdx.z) + (index * saved_units + unit) * UNIT_BYTES;
     }
     METHOD float *split() const { return IN_RUN(&net, gradient, blockIdx.z) + blockIdx.y * net_parameters(&net); }
     METHOD uint16_t *total() const { return IN_RUN(&net, packed.gradient, blockIdx.z); }
@@ -106,10 +107,11 @@ struct Gradients {
             HeadColumn column, gradient;
             UNROLL
             for (int row = 0; row < BIAS_ROW; row++)
-                column[row] = IN_RUN(&net, weights, blockIdx.z)[net.layout.gain + row * WIDTH + k];
+                column[row] = IN_RUN(&net, weights, blockIdx.z)[net.layout.gain + row * net.layout.shape.width + k];
             unfold_gradient(k, column, slopes[k - input], offsets, gradient);
             UNROLL
-            for (int row = 0; row < HEAD_ROWS; row++) squares += put(net.layout.gain + row * WIDTH + k, gradient[row]);
+            for (int row = 0; row < HEAD_ROWS; row++)
+                squares += put(net.layout.gain + row * net.layout.shape.width + k, gradient[row]);
         }
         return squares;
     }
@@ -120,6 +122,8 @@ struct Gradients {
         if (output >= patch.outputs || input >= patch.inputs) return;
         output += patch.first_output;
         input += patch.first_input;
+        if (patch.layer == GLU) output = 16 * glu_unit(output / 16, net.layout.shape.width / 16, half);
+        if (output < 0) return;
         Layer layer = net.layout.layer[patch.layer];
         float scale = patch.layer < AUX1 ? 1 : 1 / AUX_SCALE;
         float squares =
@@ -145,19 +149,23 @@ struct Gradients {
     }
 
     // Returns the count of patches.
-    int cut(int patch_side) {
-        const int SLOPES[LAYERS] = {SLOPE_ENCODER, SLOPE_GRN1, SLOPE_GRN2, SLOPE_GLU,        SLOPE_VALUES,
-                                    SLOPE_AUX1,    SLOPE_AUX2, SLOPE_AUX3, SLOPE_AUX_HIDDEN, SLOPE_LOGIT};
-        const int INPUTS[LAYERS] = {SAVED_INPUT,   SAVED_ENCODER, SAVED_GRN1, SAVED_GRN2, SAVED_SUM,
-                                    SAVED_ENCODER, SAVED_AUX1,    SAVED_AUX2, SAVED_AUX3, SAVED_AUX_HIDDEN};
+    template <class F> int cut(int patch_side) {
+        const int SLOPES[LAYERS] = {F::SLOPE_ENCODER,    F::SLOPE_GRN1, F::SLOPE_GRN2, F::SLOPE_GLU,
+                                    F::SLOPE_VALUES,     F::SLOPE_AUX1, F::SLOPE_AUX2, F::SLOPE_AUX3,
+                                    F::SLOPE_AUX_HIDDEN, F::SLOPE_LOGIT};
+        const int INPUTS[LAYERS] = {F::SAVED_INPUT, F::SAVED_ENCODER,   F::SAVED_GRN1, F::SAVED_GRN2,
+                                    F::SAVED_SUM,   F::SAVED_ENCODER,   F::SAVED_AUX1, F::SAVED_AUX2,
+                                    F::SAVED_AUX3,  F::SAVED_AUX_HIDDEN};
         int patches = 0, strips = 0;
         side = patch_side;
+        half = F::HALF;
+        saved_units = F::SAVED_UNITS;
         for (int layer = 0; layer < LAYERS; layer++) {
             int inputs = net.layout.layer[layer].in;
-            if (layer == AUX1) strips = SQUARES_A_GROUP;
+            if (layer == AUX1) strips = F::SQUARES_A_GROUP;
             layers[layer] = {SLOPES[layer], INPUTS[layer], patches, strips};
             patches += (int)(divide_up(outputs_of(layer), side) * divide_up(inputs, side));
-            strips += (int)divide_up(outputs_of(layer), 16) * inputs / STRIP_INPUTS;
+            strips += (int)divide_up(net.layout.layer[layer].out, 16) * inputs / STRIP_INPUTS;
         }
         return patches;
     }

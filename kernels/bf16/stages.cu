@@ -5,21 +5,25 @@
 
 namespace {
 
-void plan(Net *net, Arena *arena) {
+template <class F> void plan_in_frame(Net *net, Arena *arena) {
     int batch = net->rows[PASS_LEARN];
     int64_t rows = round_up(batch, ROW_PADDING);
     net->bf16 = true;
     net->loss_count = (int)round_up(batch, ROW_STEP) / 16;
     net->splits = (int)least(divide_up(batch, ROWS_A_SPLIT), MOST_SPLITS);
     Packed *packed = &net->packed;
-    arena_add(arena, "streams", BUFFER_DERIVED, BYTES_OF(char, STREAM_UNITS *UNIT_BYTES), &packed->streams);
-    arena_add(arena, "biases", BUFFER_DERIVED, BYTES_OF(Biases, ALL_BIASES), &packed->biases);
+    packed->column_share = 1.0F / (float)net->layout.shape.width;
+    arena_add(arena, "streams", BUFFER_DERIVED, BYTES_OF(char, F::STREAM_UNITS *UNIT_BYTES), &packed->streams);
+    arena_add(arena, "vectors", BUFFER_DERIVED, BYTES_OF(typename F::Vectors, 1), &packed->vectors);
     arena_add(arena, "rounded gradient", BUFFER_DERIVED, BYTES_OF(uint16_t, net_parameters(net)), &packed->gradient);
-    arena_add(arena, "squares", BUFFER_DERIVED, matrix_of(ARRAY_F32, GROUPS, SQUARES_A_GROUP), &packed->squares);
-    arena_add(arena, "folded heads", BUFFER_DERIVED, BYTES_OF(FoldedHead, 2), &packed->heads);
-    arena_add(arena, "saved activations", BUFFER_SCRATCH, BYTES_OF(char, rows / 16 * SAVED_UNITS * UNIT_BYTES),
+    arena_add(arena, "squares", BUFFER_DERIVED, matrix_of(ARRAY_F32, GROUPS, F::SQUARES_A_GROUP), &packed->squares);
+    arena_add(arena, "saved activations", BUFFER_SCRATCH, BYTES_OF(char, rows / 16 * F::SAVED_UNITS * UNIT_BYTES),
               &packed->saved);
     arena_add(arena, "row norms", BUFFER_SCRATCH, matrix_of(ARRAY_F32, rows, 2), &packed->row_norms);
+}
+
+void plan(Net *net, Arena *arena) {
+    in_frame(net, [&](auto frame) { plan_in_frame<decltype(frame)>(net, arena); });
 }
 
 void refresh(Queue *queue, const Net *net) { bf16_update(queue, net, false); }

@@ -3,7 +3,7 @@
 #include "kernels/bf16/tile/formats.cuh"
 #include "kernels/device/reduce.cuh"
 
-static __global__ __launch_bounds__(TEAM) void sum_gradients(const __grid_constant__ Net net) {
+static __global__ __launch_bounds__(TEAM) void sum_gradients(const __grid_constant__ Net net, int aux_squares) {
     await_predecessors();
     int run = blockIdx.y, page = blockIdx.x, q_pages = net.layout.end[GROUP_Q] / PAGE;
     const float4 *own = (const float4 *)(IN_RUN(&net, gradient, run) + page * PAGE) + threadIdx.x;
@@ -17,9 +17,10 @@ static __global__ __launch_bounds__(TEAM) void sum_gradients(const __grid_consta
     float squares[1] = {(g.x * g.x + g.y * g.y) + (g.z * g.z + g.w * g.w)};
     block_totals(squares);
     if (threadIdx.x == 0)
-        IN_RUN(&net, packed.squares, run)[page < q_pages ? page : SQUARES_A_GROUP + page - q_pages] = squares[0];
+        IN_RUN(&net, packed.squares, run)[page < q_pages ? page : aux_squares + page - q_pages] = squares[0];
 }
 
 void bf16_sum_gradients(Queue *queue, const Net *net) {
-    launch(queue, sum_gradients, dim3(net_parameters(net) / PAGE, net->runs), TEAM, 0, *net);
+    dim3 grid(net_parameters(net) / PAGE, net->runs);
+    in_frame(net, [&](auto frame) { launch(queue, sum_gradients, grid, TEAM, 0, *net, int{frame.SQUARES_A_GROUP}); });
 }

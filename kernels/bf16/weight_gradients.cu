@@ -26,9 +26,12 @@ DEVICE void add_stage(float (&sums)[2][8 * STRIP_UNITS], float (&bias)[2][4], co
         UNROLL
         for (int unit = 0; unit < STRIP_UNITS; unit++) {
             uint4 b = load_transposed(inputs + unit * 32);
-            mma<F>(sums[0] + 8 * unit, a[0], b), mma<F>(sums[1] + 8 * unit, a[1], b);
+            mma<F>(sums[0] + 8 * unit, a[0], b);
+            mma<F>(sums[1] + 8 * unit, a[1], b);
         }
-        if (with_bias) mma<F>(bias[0], a[0], ones, ones), mma<F>(bias[1], a[1], ones, ones);
+        if (!with_bias) continue;
+        mma<F>(bias[0], a[0], ones, ones);
+        mma<F>(bias[1], a[1], ones, ones);
     }
 }
 
@@ -88,12 +91,13 @@ DEVICE void feed_ring(const Gradients &g, const Patch &patch, WgmmaRoom<STAGES> 
         pitch = inputs ? sizeof room.inputs[0][0] : SIDE_BYTES;
     char *ring = inputs ? room.inputs[0][0] : room.slopes[0][0];
     const char *from = g.units(0, 0, inputs ? patch.input_unit : patch.slope_unit);
+    int band_bytes = g.saved_units * UNIT_BYTES;
     ROLLED
-    for (uint32_t step = 0, steps = g.steps(); step < steps; step++, from += gridDim.y * BANDS * BAND_BYTES) {
+    for (uint32_t step = 0, steps = g.steps(); step < steps; step++, from += gridDim.y * BANDS * band_bytes) {
         room.barriers.claim(step, BANDS * bytes);
         UNROLL
         for (int band = 0; band < BANDS; band++)
-            room.barriers.fill(step, ring + (step % STAGES * BANDS + band) * pitch, from + band * BAND_BYTES, bytes,
+            room.barriers.fill(step, ring + (step % STAGES * BANDS + band) * pitch, from + band * band_bytes, bytes,
                                true);
     }
 }
@@ -101,7 +105,7 @@ DEVICE void feed_ring(const Gradients &g, const Patch &patch, WgmmaRoom<STAGES> 
 // The sums are handed in here too: where the two formats' loops meet with them live, ptxas serialises every wgmma.
 template <Format F, int STAGES>
 DEVICE void make_strips(const Gradients &g, const Patch &patch, WgmmaRoom<STAGES> &room, int warp) {
-    float sums[NARROW * 8 + 4] = {};
+    float sums[SIDE_UNITS * 8 + 4] = {};
     pin<COUNT_OF(sums)>(sums);
     for (uint32_t step = 0, steps = g.steps(); step < steps; step++) {
         room.barriers.await_full(step);
@@ -118,8 +122,8 @@ DEVICE void make_strips(const Gradients &g, const Patch &patch, WgmmaRoom<STAGES
     wgmma_wait<0>();
     pin<COUNT_OF(sums)>(sums);
     UNROLL
-    for (int unit = 0; unit < NARROW; unit += STRIP_UNITS)
-        g.hand_in(patch, warp * 16, unit * 16, sums + 8 * unit, sums + NARROW * 8);
+    for (int unit = 0; unit < SIDE_UNITS; unit += STRIP_UNITS)
+        g.hand_in(patch, warp * 16, unit * 16, sums + 8 * unit, sums + SIDE_UNITS * 8);
 }
 
 template <int STAGES>
@@ -150,9 +154,12 @@ __global__ __launch_bounds__(320, 2) void gradients_on_wgmma(const __grid_consta
 
 // No bit depends on the size of the patches. Where multiprocessors would stand idle, they are quartered.
 void bf16_weight_gradients(Queue *queue, const Net *net, bool hopper) {
-    Gradients g = {*net, 0, {}};
-    int patches = g.cut(SIDE / 2), copies = net->splits * net->runs;
-    if (patches * copies > queue->processors) patches = g.cut(SIDE);
+    Gradients g = {*net, 0, 0, 0, {}};
+    int patches = 0, copies = net->splits * net->runs;
+    in_frame(net, [&](auto frame) {
+        patches = g.cut<decltype(frame)>(SIDE / 2);
+        if (patches * copies > queue->processors) patches = g.cut<decltype(frame)>(SIDE);
+    });
     dim3 grid(patches, net->splits, net->runs);
     static_assert(sizeof(MmaRoom) <= 97 * 1024, "Ampere and Ada cards allow no more");
     if (!hopper)

@@ -41,7 +41,8 @@ RULE float elu_slope(float output) { return output > 0 ? 1 : output + 1; }
     X(JOB_MERGE_CHAINS, merge_chains)                                                                                  \
     X(JOB_SQUARE_PAGE, square_page)                                                                                    \
     X(JOB_SCHEDULE, make_schedule)                                                                                     \
-    X(JOB_ADAMW, step_weights)
+    X(JOB_ADAMW, step_weights)                                                                                         \
+    X(JOB_SQUARE_INPUTS, square_inputs)
 
 typedef enum {
 #define X(constant, function) constant,

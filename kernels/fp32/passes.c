@@ -32,20 +32,19 @@ void fp32_plan(Net *net, Arena *arena, const Fp32Ops *ops) {
     arena_add(arena, "sum slope", BUFFER_SCRATCH, matrix_of(ARRAY_F32, batch, width), &to->sum_slope);
 }
 
-// The passes read the master weights themselves.
+static void work(Queue *queue, const Net *net, JobKind kind, Pass pass, int64_t items) {
+    net->ops->work(queue, net, (Job){kind, items, pass});
+}
+
+// The passes read the master weights themselves, so nothing else follows from those.
 void fp32_refresh(Queue *queue, const Net *net) {
-    (void)queue;
-    (void)net;
+    work(queue, net, JOB_SQUARE_INPUTS, PASS_LEARN, input_square_parts(net) * net_columns(net) / LANES);
 }
 
 static const float *input_of(const Net *net, LayerIndex layer, Pass pass) {
     if (layer == ENCODER) return (const float *)net->inputs[pass_input((int)pass)];
     if (layer == HEAD) return net->fp32.normed;
     return net->fp32.output[layer == AUX1 ? ENCODER : layer - 1];
-}
-
-static void work(Queue *queue, const Net *net, JobKind kind, Pass pass, int64_t items) {
-    net->ops->work(queue, net, (Job){kind, items, pass});
 }
 
 static void layer_forward(Queue *queue, const Net *net, LayerIndex index, Pass pass) {
@@ -132,4 +131,5 @@ void fp32_update(Queue *queue, const Net *net) {
     work(queue, net, JOB_SQUARE_PAGE, PASS_LEARN, net_parameters(net) / PAGE);
     work(queue, net, JOB_SCHEDULE, PASS_LEARN, 1);
     work(queue, net, JOB_ADAMW, PASS_LEARN, net_parameters(net) / LANES);
+    fp32_refresh(queue, net);
 }

@@ -34,8 +34,9 @@ typedef struct {
 
 // The bf16 passes' copies of the weights and saved activations, laid out as kernels/bf16/tile/formats.cuh says.
 typedef struct {
-    char *streams, *biases, *heads;
+    char *streams, *vectors;
     char *saved;
+    float column_share; // 1 / the width
     float *row_norms;   // LayerNorm's scale and shift
     uint16_t *gradient; // [parameters]: the splits' total, rounded to bf16
     float *squares;     // of parts of that total, before the rounding
@@ -55,6 +56,10 @@ typedef struct {
     double *powers;    // [2]
     double *norm_sums; // [GROUPS], over the epoch
     Fault *faults;     // [GROUPS]
+    Orders *orders;    // [2], by the parity of the step that they are for
+    // [2][width / SQUARED_TOGETHER][encoder's columns], by the parity of the step that left them: sums of squares of
+    // the encoder's weights, from which the controllers learn how much each input counts.
+    float *input_squares;
 
     bool bf16;
     char *inputs[PASSES];  // [padded rows][encoder's columns], float or fp16; none for PASS_TARGET
@@ -90,9 +95,18 @@ typedef struct {
 // The two bf16 tables give the same bits. The portable one never uses wgmma.
 extern const NetStages CPU_NET, CUDA_FP32_NET, CUDA_BF16_NET, HOPPER_BF16_NET;
 
-// Whether the tensor-core kernels take these widths.
-RULE bool fits_tensor_cores(NetShape shape) {
-    return shape.width == 256 && shape.aux_h1 == 256 && shape.aux_h2 == 128 && shape.aux_head == 128;
+// The tensor-core kernels are built for frames of these widths, each twice the one before.
+enum { LEAST_FRAME = 64, MOST_FRAME = 512 };
+
+// The room that a frame has for the aux network's second layer and its head.
+#define SLIM_WIDTH(frame) ((frame) <= 128 ? (frame) : (frame) / 2)
+
+// The width of the least frame that holds a network; 0 where none does.
+RULE int frame_width(NetShape shape) {
+    for (int frame = LEAST_FRAME; frame <= MOST_FRAME; frame *= 2)
+        if (most(shape.width, shape.aux_h1) <= frame && most(shape.aux_h2, shape.aux_head) <= SLIM_WIDTH(frame))
+            return frame;
+    return 0;
 }
 
 // Adds all buffers, once `runs`, `rows` and `layout` are set.
@@ -102,9 +116,19 @@ RULE int net_parameters(const Net *net) { return net->layout.end[GROUP_AUX]; }
 RULE int net_columns(const Net *net) { return net->layout.layer[ENCODER].in; }
 RULE int pass_input(int pass) { return pass == PASS_TARGET ? (int)PASS_NEXT : pass; }
 
+enum { SQUARED_TOGETHER = 32 };
+RULE int input_square_parts(const Net *net) { return net->layout.shape.width / SQUARED_TOGETHER; }
+RULE float *input_squares_at(const Net *net, int run, int parity, int part) {
+    return IN_RUN(net, input_squares, run) + (ptrdiff_t)(parity * input_square_parts(net) + part) * net_columns(net);
+}
+
 RULE void count_update(const Net *net, int run, float labelled) {
-    ++*IN_RUN(net, step, run);
-    schedule_next(IN_RUN(net, schedule, run), IN_RUN(net, powers, run), net->rows[PASS_LEARN], labelled);
+    int parity = (int)(++*IN_RUN(net, step, run) % 2);
+    Schedule *schedule = IN_RUN(net, schedule, run);
+    schedule->parity = parity;
+    schedule->rate = IN_RUN(net, orders, run)[parity].rate;
+    schedule->tau = IN_RUN(net, orders, run)[parity].tau;
+    schedule_next(schedule, IN_RUN(net, powers, run), net->rows[PASS_LEARN], labelled);
 }
 
 // Books a group's gradient norm, after the step has been counted.

@@ -1,16 +1,29 @@
 // AdamW with a norm clip, and the Polyak step.
 #pragma once
 #include "kernels/maths/maths.h"
+#include "kernels/net/shape.h"
 
 typedef struct {
-    float learning_rate, weight_decay, grad_clip, tau;
+    float weight_decay, grad_clip;
 } OptimiserSettings;
+
+// What the controllers tell one step's update. They run beside the update of the step before, so there are two of
+// these, for even and for odd steps.
+typedef struct {
+    float rate, tau;
+    float padding[2];
+    float keep[MOST_INPUTS]; // the encoder's weights from each input are multiplied by this before AdamW's step
+} Orders;
+enum { ORDERS_FLOATS = sizeof(Orders) / sizeof(float) };
 
 // What one step's update needs beyond the settings. Backward passes leave sums over rows, which `mean` divides.
 typedef struct {
     float first, second; // 1 / (1 - beta^step), for each moment
     float mean[2];       // by group: 1 / the rows that count
     float scale[2];      // by group: `mean` times the clip
+    float rate, tau;     // from the step's orders
+    int32_t parity;      // of the step
+    int32_t padding[3];
 } Schedule;
 
 // `powers` holds both betas to the power of the steps so far.
@@ -33,9 +46,7 @@ RULE float adamw(OptimiserSettings settings, Schedule schedule, float weight, fl
     *m = 0.9F * *m + 0.1F * gradient;
     *v = 0.999F * *v + 0.001F * (gradient * gradient);
     float step = *m * schedule.first / (sqrtf(*v * schedule.second) + 1e-8F);
-    return weight - settings.learning_rate * (step + (decays ? settings.weight_decay : 0.0F) * weight);
+    return weight - schedule.rate * (step + (decays ? settings.weight_decay : 0.0F) * weight);
 }
 
-RULE float polyak(OptimiserSettings settings, float target, float weight) {
-    return target + settings.tau * (weight - target);
-}
+RULE float polyak(Schedule schedule, float target, float weight) { return target + schedule.tau * (weight - target); }

@@ -2,6 +2,8 @@
 #pragma once
 #include "trainer/audit/trial.h"
 
+#include <stdio.h>
+
 typedef struct {
     FILE *out;
     const char *trial, *path; // what the coming rows are about

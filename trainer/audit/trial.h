@@ -3,7 +3,7 @@
 #include "trainer/engine/parts.h"
 #include "trainer/fold/fold.h"
 
-enum { MOST_TRIAL_RUNS = 16 };
+enum { MOST_TRIAL_RUNS = 64 };
 
 typedef struct {
     Settings settings;
@@ -14,12 +14,12 @@ typedef struct {
 } Trial;
 
 // `assignments` are "section.key=value" words between spaces, and `more` come after them. With `user_columns` the
-// market gets that many random columns, and also rolls and closed hours.
+// market gets that many random columns, and also rolls, spreads, funding and closed hours. With data.symbols it is cut
+// into a basket.
 int trial_open(Trial **trial, const char *assignments, const char *const *more, int more_count, int runs,
                int user_columns, Error *error);
 void trial_close(Trial *trial);
 
-NetShape trial_net(const Trial *trial);
 // A started engine for `runs` of the trial's runs from `first` on; `saved` is as engine_start takes it.
 int trial_engine(const Trial *trial, const Placement *placement, int first, int runs, const ArrayList *saved,
                  Engine **engine, Error *error);

@@ -60,7 +60,7 @@ static const Option FLAGS[] = {
     FLAG(AUDIT, "--device", "cuda:N", ONCE, device, "the GPU to check"),
     FLAG(AUDIT, "--quick", NULL, SWITCH, quick, "fewer and smaller cases"),
 
-    FLAG(BENCH, "--shape", "NAME", REPEATED, shapes, "small, standard, large or sweep"),
+    FLAG(BENCH, "--shape", "NAME", REPEATED, shapes, "small, standard, large, sweep or narrow"),
     SET_FLAG(BENCH, "such as run.precision=fp32 or run.device=cpu"),
 };
 
@@ -122,7 +122,12 @@ static void print_help(Command command, FILE *out) {
 
 void command_line_explain(const CommandLine *line, FILE *out) {
     if (line->wish == WISH_VERSION) fprintf(out, "trainer %s\n", TRAINER_VERSION);
-    if (line->wish == WISH_SETTINGS) settings_help(out);
+    if (line->wish == WISH_SETTINGS) {
+        Text text = {0};
+        settings_describe(&text);
+        if (text.data) fputs(text.data, out);
+        text_free(&text);
+    }
     if (line->wish == WISH_HELP || line->wish == WISH_OVERVIEW) print_help(line->command, out);
     if (line->wish != WISH_OVERVIEW) return;
     fputs("\nother commands, each with its own --help:\n", out);

@@ -10,21 +10,29 @@
 enum { MOST_GRAPH_STEPS = 16, MOST_RUNS = 65535 };
 _Static_assert((int)ENGINE_RING < (int)RECORD_RING, "the device must not overwrite a record that is being read");
 
+void engine_shape_fit(EngineShape *shape, const RunSpec *spec) {
+    shape->members = spec->member_count;
+    shape->segments = most(shape->segments, spec->segments);
+    for (const Member *member = spec->members; member < spec->members + spec->member_count; member++)
+        shape->segment_bars = most(shape->segment_bars, least(range_length(member->validation), SEGMENT_BARS));
+}
+
 static void lay_out(Workshop *shop, Arena *arena, const Placement *placement, const EngineShape *shape) {
     shop->backend = backend_for(placement);
     shop->device = (Device){.ops = shop->backend.device, .index = placement->gpu};
     shop->device.main.threads = shop->device.side.threads = placement->threads;
     World *world = &shop->world;
-    int segments = (int)divide_up(shape->validation_bars, SEGMENT_BARS);
+    world->member_count = shape->members;
     world->replay_steps = shape->replay_steps;
-    world->segment_bars = (int)least(shape->validation_bars, SEGMENT_BARS);
+    world->segment_bars = (int)shape->segment_bars;
     world->net = (Net){.runs = shape->runs,
-                       .rows = {shape->envs, shape->batch, shape->batch, shape->batch, segments},
+                       .rows = {shape->envs, shape->batch, shape->batch, shape->batch, (int)shape->segments},
                        .layout = layout_of(shape->net)};
     world->producers = (Producers){.runs = shape->runs,
                                    .envs = shape->envs,
                                    .batch = shape->batch,
                                    .width = shape->net.width,
+                                   .columns = net_columns(&world->net),
                                    .steps_per_epoch = shape->steps_per_epoch};
     net_plan(&world->net, shop->backend.net, arena);
     producers_plan(&world->producers, arena);
@@ -113,8 +121,12 @@ static int take_memory(Engine *engine, const Market *market, Error *error) {
     TRY(ops->allocate(device, runs * RECORD_RING * sizeof(EpochRecord), true, (void **)&world->records, error));
     arena_bind(&engine->arena, engine->memory);
     world_connect(world, engine->arena.stride);
-    for (size_t run = 0; run < runs; run++)
-        TRY(engine_copy(engine, (void *)IN_RUN(world, spec, run), engine->specs + run, sizeof(RunSpec), error));
+    for (size_t run = 0; run < runs; run++) {
+        const RunSpec *spec = engine->specs + run;
+        TRY(engine_copy(engine, (void *)IN_RUN(world, spec, run), spec, sizeof *spec, error));
+        TRY(engine_copy(engine, (void *)IN_RUN(world, members, run), spec->members,
+                        (size_t)spec->member_count * sizeof(Member), error));
+    }
     return STATUS_OK;
 }
 

@@ -29,8 +29,12 @@ typedef struct {
     NetShape net;
     int runs, envs, batch;
     int64_t replay_steps, steps_per_epoch;
-    int64_t validation_bars; // of the run that has most
+    int members;
+    int64_t segments, segment_bars; // of validation: the most that a run has, and the longest
 } EngineShape;
+
+// Makes the shape hold that run's validation too.
+void engine_shape_fit(EngineShape *shape, const RunSpec *spec);
 
 // Bytes on the device. An engine takes market + runs * (run + snapshot).
 typedef struct {

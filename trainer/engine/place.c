@@ -1,8 +1,8 @@
 // Chooses the device, the precision and the kernels.
+#include "base/system/system.h"
 #include "kernels/fp32/cpu.h"
 #include "trainer/engine/parts.h"
 
-#include <omp.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -43,7 +43,7 @@ static const char *bf16_obstacle(const Card *card, NetShape net) {
     if (!card) return "the CPU has no bf16 path";
     if (card->major < 8) return "this card has no bf16 tensor cores";
     if (card->code < 80) return "this build has no bf16 machine code for this card";
-    if (!fits_tensor_cores(net)) return "the tensor-core kernels take the default network widths alone";
+    if (!frame_width(net)) return "the tensor-core kernels take widths up to 512, and 256 for aux_h2 and aux_head";
     return NULL;
 }
 
@@ -62,7 +62,7 @@ static int choose_precision(Placement *placement, const Card *card, Precision wa
 
 int engine_place(Placement *placement, const char *device, Precision precision, int threads, NetShape net,
                  Error *error) {
-    *placement = (Placement){.gpu = -1, .threads = threads > 0 ? threads : omp_get_max_threads(), .device = "cpu"};
+    *placement = (Placement){.gpu = -1, .threads = threads > 0 ? threads : system_threads(), .device = "cpu"};
     snprintf(placement->name, sizeof placement->name, "%s", vector_code()->name);
     Card card = {0};
     bool automatic = !strcmp(device, "auto");
@@ -92,7 +92,7 @@ void engine_describe(char *text, size_t size) {
     const char *built = "back ends: cpu fp32 (built without CUDA)\narchitectures: none";
 #endif
     size_t at =
-        (size_t)snprintf(text, size, "%s\ncpu: %s, threads: %d\n", built, vector_code()->name, omp_get_max_threads());
+        (size_t)snprintf(text, size, "%s\ncpu: %s, threads: %d\n", built, vector_code()->name, system_threads());
     Error error;
     int count = 0;
     if (cuda_count(&count, &error) && at < size) snprintf(text + at, size - at, "no GPU: %.400s\n", error.text);

@@ -1,45 +1,28 @@
-// From settings to what the engine trains on: the bars, the market, one fold's ranges and its RunSpec.
+// One fold of a dataset: its ranges, what its training range says, and the RunSpec that the engine trains by.
 #pragma once
-#include "env/market/features.h"
-#include "trainer/engine/engine.h"
-#include "trainer/settings/settings.h"
-
-// These point into `settings`.
-ReadOptions settings_read_options(const Settings *settings);
-FeatureOptions settings_feature_options(const Settings *settings);
-
-Rules settings_rules(const Settings *settings);
-NetShape settings_net(const Settings *settings);
-// For `runs` runs, the longest of whose validation ranges has `validation_bars`.
-EngineShape settings_engine_shape(const Settings *settings, int runs, int64_t validation_bars);
-// All but the ranges and the scaling, which fold_prepare adds. The settings must have passed settings_check.
-RunSpec settings_run_spec(const Settings *settings);
-// engine_place, by run.device, run.precision and run.threads.
-int settings_place(const Settings *settings, Placement *placement, Error *error);
-
-// What follows from the keys of SCOPE_MARKET, and so serves every run that agrees on those.
-typedef struct {
-    Market market;
-    int64_t warmup; // the first bar that may be decided on
-    uint64_t hash;  // bars_hash
-    Notes notes;    // what the reader mended, for the caller to print once
-    double read_seconds, feature_seconds;
-} Dataset;
-
-// Reads data.file or makes data.synthetic, and refuses settings with neither. After a failure there is nothing to free.
-int dataset_load(const Settings *settings, Dataset *dataset, Error *error);
-void dataset_free(Dataset *dataset);
+#include "env/study/study.h"
+#include "trainer/fold/dataset.h"
 
 typedef struct {
-    RunSpec spec;   // with the training and validation ranges
-    Range test;     // every bar of it is traded, decided at the close before; empty where validation_end is 100%
-    Notes warnings; // for the caller to print
+    Range train, validation, test; // in steps; the test is empty where validation_end is 100%
+    RunSpec spec;
+    Member *members; // the spec's
+    bool cost_stated;
+    int leak_count;
+    Leak leaks[MOST_USER_FEATURES]; // those that data.cleared_features names included
+    Notes warnings;
 } Fold;
 
-// Fold fold.index of fold.count. Refuses a fold that cannot be trained or traded, with the setting to change.
+// Fold fold.index of fold.count. Refuses a fold that cannot be trained or traded, with the setting to change. After a
+// failure there is nothing to free.
 int fold_prepare(const Settings *settings, const Dataset *dataset, Fold *fold, Error *error);
+// The same fold for another seed, without the work.
+int fold_copy(const Fold *from, int64_t seed, Fold *to, Error *error);
+void fold_free(Fold *fold);
 
-// What --dry-run prints: the settings, what was read, the ranges, the costs, the sizes and the memory plan for `runs`
-// such runs. After printing, it refuses a run that cannot fit.
-int fold_describe(const Settings *settings, const Dataset *dataset, const Fold *fold, const Placement *placement,
-                  int runs, FILE *out, Error *error);
+// Whether data.cleared_features names that column of data.features.
+bool leak_is_cleared(const Settings *settings, int column);
+// The mean fee of one side over the members' training ranges, in typical moves.
+double fold_typical_fee(const Fold *fold, const Market *market);
+// Fills in what the learner needs to know of the training range, of which `stretch` has each member's part.
+int fold_tune_learner(const Settings *settings, const Dataset *dataset, Stretch stretch, Fold *fold, Error *error);

@@ -1,5 +1,8 @@
-// Settings in the forms that the other layers take.
-#include "trainer/fold/fold.h"
+#include "trainer/fold/forms.h"
+
+#include "base/system/system.h"
+
+static const double BASKET_VOLATILITY = 0.1;
 
 ReadOptions settings_read_options(const Settings *settings) {
     return (ReadOptions){.symbol = settings->data.symbol,
@@ -15,20 +18,30 @@ ReadOptions settings_read_options(const Settings *settings) {
 FeatureOptions settings_feature_options(const Settings *settings) {
     return (FeatureOptions){.builtin = settings->data.builtin_features,
                             .names = settings->data.features,
-                            .lag = settings->data.feature_lag,
+                            .lags = settings->data.feature_lag,
+                            .fills_outside = settings->market.early_close == EARLY_CLOSE_FILL,
+                            .spread_unit = settings->market.spread_unit,
                             .session = settings->market.session,
                             .session_zone = settings->market.session_zone};
 }
 
 static double zero_for_none(double value) { return isnan(value) ? 0 : value; }
 
+static double target_volatility(const Settings *settings) {
+    if (!isnan(settings->risk.target_volatility)) return settings->risk.target_volatility;
+    return *settings->data.symbols ? BASKET_VOLATILITY : 0;
+}
+
 Rules settings_rules(const Settings *settings) {
+    double scale = settings->market.cost_scale;
     return (Rules){.capital = settings->market.capital,
                    .multiplier = settings->market.multiplier,
                    .lot = settings->market.lot,
-                   .cost_bps = settings->market.cost_bps,
-                   .commission = settings->market.commission,
-                   .slippage = settings->market.slippage,
+                   .cost_bps = scale * settings->market.cost_bps,
+                   .commission = scale * settings->market.commission,
+                   .slippage = scale * settings->market.slippage,
+                   .spread_share = scale / 2,
+                   .target_volatility = target_volatility(settings),
                    .funding_long = settings->market.funding_long,
                    .funding_short = settings->market.funding_short,
                    .leverage = settings->risk.leverage,
@@ -46,36 +59,70 @@ Rules settings_rules(const Settings *settings) {
                    .allow_short = settings->market.allow_short};
 }
 
+PortfolioRules settings_portfolio(const Settings *settings) {
+    return (PortfolioRules){.capital = settings->market.capital,
+                            .leverage = settings->risk.leverage,
+                            .target_volatility = target_volatility(settings),
+                            .correlation = settings->risk.correlation,
+                            .ruin = settings->risk.ruin,
+                            .max_drawdown = zero_for_none(settings->risk.max_drawdown)};
+}
+
+Rules agent_rules(const Settings *settings, Rules real) {
+    if (!*settings->data.symbols) return real;
+    real.target_volatility = BASKET_VOLATILITY;
+    real.leverage = NO_BOUND;
+    real.lot = real.units = real.ruin = real.max_drawdown = 0;
+    return real;
+}
+
+static int width_or(int64_t width, int64_t otherwise) { return (int)(width ? width : otherwise); }
+
 NetShape settings_net(const Settings *settings) {
+    int64_t width = settings->network.width, half = round_up(width / 2, 64);
     int builtin = settings->data.builtin_features ? BUILTIN_FEATURES : 0;
     return (NetShape){.inputs = builtin + names_count(settings->data.features) + ACCOUNT_FEATURES,
                       .width = (int)settings->network.width,
-                      .aux_h1 = (int)settings->network.aux_h1,
-                      .aux_h2 = (int)settings->network.aux_h2,
-                      .aux_head = (int)settings->network.aux_head};
+                      .aux_h1 = width_or(settings->network.aux_h1, width),
+                      .aux_h2 = width_or(settings->network.aux_h2, half),
+                      .aux_head = width_or(settings->network.aux_head, half)};
 }
 
-EngineShape settings_engine_shape(const Settings *settings, int runs, int64_t validation_bars) {
-    return (EngineShape){.net = settings_net(settings),
+EngineShape settings_engine_shape(const Settings *settings, int runs, const RunSpec *spec) {
+    EngineShape shape = {.net = settings_net(settings),
                          .runs = runs,
                          .envs = (int)settings->train.envs,
                          .batch = (int)settings->train.batch,
                          .replay_steps = settings->train.replay_steps,
-                         .steps_per_epoch = settings->train.steps_per_epoch,
-                         .validation_bars = validation_bars};
+                         .steps_per_epoch = settings->train.steps_per_epoch};
+    engine_shape_fit(&shape, spec);
+    return shape;
 }
 
 RunSpec settings_run_spec(const Settings *settings) {
     RunSpec spec = {.seed = (uint64_t)settings->run.seed,
-                    .rules = settings_rules(settings),
-                    .optimiser = {.learning_rate = (float)settings->train.learning_rate,
-                                  .weight_decay = (float)settings->train.weight_decay,
-                                  .grad_clip = (float)settings->train.grad_clip,
-                                  .tau = (float)settings->train.tau},
+                    .optimiser = {.weight_decay = (float)settings->train.weight_decay,
+                                  .grad_clip = (float)settings->train.grad_clip},
+                    .epoch_choice = (EpochChoice)settings->train.keep_epoch,
                     .gamma = settings->train.gamma,
                     .epsilon_end = settings->train.epsilon_end,
                     .epsilon_steps = settings->train.epsilon_steps};
     Error unused;
     (void)settings_isv(settings, &spec.isv, &unused);
+    spec.isv.learner = (LearnerSettings){.learning_rate = settings->train.learning_rate,
+                                         .least_rate = settings->train.least_rate,
+                                         .tau = settings->train.tau,
+                                         .settle_steps = (double)settings->train.settle_steps,
+                                         .threshold = settings->train.input_threshold,
+                                         .lab = {1.5, 0, 0, 1e9, 2500, 5, 1, 1, 1}};
     return spec;
+}
+
+int settings_threads(const Settings *settings) {
+    return settings->run.threads ? (int)settings->run.threads : system_threads();
+}
+
+int settings_place(const Settings *settings, Placement *placement, Error *error) {
+    return engine_place(placement, settings->run.device, (Precision)settings->run.precision, settings_threads(settings),
+                        settings_net(settings), error);
 }

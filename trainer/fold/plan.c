@@ -1,101 +1,113 @@
-// Where a fold would run, and what --dry-run says of it. All but the settings are comments, so that the printout is
-// itself a settings file.
-#include "trainer/fold/fold.h"
+#include "trainer/fold/plan.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
-int settings_place(const Settings *settings, Placement *placement, Error *error) {
-    return engine_place(placement, settings->run.device, (Precision)settings->run.precision, (int)settings->run.threads,
-                        settings_net(settings), error);
-}
-
-static void print_range(const char *name, const Market *market, Range range, FILE *out) {
+static void add_range(const char *name, const Dataset *dataset, Range steps, Text *out) {
     char first[TIME_TEXT], last[TIME_TEXT];
-    if (range.end == range.begin)
-        fprintf(out, ";   %-12s none\n", name);
+    Period period = dataset_period(dataset, steps);
+    int64_t bars = 0;
+    for (int i = 0; i < dataset->count; i++) bars += range_length(dataset_bars(dataset, i, steps));
+    if (bars)
+        text_printf(out, ";   %-12s %s to %s  %" PRId64 " bars\n", name, time_format(period.first, first),
+                    time_format(period.last, last), bars);
     else
-        fprintf(out, ";   %-12s %s to %s  %" PRId64 " bars\n", name,
-                time_format(market->quotes[range.begin].time, first),
-                time_format(market->quotes[range.end - 1].time, last), range.end - range.begin);
+        text_printf(out, ";   %-12s none\n", name);
 }
 
-static void print_data(const Dataset *dataset, FILE *out) {
+static void add_data(const Dataset *dataset, Text *out) {
     const Market *market = &dataset->market;
-    int64_t rolls = 0, shut = 0;
-    for (int64_t bar = 0; bar < market->bars; bar++) {
-        rolls += market->quotes[bar].roll;
-        shut += market->quotes[bar].shut;
+    int64_t rolls = 0, shut = 0, doubted = 0;
+    for (const Quote *quote = market->quotes; quote < market->quotes + market->bars; quote++) {
+        rolls += quote->roll;
+        shut += quote->shut;
+        doubted += (quote->marks & MARK_DOUBTED) != 0;
     }
-    fputs("\n; Data\n", out);
-    print_range("read", market, (Range){0, market->bars}, out);
-    fprintf(out, ";   interval     %" PRId64 " s\n", market_interval(market, market->bars));
-    fprintf(out, ";   rolls        %" PRId64 "\n", rolls);
-    fprintf(out, ";   in session   %" PRId64 " bars\n", market->bars - shut);
-    fprintf(out, ";   features     %d built in, %d from the file, %d of the account\n", market->builtin, market->user,
-            ACCOUNT_FEATURES);
-    fprintf(out, ";   hash         %016" PRIx64 "\n", dataset->hash);
+    text_add(out, "\n; Data\n");
+    add_range("read", dataset, (Range){0, dataset->steps}, out);
+    if (dataset->basket) text_printf(out, ";   instruments  %d\n", dataset->count);
+    text_printf(out, ";   interval     %" PRId64 " s\n", dataset_interval(dataset, dataset->steps));
+    text_printf(out, ";   rolls        %" PRId64 "\n", rolls);
+    text_printf(out, ";   doubted      %" PRId64 " bars\n", doubted);
+    text_printf(out, ";   in session   %" PRId64 " bars\n", market->bars - shut);
+    text_printf(out, ";   features     %d built in, %d from the file, %d of the account\n", market->builtin,
+                market->user, ACCOUNT_FEATURES);
+    text_printf(out, ";   hash         %016" PRIx64 "\n", dataset->hash);
 }
 
-static void print_ranges(const Settings *settings, const Dataset *dataset, const Fold *fold, FILE *out) {
-    fprintf(out, "; Ranges of fold %" PRId64 " of %" PRId64 "\n", settings->fold.index, settings->fold.count);
-    print_range("warm-up", &dataset->market, (Range){0, dataset->warmup}, out);
-    print_range("train", &dataset->market, fold->spec.train, out);
-    print_range("validation", &dataset->market, fold->spec.validation, out);
-    print_range("test", &dataset->market, fold->test, out);
+static void add_ranges(const Settings *settings, const Dataset *dataset, const Fold *fold, Text *out) {
+    text_printf(out, "; Ranges of fold %" PRId64 " of %" PRId64 "\n", settings->fold.index, settings->fold.count);
+    add_range("warm-up", dataset, (Range){0, dataset_first_decision(dataset)}, out);
+    add_range("train", dataset, fold->train, out);
+    add_range("validation", dataset, fold->validation, out);
+    add_range("test", dataset, fold->test, out);
 }
 
-static void print_costs(const Market *market, const RunSpec *spec, FILE *out) {
-    double fee = 0, move = 0, count = (double)(spec->train.end - spec->train.begin - 1);
-    for (int64_t bar = spec->train.begin + 1; bar < spec->train.end; bar++) {
-        const Quote *quote = &market->quotes[bar];
-        fee += unit_fee(&spec->rules, quote->open) / (quote->open * spec->rules.multiplier) / count;
-        move += fabs(quote->level / quote[-1].level - 1) / count;
-    }
-    fprintf(out, "; Costs, over the training range\n;   typical bar  %.3g bp (mean absolute move)\n", 1e4 * move);
-    fprintf(out, ";   one side     %.3g bp", 1e4 * fee);
-    if (move > 0) fprintf(out, ", %.1f%% of a typical bar's move", 100 * fee / move);
-    fputs("\n", out);
+static void add_costs(const Market *market, const Fold *fold, Text *out) {
+    double fee = 0, move = 0, count = (double)fold->spec.choices;
+    for (const Member *member = fold->members; member < fold->members + fold->spec.member_count; member++)
+        for (int64_t bar = member->train.begin + 1; bar < member->train.end; bar++) {
+            const Quote *quote = &market->quotes[bar];
+            fee += quote_fee(&member->rules, quote, quote->open) / (quote->open * member->rules.multiplier) / count;
+            move += fabs(quote->level / quote[-1].level - 1) / count;
+        }
+    text_printf(out, "; Costs, over the training range\n;   typical bar  %.3g bp (mean absolute move)\n", 1e4 * move);
+    text_printf(out, ";   one side     %.3g bp", 1e4 * fee);
+    if (move > 0) text_printf(out, ", %.1f%% of a typical bar's move", 100 * fee / move);
+    if (!fold->cost_stated) text_add(out, ". It is assumed: a verdict of an edge needs your own");
+    text_printf(out, "\n;   holding      %.3g typical moves a bar, in the reward alone\n",
+                fold->spec.isv.learner.holding_charge);
 }
 
-static void print_position(const char *name, const Rules *rules, double share, double close, FILE *out) {
+static void add_position(const char *name, const Rules *rules, double share, const Quote *quote, Text *out) {
     // With these the ISV and the tallies drop out of the sizing, which then takes `share` of the leverage.
     Rules fixed = *rules;
     fixed.kelly_floor = 1;
-    fixed.leverage *= share;
+    fixed.leverage *= fixed.target_volatility > 0 ? 1 : share;
     Isv isv;
     isv_start(&isv, &(IsvSettings){0});
     Account account = account_open(&fixed);
-    double units = position_units(&fixed, &isv, &account, close);
-    fprintf(out, ";   %-12s %.6g units at a close of %.10g, worth %.3g x capital\n", name, units, close,
-            units * close * rules->multiplier / rules->capital);
+    double units = position_units(&fixed, &isv, &account, quote);
+    text_printf(out, ";   %-12s %.6g units at a close of %.10g, worth %.3g x capital\n", name, units, quote->close,
+                units * quote->close * rules->multiplier / rules->capital);
 }
 
-static void print_positions(const Market *market, const RunSpec *spec, FILE *out) {
-    double lowest = market->quotes[spec->train.begin].close, highest = lowest;
-    for (int64_t bar = spec->train.begin; bar < spec->train.end; bar++) {
-        lowest = min_of(lowest, market->quotes[bar].close);
-        highest = max_of(highest, market->quotes[bar].close);
+static void add_positions(const Market *market, const Member *member, Text *out) {
+    const Quote *lowest = market->quotes + member->train.begin, *highest = lowest;
+    for (const Quote *quote = lowest; quote < market->quotes + member->train.end; quote++) {
+        if (quote->close < lowest->close) lowest = quote;
+        if (quote->close > highest->close) highest = quote;
     }
-    fputs("; Positions, at the starting capital\n", out);
-    print_position("least", &spec->rules, spec->rules.kelly_floor * spec->rules.dd_min_scale, highest, out);
-    print_position("greatest", &spec->rules, 1, lowest, out);
+    text_add(out, "; Positions, at the starting capital\n");
+    add_position("least", &member->rules, member->rules.kelly_floor * member->rules.dd_min_scale, highest, out);
+    add_position("greatest", &member->rules, 1, lowest, out);
+}
+
+static void add_portfolio(const Settings *settings, const Dataset *dataset, const Fold *fold, Text *out) {
+    PortfolioRules rules = settings_portfolio(settings);
+    text_printf(out,
+                "; Portfolio\n;   volatility   %.3g%% a year in all, and %.3g%% from each instrument while all trade\n",
+                100 * rules.target_volatility,
+                100 * rules.target_volatility / joint_volatility(dataset->count, rules.correlation));
+    text_printf(out, ";   exposure     at most %.3g x equity, long and short together\n", rules.leverage);
+    text_printf(out, ";   evidence     the training bars count as about %.0f that are independent\n",
+                (double)fold->spec.choices / (fold->spec.crowding * fold->spec.crowding));
 }
 
 static double megabytes(size_t bytes) { return (double)bytes / 1e6; }
 
-static int print_memory(const EngineShape *shape, const Market *market, const Placement *placement, FILE *out,
-                        Error *error) {
+static int add_memory(const EngineShape *shape, const Market *market, const Placement *placement, Text *out,
+                      Error *error) {
     MemoryPlan plan;
     TRY(engine_plan(&plan, placement, shape, market, error));
     double each = megabytes(plan.run + plan.snapshot), total = megabytes(plan.market) + shape->runs * each;
-    fprintf(out, "; Memory on %s (%s), in %s\n", placement->device, placement->name,
-            placement->precision == PRECISION_BF16 ? "bf16" : "fp32");
-    fprintf(out, ";   market       %.1f MB%s\n", megabytes(plan.market),
-            plan.market ? "" : " more: it is already loaded");
-    fprintf(out, ";   each run     %.1f MB, and %.1f MB for its snapshot\n", megabytes(plan.run),
-            megabytes(plan.snapshot));
-    fprintf(out, ";   total        %.1f MB for %d run%s\n", total, shape->runs, shape->runs == 1 ? "" : "s");
+    text_printf(out, "; Memory on %s (%s), in %s\n", placement->device, placement->name,
+                placement->precision == PRECISION_BF16 ? "bf16" : "fp32");
+    text_printf(out, ";   market       %.1f MB%s\n", megabytes(plan.market),
+                plan.market ? "" : " more: it is already loaded");
+    text_printf(out, ";   each run     %.1f MB, and %.1f MB for its snapshot\n", megabytes(plan.run),
+                megabytes(plan.snapshot));
+    text_printf(out, ";   total        %.1f MB for %d run%s\n", total, shape->runs, shape->runs == 1 ? "" : "s");
     // What is free changes from one moment to the next, and the printout should not.
     if (megabytes(plan.market) + each <= megabytes(plan.available)) return STATUS_OK;
     return REFUSE(error,
@@ -105,15 +117,18 @@ static int print_memory(const EngineShape *shape, const Market *market, const Pl
 }
 
 int fold_describe(const Settings *settings, const Dataset *dataset, const Fold *fold, const Placement *placement,
-                  int runs, FILE *out, Error *error) {
+                  int runs, Text *out, Error *error) {
     char *text = settings_text(settings);
     if (!text) return FAIL(error, "out of memory");
-    fputs(text, out);
+    text_add(out, text);
     free(text);
-    print_data(dataset, out);
-    print_ranges(settings, dataset, fold, out);
-    print_costs(&dataset->market, &fold->spec, out);
-    print_positions(&dataset->market, &fold->spec, out);
-    EngineShape shape = settings_engine_shape(settings, runs, fold->spec.validation.end - fold->spec.validation.begin);
-    return print_memory(&shape, &dataset->market, placement, out, error);
+    add_data(dataset, out);
+    add_ranges(settings, dataset, fold, out);
+    add_costs(&dataset->market, fold, out);
+    if (dataset->basket)
+        add_portfolio(settings, dataset, fold, out);
+    else
+        add_positions(&dataset->market, fold->members, out);
+    EngineShape shape = settings_engine_shape(settings, runs, &fold->spec);
+    return add_memory(&shape, &dataset->market, placement, out, error);
 }

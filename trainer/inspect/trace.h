@@ -1,5 +1,6 @@
 // A run's ISV and metrics by epoch, as read back from its folder, and what can be told from them.
 #pragma once
+#include "base/text/json.h"
 #include "base/text/text.h"
 #include "env/world/record.h"
 #include "trainer/settings/settings.h"

@@ -1,6 +1,6 @@
 // Trades a range of bars with one continuous account, in fp32 on the CPU, so that any machine repeats it exactly.
 #pragma once
-#include "base/text/text.h"
+#include "base/text/json.h"
 #include "trainer/policy/policy.h"
 #include "trainer/policy/statistics.h"
 

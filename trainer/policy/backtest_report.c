@@ -15,7 +15,7 @@ const char *flat_reason_name(int reason) {
 
 static void performance_json(const Backtest *result, const Performance *figures, const char *key, Json *json) {
     char time[TIME_TEXT];
-    json_object(json, key);
+    json_begin_object(json, key);
     json_integer(json, "bars", result->bars);
     json_string(json, "from", time_format(result->period.first, time));
     json_string(json, "to", time_format(result->period.last, time));
@@ -28,7 +28,7 @@ static void performance_json(const Backtest *result, const Performance *figures,
 #undef X
     json_integer(json, "rolls_held", figures->rolls_held);
     json_integer(json, "nights_held", figures->nights_held);
-    json_object(json, "forced_flat");
+    json_begin_object(json, "forced_flat");
     for (int reason = FORCED_NOT + 1; reason < FLAT_REASONS; reason++)
         json_integer(json, flat_reason_name(reason), figures->forced[reason]);
     json_end(json);
@@ -42,7 +42,7 @@ void backtest_json(const Backtest *result, Json *json) {
         return;
     }
     performance_json(result, &result->test, "test", json);
-    json_object(json, "baselines");
+    json_begin_object(json, "baselines");
     performance_json(result, &result->buy_and_hold, "buy_and_hold", json);
     json_end(json);
 }

@@ -45,12 +45,12 @@ int policy_describe(const Settings *settings, const Dataset *dataset, const Fold
                     ArrayList *state, Error *error) {
     const Market *market = &dataset->market;
     const Policy policy = {
-        .interval = market_interval(market, fold->spec.train.end),
+        .interval = dataset_interval(dataset, fold->train.end),
         .data_hash = dataset->hash,
-        .train = period_of(market, fold->spec.train),
-        .validation = period_of(market, fold->spec.validation),
-        .test = period_of(market, fold->test),
-        .first_decision = fold->test.end > fold->test.begin ? market->quotes[fold->test.begin - 1].time : 0,
+        .train = dataset_period(dataset, fold->train),
+        .validation = dataset_period(dataset, fold->validation),
+        .test = dataset_period(dataset, fold->test),
+        .first_decision = fold->test.end > fold->test.begin ? dataset->times[fold->test.begin - 1] : 0,
         .epoch = record ? record->best_epoch : 0,
         // Processors differ in the sign of the NaNs that they make, and the file must not.
         .validation_t = record && !isnan(record->best_t) ? record->best_t : (double)NAN,

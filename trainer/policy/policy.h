@@ -6,10 +6,7 @@
 #include "kernels/fp32/actor.h"
 #include "trainer/fold/fold.h"
 
-// The times of a range's first and last bars. `last` is before `first` where the range is empty.
-typedef struct {
-    int64_t first, last;
-} Period;
+#include <stdio.h>
 
 Period period_of(const Market *market, Range range);
 

@@ -21,7 +21,7 @@ static void load_part(void *context, int part) {
     Loading *loading = context;
     double started = system_seconds();
     if (part == LOAD_BARS) {
-        loading->status[part] = dataset_load(loading->settings, loading->dataset, &loading->error[part]);
+        loading->status[part] = dataset_load(loading->settings, NULL, loading->dataset, &loading->error[part]);
     } else {
         loading->status[part] = settings_place(loading->settings, loading->placement, &loading->error[part]);
         loading->timings->device = system_seconds() - started;
@@ -58,13 +58,12 @@ static int count_workers(const Batch *batch, const MemoryPlan *plan) {
 static int create_engine(Batch *batch, Error *error) {
     RunSpec *specs = calloc(batch->count, sizeof *specs);
     if (!specs) return FAIL(error, "out of memory for %d runs", batch->count);
-    int64_t validation_bars = 0;
+    EngineShape shape = settings_engine_shape(&batch->runs[0].settings, batch->count, &batch->runs[0].fold.spec);
     for (int i = 0; i < batch->count; i++) {
         specs[i] = batch->runs[i].fold.spec;
-        validation_bars = most(validation_bars, specs[i].validation.end - specs[i].validation.begin);
+        engine_shape_fit(&shape, &specs[i]);
     }
     const Market *market = &batch->runs[0].dataset->market;
-    EngineShape shape = settings_engine_shape(&batch->runs[0].settings, batch->count, validation_bars);
     MemoryPlan plan = {0};
     int status = engine_plan(&plan, batch->placement, &shape, market, error);
     if (!status) status = engine_create(&batch->engine, batch->placement, &shape, market, specs, error);

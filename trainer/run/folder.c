@@ -232,6 +232,7 @@ int run_begin(Run *run, Error *error) {
 void run_close(Run *run) {
     system_unlock(&run->lock);
     history_free(&run->history);
+    fold_free(&run->fold);
 }
 
 int run_save(const Run *run, const ArrayList *state, bool has_best, Error *error) {

@@ -23,8 +23,8 @@ static void json_range(Json *json, const char *key, const Market *market, Range 
 static void json_ranges(Json *json, const Run *run) {
     const Market *market = &run->dataset->market;
     json_begin_object(json, "ranges");
-    json_range(json, "train", market, run->fold.spec.train);
-    json_range(json, "validation", market, run->fold.spec.validation);
+    json_range(json, "train", market, run->fold.train);
+    json_range(json, "validation", market, run->fold.validation);
     json_range(json, "test", market, run->fold.test);
     json_end(json);
 }

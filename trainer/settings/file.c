@@ -4,6 +4,7 @@
 // quotes; whether any of that can be switched off depends on who built it. So it is handed each line trimmed and cut to
 // fit, to tell sections, keys and comments apart, and a key's value is taken from the whole line.
 #include "base/system/system.h"
+#include "base/text/encoding.h"
 #include "env/bars/bars.h"
 #include "trainer/settings/keys.h"
 
@@ -107,7 +108,7 @@ static int read_bytes(Settings *settings, const char *bytes, size_t size, const 
     if (size > heading + 1 && !memcmp(bytes, SETTINGS_HEADING, heading) && bytes[heading + 1] == '\n')
         text_append(&text, bytes, size);
     else
-        typed_decode(bytes, size, &text);
+        text_decode(&text, encoding_of(bytes, size), bytes, size, false);
     int status = parse(settings, &text, name, folder, error);
     text_free(&text);
     return status;
@@ -122,8 +123,7 @@ int settings_read_file(Settings *settings, const char *path, Error *error) {
     char *bytes = NULL, folder[PATH_BYTES];
     size_t size = 0;
     if (system_read_file(path, MOST_FILE_BYTES, &bytes, &size, error)) return STATUS_BAD_INPUT;
-    const char *slash = strrchr(path, '/');
-    snprintf(folder, sizeof folder, "%.*s", slash ? (int)(slash - path + 1) : 0, path);
+    snprintf(folder, sizeof folder, "%.*s", (int)(system_file_name(path) - path), path);
     int status = read_bytes(settings, bytes, size, path, folder, error);
     free(bytes);
     return status;

@@ -92,6 +92,12 @@ static const char *const FORMAT_1[KEY_COUNT] = {
     [KEY_data_interval] = "none",
     [KEY_data_carry_forward] = "",
     [KEY_data_reader] = "1",
+    [KEY_reward_holding_charge] = "0",
+    [KEY_reward_drift_t] = "0",
+    [KEY_train_settle_steps] = "none",
+    [KEY_train_least_rate] = "1",
+    [KEY_train_input_threshold] = "0",
+    [KEY_train_keep_epoch] = "highest",
 };
 
 static const char *const *const FORMATS[SETTINGS_VERSION] = {[1] = FORMAT_1};

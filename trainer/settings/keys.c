@@ -19,6 +19,7 @@
 #define SHARE_UNDER(from, to) SHARE_FROM(from, to), .under = true
 #define SHARE_OR(from, to, word) SHARE_ABOVE(from, to), .words = word
 #define WIDTH FROM(64, MOST_WIDTH), .multiple = 64
+#define WIDTH_OR_AUTO WIDTH, .words = "auto"
 #define ONE_OF(list) .form = FORM_CHOICE, .words = list
 #define FLAG_OR_AUTO ONE_OF("false, true, auto")
 #define FORM(name) .form = FORM_##name
@@ -107,9 +108,11 @@ void key_allowed(const Key *key, char *text, size_t size) {
         [FORM_DEVICE] = "auto, cpu, cuda or cuda:N",
         [FORM_ZONE] = "a zone such as America/New_York or UTC+2",
         [FORM_SESSION] = "hours such as 09:30-16:00, or none",
+        [FORM_INTERVAL] = "a part of a day such as 30s, 15m or 4h, or 1d, 1w or none",
         [FORM_BOUNDARY] = "a share such as 60%, or a date",
         [FORM_TEXT] = "text",
         [FORM_NAMES] = "names, with commas",
+        [FORM_COUNTS] = "a whole number from 0 to 1000000, or one for each column",
         [FORM_PATH] = "a path",
         [FORM_PATHS] = "paths or globs, with commas",
     };
@@ -130,11 +133,4 @@ void settings_describe(Text *text) {
         snprintf(assignment, sizeof assignment, "%s = %s", key->key, key->fallback);
         text_printf(text, "%-26s ; %s (%s)\n", assignment, key->meaning ? key->meaning : "pins the slot", allowed);
     }
-}
-
-void settings_help(FILE *out) {
-    Text text = {0};
-    settings_describe(&text);
-    if (text.data) fputs(text.data, out);
-    text_free(&text);
 }

@@ -24,9 +24,11 @@ typedef enum {
     FORM_DEVICE,
     FORM_ZONE,
     FORM_SESSION,
+    FORM_INTERVAL,
     FORM_BOUNDARY,
     FORM_TEXT,
     FORM_NAMES,
+    FORM_COUNTS,
     FORM_PATH,
     FORM_PATHS,
 } Form;
@@ -85,8 +87,6 @@ void value_print(const Settings *settings, const Key *key, bool quoted, Text *te
 // Takes 1e-3, 100_000, 1,000,000 and 0,5, and refuses 1,000, which is either of two numbers. `*percent` tells whether a
 // per cent sign followed, and the value is then a hundredth of the figure where `hundredths` is set.
 int typed_number(const char *typed, bool whole, bool hundredths, double *value, bool *percent, Error *error);
-// Appends a file's bytes as UTF-8, from UTF-16 or Windows-1252 where they are that.
-void typed_decode(const char *bytes, size_t size, Text *text);
 // The bytes of the space at `text`, no-break and zero-width ones included; 0 where there is none.
 size_t typed_space(const char *text);
 const char *typed_skip(const char *text);

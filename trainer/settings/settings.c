@@ -73,6 +73,12 @@ int settings_check(const Settings *settings, Error *error) {
     if (*settings->data.symbols && (*settings->data.symbol || settings->data.synthetic))
         return REFUSE(error, "data.symbols and %s are both set; keep one",
                       settings->data.synthetic ? "data.synthetic" : "data.symbol");
+    int lags = names_count(settings->data.feature_lag), features = names_count(settings->data.features);
+    if (lags > 1 && lags != features)
+        return REFUSE(error,
+                      "data.feature_lag gives %d lags, and data.features names %d column%s: give one lag for all, or "
+                      "one for each",
+                      lags, features, features == 1 ? "" : "s");
     TRY(check_fold(settings, error));
     double lot = settings->market.lot, lots = lot > 0 ? settings->risk.units / lot : NAN;
     if (fabs(lots - floor(lots + 0.5)) > 1e-12 * lots)

@@ -4,8 +4,6 @@
 #include "base/text/text.h"
 #include "isv/slots.h"
 
-#include <stdio.h>
-
 // What a key belongs to. Runs can share a graph where they agree on every key of SCOPE_MARKET and SCOPE_ENGINE.
 enum {
     SCOPE_MARKET = 1, // the bars, their features and their hours
@@ -54,15 +52,15 @@ typedef Boundary SettingBOUNDARY;
       "which end of a bar its time gives; auto goes by the column's name")                                             \
     X(data, dates, CHOICE, MARKET, "auto", ONE_OF("auto, calendar, trading"),                                          \
       "trading: evening bars carry the next trading day's date")                                                       \
-    X(data, interval, WORD, MARKET, "none", FORM(TEXT),                                                                \
+    X(data, interval, WORD, MARKET, "none", FORM(INTERVAL),                                                            \
       "resample finer bars to this length, such as 15m, 4h, 1d or 1w")                                                 \
     X(data, price_scale, NUMBER, MARKET, "1", ABOVE(0, 1e18), "every price is multiplied by this")                     \
-    X(data, adjust, CHOICE, MARKET, "false", FLAG_OR_AUTO,                                                             \
+    X(data, adjust, CHOICE, MARKET, "auto", FLAG_OR_AUTO,                                                              \
       "scale the bars by the file's adjusted close or splits; auto: where it has them")                                \
     X(data, features, TEXT, MARKET, "", FORM(NAMES), "columns of the file that the agent also observes")               \
     X(data, carry_forward, TEXT, MARKET, "", FORM(NAMES),                                                              \
       "columns of data.features, or all, whose empty cells repeat the value above")                                    \
-    X(data, feature_lag, INTEGER, MARKET, "0", FROM(0, 1e6), "bars by which those columns are delayed")                \
+    X(data, feature_lag, TEXT, MARKET, "0", FORM(COUNTS), "bars by which those columns are delayed")                   \
     X(data, feature_scaling, CHOICE, RUN, "robust", ONE_OF("robust, standard"),                                        \
       "robust keeps outliers out of those columns' scaling")                                                           \
     X(data, cleared_features, TEXT, NOTE, "", FORM(NAMES), "columns that look like leaks, and that you know are not")  \
@@ -103,7 +101,8 @@ typedef Boundary SettingBOUNDARY;
     X(market, instruments, PATHS, MARKET, "", FORM(PATH), "a CSV of each symbol's [market] keys and labels")
 
 #define RISK_SETTINGS(X)                                                                                               \
-    X(risk, leverage, NUMBER, RUN, "1", ABOVE(0, 1e4), "greatest position value over equity")                          \
+    X(risk, leverage, NUMBER, RUN, "1", ABOVE(0, 1e4),                                                                 \
+      "greatest position value over equity; 5 on a basket unless given")                                               \
     X(risk, kelly_full, NUMBER, RUN, "0.1", SHARE_ABOVE(0, 1e4), "the Kelly fraction that earns full leverage")        \
     X(risk, kelly_floor, NUMBER, RUN, "0.25", SHARE_ABOVE(0, 1), "least share of leverage that Kelly sizing takes")    \
     X(risk, dd_min_scale, NUMBER, RUN, "0.25", SHARE_ABOVE(0, 1), "share of size left at the drawdown floor")          \
@@ -122,13 +121,19 @@ typedef Boundary SettingBOUNDARY;
     X(reward, min_hold_bars, NUMBER, RUN, "5", FROM(0, 1e6), "a trade closed sooner is penalised")                     \
     X(reward, min_hold_weight, NUMBER, RUN, "0.05", FROM(0, 1e3), "weight of that penalty")                            \
     X(reward, hold_weight, NUMBER, RUN, "0.05", FROM(0, 1e3), "weight of the reward for the hold action")              \
-    X(reward, hold_rate_target, NUMBER, RUN, "0.2", SHARE_FROM(0, 1), "share of holds above which the penalty softens")
+    X(reward, hold_rate_target, NUMBER, RUN, "0.2", SHARE_FROM(0, 1),                                                  \
+      "share of holds above which the penalty softens")                                                                \
+    X(reward, holding_charge, OPTIONAL, RUN, "auto", FROM_OR(0, 10, "auto"),                                           \
+      "typical moves taken from each bar with a position")                                                             \
+    X(reward, drift_t, NUMBER, RUN, "3", FROM(0, 1e3),                                                                 \
+      "the training range's drift is rewarded as far as its t passes this")
 
 #define NETWORK_SETTINGS(X)                                                                                            \
     X(network, width, INTEGER, ENGINE, "256", WIDTH, "width of the encoder and the GRN")                               \
-    X(network, aux_h1, INTEGER, ENGINE, "256", WIDTH, "first layer of the aux trunk")                                  \
-    X(network, aux_h2, INTEGER, ENGINE, "128", WIDTH, "second layer of the aux trunk")                                 \
-    X(network, aux_head, INTEGER, ENGINE, "128", WIDTH, "hidden layer of the aux head")
+    X(network, aux_h1, INTEGER, ENGINE, "auto", WIDTH_OR_AUTO, "first layer of the aux trunk; auto is the width")      \
+    X(network, aux_h2, INTEGER, ENGINE, "auto", WIDTH_OR_AUTO,                                                         \
+      "second layer of the aux trunk; auto is half the width, or 64")                                                  \
+    X(network, aux_head, INTEGER, ENGINE, "auto", WIDTH_OR_AUTO, "hidden layer of the aux head; auto is as for aux_h2")
 
 #define TRAIN_SETTINGS(X)                                                                                              \
     X(train, envs, INTEGER, ENGINE, "4096", FROM(1, 16777216), "accounts that trade side by side")                     \
@@ -137,12 +142,17 @@ typedef Boundary SettingBOUNDARY;
     X(train, replay_steps, INTEGER, ENGINE, "256", FROM(2, 1e8), "steps of every env that the replay ring holds")      \
     X(train, episode_bars, INTEGER, RUN, "1024", FROM(1, 1e9), "bars after which an env starts afresh")                \
     X(train, gamma, NUMBER, RUN, "0.95", SHARE_UNDER(0, 1), "discount a bar")                                          \
-    X(train, learning_rate, NUMBER, RUN, "0.0003", ABOVE(0, 1e30), "AdamW's step size")                                \
-    X(train, weight_decay, NUMBER, RUN, "1", FROM(0, 1e6), "AdamW's decoupled decay")                                  \
+    X(train, learning_rate, NUMBER, RUN, "0.001", ABOVE(0, 1e30), "AdamW's step size, before it settles")              \
+    X(train, settle_steps, INTEGER, RUN, "4096", FROM_OR(1, 9e15, "none"), "the step from which the rates fall")       \
+    X(train, least_rate, NUMBER, RUN, "0.05", SHARE_FROM(0, 1), "share of the learning rate that remains")             \
+    X(train, input_threshold, NUMBER, RUN, "2", FROM(0, 100), "the t that an input must reach to earn weights")        \
+    X(train, weight_decay, NUMBER, RUN, "0.3", FROM(0, 1e6), "AdamW's decoupled decay")                                \
     X(train, grad_clip, NUMBER, RUN, "10", ABOVE(0, 1e30), "greatest norm of each network's gradient")                 \
     X(train, tau, NUMBER, RUN, "0.005", SHARE_ABOVE(0, 1), "share by which the target network follows each step")      \
     X(train, epsilon_end, NUMBER, RUN, "0.05", SHARE_FROM(0, 1), "the exploration rate that remains")                  \
     X(train, epsilon_steps, INTEGER, RUN, "1024", FROM(1, 9e15), "steps over which exploration falls from 1 to that")  \
+    X(train, keep_epoch, CHOICE, RUN, "latest", ONE_OF("latest, highest"),                                             \
+      "the latest not clearly worse on validation than the best, or that best")                                        \
     X(train, isv_warm_start, FLAG, RUN, "true", FORM(FLAG), "a slot's nth observation weighs at least 1/n")
 
 #define SETTING_SECTIONS(X)                                                                                            \
@@ -155,7 +165,7 @@ typedef Boundary SettingBOUNDARY;
     X(network, NETWORK_SETTINGS)                                                                                       \
     X(train, TRAIN_SETTINGS)
 
-// A CHOICE is one of these, a Precision or a DateOrder. run.threads is 0 for all.
+// A CHOICE is one of these, a Precision, an EpochChoice or one of ReadOptions' kinds. run.threads is 0 for all.
 enum { SETTING_SYNTHETIC_NONE, SETTING_SYNTHETIC_TREND, SETTING_SYNTHETIC_NULL };
 enum { FEATURE_SCALING_ROBUST, FEATURE_SCALING_STANDARD };
 enum { EARLY_CLOSE_FLAT, EARLY_CLOSE_FILL };
@@ -212,7 +222,6 @@ int settings_isv(const Settings *settings, IsvSettings *isv, Error *error);
 char *settings_text(const Settings *settings);
 // Every key with its default, its allowed values and its meaning.
 void settings_describe(Text *text);
-void settings_help(FILE *out);
 
 int settings_key_count(void);
 // Takes any case. Refuses an unknown name with the nearest right one.

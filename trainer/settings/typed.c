@@ -11,57 +11,6 @@ static size_t starts_with(const char *text, const char *start) {
     return strncmp(text, start, strlen(start)) ? 0 : strlen(start);
 }
 
-static void add_code_point(Text *text, uint32_t code) {
-    static const unsigned char LEADS[] = {0, 0xC0, 0xE0, 0xF0};
-    int following = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-    char bytes[4] = {(char)(LEADS[following] | code >> 6 * following)};
-    for (int i = 1; i <= following; i++) bytes[i] = (char)(0x80 | (code >> 6 * (following - i) & 0x3F));
-    text_append(text, bytes, (size_t)following + 1);
-}
-
-static bool is_utf8(const unsigned char *bytes, size_t size) {
-    for (size_t at = 0; at < size;) {
-        unsigned lead = bytes[at++];
-        if (lead >= 0x80 && (lead < 0xC2 || lead > 0xF4)) return false;
-        for (int following = (lead >= 0xC0) + (lead >= 0xE0) + (lead >= 0xF0); following; following--)
-            if (at == size || (bytes[at++] & 0xC0) != 0x80) return false;
-    }
-    return true;
-}
-
-// `high` is the index of a unit's high byte.
-static void decode_utf16(const unsigned char *bytes, size_t size, int high, Text *text) {
-    uint32_t first_half = 0;
-    for (size_t at = 0; at + 1 < size; at += 2) {
-        uint32_t unit = (uint32_t)bytes[at + high] << 8 | bytes[at + !high];
-        if ((unit & 0xFC00) == 0xD800)
-            first_half = unit & 0x3FF;
-        else
-            add_code_point(text, (unit & 0xFC00) == 0xDC00 ? 0x10000 + (first_half << 10) + (unit & 0x3FF) : unit);
-    }
-}
-
-static void decode_windows_1252(const unsigned char *bytes, size_t size, Text *text) {
-    static const uint16_t FROM_0X80[32] = {0x20AC, 0x81,   0x201A, 0x192,  0x201E, 0x2026, 0x2020, 0x2021,
-                                           0x2C6,  0x2030, 0x160,  0x2039, 0x152,  0x8D,   0x17D,  0x8F,
-                                           0x90,   0x2018, 0x2019, 0x201C, 0x201D, 0x2022, 0x2013, 0x2014,
-                                           0x2DC,  0x2122, 0x161,  0x203A, 0x153,  0x9D,   0x17E,  0x178};
-    for (size_t at = 0; at < size; at++)
-        add_code_point(text, (bytes[at] & 0xE0) == 0x80 ? FROM_0X80[bytes[at] - 0x80] : bytes[at]);
-}
-
-void typed_decode(const char *bytes, size_t size, Text *text) {
-    const unsigned char *b = (const unsigned char *)bytes;
-    bool little = size >= 2 && ((b[0] == 0xFF && b[1] == 0xFE) || (b[0] && !b[1]));
-    bool big = size >= 2 && ((b[0] == 0xFE && b[1] == 0xFF) || (!b[0] && b[1]));
-    if (little || big)
-        decode_utf16(b, size, little, text);
-    else if (is_utf8(b, size))
-        text_append(text, bytes, size);
-    else
-        decode_windows_1252(b, size, text);
-}
-
 size_t typed_space(const char *text) {
     static const char *const SPACES[] = {" ", "\t", "\u00A0", "\u2009", "\u200B", "\u202F", "\u3000", "\uFEFF"};
     for (int i = 0; i < COUNT_OF(SPACES); i++)

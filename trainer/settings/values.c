@@ -1,7 +1,7 @@
 // One value: from what was typed to its field, and back to text.
 #include "env/bars/bars.h"
 #include "env/market/market.h"
-#include "env/time/calendar.h"
+#include "env/time/duration.h"
 #include "trainer/settings/keys.h"
 
 #include <ctype.h>
@@ -10,6 +10,7 @@
 #include <string.h>
 
 enum { WORD_SIZE = sizeof(SettingWORD) };
+enum { BASKET_LEVERAGE = 5 }; // calm instruments, such as bond futures, need it to bear their share of the risk
 
 // The index of `word` in a list with commas, whatever its case; -1 where it is not there.
 static int word_index(const char *list, const char *word) {
@@ -122,6 +123,16 @@ static int read_clock(const Key *key, const char *word, char *field, Error *erro
     return STATUS_OK;
 }
 
+static int read_interval(const Key *key, const char *word, char *field, Error *error) {
+    int64_t seconds = 0;
+    if (word_index("none", word) < 0 && !duration_parse(word, &seconds)) return not_allowed(key, word, error);
+    if (seconds)
+        duration_format(seconds, field);
+    else
+        snprintf(field, WORD_SIZE, "none");
+    return STATUS_OK;
+}
+
 static int read_word(const Key *key, const char *typed, ValueOrigin source, void *field, Error *error) {
     char word[WORD_SIZE];
     bool more = false, prose = key->allowed.form == FORM_TEXT;
@@ -145,6 +156,8 @@ static int read_word(const Key *key, const char *typed, ValueOrigin source, void
             index = word_index(key->allowed.words, flag_index(value) ? "true" : "false");
         if (index >= 0) *(int *)field = index;
         break;
+    case FORM_INTERVAL:
+        return read_interval(key, value, field, error);
     case FORM_DEVICE:
         return read_device(key, value, field, error);
     case FORM_ZONE:
@@ -178,12 +191,36 @@ static int read_names(const char *typed, ValueOrigin source, char *names, size_t
     return STATUS_OK;
 }
 
+// Each is spelt one way, and a list of equal ones as one.
+static int read_counts(const Key *key, char *list, Error *error) {
+    SettingTEXT spelt = "";
+    size_t length = 0, first_length = 0;
+    double first = 0;
+    bool equal = true;
+    for (int i = 0; i < most(names_count(list), 1); i++) {
+        char word[WORD_SIZE];
+        double count = 0;
+        bool percent = false;
+        names_at(list, i, word, sizeof word);
+        if (i == MOST_USER_FEATURES || typed_number(word, true, false, &count, &percent, error) || percent ||
+            !(count >= 0 && count <= 1e6 && count == floor(count)))
+            return not_allowed(key, word, error);
+        length += (size_t)snprintf(spelt + length, sizeof spelt - length, "%s%.0f", i ? "," : "", count);
+        if (!i) first = count;
+        if (!i) first_length = length;
+        equal &= count == first;
+    }
+    snprintf(list, sizeof spelt, "%.*s", (int)(equal ? first_length : length), spelt);
+    return STATUS_OK;
+}
+
 static int read_list(const Key *key, const char *typed, ValueOrigin source, char *field, Error *error) {
     SettingTEXT list = "";
     TRY(key->kind == KIND_PATHS ? paths_read(typed, source, list, sizeof list, error)
                                 : read_names(typed, source, list, sizeof list, error));
     if (key == &SETTING_KEYS[KEY_data_features] && names_count(list) > MOST_USER_FEATURES)
         return REFUSE(error, "it names %d columns, and %d is the most", names_count(list), MOST_USER_FEATURES);
+    if (key->allowed.form == FORM_COUNTS) TRY(read_counts(key, list, error));
     if (key->allowed.form == FORM_PATH && strchr(list, '\n')) return REFUSE(error, "it must be one path, not a list");
     snprintf(field, key->size, "%s", list);
     return STATUS_OK;
@@ -212,6 +249,7 @@ void values_follow(Settings *settings) {
     }
     settings->market.cost_stated |= itemised || settings->market.cost_bps != assumed;
     if (!named[KEY_market_session_zone]) memcpy(settings->market.session_zone, settings->data.timezone, WORD_SIZE);
+    if (!named[KEY_risk_leverage]) settings->risk.leverage = *settings->data.symbols ? BASKET_LEVERAGE : 1;
 }
 
 int value_set(Settings *settings, const Key *key, const char *typed, ValueOrigin source, Error *error) {

@@ -1,19 +1,20 @@
-// A tile on mma.sync, for sm_80 on, in at most 78 KB of shared memory.
+// A tile on mma.sync, for sm_80 on, in at most 90 KB of shared memory.
 //
-// Eight warps split the columns: warp w owns units w and w + 8 of every band. So each weight is used by one warp, and
-// goes from L2 straight into its registers, DEPTH steps ahead and across the ends of layers. A step is 16 units of
+// The warps split the columns: warp w owns units w and w + HALF of every band. So each weight is used by one warp, and
+// goes from L2 straight into its registers, DEPTH steps ahead and across the ends of layers. A step is WIDE units of
 // the stream. The activations lie in shared memory, where all warps read them.
 #pragma once
 #include "kernels/bf16/tile/tile.cuh"
 
-template <int BANDS, int DEPTH> struct MmaTile {
-    static constexpr int THREADS = 256, SLOTS = 2 * BANDS, ROWS = 16 * BANDS;
+template <class Widths, int BANDS, int DEPTH> struct MmaTile : Widths {
+    using Widths::HALF, Widths::WIDE;
+    static constexpr int THREADS = 32 * HALF, SLOTS = 2 * BANDS, ROWS = 16 * BANDS;
     static constexpr bool SHORT_OF_REGISTERS = BANDS > 1;
 
     struct Room {
         Fragment current[BANDS][WIDE][32];
-        BandRoom bands[BANDS];
-        char vectors[VECTOR_BYTES];
+        BandRoom<WIDE> bands[BANDS];
+        char vectors[Widths::VECTOR_BYTES];
     };
 
     Room &room;
@@ -26,16 +27,17 @@ template <int BANDS, int DEPTH> struct MmaTile {
     float accumulators[SLOTS][8];
 
     METHOD MmaTile(Room &shared, const Net &net, Task task)
-        : room(shared), vectors(shared.vectors), first(band_of(net, task, 0, shared.bands)), warp(threadIdx.x / 32),
-          next((const uint32_t *)task.stream + warp * UNIT_WORDS + lane_index()), steps_left(task.units / WIDE) {
+        : room(shared), vectors(shared.vectors), first(band_of<Widths>(net, task, 0, shared.bands)),
+          warp(threadIdx.x / 32), next((const uint32_t *)task.stream + warp * UNIT_WORDS + lane_index()),
+          steps_left(task.units / WIDE) {
         UNROLL
         for (int slot = 0; slot < DEPTH; slot++) fetch(slot);
     }
 
     METHOD Band band(int i) const {
-        return {first.index + i, first.room + i, first.saved + i * SAVED_UNITS * UNIT_WORDS};
+        return {first.index + i, room.bands[i].notes, first.saved + i * Widths::SAVED_UNITS * UNIT_WORDS};
     }
-    METHOD Spot beside(Spot spot) const { return {spot.band, spot.unit + NARROW, spot.slot + BANDS}; }
+    METHOD Spot beside(Spot spot) const { return {spot.band, spot.unit + HALF, spot.slot + BANDS}; }
     METHOD float *sums(Spot spot) { return accumulators[spot.slot]; }
     METHOD Fragment &current(Band of, int unit) { return room.current[of.index - first.index][unit][lane_index()]; }
     METHOD void put(Spot spot, Fragment f) { current(spot.band, spot.unit) = f; }
@@ -43,19 +45,16 @@ template <int BANDS, int DEPTH> struct MmaTile {
     METHOD void sync() { __syncthreads(); }
 
     template <int N, class F> METHOD void each(F f) {
-        if (N < NARROW && warp >= N) return;
+        if (N < HALF && warp >= N) return;
         UNROLL
         for (int slot = 0; slot < (N == WIDE ? SLOTS : BANDS); slot++)
-            f(Spot{band(slot % BANDS), warp + slot / BANDS * NARROW, slot});
+            f(Spot{band(slot % BANDS), warp + slot / BANDS * HALF, slot});
     }
     template <class F> METHOD void each_band(F f) {
         if (warp < BANDS) f(band(warp));
     }
 
-    METHOD void stage(void *to, const void *from, int bytes) {
-        for (int at = threadIdx.x * 16; at < bytes; at += THREADS * 16)
-            copy_async((char *)to + at, (const char *)from + at);
-    }
+    METHOD void stage(void *to, const void *from, int bytes) { copy_by_block<THREADS>(to, from, bytes); }
     METHOD void await_staged() {
         commit_copies();
         await_copies<0>();
@@ -65,7 +64,7 @@ template <int BANDS, int DEPTH> struct MmaTile {
     METHOD void fetch(int slot) {
         if (steps_left-- > 0) {
             weights[slot][0] = load_unit(next);
-            weights[slot][1] = load_unit(next + NARROW * UNIT_WORDS);
+            weights[slot][1] = load_unit(next + HALF * UNIT_WORDS);
         }
         next += WIDE * UNIT_WORDS;
     }
@@ -76,7 +75,8 @@ template <int BANDS, int DEPTH> struct MmaTile {
         for (int i = 0; i < BANDS; i++) {
             if (N == WIDE) {
                 Fragment a = room.current[i][step][lane_index()];
-                mma<F>(accumulators[i], a, b[0]), mma<F>(accumulators[BANDS + i], a, b[1]);
+                mma<F>(accumulators[i], a, b[0]);
+                mma<F>(accumulators[BANDS + i], a, b[1]);
             } else {
                 mma<F>(accumulators[i], room.current[i][2 * step][lane_index()], b[0]);
                 mma<F>(accumulators[i], room.current[i][2 * step + 1][lane_index()], b[1]);
@@ -89,7 +89,7 @@ template <int BANDS, int DEPTH> struct MmaTile {
         if (!SHORT_OF_REGISTERS) each<WIDE>(saved);
         constexpr int STEPS = N * K / WIDE, SPAN = STEPS < 8 ? STEPS : 8;
         each<N>([&](Spot spot) {
-            const uint32_t *b = ((const Biases *)vectors)->units[spot.unit] + lane_index();
+            const uint32_t *b = (const uint32_t *)vectors + spot.unit * UNIT_WORDS + lane_index();
             if (START & FROM_ZERO) widen({}, sums(spot));
             if (START & WITH_BIAS) mma(sums(spot), bias_picker(bias), uint4{b[0], b[32], b[64], b[96]});
         });
@@ -114,21 +114,9 @@ template <int BANDS, int DEPTH> struct MmaTile {
     }
 };
 
-// A block for each of the work's tasks.
-template <class Work, class Tile, int RESIDENT>
-__global__ __launch_bounds__(Tile::THREADS, RESIDENT) void run_on_mma(const __grid_constant__ Work work) {
-    if constexpr (HAS_BF16) {
-        extern __shared__ __align__(128) char shared[];
-        Task task = work.task(blockIdx.x, Tile::ROWS);
-        if (Work::FOLLOWS_UPDATE) await_predecessors();
-        Tile tile(*(typename Tile::Room *)shared, work.net, task);
-        work.run(tile, task);
-    }
-}
-
 template <int BANDS, int DEPTH, int RESIDENT, class Work> void launch_on_mma(Queue *queue, const Work &work) {
-    using Tile = MmaTile<BANDS, DEPTH>;
+    using Tile = MmaTile<typename Work::Widths, BANDS, DEPTH>;
     static_assert(sizeof(typename Tile::Room) <= 99 * 1024, "Ampere and Ada cards allow no more");
-    launch(queue, run_on_mma<Work, Tile, RESIDENT>, work.tasks(Tile::ROWS), Tile::THREADS, sizeof(typename Tile::Room),
+    launch(queue, run_tiles<Work, Tile, RESIDENT>, work.tasks(Tile::ROWS), Tile::THREADS, sizeof(typename Tile::Room),
            work);
 }

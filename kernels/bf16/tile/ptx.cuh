@@ -105,7 +105,17 @@ template <Format F = BF16> DEVICE void mma(float *c, Fragment a, uint32_t b0, ui
 }
 // The same for 16 columns of b.
 template <Format F = BF16> DEVICE void mma(float *c, Fragment a, uint4 b) {
-    mma<F>(c, a, b.x, b.y), mma<F>(c + 4, a, b.z, b.w);
+    mma<F>(c, a, b.x, b.y);
+    mma<F>(c + 4, a, b.z, b.w);
+}
+
+// A unit from shared memory, as it lies.
+DEVICE uint4 load_shared_unit(const void *unit) {
+    uint4 r;
+    asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0,%1,%2,%3}, [%4];"
+                 : "=r"(r.x), "=r"(r.y), "=r"(r.z), "=r"(r.w)
+                 : "r"(shared_address(unit) + 16 * lane_index()));
+    return r;
 }
 
 // Four 8 x 8 blocks from shared memory, each transposed. Lanes 8i to 8i + 7 name the rows of block i.
@@ -122,6 +132,11 @@ DEVICE uint4 load_transposed(const void *row) {
 // instruction.
 DEVICE void copy_async(void *to, const void *from) {
     asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(shared_address(to)), "l"(from) : "memory");
+}
+// A multiple of 16 bytes, by a block or a warpgroup of THREADS.
+template <int THREADS> DEVICE void copy_by_block(void *to, const void *from, int bytes) {
+    for (int at = threadIdx.x % THREADS * 16; at < bytes; at += THREADS * 16)
+        copy_async((char *)to + at, (const char *)from + at);
 }
 DEVICE void commit_copies() { asm volatile("cp.async.commit_group;" ::: "memory"); }
 template <int PENDING> DEVICE void await_copies() { asm volatile("cp.async.wait_group %0;" ::"n"(PENDING) : "memory"); }

@@ -1,19 +1,18 @@
-// What the passes ask of a tile of rows that stays on the chip through all layers. MmaTile and WgmmaTile both offer:
+// What the passes ask of a tile of rows that stays on the chip through all layers. Each kind of tile has its frame's
+// names, and offers:
 //
 //   each<N>(f)          f(Spot) for those of the first N units, in any 16 rows, that this warp owns
 //   each_band(f)        f(Band) for the 16 rows, if any, whose work along a row falls to this warp
-//   sums(spot)          the spot's eight accumulators; beside(spot) is the spot 8 units on
+//   sums(spot)          the spot's eight accumulators; beside(spot) is the spot half a layer on
 //   current(band, unit) the fragments that the next product reads; put(spot, fragment) sets one
 //   multiply<N, K, START, FORMAT>(at, bias, fetch)
 //                       sums[N units] = current[K units] x the stream's next weights, saving `current` from unit `at`
 //   sync()              orders shared memory between the warps that work on the same rows
 //   stage, await_staged copy small vectors into `vectors`
 //
-// Every sum takes its terms in the same order in both, so they give the same bits.
+// Every sum takes its terms in the same order in all kinds, so they give the same bits.
 #pragma once
 #include "kernels/bf16/tile/formats.cuh"
-
-constexpr int VECTOR_BYTES = 12416;
 
 // Whether a product adds to the accumulators, and whether it adds a bias.
 enum Start { ONWARD = 0, FROM_ZERO = 1, WITH_BIAS = 2, FROM_BIAS = FROM_ZERO | WITH_BIAS };
@@ -25,19 +24,19 @@ DEVICE Fragment bias_picker(int product) {
 }
 
 // A band's room in shared memory.
-struct BandRoom {
-    Fragment kept[WIDE][32]; // a second set of activations, such as the residual
+template <int WIDE> struct BandRoom {
     uint4 notes[16];         // for each row
+    Fragment kept[WIDE][32]; // a second set of activations, such as the residual
 };
 
 // 16 rows.
 struct Band {
-    int index; // in the pass
-    BandRoom *room;
+    int index;       // in the pass
+    uint4 *notes;    // the start of its BandRoom
     uint32_t *saved; // this lane's word of the band's first unit
 
     METHOD int top_row() const { return index * 16 + lane_index() / 4; } // this lane also has the row 8 below
-    METHOD Fragment &kept(int unit) const { return room->kept[unit][lane_index()]; }
+    METHOD Fragment &kept(int unit) const { return notes[16 + unit * 32 + lane_index()]; }
     METHOD Fragment load(int unit) const {
         const uint32_t *from = saved + unit * UNIT_WORDS;
         return {__ldcs(from), __ldcs(from + 32), __ldcs(from + 64), __ldcs(from + 96)};
@@ -64,10 +63,10 @@ struct Task {
     int units; // in the stream
 };
 
-DEVICE Band band_of(const Net &net, Task task, int offset, BandRoom *room) {
+template <class F> DEVICE Band band_of(const Net &net, Task task, int offset, BandRoom<F::WIDE> *room) {
     int index = task.first_band + offset;
-    uint32_t *saved = (uint32_t *)IN_RUN(&net, packed.saved, task.run) + (size_t)index * SAVED_UNITS * UNIT_WORDS;
-    return {index, room, saved + lane_index()};
+    uint32_t *saved = (uint32_t *)IN_RUN(&net, packed.saved, task.run) + (size_t)index * F::SAVED_UNITS * UNIT_WORDS;
+    return {index, room->notes, saved + lane_index()};
 }
 
 // This lane's four columns of a unit of a vector, laid out as accumulators.
@@ -104,7 +103,7 @@ struct NoFetch {
 // A whole layer's product, and under it a fetch of the units that are needed right after.
 template <Start START, class Tile>
 DEVICE void multiply_and_fetch(Tile &tile, int save_at, Fetched<Tile> &fetched, int first) {
-    tile.template multiply<WIDE, WIDE, START>(
+    tile.template multiply<Tile::WIDE, Tile::WIDE, START>(
         save_at, ZERO_BIAS, [&](Spot spot) { fetched.slots[spot.slot] = spot.band.load(first + spot.unit); });
 }
 
@@ -125,7 +124,10 @@ template <Format F = BF16> DEVICE Fragment through_elu(const float *slope, Fragm
 template <Format F> struct RowSquares {
     float top[4] = {}, bottom[4] = {};
 
-    METHOD void add(Fragment f) { mma<F>(top, f, f.x, f.z), mma<F>(bottom, f, f.y, f.w); }
+    METHOD void add(Fragment f) {
+        mma<F>(top, f, f.x, f.z);
+        mma<F>(bottom, f, f.y, f.w);
+    }
     // Of this lane's two rows.
     METHOD float2 totals() const {
         int g = lane_index() / 4, holder = 4 * g + g / 2;
@@ -140,4 +142,16 @@ DEVICE float band_total(float top, float bottom) {
     UNROLL
     for (int gap = 4; gap < 32; gap *= 2) total += __shfl_xor_sync(~0U, total, gap);
     return total;
+}
+
+// A block for each of the work's tasks.
+template <class Work, class Tile, int RESIDENT>
+__global__ __launch_bounds__(Tile::THREADS, RESIDENT) void run_tiles(const __grid_constant__ Work work) {
+    if constexpr (HAS_BF16) {
+        extern __shared__ __align__(128) char shared[];
+        Task task = work.task(blockIdx.x, Tile::ROWS);
+        if (Work::FOLLOWS_UPDATE) await_predecessors();
+        Tile tile(*(typename Tile::Room *)shared, work.net, task);
+        work.run(tile, task);
+    }
 }

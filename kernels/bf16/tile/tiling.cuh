@@ -1,6 +1,7 @@
 // Picks the tile for a launch. No bit depends on the choice.
 #pragma once
 #include "kernels/bf16/tile/mma.cuh"
+#include "kernels/bf16/tile/resident.cuh"
 #include "kernels/bf16/tile/wgmma.cuh"
 
 // How many tiles of `height` cover a pass.
@@ -11,13 +12,25 @@ __host__ __device__ inline int tiles_over(int rows, int height) {
 // A tile takes about as long as its weights take to arrive, so the lowest one that keeps the launch to about one wave
 // of blocks is the fastest.
 template <class Work> void launch_tiles(Queue *queue, const Work &work, bool hopper) {
+    constexpr int WIDTH = Work::Widths::WIDTH;
     int wave = queue->processors;
-    if (work.tasks(16) <= (hopper ? wave : 2 * wave))
-        launch_on_mma<1, 8, 1>(queue, work);
-    else if (!hopper)
-        launch_on_mma<4, 2, 2>(queue, work);
-    else if (work.tasks(64) <= wave)
-        launch_on_wgmma<1>(queue, work);
-    else
-        launch_on_wgmma<2>(queue, work);
+    if constexpr (WIDTH == 64) {
+        launch_resident<8, 3>(queue, work);
+    } else if constexpr (WIDTH == 128) {
+        if (work.tasks(16) <= 2 * wave)
+            launch_on_mma<1, 8, 1>(queue, work);
+        else
+            launch_on_mma<4, 2, 4>(queue, work);
+    } else if constexpr (WIDTH == 256) {
+        if (work.tasks(16) <= (hopper ? wave : 2 * wave))
+            launch_on_mma<1, 8, 1>(queue, work);
+        else if (!hopper)
+            launch_on_mma<4, 2, 2>(queue, work);
+        else if (work.tasks(64) <= wave)
+            launch_on_wgmma<1>(queue, work);
+        else
+            launch_on_wgmma<2>(queue, work);
+    } else {
+        launch_on_mma<2, 4, 1>(queue, work);
+    }
 }

@@ -7,9 +7,10 @@
 #include "kernels/bf16/tile/hopper.cuh"
 #include "kernels/bf16/tile/tile.cuh"
 
-template <int GROUPS> struct WgmmaTile {
+template <class Widths, int GROUPS> struct WgmmaTile : Widths {
+    using Widths::HALF, Widths::WIDE;
     // A ring of eight chunks holds a whole product, by which the second group lags.
-    static constexpr int STAGES = 8, CHUNK_UNITS = 32, CHUNK_BYTES = CHUNK_UNITS * UNIT_BYTES;
+    static constexpr int STAGES = 8, CHUNK_UNITS = 2 * WIDE, CHUNK_BYTES = CHUNK_UNITS * UNIT_BYTES;
     static constexpr int WORKERS = 128 * GROUPS, THREADS = WORKERS + (GROUPS == 1 ? 32 : 128);
     static constexpr int SLOTS = WIDE, ROWS = 64 * GROUPS;
     static constexpr bool SHORT_OF_REGISTERS = false;
@@ -17,8 +18,8 @@ template <int GROUPS> struct WgmmaTile {
 
     struct Room {
         char ring[STAGES][CHUNK_BYTES];
-        BandRoom bands[4 * GROUPS];
-        char vectors[GROUPS][VECTOR_BYTES];
+        BandRoom<WIDE> bands[4 * GROUPS];
+        char vectors[GROUPS][Widths::VECTOR_BYTES];
         RingBarriers<STAGES> barriers;
     };
 
@@ -31,10 +32,10 @@ template <int GROUPS> struct WgmmaTile {
     float accumulators[WIDE * 8];
 
     METHOD WgmmaTile(Room &shared, const Net &net, Task task, int warp, uint32_t &chunks)
-        : room(shared), vectors(shared.vectors[warp / 4]), band(band_of(net, task, warp, shared.bands + warp)),
+        : room(shared), vectors(shared.vectors[warp / 4]), band(band_of<Widths>(net, task, warp, shared.bands + warp)),
           group(warp / 4), chunk(chunks) {}
 
-    METHOD Spot beside(Spot spot) const { return {band, spot.unit + NARROW, spot.slot + NARROW}; }
+    METHOD Spot beside(Spot spot) const { return {band, spot.unit + HALF, spot.slot + HALF}; }
     METHOD float *sums(Spot spot) { return accumulators + 8 * spot.slot; }
     METHOD Fragment &current(Band, int unit) { return fragments[unit]; }
     METHOD void put(Spot spot, Fragment f) { fragments[spot.slot] = f; }
@@ -47,10 +48,7 @@ template <int GROUPS> struct WgmmaTile {
     template <class F> METHOD void each_band(F f) { f(band); }
 
     METHOD void sync_group() { asm volatile("bar.sync %0, 128;" ::"r"(GROUP_BARRIER + group) : "memory"); }
-    METHOD void stage(void *to, const void *from, int bytes) {
-        for (int at = threadIdx.x % 128 * 16; at < bytes; at += 128 * 16)
-            copy_async((char *)to + at, (const char *)from + at);
-    }
+    METHOD void stage(void *to, const void *from, int bytes) { copy_by_block<128>(to, from, bytes); }
     METHOD void await_staged() {
         commit_copies();
         await_copies<0>();
@@ -134,10 +132,10 @@ template <class Tile, class Work> DEVICE void feed_ring(typename Tile::Room &roo
 }
 
 template <class Work, int GROUPS>
-__global__ __launch_bounds__(WgmmaTile<GROUPS>::THREADS, 1) void run_on_wgmma(const __grid_constant__ Work work,
-                                                                              int tasks) {
+__global__ __launch_bounds__(WgmmaTile<typename Work::Widths, GROUPS>::THREADS,
+                             1) void run_on_wgmma(const __grid_constant__ Work work, int tasks) {
     if constexpr (HAS_WGMMA) {
-        using Tile = WgmmaTile<GROUPS>;
+        using Tile = WgmmaTile<typename Work::Widths, GROUPS>;
         extern __shared__ __align__(128) char shared[];
         auto &room = *(typename Tile::Room *)shared;
         int warp = __shfl_sync(~0U, threadIdx.x / 32, 0); // so that the compiler knows it for uniform
@@ -162,7 +160,7 @@ __global__ __launch_bounds__(WgmmaTile<GROUPS>::THREADS, 1) void run_on_wgmma(co
 }
 
 template <int GROUPS, class Work> void launch_on_wgmma(Queue *queue, const Work &work) {
-    using Tile = WgmmaTile<GROUPS>;
+    using Tile = WgmmaTile<typename Work::Widths, GROUPS>;
     int tasks = work.tasks(Tile::ROWS), blocks = (int)divide_up(tasks, divide_up(tasks, queue->processors));
     launch(queue, run_on_wgmma<Work, GROUPS>, blocks, Tile::THREADS, sizeof(typename Tile::Room), work, tasks);
 }

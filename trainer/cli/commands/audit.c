@@ -13,7 +13,9 @@ typedef struct {
     const char *settings;
 } Case;
 
-#define SHORT "data.bars=6000 train.steps_per_epoch=8 train.replay_steps=5 train.episode_bars=12 train.epsilon_steps=8 "
+#define SHORT                                                                                                          \
+    "network.width=256 data.bars=6000 train.steps_per_epoch=8 train.replay_steps=5 train.episode_bars=12 "             \
+    "train.epsilon_steps=8 "
 #define COSTLY                                                                                                         \
     "market.lot=10 market.commission=0.002 market.slippage=0.001 market.cost_bps=0.2 market.funding_long=5 "           \
     "market.funding_short=-2 risk.leverage=20 risk.max_drawdown=0.02 "
@@ -27,10 +29,20 @@ static const Case CASES[] = {
     {"widths", CHECK_STAGES, true, 2, 5, true,
      SHORT COSTLY
      "train.envs=70 train.batch=600 network.width=192 network.aux_h1=64 network.aux_h2=320 network.aux_head=64"},
+    {"narrow", CHECK_STAGES, true, 3, 16, true,
+     SHORT "network.width=64 train.envs=300 train.batch=1100 data.symbols=A,B,C"},
+    {"slim", CHECK_STAGES, false, 1, 0, true, SHORT "network.width=128 train.envs=37 train.batch=203"},
+    {"slim, tall", CHECK_STAGES, false, 2, 70, true, SHORT "network.width=128 train.envs=999 train.batch=2101"},
+    {"widest", CHECK_STAGES, false, 1, 5, true, SHORT "network.width=512 train.envs=70 train.batch=1100"},
     {"default", CHECK_STAGES, false, 1, 0, false, "data.bars=100000"},
     {"odd batch", CHECK_STAGES, false, 1, 0, false, "data.bars=100000 train.batch=4001"},
     {"3 epochs", CHECK_TRAINING, true, 2, 0, false,
      SHORT COSTLY "run.epochs=3 train.steps_per_epoch=32 train.envs=100 train.batch=300"},
+    {"basket", CHECK_TRAINING, false, 2, 3, false,
+     SHORT COSTLY
+     "run.epochs=3 network.width=64 train.envs=100 train.batch=300 data.symbols=A,B,C train.settle_steps=8"},
+    {"narrow runs", CHECK_REPEATS, false, 16, 9, false,
+     SHORT "network.width=64 run.epochs=2 train.envs=1100 train.batch=1000"},
     {"3 runs", CHECK_REPEATS, true, 3, 9, false, SHORT "run.epochs=2 train.envs=200 train.batch=500"},
     {"crowded", CHECK_REPEATS, false, 2, 0, false, SHORT "run.epochs=2 train.envs=5000 train.batch=9000"},
     {"16 runs", CHECK_REPEATS, false, 16, 0, false,
@@ -40,7 +52,7 @@ static const Case CASES[] = {
 // In fp32, in bf16, and on Hopper with the portable bf16 kernels too.
 static int check_paths(const Case *which, const Trial *trial, const char *device, AuditTable *table, Error *error) {
     Placement best;
-    TRY(engine_place(&best, device, PRECISION_AUTO, 0, trial_net(trial), error));
+    TRY(engine_place(&best, device, PRECISION_AUTO, 0, settings_net(&trial->settings), error));
     int paths = best.precision != PRECISION_BF16 || which->check == CHECK_TRAINING ? 1
                 : best.hopper && which->check == CHECK_STAGES                      ? 3
                                                                                    : 2;

@@ -3,6 +3,7 @@
 #include "trainer/audit/trial.h"
 #include "trainer/cli/commands/commands.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 enum { WARM_EPOCHS = 2, TIMED_EPOCHS = 7, STAGE_REPEATS = 31 };
@@ -13,10 +14,11 @@ typedef struct {
 } BenchShape;
 
 static const BenchShape SHAPES[] = {
-    {"small", "train.envs=256 train.batch=256", 1},
-    {"standard", "train.envs=4096 train.batch=4096", 1},
-    {"large", "train.envs=16384 train.batch=16384", 1},
-    {"sweep", "train.envs=1024 train.batch=1024", 16},
+    {"small", "network.width=256 train.envs=256 train.batch=256", 1},
+    {"standard", "network.width=256 train.envs=4096 train.batch=4096", 1},
+    {"large", "network.width=256 train.envs=16384 train.batch=16384", 1},
+    {"sweep", "network.width=256 train.envs=1024 train.batch=1024", 16},
+    {"narrow", "network.width=64 train.envs=1024 train.batch=1024", 64},
 };
 
 static int ascending(const void *a, const void *b) { return sign_of(*(const double *)a - *(const double *)b); }
@@ -129,7 +131,7 @@ int command_bench(const Arguments *arguments, Error *error) {
     Words named = arguments->shapes;
     for (int i = 0; i < named.count; i++)
         if (!find_shape(named.items[i]))
-            return REFUSE(error, "--shape %s: the shapes are small, standard, large and sweep", named.items[i]);
+            return REFUSE(error, "--shape %s: the shapes are small, standard, large, sweep and narrow", named.items[i]);
     bool on_gpu = true; // unasked, a CPU takes the first shape alone: the others would take it an hour
     for (int i = 0; named.count ? i < named.count : on_gpu && i < COUNT_OF(SHAPES); i++) {
         const BenchShape *shape = named.count ? find_shape(named.items[i]) : &SHAPES[i];

@@ -75,7 +75,7 @@ static int bar_of_flag(const Evaluation *evaluation, const char *flag, const cha
 
 static int refuse_empty_range(const Evaluation *evaluation, Error *error) {
     const Market *market = &evaluation->dataset.market;
-    int64_t earliest = evaluation->dataset.warmup + 1;
+    int64_t earliest = evaluation->dataset.warmups[0] + 1;
     char first[TIME_TEXT], last[TIME_TEXT];
     if (earliest >= market->bars)
         return REFUSE(error, "there are %lld bars, and the first %lld only warm the features (data.warmup_bars)",
@@ -104,7 +104,7 @@ static int choose_range(Evaluation *evaluation, Error *error) {
     if (arguments->to) TRY(bar_of_flag(evaluation, "--to", arguments->to, &range.end, error));
     if (arguments->to && !arguments->from && range.end <= range.begin) range.begin = 0;
 
-    int64_t earliest = evaluation->dataset.warmup + 1;
+    int64_t earliest = evaluation->dataset.warmups[0] + 1;
     evaluation->range = (Range){most(range.begin, earliest), range.end};
     if (evaluation->range.begin >= range.end) return refuse_empty_range(evaluation, error);
     char time[TIME_TEXT];
@@ -147,7 +147,7 @@ static int write_summary(const Evaluation *evaluation, double seconds, Error *er
     const Policy *policy = &evaluation->policy;
     Text text = {0};
     Json json = {.text = &text};
-    json_object(&json, NULL);
+    json_begin_object(&json, NULL);
     json_string(&json, "format", "isv-trainer-eval");
     json_integer(&json, "format_version", SUMMARY_VERSION);
     json_string(&json, "version", TRAINER_VERSION);
@@ -159,11 +159,11 @@ static int write_summary(const Evaluation *evaluation, double seconds, Error *er
     json_hash(&json, "policy_hash", policy->hash);
     json_integer(&json, "best_epoch", policy->epoch);
     json_number(&json, "validation_t", policy->validation_t);
-    json_object(&json, "overlap");
+    json_begin_object(&json, "overlap");
     json_integer(&json, "train", evaluation->trained_on);
     json_integer(&json, "validation", evaluation->chosen_on);
     json_end(&json);
-    json_object(&json, "timings");
+    json_begin_object(&json, "timings");
     json_number(&json, "read", evaluation->dataset.read_seconds);
     json_number(&json, "features", evaluation->dataset.feature_seconds);
     json_number(&json, "test", seconds);
@@ -199,7 +199,7 @@ static int evaluate_on_bars(Evaluation *evaluation, Error *error) {
     notes_print(&dataset->notes, "note");
     TRY(choose_range(evaluation, error));
     if (dataset->hash != policy->data_hash)
-        policy_warn_of_interval(policy, market_interval(&dataset->market, evaluation->range.end));
+        policy_warn_of_interval(policy, dataset_interval(dataset, evaluation->range.end));
     evaluation->trained_on = warn_of_overlap(evaluation, policy->train, "trained");
     evaluation->chosen_on = warn_of_overlap(evaluation, policy->validation, "chosen");
 
@@ -217,7 +217,7 @@ static int evaluate_on_bars(Evaluation *evaluation, Error *error) {
 static int evaluate(Evaluation *evaluation, Error *error) {
     TRY(choose_settings(evaluation, error));
     TRY(check_folder(evaluation->arguments, error));
-    int status = dataset_load(&evaluation->policy.settings, &evaluation->dataset, error);
+    int status = dataset_load(&evaluation->policy.settings, NULL, &evaluation->dataset, error);
     if (status && evaluation->same_source) error_prefix(error, "the run's own bars (--data names others)");
     TRY(status);
     status = evaluate_on_bars(evaluation, error);

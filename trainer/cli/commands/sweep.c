@@ -1,5 +1,6 @@
 // trainer sweep: checks every run of this shard, and then trains those that are missing, in batches.
 #include "trainer/sweep/sweep.h"
+#include "trainer/fold/plan.h"
 #include "trainer/run/batch.h"
 
 #include <stdlib.h>
@@ -58,7 +59,7 @@ static int batch_capacity(const Shard *shard, int run, const Fold *fold, Placeme
     MemoryPlan plan;
     job_settings(shard, run, &settings);
     TRY(settings_place(&settings, placement, error));
-    EngineShape shape = settings_engine_shape(&settings, 1, fold->spec.validation.end - fold->spec.validation.begin);
+    EngineShape shape = settings_engine_shape(&settings, 1, &fold->spec);
     TRY(engine_plan(&plan, placement, &shape, &shard->dataset.market, error));
     size_t each = plan.run + plan.snapshot;
     if (plan.market + each > plan.available)
@@ -146,7 +147,7 @@ static int size_batch(Shard *shard, int first, Fold *fold, Placement *placement,
     const Point *point = sweep_point(&shard->sweep, first);
     if (shard->market != point->market) {
         drop_market(shard);
-        TRY(dataset_load(&point->settings, &shard->dataset, error));
+        TRY(dataset_load(&point->settings, NULL, &shard->dataset, error));
         shard->market = point->market;
         shard->timings.read = shard->dataset.read_seconds;
         shard->timings.features = shard->dataset.feature_seconds;
@@ -252,7 +253,11 @@ static int describe(Shard *shard, Error *error) {
         TRY(size_batch(shard, first, &fold, &placement, &capacity, error));
         EACH_OWN_RUN (run, &shard->sweep) count += count < capacity && can_join(shard, first, run);
         job_settings(shard, first, &settings);
-        TRY(fold_describe(&settings, &shard->dataset, &fold, &placement, count, stdout, error));
+        Text text = {0};
+        int status = fold_describe(&settings, &shard->dataset, &fold, &placement, count, &text, error);
+        if (text.data) fputs(text.data, stdout);
+        text_free(&text);
+        TRY(status);
     }
     printf("\nRuns to train: %d of the sweep's %d\n", count_pending(shard), shard->sweep.run_count);
     EACH_OWN_RUN (run, &shard->sweep) {

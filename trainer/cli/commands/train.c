@@ -1,5 +1,6 @@
 // trainer --config F: one run, from the bars to the summary.
 #include "trainer/cli/commands/commands.h"
+#include "trainer/fold/plan.h"
 #include "trainer/run/batch.h"
 
 // runs/CONFIG-seed-S, where CONFIG is the file's name without its folder and extension.
@@ -33,8 +34,11 @@ static int load_and_train(Run *run, bool dry_run, Timings timings, Error *error)
     int status = run_prepare(run, &dataset, error);
     if (!status) {
         notes_print(&run->fold.warnings, "warning");
-        status = dry_run ? fold_describe(&run->settings, &dataset, &run->fold, &placement, 1, stdout, error)
+        Text text = {0};
+        status = dry_run ? fold_describe(&run->settings, &dataset, &run->fold, &placement, 1, &text, error)
                          : train(run, &placement, timings, error);
+        if (text.data) fputs(text.data, stdout);
+        text_free(&text);
     }
     dataset_free(&dataset);
     return status;

@@ -1,0 +1,200 @@
+#include "env/market/portfolio.h"
+
+#include "env/time/calendar.h"
+
+#include <stdlib.h>
+
+// An instrument that has had no bar for this many days, and for this many of its own bars, may have ended.
+enum { SILENT_DAYS = 14, SILENT_BARS = 3 };
+
+// Where risk.leverage binds, a new position takes this share of its limit, so that it is not cut at the first rise.
+static const double HEADROOM = 0.9;
+
+int portfolio_insert(Portfolio *portfolio, int at, const Rules *rules, Error *error) {
+    Holding *holdings = realloc(portfolio->holdings, (size_t)(portfolio->count + 1) * sizeof *holdings);
+    if (!holdings) return FAIL(error, "out of memory for a portfolio of %d instruments", portfolio->count + 1);
+    memmove(holdings + at + 1, holdings + at, (size_t)(portfolio->count - at) * sizeof *holdings);
+    holdings[at] = (Holding){.rules = *rules, .account = account_open(rules), .order = {.action = ACTION_FLAT}};
+    portfolio->holdings = holdings;
+    portfolio->count++;
+    return STATUS_OK;
+}
+
+void portfolio_free(Portfolio *portfolio) {
+    free(portfolio->holdings);
+    *portfolio = (Portfolio){0};
+}
+
+double portfolio_equity(const Portfolio *portfolio) {
+    double pnl = 0;
+    for (int i = 0; i < portfolio->count; i++) pnl += portfolio->holdings[i].pnl;
+    return portfolio->rules.capital + pnl;
+}
+
+double portfolio_position_value(const Portfolio *portfolio, int instrument) {
+    const Holding *holding = &portfolio->holdings[instrument];
+    return holding->account.units * holding->latest.close * holding->rules.multiplier;
+}
+
+double portfolio_closing_fee(const Portfolio *portfolio, int instrument) {
+    const Holding *holding = &portfolio->holdings[instrument];
+    return fabs(holding->account.units) * quote_fee(&holding->rules, &holding->latest, holding->latest.close);
+}
+
+// Against the others' latest time, so that a closing of the whole market ends no instrument.
+static bool is_silent(const Portfolio *portfolio, const Holding *holding) {
+    return portfolio->time - holding->latest.time >
+           most((int64_t)SILENT_DAYS * SECONDS_A_DAY, SILENT_BARS * holding->gap);
+}
+
+static bool shares_risk(const Portfolio *portfolio, const Holding *holding) {
+    return holding->ready && !is_silent(portfolio, holding);
+}
+
+static void settle_equity(Portfolio *portfolio) {
+    const PortfolioRules *rules = &portfolio->rules;
+    double equity = portfolio_equity(portfolio);
+    for (int i = 0; i < portfolio->count; i++)
+        if (is_silent(portfolio, &portfolio->holdings[i])) equity -= portfolio_closing_fee(portfolio, i);
+    portfolio->equity = equity;
+    portfolio->highest = max_of(portfolio->highest, equity);
+    if (!portfolio->halted)
+        portfolio->halted = halt_reason(rules->capital, rules->ruin, rules->max_drawdown, portfolio->highest, equity);
+}
+
+// The limits add up to the leverage, so that no choice of sides can pass it.
+static void share_out_risk(Portfolio *portfolio) {
+    const PortfolioRules *rules = &portfolio->rules;
+    int sharing = 0;
+    double gross = 0; // of positions that each have a volatility of 1
+    for (const Holding *holding = portfolio->holdings; holding < portfolio->holdings + portfolio->count; holding++) {
+        if (!shares_risk(portfolio, holding)) continue;
+        sharing++;
+        gross += 1 / (double)holding->latest.volatility;
+    }
+    double most_each = rules->leverage / gross;
+    double each =
+        min_of(rules->target_volatility / joint_volatility(sharing, rules->correlation), HEADROOM * most_each);
+    for (Holding *holding = portfolio->holdings; holding < portfolio->holdings + portfolio->count; holding++) {
+        bool shares = shares_risk(portfolio, holding);
+        holding->weight = shares ? each / (double)holding->latest.volatility : 0;
+        holding->limit = shares ? most_each / (double)holding->latest.volatility : 0;
+    }
+}
+
+Fill portfolio_fill(Portfolio *portfolio, const Isv *isv, int instrument, const Quote *quote, bool ready) {
+    if (!portfolio->bars || quote->time > portfolio->time) {
+        settle_equity(portfolio);
+        share_out_risk(portfolio);
+        portfolio->time = quote->time;
+    }
+    portfolio->bars++;
+
+    Holding *holding = &portfolio->holdings[instrument];
+    Fill fill = {.action = ACTION_FLAT};
+    if (holding->bars++) {
+        holding->account.equity = portfolio->equity;
+        fill = account_fill(&holding->rules, isv, &holding->account, &holding->latest, quote, holding->order);
+        holding->pnl += fill.pnl;
+        holding->gap = quote->time - holding->latest.time;
+    }
+    holding->latest = *quote;
+    holding->ready = ready;
+    holding->order = (Order){ACTION_HOLD, FORCED_NOT, holding->account.units};
+    return fill;
+}
+
+static double units_on_side(const Portfolio *portfolio, const Holding *holding, int side) {
+    const Rules *rules = &holding->rules;
+    if (rules->units > 0) return side * rules->units;
+    double whole = portfolio->equity / (holding->latest.close * rules->multiplier); // units that the equity buys
+    double size = holding->weight * whole;
+    if (rules->lot > 0) size = floor(size / rules->lot) * rules->lot;
+    if (!(size > 0)) return 0;
+    double units = rebalanced(rules, holding->account.units, side * size);
+    return fabs(units) > holding->limit * whole ? side * size : units;
+}
+
+Order portfolio_order(Portfolio *portfolio, int instrument, Order wish) {
+    Holding *holding = &portfolio->holdings[instrument];
+    Order order = {ACTION_FLAT, (Forced)portfolio->halted, 0};
+    if (!order.forced) order = wish;
+    if (order.units != 0) {
+        order.units = units_on_side(portfolio, holding, sign_of(order.units));
+        if (order.units == 0) order = (Order){ACTION_FLAT, holding->weight > 0 ? FORCED_LOT : FORCED_NOT, 0};
+    }
+    holding->order = order;
+    return order;
+}
+
+// X(array type, name)
+#define PORTFOLIO_FIELDS(X)                                                                                            \
+    X(ARRAY_I64, bars)                                                                                                 \
+    X(ARRAY_I64, time)                                                                                                 \
+    X(ARRAY_F64, equity)                                                                                               \
+    X(ARRAY_F64, highest)                                                                                              \
+    X(ARRAY_I64, halted)
+
+// A Holding is saved as a row of doubles, which hold each of these exactly. X(C type, member)
+#define HOLDING_FIELDS(X)                                                                                              \
+    X(int64_t, latest.time)                                                                                            \
+    X(double, latest.open)                                                                                             \
+    X(double, latest.close)                                                                                            \
+    X(double, latest.level)                                                                                            \
+    X(double, latest.sigma)                                                                                            \
+    X(int32_t, latest.roll)                                                                                            \
+    X(int32_t, latest.shut)                                                                                            \
+    X(float, latest.volatility)                                                                                        \
+    X(float, latest.spread)                                                                                            \
+    X(float, latest.funding)                                                                                           \
+    X(uint16_t, latest.marks)                                                                                          \
+    X(int, order.action)                                                                                               \
+    X(Forced, order.forced)                                                                                            \
+    X(double, order.units)                                                                                             \
+    X(int64_t, bars)                                                                                                   \
+    X(int64_t, gap)                                                                                                    \
+    X(double, pnl)                                                                                                     \
+    X(bool, ready)                                                                                                     \
+    X(double, weight)                                                                                                  \
+    X(double, limit)                                                                                                   \
+    ACCOUNT_FIELDS(IN_ACCOUNT)
+#define IN_ACCOUNT(type, array_type, name) X(type, account.name)
+
+// NOLINTNEXTLINE(bugprone-macro-parentheses): a term of a sum
+#define X(type, member) +1
+enum { HOLDING_COLUMNS = HOLDING_FIELDS(X) };
+#undef X
+
+int portfolio_export(const Portfolio *portfolio, const char *group, ArrayList *list, Error *error) {
+#define X(type, name) TRY(arrays_add(list, group, #name, scalar_of(type), &portfolio->name, error));
+    PORTFOLIO_FIELDS(X)
+#undef X
+    TRY(arrays_add(list, group, "holdings", matrix_of(ARRAY_F64, portfolio->count, HOLDING_COLUMNS), NULL, error));
+    double *cell = list->items[list->count - 1].data;
+    for (const Holding *holding = portfolio->holdings; holding < portfolio->holdings + portfolio->count; holding++) {
+#define X(type, member) *cell++ = (double)holding->member;
+        HOLDING_FIELDS(X)
+#undef X
+    }
+    return STATUS_OK;
+}
+
+static bool is_reason(int64_t forced) { return forced >= 0 && forced < FORCED_REASONS; }
+
+int portfolio_import(Portfolio *portfolio, const char *group, const ArrayList *list, Error *error) {
+#define X(type, name) TRY(arrays_read(list, group, #name, scalar_of(type), &portfolio->name, error));
+    PORTFOLIO_FIELDS(X)
+#undef X
+    const void *saved = NULL;
+    TRY(arrays_view(list, group, "holdings", matrix_of(ARRAY_F64, portfolio->count, HOLDING_COLUMNS), &saved, error));
+    const double *cell = saved;
+    bool sound = is_reason(portfolio->halted);
+    for (Holding *holding = portfolio->holdings; holding < portfolio->holdings + portfolio->count; holding++) {
+#define X(type, member) holding->member = (type)*cell++;
+        HOLDING_FIELDS(X)
+#undef X
+        sound =
+            sound && holding->order.action >= 0 && holding->order.action < ACTIONS && is_reason(holding->order.forced);
+    }
+    return sound ? STATUS_OK : REFUSE(error, "the portfolio's state is damaged");
+}

@@ -1,0 +1,92 @@
+// The learner's controllers: its rates, the penalty that makes each input earn its weights, and the charge for holding.
+// docs/learner.md gives the reasons. Everything counts in steps, so a run that is given more epochs is the longer run.
+#pragma once
+#include "isv/blend.h"
+#include "kernels/net/optimiser.h"
+
+// Over the inputs.
+typedef struct {
+    float largest; // size among the market's inputs
+    int32_t alive[FAMILIES];
+} InputSums;
+
+RULE InputSums input_sums_merge(InputSums a, InputSums b) {
+    a.largest = b.largest > a.largest ? b.largest : a.largest;
+    for (int family = 0; family < FAMILIES; family++) a.alive[family] += b.alive[family];
+    return a;
+}
+
+// An input's size is the root mean square of its weights in the encoder. One that has earned none still jitters, at a
+// size of rate / (2 x penalty); it is alive where it stands well clear of that.
+RULE InputSums weigh_input(const Isv *isv, const LearnerSettings *learner, int input, float size) {
+    InputSums sums = {0, {0, 0, 0}};
+    int family = learner->family[input];
+    float penalty = (float)(isv->slot[ISV_INPUT_PENALTY].value * learner->t_step) * learner->crowding[input];
+    bool alive = !(penalty > 0) || size * penalty > (float)(learner->lab[0] * isv->slot[ISV_LEARNING_RATE].value);
+    if (family < FAMILY_ACCOUNT) sums.largest = size;
+    for (int other = 0; other < FAMILIES; other++) sums.alive[other] = alive && other == family;
+    return sums;
+}
+
+// What each input's order follows from.
+typedef struct {
+    float rate, tau;
+    float pull[FAMILIES]; // by how much a step draws an input's size toward zero
+    float relief;         // for each unit of size
+} Guidance;
+
+// Among many inputs of which few count, the best of the useless ones has a high t. Where many count, less is asked.
+RULE double family_threshold(const LearnerSettings *learner, int family, int alive) {
+    double all = learner->family_size[family];
+    if (family == FAMILY_ACCOUNT) return learner->lab[8];
+    if (all < 2) return 1;
+    double share = (1 + exact_log(all / (double)most(alive, 1))) / (1 + exact_log(56));
+    return exact_exp(learner->lab[1] * exact_log(share));
+}
+
+// After `step` steps, for the next one.
+RULE Guidance produce_learner(Isv *isv, const IsvSettings *settings, int64_t step, const InputSums *sums) {
+    const LearnerSettings *learner = &settings->learner;
+    double t = (double)step, rate = learner->learning_rate, tau = learner->tau, ramp = 1;
+    if (learner->settle_steps > 0) {
+        double late = max_of(t / learner->settle_steps, 1);
+        double share = learner->lab[2] > 0 ? exact_exp(-learner->lab[2] * exact_log(late)) : 2 - late;
+        rate *= max_of(share, learner->least_rate);
+        tau = min_of(tau, learner->lab[3] / t);
+        ramp = min_of(t / learner->lab[4], 1);
+    }
+    isv_observe(isv, settings, ISV_LEARNING_RATE, rate);
+    isv_observe(isv, settings, ISV_TARGET_RATE, tau);
+    isv_observe(isv, settings, ISV_INPUT_PENALTY, learner->threshold * ramp);
+    isv_observe(isv, settings, ISV_INPUTS_ALIVE, sums->alive[FAMILY_BUILTIN] + sums->alive[FAMILY_USER]);
+    isv_observe(isv, settings, ISV_HOLDING_CHARGE, learner->holding_charge * min_of(t / learner->lab[6], 1));
+
+    Guidance guidance;
+    rate = isv->slot[ISV_LEARNING_RATE].value;
+    guidance.rate = (float)rate;
+    guidance.tau = (float)isv->slot[ISV_TARGET_RATE].value;
+    double pull = rate * isv->slot[ISV_INPUT_PENALTY].value * learner->t_step;
+    for (int family = 0; family < FAMILIES; family++)
+        guidance.pull[family] = (float)(pull * family_threshold(learner, family, sums->alive[family]));
+    guidance.relief = sums->largest > 0 ? (float)learner->lab[5] / sums->largest : 0;
+    return guidance;
+}
+
+// A group lasso in Adam's units, which eases for the inputs that have proved themselves.
+RULE float input_keep(const LearnerSettings *learner, const Guidance *guidance, int input, float size) {
+    int family = learner->family[input];
+    if (family == FAMILY_EXEMPT) return 1;
+    float pull = guidance->pull[family] * learner->crowding[input] / (1 + guidance->relief * size);
+    return !(pull > 0) ? 1 : pull < size ? 1 - pull / size : 0;
+}
+
+// For the first step, before any controller has run.
+RULE Orders first_orders(const IsvSettings *settings) {
+    Orders orders;
+    bool rate_pinned = settings->pinned[ISV_LEARNING_RATE], tau_pinned = settings->pinned[ISV_TARGET_RATE];
+    orders.rate = (float)(rate_pinned ? settings->pin[ISV_LEARNING_RATE] : settings->learner.learning_rate);
+    orders.tau = (float)(tau_pinned ? settings->pin[ISV_TARGET_RATE] : settings->learner.tau);
+    orders.padding[0] = orders.padding[1] = 0;
+    for (int input = 0; input < MOST_INPUTS; input++) orders.keep[input] = 1;
+    return orders;
+}

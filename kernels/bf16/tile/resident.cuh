@@ -1,0 +1,74 @@
+// A tile on mma.sync for the narrowest frame, whose whole stream of weights fits in shared memory.
+//
+//              stream, copied once        each warp
+//     block    [ encoder | grn1 | ... ]   16 rows x all 64 columns, in registers from layer to layer
+//
+// After the copy no warp waits for another, so the warps of three blocks hide each other's epilogues.
+#pragma once
+#include "kernels/bf16/tile/tile.cuh"
+
+template <class Widths, int WARPS> struct ResidentTile : Widths {
+    using Widths::HALF, Widths::WIDE;
+    static constexpr int THREADS = 32 * WARPS, SLOTS = WIDE, ROWS = 16 * WARPS;
+    static constexpr bool SHORT_OF_REGISTERS = false;
+
+    // The stream follows it.
+    struct Room {
+        BandRoom<WIDE> bands[WARPS];
+        char vectors[Widths::VECTOR_BYTES];
+    };
+
+    char *vectors;
+    const char *weights; // of the next product
+    Band band;
+    Fragment fragments[WIDE];
+    float accumulators[WIDE][8];
+
+    METHOD ResidentTile(Room &room, const Net &net, Task task)
+        : vectors(room.vectors), weights((const char *)(&room + 1)),
+          band(band_of<Widths>(net, task, threadIdx.x / 32, room.bands + threadIdx.x / 32)) {
+        stage(&room + 1, task.stream, task.units * UNIT_BYTES);
+    }
+
+    METHOD Spot beside(Spot spot) const { return {band, spot.unit + HALF, spot.slot + HALF}; }
+    METHOD float *sums(Spot spot) { return accumulators[spot.slot]; }
+    METHOD Fragment &current(Band, int unit) { return fragments[unit]; }
+    METHOD void put(Spot spot, Fragment f) { fragments[spot.slot] = f; }
+    METHOD void sync() { __syncwarp(); }
+
+    template <int N, class F> METHOD void each(F f) {
+        UNROLL
+        for (int unit = 0; unit < N; unit++) f(Spot{band, unit, unit});
+    }
+    template <class F> METHOD void each_band(F f) { f(band); }
+
+    METHOD void stage(void *to, const void *from, int bytes) { copy_by_block<THREADS>(to, from, bytes); }
+    METHOD void await_staged() {
+        commit_copies();
+        await_copies<0>();
+        __syncthreads();
+    }
+
+    template <int N, int K, Start START, Format F = BF16, class Fetch = NoFetch>
+    METHOD void multiply(int save_at, int bias = ZERO_BIAS, Fetch saved = {}) {
+        each<WIDE>(saved);
+        if (save_at != NOT_SAVED) each<K>([&](Spot spot) { band.save(save_at + spot.unit, fragments[spot.slot]); });
+        each<N>([&](Spot spot) {
+            if (START & FROM_ZERO) widen({}, sums(spot));
+            if (START & WITH_BIAS)
+                mma(sums(spot), bias_picker(bias), load_shared_unit(vectors + spot.unit * UNIT_BYTES));
+        });
+        UNROLL
+        for (int k = 0; k < K; k++)
+            each<N>([&](Spot spot) {
+                mma<F>(sums(spot), fragments[k], load_shared_unit(weights + (k * N + spot.unit) * UNIT_BYTES));
+            });
+        weights += N * K * UNIT_BYTES;
+    }
+};
+
+template <int WARPS, int RESIDENT, class Work> void launch_resident(Queue *queue, const Work &work) {
+    using Tile = ResidentTile<typename Work::Widths, WARPS>;
+    launch(queue, run_tiles<Work, Tile, RESIDENT>, work.tasks(Tile::ROWS), Tile::THREADS,
+           sizeof(typename Tile::Room) + work.most_units() * UNIT_BYTES, work);
+}

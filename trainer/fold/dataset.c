@@ -1,0 +1,211 @@
+#include "trainer/fold/dataset.h"
+
+#include "base/system/system.h"
+
+#include <stdlib.h>
+
+static int read_files(const Settings *settings, Bars *bars, Error *error) {
+    SettingPATHS paths;
+    const char *files[sizeof paths / 2];
+    int count = 0;
+    memcpy(paths, settings->data.file, sizeof paths);
+    for (char *path = paths; path;) {
+        files[count++] = path;
+        if ((path = strchr(path, '\n'))) *path++ = 0;
+    }
+    ReadOptions options = settings_read_options(settings);
+    return bars_read(files, count, &options, bars, error);
+}
+
+static int load_bars(const Settings *settings, Bars *bars, Error *error) {
+    if (*settings->data.file) return read_files(settings, bars, error);
+    if (!settings->data.synthetic)
+        return REFUSE(error, "there are no bars: set data.file to a file of them, or data.synthetic to trend or null");
+    const char *kind = settings->data.synthetic == SETTING_SYNTHETIC_TREND ? "trend" : "null";
+    return bars_synthesise(kind, settings->data.bars, bars, error);
+}
+
+static const char *symbol_of(const Dataset *dataset, const Settings *settings, int instrument) {
+    return dataset->basket ? dataset->instruments[instrument].symbol : settings->data.symbol;
+}
+
+static int load_terms(Dataset *dataset, const Settings *settings, const char *stored, Error *error) {
+    if (!*settings->market.instruments) return STATUS_OK;
+    if (!dataset->basket && !*settings->data.symbol)
+        return REFUSE(error, "market.instruments has a row for each symbol: name yours in data.symbols or data.symbol");
+    TRY(stored ? terms_parse(&dataset->terms, stored, error)
+               : terms_read(&dataset->terms, settings->market.instruments, error));
+    Text missing = {0};
+    int count = 0;
+    for (int i = 0; i < dataset->count; i++)
+        if (terms_row(&dataset->terms, symbol_of(dataset, settings, i)) < 0 && count++ < 40)
+            text_printf(&missing, "%s%s", count > 1 ? ", " : "", symbol_of(dataset, settings, i));
+    if (count)
+        notes_add(&dataset->notes,
+                  "market.instruments has no row for %d symbol%s, which take%s [market]'s values: %s%s", count,
+                  count > 1 ? "s" : "", count > 1 ? "" : "s", missing.data ? missing.data : "",
+                  count > 40 ? " and others" : "");
+    text_free(&missing);
+    return STATUS_OK;
+}
+
+// An instrument's options point into this.
+typedef struct {
+    SettingWORD session, zone;
+} OwnHours;
+
+static int build_market(Dataset *dataset, const Settings *settings, const Bars *bars, Error *error) {
+    size_t count = (size_t)dataset->count;
+    Settings own = *settings;
+    FeatureOptions *options = calloc(count, sizeof *options);
+    OwnHours *hours = calloc(count, sizeof *hours);
+    dataset->warmups = calloc(count, sizeof *dataset->warmups);
+    int status =
+        options && hours && dataset->warmups ? STATUS_OK : FAIL(error, "out of memory for %zu instruments", count);
+    for (int i = 0; !status && i < dataset->count; i++) {
+        status = terms_apply(&dataset->terms, symbol_of(dataset, settings, i), settings, &own, error);
+        options[i] = settings_feature_options(&own);
+        options[i].session = memcpy(hours[i].session, own.market.session, sizeof hours->session);
+        options[i].session_zone = memcpy(hours[i].zone, own.market.session_zone, sizeof hours->zone);
+        dataset->warmups[i] = market_warmup(&dataset->instruments[i], &options[i], settings->data.warmup_bars);
+    }
+    if (!status) status = market_build(bars, options, settings_threads(settings), &dataset->market, error);
+    free(options);
+    free(hours);
+    return status;
+}
+
+typedef struct {
+    int64_t time, bar;
+} TimedBar;
+
+static int by_time(const void *first, const void *second) {
+    const TimedBar *a = first, *b = second;
+    return a->time != b->time ? (a->time > b->time) - (a->time < b->time) : (a->bar > b->bar) - (a->bar < b->bar);
+}
+
+static int order_by_time(Dataset *dataset, Error *error) {
+    size_t bars = (size_t)dataset->market.bars;
+    TimedBar *timed = malloc(bars * sizeof *timed);
+    dataset->order = malloc(bars * sizeof *dataset->order);
+    if (timed && dataset->order) {
+        for (size_t bar = 0; bar < bars; bar++) timed[bar] = (TimedBar){dataset->market.quotes[bar].time, (int64_t)bar};
+        qsort(timed, bars, sizeof *timed, by_time);
+        for (size_t i = 0; i < bars; i++) dataset->order[i] = (int32_t)timed[i].bar;
+    }
+    int status = timed && dataset->order ? STATUS_OK : FAIL(error, "out of memory for the order of %zu bars", bars);
+    free(timed);
+    return status;
+}
+
+static int list_times(Dataset *dataset, Error *error) {
+    if (dataset->basket) TRY(order_by_time(dataset, error));
+    dataset->times = malloc((size_t)dataset->market.bars * sizeof *dataset->times);
+    if (!dataset->times) return FAIL(error, "out of memory for the bars' times");
+    for (int64_t i = 0; i < dataset->market.bars; i++) {
+        int64_t time = dataset->market.quotes[dataset->order ? dataset->order[i] : i].time;
+        if (!dataset->steps || time != dataset->times[dataset->steps - 1]) dataset->times[dataset->steps++] = time;
+    }
+    return STATUS_OK;
+}
+
+int dataset_build(const Settings *settings, const char *terms, Bars *bars, Dataset *dataset, Error *error) {
+    double start = system_seconds();
+    *dataset = (Dataset){.basket = bars->basket,
+                         .count = bars->instrument_count,
+                         .instruments = bars->instruments,
+                         .hash = bars_hash(bars),
+                         .date_order = bars->date_order,
+                         .averaged = bars->averaged,
+                         .notes = bars->notes};
+    int status = load_terms(dataset, settings, terms, error);
+    if (!status) status = build_market(dataset, settings, bars, error);
+    if (!status) status = list_times(dataset, error);
+    bars->instruments = NULL;
+    if (status) dataset_free(dataset);
+    dataset->feature_seconds = system_seconds() - start;
+    return status;
+}
+
+int dataset_load(const Settings *settings, const char *terms, Dataset *dataset, Error *error) {
+    memset(dataset, 0, sizeof *dataset);
+    double start = system_seconds();
+    Bars bars;
+    TRY(load_bars(settings, &bars, error));
+    double seconds = system_seconds() - start;
+    int status = dataset_build(settings, terms, &bars, dataset, error);
+    bars_free(&bars);
+    dataset->read_seconds = seconds;
+    return status;
+}
+
+void dataset_free(Dataset *dataset) {
+    market_free(&dataset->market);
+    terms_free(&dataset->terms);
+    free(dataset->instruments);
+    free(dataset->warmups);
+    free(dataset->times);
+    free(dataset->order);
+    memset(dataset, 0, sizeof *dataset);
+}
+
+int64_t dataset_step_at(const Dataset *dataset, int64_t time) {
+    int64_t low = 0;
+    for (int64_t high = dataset->steps; low < high;) {
+        int64_t middle = low + (high - low) / 2;
+        if (dataset->times[middle] < time)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+int64_t dataset_first_decision(const Dataset *dataset) {
+    if (!dataset->basket) return dataset->warmups[0];
+    int64_t first = dataset->steps;
+    for (int i = 0; i < dataset->count; i++)
+        if (dataset->warmups[i] < dataset->instruments[i].bars.end)
+            first = least(first, dataset_step_at(dataset, dataset->market.quotes[dataset->warmups[i]].time));
+    return first;
+}
+
+static int64_t bar_at_step(const Dataset *dataset, Range bars, int64_t step) {
+    return step < dataset->steps ? market_bar_at(&dataset->market, bars, dataset->times[step]) : bars.end;
+}
+
+Range dataset_bars(const Dataset *dataset, int instrument, Range steps) {
+    Range bars = dataset->instruments[instrument].bars;
+    return (Range){bar_at_step(dataset, bars, steps.begin), bar_at_step(dataset, bars, steps.end)};
+}
+
+int64_t dataset_interval(const Dataset *dataset, int64_t end) {
+    Range longest = {0, 0};
+    for (int i = 0; i < dataset->count; i++) {
+        Range bars = dataset_bars(dataset, i, (Range){0, end});
+        if (range_length(bars) > range_length(longest)) longest = bars;
+    }
+    return market_interval(&dataset->market, longest);
+}
+
+Period dataset_period(const Dataset *dataset, Range steps) {
+    return range_length(steps) ? (Period){dataset->times[steps.begin], dataset->times[steps.end - 1]} : (Period){0, -1};
+}
+
+int dataset_rules(const Dataset *dataset, const Settings *settings, Rules **rules, bool *stated, Error *error) {
+    Settings own = *settings;
+    *rules = calloc((size_t)dataset->count, sizeof **rules);
+    if (!*rules) return FAIL(error, "out of memory for %d instruments", dataset->count);
+    if (stated) *stated = true;
+    for (int i = 0; i < dataset->count; i++) {
+        int status = terms_apply(&dataset->terms, symbol_of(dataset, settings, i), settings, &own, error);
+        if (status) {
+            free(*rules);
+            *rules = NULL;
+            return status;
+        }
+        (*rules)[i] = settings_rules(&own);
+        if (stated) *stated &= own.market.cost_stated;
+    }
+    return STATUS_OK;
+}

@@ -1,0 +1,49 @@
+// What follows from the keys of SCOPE_MARKET, and so serves every run that agrees on those.
+#pragma once
+#include "trainer/fold/forms.h"
+#include "trainer/fold/terms.h"
+
+// Folds are cut by date. A step is an index into `times`, and for one instrument it is the bar's.
+typedef struct {
+    Market market;
+    bool basket;
+    int count;
+    Instrument *instruments; // [count]
+    int64_t *warmups;        // [count]: each one's first bar that may be decided on
+    int64_t *times;          // [steps]: every time that any bar has, rising
+    int64_t steps;
+    int32_t *order; // [market.bars]: a basket's bars by time, and then by instrument
+    Terms terms;
+    uint64_t hash; // bars_hash
+    DateOrder date_order;
+    bool averaged;
+    Notes notes; // what the reader mended or doubts
+    double read_seconds, feature_seconds;
+} Dataset;
+
+// Reads data.file or makes data.synthetic, and refuses settings with neither. `terms` is the text of a stored table
+// that stands for market.instruments, or NULL. After a failure there is nothing to free.
+int dataset_load(const Settings *settings, const char *terms, Dataset *dataset, Error *error);
+// The same from bars that have been read. It takes over their instruments.
+int dataset_build(const Settings *settings, const char *terms, Bars *bars, Dataset *dataset, Error *error);
+void dataset_free(Dataset *dataset);
+
+// The first step at `time` or later.
+int64_t dataset_step_at(const Dataset *dataset, int64_t time);
+// The first step at which any instrument may be decided on.
+int64_t dataset_first_decision(const Dataset *dataset);
+// An instrument's bars at those steps.
+Range dataset_bars(const Dataset *dataset, int instrument, Range steps);
+// The commonest gap in seconds between the bars before step `end`, of the instrument that has most.
+int64_t dataset_interval(const Dataset *dataset, int64_t end);
+
+// The times of a range's first and last steps. `last` is before `first` where the range is empty.
+typedef struct {
+    int64_t first, last;
+} Period;
+
+Period dataset_period(const Dataset *dataset, Range steps);
+
+// Each instrument's rules, as settings_rules gives them, for the caller to free. `stated`, unless it is NULL, tells
+// whether the user gave the costs of all.
+int dataset_rules(const Dataset *dataset, const Settings *settings, Rules **rules, bool *stated, Error *error);
