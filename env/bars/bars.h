@@ -2,6 +2,7 @@
 #pragma once
 #include "base/error.h"
 #include "base/notes.h"
+#include "env/time/zone.h"
 
 enum { MOST_BARS = 50000000, MOST_LINE_BYTES = 65536, MOST_INSTRUMENTS = 20000, SYMBOL_BYTES = 64 };
 
@@ -38,14 +39,23 @@ typedef struct {
 } Bars;
 
 typedef enum { DECIMAL_AUTO, DECIMAL_POINT, DECIMAL_COMMA } DecimalMark;
+typedef enum { ADJUST_AUTO, ADJUST_NEVER, ADJUST_ALWAYS } Adjusting;
+typedef enum { STAMP_AUTO, STAMP_START, STAMP_END } StampSide;
+typedef enum { DATES_AUTO, DATES_CALENDAR, DATES_TRADING } DateKind;
 
-// The [data] settings of the same names; {0} is their defaults. NULL and "" are alike, and lists have commas.
+// The [data] and [market] settings of the same names; {0} is their defaults. NULL and "" are alike, and lists have
+// commas.
 typedef struct {
     const char *symbol, *columns, *timezone, *features;
+    const char *symbols, *carry_forward, *interval, *session_zone, *spread_column, *funding_column;
     DateOrder date_order;
     DecimalMark decimal;
     double price_scale; // 0 stands for 1
-    bool adjust;
+    Adjusting adjust;
+    StampSide stamp;
+    DateKind dates;
+    bool first_release; // data.reader = 1
+    int threads;        // 0 for all that the process may use
 } ReadOptions;
 
 // Reads and joins the files, each a path or a glob. After a failure there is nothing to free.
@@ -70,16 +80,9 @@ char *names_at(const char *list, int index, char *name, size_t size);
 // The place of a name in the list, in any letter case; -1 where it is not there.
 int names_find(const char *list, const char *name);
 
-// Bars as they arrive, oldest first. It returns each one as soon as its line ends, so it decides the file's form
-// from the lines up to the first bar alone, and refuses what only later lines could settle.
-typedef struct BarStream BarStream;
+// Whether data.carry_forward covers that one of data.features.
+bool column_is_carried(const ReadOptions *options, int column);
 
-// `path` is NULL for standard input. It and the options' texts must outlast the stream. Nothing is read yet.
-int bar_stream_open(const char *path, const ReadOptions *options, BarStream **stream, Error *error);
-// Waits for the next bar, or sets `*ended`. `columns` takes the user's, with NaN for leading empty cells.
-int bar_stream_next(BarStream *stream, Bar *bar, double *columns, bool *ended, Error *error);
-// Has bar_stream_next call `idle` whenever the input has run dry, before it waits for more.
-void bar_stream_when_idle(BarStream *stream, int (*idle)(void *context, Error *error), void *context);
-// What has been mended so far.
-void bar_stream_notes(const BarStream *stream, Notes *notes);
-void bar_stream_close(BarStream *stream);
+// A date with an optional time and offset, in any unambiguous form that a bar file may have, or an epoch. One without
+// an offset is read in `zone`, or in UTC where that is NULL.
+int time_parse(const char *text, const Zone *zone, int64_t *time, Error *error);

@@ -23,6 +23,12 @@ int names_find(const char *list, const char *name) {
     return -1;
 }
 
+bool column_is_carried(const ReadOptions *options, int column) {
+    char name[256];
+    return names_find(options->carry_forward, "all") >= 0 ||
+           names_find(options->carry_forward, names_at(options->features, column, name, sizeof name)) >= 0;
+}
+
 int reading_begin(BarReading *reading, const ReadOptions *options, Error *error) {
     reading->options = *options;
     if (options->price_scale == 0) reading->options.price_scale = 1;

@@ -1,4 +1,5 @@
 // Bars from a pipe, one at a time.
+#include "env/bars/stream.h"
 #include "env/bars/times.h"
 
 #include <stdlib.h>
@@ -15,7 +16,9 @@ struct BarStream {
     double columns[];        // [RECENT_BARS][reading.user], likewise
 };
 
-int bar_stream_open(const char *path, const ReadOptions *options, BarStream **stream, Error *error) {
+int bar_stream_open(const char *path, const ReadOptions *options, StreamOptions feed, BarStream **stream,
+                    Error *error) {
+    (void)feed;
     size_t user = (size_t)least(names_count(options->features), MOST_USER_FEATURES);
     BarStream *made = calloc(1, sizeof *made + RECENT_BARS * user * sizeof(double));
     if (!made) return FAIL(error, "out of memory for reading bars");
@@ -78,7 +81,7 @@ static int check_repeat(BarStream *stream, const Bar *bar, const double *columns
     return REFUSE_AT(place, error, "there are several symbols at once: %s. Choose one with data.symbol", list);
 }
 
-int bar_stream_next(BarStream *stream, Bar *bar, double *columns, bool *ended, Error *error) {
+static int next_bar(BarStream *stream, Bar *bar, double *columns, bool *ended, Error *error) {
     Origin origin;
     const Bar *last = stream->count ? bar_at(stream, stream->count - 1) : NULL;
     for (;;) {
@@ -93,6 +96,15 @@ int bar_stream_next(BarStream *stream, Bar *bar, double *columns, bool *ended, E
                    stream->table->place, error));
     for (int i = 0; i < stream->reading.user; i++) columns_at(stream, stream->count)[i] = columns[i];
     stream->recent[stream->count++ % RECENT_BARS] = *bar;
+    return STATUS_OK;
+}
+
+int bar_stream_next(BarStream *stream, Arrival *arrival, double *columns, Error *error) {
+    bool ended = false;
+    *arrival = (Arrival){.extra = {NAN, NAN, NAN, NAN}};
+    TRY(next_bar(stream, &arrival->bar, columns, &ended, error));
+    arrival->kind = ended ? ARRIVED_END : ARRIVED_BAR;
+    arrival->line = stream->table->place.line;
     return STATUS_OK;
 }
 

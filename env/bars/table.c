@@ -242,7 +242,7 @@ static int read_volume(BarTable *table, double *volume, Error *error) {
 
 static int adjust(BarTable *table, double *prices, Error *error) {
     double adjusted = NAN, close = prices[ROLE_CLOSE];
-    bool wanted = table->reading->options.adjust;
+    bool wanted = table->reading->options.adjust == ADJUST_ALWAYS;
     int status = read_optional(table, "adjusted close", role_cell(table, ROLE_ADJUSTED), &adjusted, error);
     if (wanted && status) return status;
     if (wanted && !(adjusted > 0))

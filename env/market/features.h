@@ -4,7 +4,7 @@
 #include "base/arrays.h"
 #include "env/bars/bars.h"
 #include "env/market/market.h"
-#include "env/time/calendar.h"
+#include "env/time/hours.h"
 
 typedef struct {
     bool builtin;                       // data.builtin_features

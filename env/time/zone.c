@@ -1,5 +1,5 @@
 // Time zones, from the system's TZif files (RFC 8536). The C library would read them only through the process's TZ.
-#include "env/time/calendar.h"
+#include "env/time/zone.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,4 +1,5 @@
-#include "env/time/calendar.h"
+#include "env/bars/bars.h"
+#include "env/time/hours.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

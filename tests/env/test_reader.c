@@ -1,6 +1,6 @@
 // What the command line cannot show of the bar reader: the bits of its numbers, and its patience on a pipe.
-#include "env/bars/bars.h"
 #include "env/bars/csv/number.h"
+#include "env/bars/stream.h"
 #include "kernels/maths/random.h"
 
 #include <setjmp.h>
@@ -62,7 +62,7 @@ typedef struct {
 static void open_feed(Feed *feed, const ReadOptions *options) {
     assert_int_equal(pipe(feed->ends), 0);
     snprintf(feed->path, sizeof feed->path, "/dev/fd/%d", feed->ends[0]);
-    assert_int_equal(bar_stream_open(feed->path, options, &feed->stream, &error), STATUS_OK);
+    assert_int_equal(bar_stream_open(feed->path, options, (StreamOptions){0}, &feed->stream, &error), STATUS_OK);
 }
 
 // The pipe stays open, so a reader that wanted one byte more would hang until the alarm.
@@ -70,7 +70,10 @@ static int send_text(Feed *feed, const char *text) {
     assert_int_equal(write(feed->ends[1], text, strlen(text)), strlen(text));
     bool ended = false;
     alarm(60);
-    int status = bar_stream_next(feed->stream, &feed->bar, &feed->column, &ended, &error);
+    Arrival arrival;
+    int status = bar_stream_next(feed->stream, &arrival, &feed->column, &error);
+    feed->bar = arrival.bar;
+    ended = arrival.kind == ARRIVED_END;
     alarm(0);
     assert_false(ended);
     return status;

@@ -5,6 +5,7 @@
 static const double BASKET_VOLATILITY = 0.1;
 
 ReadOptions settings_read_options(const Settings *settings) {
+    static const Adjusting ADJUSTING[] = {ADJUST_NEVER, ADJUST_ALWAYS, ADJUST_AUTO}; // as the setting lists them
     return (ReadOptions){.symbol = settings->data.symbol,
                          .columns = settings->data.columns,
                          .timezone = settings->data.timezone,
@@ -12,7 +13,17 @@ ReadOptions settings_read_options(const Settings *settings) {
                          .date_order = (DateOrder)settings->data.date_order,
                          .decimal = (DecimalMark)settings->data.decimal,
                          .price_scale = settings->data.price_scale,
-                         .adjust = settings->data.adjust};
+                         .adjust = ADJUSTING[settings->data.adjust],
+                         .stamp = (StampSide)settings->data.stamp,
+                         .dates = (DateKind)settings->data.dates,
+                         .symbols = settings->data.symbols,
+                         .carry_forward = settings->data.carry_forward,
+                         .interval = settings->data.interval,
+                         .session_zone = settings->market.session_zone,
+                         .spread_column = settings->market.spread_column,
+                         .funding_column = settings->market.funding_column,
+                         .first_release = settings->data.reader == 1,
+                         .threads = (int)settings->run.threads};
 }
 
 FeatureOptions settings_feature_options(const Settings *settings) {

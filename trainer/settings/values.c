@@ -2,6 +2,7 @@
 #include "env/bars/bars.h"
 #include "env/market/market.h"
 #include "env/time/duration.h"
+#include "env/time/hours.h"
 #include "trainer/settings/keys.h"
 
 #include <ctype.h>

@@ -286,7 +286,8 @@ static int find_columns(const Sample *sample, const ReadOptions *options, Header
         mends_describe(mends, MEND_SIDE, place, "those of '%s'", shown(header->names[column[ROLE_OPEN]]).text);
     if (given(options->symbol) && !chosen && column[ROLE_SYMBOL] == NO_COLUMN)
         mends_describe(mends, MEND_UNUSED, place, "data.symbol");
-    if (options->adjust && column[ROLE_ADJUSTED] == NO_COLUMN) mends_describe(mends, MEND_UNUSED, place, "data.adjust");
+    if (options->adjust == ADJUST_ALWAYS && column[ROLE_ADJUSTED] == NO_COLUMN)
+        mends_describe(mends, MEND_UNUSED, place, "data.adjust");
     return STATUS_OK;
 }
 

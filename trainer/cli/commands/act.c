@@ -1,6 +1,7 @@
 // trainer act: a decision for each bar on standard input.
 #include "base/system/system.h"
 #include "base/text/text.h"
+#include "env/bars/stream.h"
 #include "trainer/cli/commands/commands.h"
 #include "trainer/policy/paper.h"
 #include "trainer/sweep/winner.h"
@@ -87,12 +88,11 @@ static int take_all_bars(Act *act, Error *error) {
     puts("time,action,units,equity,forced");
     TRY(flush_output(error));
     while (!system_stop_signal()) {
-        Bar bar;
+        Arrival arrival;
         double columns[MOST_USER_FEATURES];
-        bool ended = false;
-        TRY(bar_stream_next(act->stream, &bar, columns, &ended, error));
-        if (ended) return STATUS_OK;
-        TRY(take_bar(act, &bar, columns, error));
+        TRY(bar_stream_next(act->stream, &arrival, columns, error));
+        if (arrival.kind != ARRIVED_BAR) return arrival.kind == ARRIVED_END ? STATUS_OK : STATUS_BAD_INPUT;
+        TRY(take_bar(act, &arrival.bar, columns, error));
     }
     error_set(error, "stopped by a signal");
     return STATUS_SIGNAL + system_stop_signal();
@@ -113,7 +113,7 @@ static void print_closing_notes(const Act *act) {
 
 static int serve(Act *act, Error *error) {
     ReadOptions options = settings_read_options(&act->paper.policy->settings);
-    TRY(bar_stream_open(NULL, &options, &act->stream, error));
+    TRY(bar_stream_open(NULL, &options, (StreamOptions){0}, &act->stream, error));
     bar_stream_when_idle(act->stream, use_pause, act);
     if (act->state) system_catch_signals();
     int status = take_all_bars(act, error);

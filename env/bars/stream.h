@@ -1,0 +1,41 @@
+// Bars as they arrive. Each is given as soon as its line ends, so the feed's form is decided from the lines up to the
+// first bar alone.
+#pragma once
+#include "env/bars/bars.h"
+
+enum { MOST_EXTRA_COLUMNS = 4 };
+
+// {0} is allowed.
+typedef struct {
+    const char *extra;   // the names of more columns of numbers, which the feed need not have
+    int64_t bar_seconds; // where times mark the bars' ends: their length, until a shorter gap shows another
+} StreamOptions;
+
+typedef enum {
+    ARRIVED_BAR,
+    ARRIVED_FAULT, // a line that is no bar was passed over. The Error has its place and cause, and the stream goes on
+    ARRIVED_END,
+} ArrivalKind;
+
+typedef struct {
+    ArrivalKind kind;
+    uint32_t line;
+    Bar bar;
+    char symbol[SYMBOL_BYTES];        // "" where the feed has none. A basket's are compared in any letter case
+    double extra[MOST_EXTRA_COLUMNS]; // NaN for an empty cell or a missing column
+} Arrival;
+
+typedef struct BarStream BarStream;
+
+// `path` is NULL for standard input. It and the options' texts must outlast the stream. Nothing is read yet.
+int bar_stream_open(const char *path, const ReadOptions *options, StreamOptions feed, BarStream **stream, Error *error);
+// Waits for what comes next. It fails only where it cannot go on: the input breaks, or its form cannot be told.
+// Exact repeats of recent bars, and symbols that the options leave out, are passed over. The caller judges late,
+// revised and far-future bars, bad prints and empty cells (NaN in `columns`), and applies data.carry_forward and
+// data.interval, since it alone has a memory that outlasts the process.
+int bar_stream_next(BarStream *stream, Arrival *arrival, double *columns, Error *error);
+// Has bar_stream_next call `idle` whenever the input has run dry, before it waits for more.
+void bar_stream_when_idle(BarStream *stream, int (*idle)(void *context, Error *error), void *context);
+// What has been mended so far.
+void bar_stream_notes(const BarStream *stream, Notes *notes);
+void bar_stream_close(BarStream *stream);
