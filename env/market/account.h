@@ -258,15 +258,19 @@ RULE Fill account_step(const Rules *rules, const Isv *isv, Account *account, con
     return account_fill(rules, isv, account, now, next, account_order(rules, isv, account, now, action));
 }
 
-// account_step for an account that outlives episodes. As in training, the sizing's memory starts afresh every
+// After each fill of an account that outlives episodes. As in training, the sizing's memory starts afresh every
 // `episode_bars`; the position and the equity carry on.
+RULE void account_age(const Rules *rules, Account *account) {
+    if (account->age < rules->episode_bars) return;
+    account->age = account->wins = account->losses = 0;
+    account->sum_wins = account->sum_losses = account->deepest = 0;
+    if (account->equity > 0) account->peak = account->equity;
+}
+
+// account_step for such an account.
 RULE Fill account_carry_on(const Rules *rules, const Isv *isv, Account *account, const Quote *now, const Quote *next,
                            int action) {
     Fill fill = account_step(rules, isv, account, now, next, action);
-    if (account->age >= rules->episode_bars) {
-        account->age = account->wins = account->losses = 0;
-        account->sum_wins = account->sum_losses = account->deepest = 0;
-        if (account->equity > 0) account->peak = account->equity;
-    }
+    account_age(rules, account);
     return fill;
 }
