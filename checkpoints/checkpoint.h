@@ -6,15 +6,23 @@
 #include "base/arrays.h"
 
 // Covers the container and the arrays of every kind. Raise it where an older program would misread a newer file.
-enum { CHECKPOINT_VERSION = 1 };
+enum { CHECKPOINT_VERSION = 2 };
+
+// What a file says of itself.
+typedef struct {
+    int version;
+    char kind[64];
+} CheckpointLabels;
 
 // `kind` says what the file is for, such as "last", "best" or "act-state". A failure leaves the old file as it was.
 int checkpoint_write(const char *path, const char *kind, const ArrayList *arrays, Error *error);
 // Fills an empty list, in no set order. Refuses, with the path and the cause, a file that is missing, truncated,
 // corrupted, foreign, newer or of another kind; a NULL `kind` takes any. After a failure there is nothing to free.
 int checkpoint_read(const char *path, const char *kind, ArrayList *arrays, Error *error);
-// As checkpoint_read, but only the arrays whose names start with `prefix`, and so without the checksum over them all.
-int checkpoint_peek(const char *path, const char *kind, const char *prefix, ArrayList *arrays, Error *error);
+// As checkpoint_read, but only the arrays whose names start with `prefix`. The checksum covers them all, so it counts
+// only where that is empty. `labels` may be NULL.
+int checkpoint_peek(const char *path, const char *kind, const char *prefix, ArrayList *arrays, CheckpointLabels *labels,
+                    Error *error);
 
 // Of the names, shapes and bits of the arrays whose names start with `prefix`, in whatever order they are listed.
 uint64_t checkpoint_hash(const ArrayList *arrays, const char *prefix);

@@ -5,12 +5,13 @@
 #include <errno.h>
 #include <string.h>
 
-enum { LABEL_BYTES = 64, MOST_ARRAYS = 65536 };
+enum { LABEL_BYTES = sizeof(CheckpointLabels){0}.kind, MOST_ARRAYS = 65536 };
 
 typedef struct {
     const char *prefix;
     ArrayList *arrays;
     hsize_t room; // nothing is compressed, so all the arrays together fit in the file
+    CheckpointLabels labels;
     bool has_checksum;
     uint64_t checksum;
     int status;
@@ -36,7 +37,7 @@ static bool read_label(hid_t file, const char *name, char label[LABEL_BYTES]) {
     return done;
 }
 
-static int check_labels(hid_t file, const char *kind, Error *error) {
+static int check_labels(hid_t file, const char *kind, CheckpointLabels *labels, Error *error) {
     char label[LABEL_BYTES] = "";
     int64_t version = 0;
     if (H5Aexists(file, "format") < 0) return corrupted(error);
@@ -50,6 +51,8 @@ static int check_labels(hid_t file, const char *kind, Error *error) {
     if (!read_label(file, "kind", label)) return REFUSE(error, "the file is corrupted (it has no valid kind)");
     if (kind && strcmp(label, kind) != 0)
         return REFUSE(error, "this is a checkpoint of the kind '%s', where '%s' is needed", label, kind);
+    labels->version = (int)version;
+    memcpy(labels->kind, label, sizeof label);
     return STATUS_OK;
 }
 
@@ -129,7 +132,7 @@ static herr_t visit(hid_t root, const char *name, const H5L_info_t *link, void *
 }
 
 static int read_contents(ArrayWalk *reading, hid_t file, const char *kind) {
-    TRY(check_labels(file, kind, reading->error));
+    TRY(check_labels(file, kind, &reading->labels, reading->error));
     reading->has_checksum = H5Aexists(file, "checksum") != 0;
     if (reading->has_checksum && !read_attribute(file, "checksum", H5T_NATIVE_UINT64, &reading->checksum))
         return corrupted(reading->error);
@@ -166,7 +169,8 @@ static int check_signature(const char *path, Error *error) {
     return size < sizeof start ? REFUSE(error, "the file is truncated") : STATUS_OK;
 }
 
-int checkpoint_peek(const char *path, const char *kind, const char *prefix, ArrayList *arrays, Error *error) {
+int checkpoint_peek(const char *path, const char *kind, const char *prefix, ArrayList *arrays, CheckpointLabels *labels,
+                    Error *error) {
     ArrayWalk reading = {.prefix = prefix, .arrays = arrays, .error = error};
     int status = check_signature(path, error);
     if (!status) {
@@ -180,9 +184,10 @@ int checkpoint_peek(const char *path, const char *kind, const char *prefix, Arra
         error_prefix(error, "%s", path);
         arrays_free(arrays);
     }
+    if (labels) *labels = reading.labels;
     return status;
 }
 
 int checkpoint_read(const char *path, const char *kind, ArrayList *arrays, Error *error) {
-    return checkpoint_peek(path, kind, "", arrays, error);
+    return checkpoint_peek(path, kind, "", arrays, NULL, error);
 }

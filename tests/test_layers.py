@@ -24,6 +24,7 @@ FOLDERS = [
             "policy",
             "fold",
             "engine",
+            "stored",
             "settings",
         ]
     ),

@@ -76,7 +76,7 @@ static void arrays_come_back_and_can_be_peeked_at(void **state) {
     ArrayList list = sample(10007), weights = {0}; // three chunks, the last ragged
     assert_int_equal(checkpoint_write(path, "last", &list, &error), 0);
     assert_file_holds(path, &list);
-    assert_int_equal(checkpoint_peek(path, NULL, "weights/", &weights, &error), 0);
+    assert_int_equal(checkpoint_peek(path, NULL, "weights/", &weights, NULL, &error), 0);
     assert_int_equal(weights.count, 2);
     assert_true(checkpoint_hash(&weights, "") == checkpoint_hash(&list, "weights/"));
     assert_true(checkpoint_hash(&weights, "") != checkpoint_hash(&list, ""));

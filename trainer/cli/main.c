@@ -1,5 +1,6 @@
 // The only place that prints an error or chooses the exit status.
 #include "trainer/cli/command_line.h"
+#include "trainer/cli/console.h"
 
 #include <errno.h>
 #include <string.h>
@@ -22,6 +23,7 @@ int main(int argc, char **argv) {
     int status = command_line_parse(&line, argc, argv, &error);
     if (!status) status = carry_out(&line, &error);
     command_line_free(&line);
+    console_break();
 
     // Results that did not reach a full disk are a failure.
     bool flushed = !fflush(stdout);

@@ -3,6 +3,7 @@
 #include "checkpoints/checkpoint.h"
 #include "trainer/run/run.h"
 #include "trainer/settings/keys.h"
+#include "trainer/stored/stored.h"
 
 #include <stdlib.h>
 
@@ -94,8 +95,8 @@ static int survey_checkpoint(const char *folder, Settings *saved, StoredProgress
     char path[PATH_BYTES];
     TRY(system_join(path, folder, LAST_FILE, error));
     ArrayList arrays = {0};
-    TRY(checkpoint_peek(path, "last", "policy/", &arrays, error));
-    TRY(checkpoint_peek(path, "last", "state/step", &arrays, error));
+    TRY(checkpoint_peek(path, "last", "policy/", &arrays, NULL, error));
+    TRY(checkpoint_peek(path, "last", "state/step", &arrays, NULL, error));
     int status = read_saved(&arrays, saved, past, error);
     if (status) error_prefix(error, "%s", path);
     arrays_free(&arrays);
@@ -189,7 +190,7 @@ int run_prepare(Run *run, const Dataset *dataset, Error *error) {
 int run_restore(Run *run, ArrayList *saved, Error *error) {
     char path[PATH_BYTES];
     TRY(system_join(path, run->folder, LAST_FILE, error));
-    TRY(checkpoint_read(path, "last", saved, error));
+    TRY(stored_read(path, "last", saved, error));
     int status = history_import(&run->history, run->past.step / run->settings.train.steps_per_epoch, saved, error);
     if (status) error_prefix(error, "%s", path);
     return status;
@@ -238,12 +239,12 @@ void run_close(Run *run) {
 int run_save(const Run *run, const ArrayList *state, bool has_best, Error *error) {
     char path[PATH_BYTES];
     TRY(system_join(path, run->folder, LAST_FILE, error));
-    TRY(checkpoint_write(path, "last", state, error));
+    TRY(stored_write(path, "last", state, error));
     if (!has_best) return STATUS_OK;
     TRY(system_join(path, run->folder, BEST_FILE, error));
     ArrayList best = {0};
     int status = policy_export(state, &best, error);
-    if (!status) status = checkpoint_write(path, "best", &best, error);
+    if (!status) status = stored_write(path, "best", &best, error);
     arrays_free(&best);
     return status;
 }

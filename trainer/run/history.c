@@ -128,25 +128,53 @@ int history_export(const History *history, int64_t epochs, ArrayList *arrays, Er
     return STATUS_OK;
 }
 
-static int check_header(TraceKind kind, const ArrayList *arrays, Error *error) {
-    Text header = {0};
-    add_header(&header, kind);
-    const Array *saved = arrays_find(arrays, "trace", NAMES[kind].header);
-    int status = text_check(&header, error);
-    if (!status && (!saved || strcmp(saved->data, header.data) != 0))
-        status = REFUSE(error, "trace/%s does not name the columns that this version writes", NAMES[kind].header);
-    text_free(&header);
-    return status;
+// Where `name`, which ends at a comma or a zero, stands in the header; -1 where it does not.
+static int find_column(const char *header, const char *name) {
+    size_t length = strcspn(name, ",");
+    for (int column = 0;; column++) {
+        size_t other = strcspn(header, ",");
+        if (other == length && !strncmp(header, name, length)) return column;
+        if (!header[other]) return -1;
+        header += other + 1;
+    }
+}
+
+// What a column holds for the epochs before it existed: a cold slot, or no figure.
+static double missing_value(TraceKind kind, int column) {
+    if (kind == TRACE_METRICS || !column) return NAN;
+    Isv cold;
+    isv_start(&cold, &(IsvSettings){0});
+    return isv_column_value(&cold, column - 1);
+}
+
+static int import_columns(History *history, TraceKind kind, const char *names, int64_t epochs, const ArrayList *arrays,
+                          Error *error) {
+    const Array *header = arrays_find(arrays, "trace", NAMES[kind].header);
+    if (!header || header->shape.type != ARRAY_TEXT)
+        return REFUSE(error, "the text trace/%s is missing", NAMES[kind].header);
+    int64_t width = 1;
+    for (const char *at = header->data; *at; at++) width += *at == ',';
+    const void *rows = NULL;
+    TRY(arrays_view(arrays, "trace", NAMES[kind].array, matrix_of(ARRAY_F64, epochs, width), &rows, error));
+    for (int column = 0; column < columns_of(kind); column++, names += strcspn(names, ",") + 1) {
+        int saved = find_column(header->data, names);
+        double missing = missing_value(kind, column);
+        for (int64_t epoch = 1; epoch <= epochs; epoch++)
+            row_of(history, kind, epoch)[column] =
+                saved < 0 ? missing : ((const double *)rows)[(epoch - 1) * width + saved];
+    }
+    return STATUS_OK;
 }
 
 int history_import(History *history, int64_t epochs, const ArrayList *arrays, Error *error) {
+    TRY(reserve(history, epochs + 1, error));
     for (TraceKind kind = 0; kind < TRACES; kind++) {
-        const void *rows = NULL;
-        ArrayShape shape = matrix_of(ARRAY_F64, epochs, columns_of(kind));
-        TRY(check_header(kind, arrays, error));
-        TRY(arrays_view(arrays, "trace", NAMES[kind].array, shape, &rows, error));
-        TRY(reserve(history, epochs + 1, error));
-        memcpy(history->rows[kind], rows, array_bytes(shape));
+        Text names = {0};
+        add_header(&names, kind);
+        int status = text_check(&names, error);
+        if (!status) status = import_columns(history, kind, names.data, epochs, arrays, error);
+        text_free(&names);
+        TRY(status);
     }
     for (int64_t epoch = 1; epoch <= epochs; epoch++) {
         double best = row_of(history, TRACE_METRICS, epoch)[COLUMN_best_epoch];

@@ -22,5 +22,5 @@ int history_append(const History *history, const char *folder, Error *error);
 
 // The first `epochs` rows, as trace/metrics and trace/isv, with their headers in trace/..._columns.
 int history_export(const History *history, int64_t epochs, ArrayList *arrays, Error *error);
-// Fills an empty history, and refuses one of other columns or of another number of epochs.
+// Fills an empty history, by the columns' names. Refuses one of another number of epochs.
 int history_import(History *history, int64_t epochs, const ArrayList *arrays, Error *error);

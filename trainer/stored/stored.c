@@ -1,0 +1,69 @@
+// The one path from an older checkpoint to today's arrays. A step is never edited once its version is released.
+//
+// Three things need no step: settings carry a format of their own, and slots and traces are imported by name.
+#include "trainer/stored/stored.h"
+
+#include "checkpoints/checkpoint.h"
+#include "isv/learner.h"
+#include "trainer/settings/settings.h"
+#include "trainer/stored/replay.h"
+
+#include <stdlib.h>
+
+static int add_zeros(ArrayList *arrays, const char *name, int64_t count, Error *error) {
+    return arrays_add(arrays, NULL, name, vector_of(ARRAY_F64, count), NULL, error);
+}
+
+// Version 1 took its rates straight from the settings, and penalised no input: what a run's first orders say.
+static int add_orders(ArrayList *arrays, Error *error) {
+    const Array *text = arrays_find(arrays, "policy", "settings");
+    if (!text || text->shape.type != ARRAY_TEXT) return REFUSE(error, "the text policy/settings is missing");
+    Settings settings;
+    settings_default(&settings);
+    TRY(settings_read_text(&settings, text->data, array_bytes(text->shape), "policy/settings", error));
+    const IsvSettings isv = {.learner = {.learning_rate = settings.train.learning_rate, .tau = settings.train.tau}};
+    const Orders orders[2] = {first_orders(&isv), first_orders(&isv)};
+    return arrays_add(arrays, "state", "orders", matrix_of(ARRAY_F32, 2, ORDERS_FLOATS), orders, error);
+}
+
+static int from_version_1(const char *kind, ArrayList *arrays, Error *error) {
+    if (!strcmp(kind, "last")) {
+        TRY(add_orders(arrays, error));
+        TRY(add_zeros(arrays, "state/champion", 2, error));
+    }
+    if (!strcmp(kind, "act-state")) TRY(add_zeros(arrays, "features/volatility", 2, error));
+    return STATUS_OK;
+}
+
+// Each leads to the version after its own.
+static int (*const STEPS[])(const char *kind, ArrayList *arrays, Error *error) = {[1] = from_version_1};
+_Static_assert(COUNT_OF(STEPS) == CHECKPOINT_VERSION, "a new version needs a step from the one before");
+
+int stored_read(const char *path, const char *kind, ArrayList *arrays, Error *error) {
+    CheckpointLabels labels;
+    TRY(checkpoint_peek(path, kind, "", arrays, &labels, error));
+    int status = STATUS_OK;
+    for (int version = labels.version; version < CHECKPOINT_VERSION && !status; version++)
+        status = STEPS[version](labels.kind, arrays, error);
+    if (!status && kind && arrays_find(arrays, NULL, PACKED_REPLAY)) status = replay_unpack(arrays, error);
+    if (status) {
+        error_prefix(error, "%s", path);
+        arrays_free(arrays);
+    }
+    return status;
+}
+
+int stored_write(const char *path, const char *kind, const ArrayList *arrays, Error *error) {
+    if (!arrays_find(arrays, "replay", "bar")) return checkpoint_write(path, kind, arrays, error);
+    ArrayList borrowed = {.items = calloc((size_t)arrays->count + 1, sizeof(Array))};
+    if (!borrowed.items) return FAIL(error, "cannot write %s: out of memory", path);
+    Array *packed = &borrowed.items[borrowed.count++];
+    for (const Array *array = arrays->items; array < arrays->items + arrays->count; array++)
+        if (strncmp(array->name, "replay/", strlen("replay/")) != 0) borrowed.items[borrowed.count++] = *array;
+    int status = replay_pack(arrays, packed, error);
+    if (status) error_prefix(error, "cannot write %s", path);
+    if (!status) status = checkpoint_write(path, kind, &borrowed, error);
+    free(packed->data);
+    free(borrowed.items);
+    return status;
+}
