@@ -9,9 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from . import InputError
-from .figures.curves import stitch
-from .folders.runs import open_study
-from .folders.slots import SLOTS
+from .figures.curves import record_seeds
+from .folders.study import Study, open_study
 from .maths import stats
 from .verdict.words import Format, change, number, percent, span
 
@@ -22,15 +21,11 @@ FAMILIES = {
     "Kelly priors": ["kelly_wins", "kelly_losses", "kelly_sum_wins", "kelly_sum_losses"],
     "DD floor": ["dd_floor"],
     "hold temperature": ["hold_temperature"],
+    "input penalty": ["input_penalty"],
+    "holding charge": ["holding_charge"],
+    "learning rate": ["learning_rate"],
 }
-PINS = {family: [f"isv.{slot}={SLOTS[slot].cold}" for slot in slots] for family, slots in FAMILIES.items()}
 UNPINNED = "nothing pinned"
-VARIANTS = {
-    UNPINNED: [],
-    **{f"{family} pinned": pins for family, pins in PINS.items()},
-    "all pinned": [pin for pins in PINS.values() for pin in pins],
-    "no warm start": ["train.isv_warm_start=false"],
-}
 
 # How a figure is shown, and how a difference in it is.
 FIGURES: dict[str, tuple[Format, Format]] = {
@@ -42,10 +37,21 @@ FIGURES: dict[str, tuple[Format, Format]] = {
 Seeds = dict[int, stats.Array]  # the FIGURES of each seed that finished
 
 
-def sweep(command: list[str], name: str, folder: Path) -> None:
+def variants(unpinned: Study) -> dict[str, list[str]]:
+    """The settings of each other sweep. A slot is pinned at its cold value, but a rate of 0 would learn nothing."""
+    values = {name: slot.cold for name, slot in unpinned.slots.items()}
+    if not values:
+        raise InputError(f"{unpinned.folder}: it has no slots.json, so an older trainer swept it")
+    values["learning_rate"] = unpinned.with_status("done")[0].number("train.learning_rate")
+    pins = {f"{family} pinned": [f"isv.{slot}={values[slot]}" for slot in slots] for family, slots in FAMILIES.items()}
+    everything = [pin for family in pins.values() for pin in family]
+    return pins | {"all pinned": everything, "no warm start": ["train.isv_warm_start=false"]}
+
+
+def sweep(command: list[str], name: str, assignments: list[str], folder: Path) -> None:
     """A run that failed on a value that was not finite is a finding. Any other failure ends the ablation."""
     started = time.monotonic()
-    sets = [word for assignment in VARIANTS[name] for word in ("--set", assignment)]
+    sets = [word for assignment in assignments for word in ("--set", assignment)]
     done = subprocess.run([*command, *sets, "--out", str(folder)], capture_output=True, text=True, check=False)
     if done.returncode and not (done.returncode == 1 and only_faults(folder)):
         cause = "\n".join(done.stderr.splitlines()[-5:])
@@ -59,28 +65,32 @@ def only_faults(folder: Path) -> bool:
 
 
 def measure(folder: Path) -> Seeds:
-    study, seeds = open_study(folder), {}
+    study = open_study(folder)
     for run in study.with_status("failed"):
         print(f"{run.folder} failed, so its seed is left out: {run.fault}", file=sys.stderr)
-    for seed, folds in study.finished_seeds(()).items():
-        curve = stitch(folds)
-        seeds[seed] = np.array([curve.equity[-1] - 1, stats.drawdown(curve.equity).max(), curve.turnover])
-    return seeds
+    seeds = study.finished_seeds(())
+    records = record_seeds(seeds)[1] if seeds else {}
+    names = ("total_return", "max_drawdown", "turnover")
+    return {seed: np.array([record.figures[name] for name in names]) for seed, record in records.items()}
 
 
 def run_all(command: list[str], out: Path, jobs: int) -> dict[str, Seeds]:
-    """Measures each sweep while the later ones train."""
-    folders = {name: out / name.lower().replace(" ", "-") for name in VARIANTS}
-    pool, results = ThreadPoolExecutor(jobs), {}
+    """The unpinned sweep comes first, since it tells the values to pin. Each other is measured while the rest train."""
+
+    def folder(name: str) -> Path:
+        return out / name.lower().replace(" ", "-")
+
+    sweep(command, UNPINNED, [], folder(UNPINNED))
+    results = {UNPINNED: measure(folder(UNPINNED))}
+    if not results[UNPINNED]:
+        raise InputError(f"{folder(UNPINNED)}: no seed has traded a test range, so there is nothing to compare")
+    others = variants(open_study(folder(UNPINNED)))
+    pool = ThreadPoolExecutor(jobs)
     try:
-        sweeps = {name: pool.submit(sweep, command, name, folder) for name, folder in folders.items()}
+        sweeps = {name: pool.submit(sweep, command, name, pins, folder(name)) for name, pins in others.items()}
         for name, running in sweeps.items():
             running.result()
-            results[name] = measure(folders[name])
-            if not results[UNPINNED]:
-                raise InputError(
-                    f"{folders[UNPINNED]}: no seed has traded a test range, so there is nothing to compare"
-                )
+            results[name] = measure(folder(name))
     finally:
         pool.shutdown(cancel_futures=True)
     return results

@@ -5,8 +5,9 @@ from pathlib import Path
 
 from tensorboardX import SummaryWriter
 
-from .figures.curves import stitch
-from .folders.runs import Run, Study
+from .figures.curves import record_seeds
+from .folders.runs import Run
+from .folders.study import Study
 from .maths.stats import Array
 
 SUFFIX = ".trainer"  # marks our own event files, which the next export replaces
@@ -17,8 +18,8 @@ def curves_of(run: Run) -> dict[str, Array]:
     found = {f"metrics/{name}": values for name, values in run.metrics.items() if name != "epoch"}
     found |= {f"isv/{name}": values for name, values in run.isv.items() if name != "epoch"}
     if run.tested:
-        curve = stitch([run])
-        found["test/equity"] = curve.equity[curve.day_ends]
+        _, records = record_seeds({run.seed: [run]})
+        found["test/equity"] = records[run.seed].by_day
     return found
 
 

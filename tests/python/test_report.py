@@ -13,6 +13,8 @@ import pytest
 
 from harness import ROOT, run
 from isv_trainer import InputError
+from isv_trainer.figures import curves
+from isv_trainer.page import charts
 from isv_trainer.report import make_report
 from made_up_sweep import guesses, held, walk, write_sweep
 
@@ -86,7 +88,8 @@ def test_one_seed_proves_nothing_and_staying_flat_is_said(tmp_path):
     alone = report(write_sweep(tmp_path / "alone", MARKET, SKILLED[:1]) / "fold-1/seed-1")
     assert (alone["edge"], alone["verdict"].split(".")[0]) == (False, "Promising, not proven")
     flat = report(write_sweep(tmp_path / "flat", MARKET, [0 * MARKET] * 3))
-    assert (flat["verdict"], flat["psr"], flat["break_even_bps"]) == ("No edge. The policies never traded.", None, None)
+    assert flat["verdict"].startswith("No edge. It found nothing worth its costs, and stayed out: it was flat on 100%")
+    assert (flat["stayed_out"], flat["notes"], flat["psr"], flat["break_even_bps"]) == (True, [], None, None)
 
 
 def test_prior_trials_can_deflate_a_slight_edge_away(tmp_path):
@@ -145,13 +148,24 @@ class Page(HTMLParser):
 
 def test_the_page_stands_alone_and_keeps_the_users_text_as_text(tmp_path):
     value = '<script>alert("$x^{$")</script>'
-    folder = write_sweep(tmp_path / "<b>a & b", MARKET, {value: SKILLED[:2], "plain": SKILLED[2:4]}, folds=2)
+    policies = {value: SKILLED[:3], "plain": SKILLED[2:]}  # six runs that share a best epoch
+    data = {"name": "<u>bars.csv", "from": "2023-01-01", "to": "2024-03-01", "bars": 9000, "notes": ["<s>a note"]}
+    summary = {"data": data, "changed_settings": {"train.gamma": "0.9"}, "version": "9.9"}
+    script_of_user = {"summary": summary, "settings": {"data.features": "<i>input", "market.commission": 2}}
+    folder = write_sweep(tmp_path / "<b>a & b", MARKET, policies, folds=2, **script_of_user)
+    lean = [[place, place / 10] for place in range(5)]
+    explained = {"inputs": [{"name": "<i>input", "importance": 1, "lean": lean}]}
+    (folder / "grid-0/fold-1/seed-1/explain.json").write_text(json.dumps(explained))
     script(folder, "--out", tmp_path / "elsewhere")
     page = Page((tmp_path / "elsewhere/report.html").read_text())
     assert value in page.text
     assert folder.name in page.text
-    assert not page.tags & {"script", "b", "link"}
-    assert len(page.sources) == 5
+    for said in ("<u>bars.csv: 9,000 bars from 2023-01-01 to 2024-03-01", "<s>a note", "train.gamma = 0.9", "9.9"):
+        assert said in page.text
+    for said in ("the built-in ones, <i>input", "<i>input100%", "a commission of 2", "By fold", "JanFeb"):
+        assert said in page.text
+    assert not page.tags & {"script", "b", "link", "i", "u", "s"}
+    assert len(page.sources) == 6
     for source in page.sources:
         assert ElementTree.fromstring(b64decode(source.removeprefix("data:image/svg+xml;base64,"))).tag.endswith("svg")
 
@@ -175,15 +189,17 @@ def test_tensorboard_gets_each_curve_once(tmp_path):
 @pytest.mark.parametrize(
     ("name", "damage", "cause"),
     [
-        ("sweep.json", lambda text: text.replace('"format_version": 1', '"format_version": 2'), "version 2"),
-        ("fold-1/seed-1/summary.json", lambda text: text.replace('_version": 1', '_version": 2'), "version 2"),
+        ("sweep.json", lambda text: text.replace('"format_version": 2', '"format_version": 3'), "version 3"),
+        ("fold-1/seed-1/summary.json", lambda text: text.replace('_version": 2', '_version": 3'), "version 3"),
         ("sweep.json", lambda text: "[]", "list"),
         ("fold-1/seed-1/summary.json", lambda text: text[:50], "line 1"),
         ("fold-1/seed-1/summary.json", lambda text: text.replace("closing_cost", "x"), "lacks 'closing_cost'"),
         ("fold-1/seed-1/test_ledger.csv", lambda text: text[: text.index("\n", 5000) + 1], "does not end"),
-        ("fold-1/seed-1/test_ledger.csv", lambda text: text.replace("hold,", "hold,x", 1), "convert"),
-        ("fold-1/seed-1/test_ledger.csv", lambda text: text.replace(",traded", ",other"), "lacks 'traded'"),
-        ("fold-1/seed-1/config.ini", lambda text: "", "risk"),
+        ("fold-1/seed-1/test_ledger.csv", lambda text: text.replace("2024-01", "2024-13", 1), "datetime"),
+        ("fold-1/seed-1/test_ledger.csv", lambda text: text.replace(",equity", ",other"), "lacks 'equity'"),
+        ("fold-1/seed-1/checks.csv", lambda text: text.replace("late,", "soon,"), "0 cells of the series late"),
+        ("fold-1/seed-1/checks.csv", lambda text: text.replace("Z,1.0", "Z,nan"), "not finite"),
+        ("fold-1/seed-1/config.ini", lambda text: "", "lacks"),
         ("fold-1/seed-1/metrics.csv", lambda text: text.replace("0.5", "half"), "half"),
     ],
 )
@@ -191,10 +207,42 @@ def test_a_damaged_file_is_named_with_the_cause(tmp_path, name, damage, cause):
     path = write_sweep(tmp_path, MARKET[:200], [SKILLED[0][:200]]) / name
     path.write_text(damage(path.read_text()))
     with pytest.raises(InputError, match=f"{name}: .*{cause}"):
-        report(tmp_path)
+        make_report(tmp_path).write()
 
 
 def test_bad_commands_exit_2_and_write_nothing(tmp_path):
     assert "neither a sweep nor a run" in script(tmp_path, status=2).stderr
     assert "whole number" in script(tmp_path, "--prior-trials", "-1", status=2).stderr
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("name", ["report.json", "report.html"])
+def test_a_report_of_the_users_own_is_not_replaced(tmp_path, name):
+    found = make_report(write_sweep(tmp_path, MARKET[:200], [SKILLED[0][:200]]))
+    (tmp_path / name).write_text("{}")
+    with pytest.raises(InputError, match=f"{name}: ISV Trainer did not write it"):
+        found.write()
+    assert {path.name: path.read_text() for path in tmp_path.glob("report.*")} == {name: "{}"}
+
+
+def test_marked_bars_give_the_figures_of_all_bars(tmp_path, monkeypatch):
+    whole = report(write_sweep(tmp_path, MARKET, SKILLED, cost_bps=1))
+    monkeypatch.setattr(curves, "MOST_MARKS", 0)
+    monkeypatch.setattr(curves, "POINTS", 10)
+    marked = report(tmp_path)
+    for name in ("equity", "total_return", "max_drawdown", "psr", "break_even_bps"):
+        assert marked["seeds"][0][name] == pytest.approx(whole["seeds"][0][name], rel=1e-9), name
+
+
+def test_months_and_folds_compound_to_the_whole(tmp_path):
+    found = report(write_sweep(tmp_path, MARKET, SKILLED[:1], folds=3))
+    assert [month["to"] for month in found["months"]] == ["2024-01-31T23:00:00Z", "2024-02-19T23:00:00Z"]
+    assert found["folds"][0]["total_return"] == pytest.approx(np.prod(1 + (SKILLED[0] * MARKET)[:400]) - 1)
+    for periods in (found["months"], found["folds"]):
+        assert np.prod([1 + each["total_return"] for each in periods]) == pytest.approx(found["seeds"][0]["equity"][-1])
+
+
+@pytest.mark.parametrize(("leverage", "scale"), [(1, "linear"), (5, "log")])
+def test_equity_that_spans_a_decade_gets_a_log_axis(tmp_path, leverage, scale):
+    evidence = make_report(write_sweep(tmp_path, MARKET, [leverage * SKILLED[0]])).analysis.case.evidence
+    assert charts.equity(evidence, None).axes[0].get_yscale() == scale

@@ -1,17 +1,14 @@
 """The report's statistics against published answers, independent formulas, and their promised error rates."""
 
-import re
 from math import sqrt
 
 import numpy as np
 import pytest
 from scipy.stats import linregress
 
-from harness import ROOT
-from isv_trainer.figures.curves import compound
-from isv_trainer.folders.slots import NO_BOUND, SLOTS
 from isv_trainer.maths import stats
-from isv_trainer.maths.resample import Bootstrap, Sums
+from isv_trainer.maths.resample import Bootstrap, Sums, cell_sums
+from isv_trainer.maths.stats import compound
 from isv_trainer.verdict import words
 
 pytestmark = pytest.mark.tooling
@@ -47,7 +44,7 @@ def test_probability_of_backtest_overfitting():
 
 def test_sharpe_ratio_and_drawdown():
     returns = np.array([1, 10, -4, 2, 3, 2, 1, -10]) / 100
-    assert stats.sharpe(returns) * sqrt(252) == pytest.approx(1.72386139617)
+    assert stats.sharpe_of(returns) * sqrt(252) == pytest.approx(1.72386139617)
     assert stats.drawdown(compound(returns)).max() == pytest.approx(0.1)
     assert stats.drawdown(compound(np.array([-0.25, 0.1]))).max() == 0.25
 
@@ -60,16 +57,16 @@ def test_sums_give_the_figures_of_the_bars():
     rng = np.random.default_rng(2)
     market = rng.normal(1e-4, 1e-3, 2345)
     returns = 2e-5 + 0.6 * market + rng.normal(0, 5e-4, len(market))
-    sums, line = Bootstrap(market, [returns]).observed, linregress(market, returns)
+    sums, line = Bootstrap([cell_sums(market, returns)]).observed, linregress(market, returns)
     found = [sums.alpha(), sums.beta(), sums.r_squared(), sums.sharpe(), sums.total_return()]
-    expected = [line.intercept, line.slope, line.rvalue**2, stats.sharpe(returns), np.prod(1 + returns) - 1]
+    expected = [line.intercept, line.slope, line.rvalue**2, stats.sharpe_of(returns), np.prod(1 + returns) - 1]
     np.testing.assert_allclose(np.ravel(found), expected, rtol=1e-9)
 
 
 def test_the_interval_over_time_is_as_wide_as_theory_says_and_seeds_do_not_narrow_it():
     rng = np.random.default_rng(3)
     market, luck = rng.normal(0, 1e-3, (2, 40_000))
-    estimate = Bootstrap(market, [luck] * 8).estimate(Sums.alpha)
+    estimate = Bootstrap([cell_sums(market, luck)] * 8).estimate(Sums.alpha)
     assert estimate.over_seeds == pytest.approx((estimate.iqm, estimate.iqm))
     for low, high in (estimate.over_time, estimate.over_both):
         assert high - low == pytest.approx(2 * 1.96 * 1e-3 / sqrt(40_000), rel=0.2)
@@ -78,7 +75,7 @@ def test_the_interval_over_time_is_as_wide_as_theory_says_and_seeds_do_not_narro
 def test_luck_that_comes_in_long_spells_widens_the_interval():
     rng = np.random.default_rng(4)
     market, luck = rng.normal(0, 1e-3, 40_000), np.repeat(rng.normal(0, 1e-3, 400), 100)
-    error = Bootstrap(market, [luck]).estimate(Sums.alpha).standard_error
+    error = Bootstrap([cell_sums(market, luck)]).estimate(Sums.alpha).standard_error
     assert error == pytest.approx(1e-3 / sqrt(400), rel=0.25)
 
 
@@ -87,9 +84,3 @@ def test_luck_that_comes_in_long_spells_widens_the_interval():
 )
 def test_numbers_for_people(value, text):
     assert words.change(value) == text
-
-
-def test_the_slots_are_those_of_the_c_table():
-    rows = re.findall(r'X\(\w+, "(\w+)", \d+, (\S+), (\S+), (\S+),', (ROOT / "isv/slots.h").read_text())
-    table = {name: tuple(NO_BOUND if text == "NO_BOUND" else float(text) for text in rest) for name, *rest in rows}
-    assert table == SLOTS

@@ -9,7 +9,7 @@ from verdict_trial import LEAST_TRADES, SMALL, judge, walk
 
 from harness import ROOT, TRAINER, read_csv, read_summary, run, train, trainer
 from isv_trainer.ablation import FAMILIES, cell
-from isv_trainer.folders.slots import SLOTS
+from isv_trainer.folders.study import open_study
 from isv_trainer.verdict.words import change
 
 pytestmark = pytest.mark.tooling
@@ -69,11 +69,13 @@ def test_the_ablation_pins_each_family_and_pairs_the_seeds(tmp_path, tiny_config
     options = ["--trainer", TRAINER, "--config", tiny_config, "--seeds", "1-3", "--set", "risk.leverage=20"]
     printed = run(sys.executable, ROOT / "scripts/ablation.py", *options, "--out", tmp_path).stdout
     rows = [line.strip("| ").split(" | ") for line in printed.splitlines() if line.startswith("|")]
-    assert len(rows) == (2 + 8) + (2 + 7)
+    assert len(rows) == (2 + 11) + (2 + 10)
+
+    slots = open_study(tmp_path / "nothing-pinned").slots
 
     def pinned(variant):
         last = read_csv(tmp_path / variant / "seed-1/isv.csv")[-1]
-        return {slot for slots in FAMILIES.values() for slot in slots if float(last[slot]) == SLOTS[slot].cold}
+        return {slot for family in FAMILIES.values() for slot in family if float(last[slot]) == slots[slot].cold}
 
     assert pinned("nothing-pinned") == set()
     assert pinned("kelly-priors-pinned") == set(FAMILIES["Kelly priors"])

@@ -11,12 +11,14 @@ from .. import InputError, environment
 
 DESCRIPTION = """\
 Says whether a sweep or a run earned more than the market after costs, by more than luck.
-Prints the verdict, and writes report.json and the self-contained page report.html."""
+Prints the verdict, and writes report.json and the self-contained page report.html.
+Given several folders on the same bars, it says whether each did better than the first."""
 
 EXAMPLE = """\
 example:
   %(prog)s --setup
-  %(prog)s runs/nq-sweep --prior-trials 20"""
+  %(prog)s runs/nq-sweep --prior-trials 20
+  %(prog)s runs/nq-sweep runs/nq-with-my-feature"""
 
 
 def count(text: str) -> int:
@@ -33,22 +35,26 @@ def parse() -> argparse.Namespace:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     add = parser.add_argument
-    add("folder", metavar="DIR", nargs="?", type=Path, help="a sweep's or a run's folder")
+    add("folders", metavar="DIR", nargs="*", type=Path, help="a sweep's or a run's folder; several are compared")
     add("--prior-trials", metavar="N", type=count, default=0, help="configurations tried on these bars before")
     add("--out", metavar="DIR", type=Path, help="write the two files here, not into the folder itself")
     add("--no-html", action="store_true", help="leave out the page")
     add("--tensorboard", metavar="DIR", type=Path, help="also export every run's curves for TensorBoard")
     add("--setup", action="store_true", help="install the Python packages that this needs, for this user")
-    arguments = parser.parse_args()
-    if not arguments.folder and not arguments.setup:
+    arguments = parser.parse_intermixed_args()
+    if not arguments.folders and not arguments.setup:
         parser.error("name a sweep's or a run's folder")
+    if arguments.tensorboard and len(arguments.folders) > 1:
+        parser.error("--tensorboard takes one folder at a time")
     return arguments
 
 
 def write_report(arguments: argparse.Namespace) -> None:
-    from ..report import make_report
+    from ..report import compare, make_report
 
-    report = make_report(arguments.folder, arguments.prior_trials)
+    first, *others = arguments.folders
+    trials = arguments.prior_trials
+    report = compare(first, *others, prior_trials=trials) if others else make_report(first, trials)
     print(report.text, flush=True)
     for path in report.write(arguments.out, html=not arguments.no_html):
         print(f"wrote {path}", file=sys.stderr)
@@ -78,7 +84,7 @@ def main() -> int:
         if arguments.setup:
             print(f"The report's packages are in {environment.set_up()}", file=sys.stderr)
             sys.argv = [word for word in sys.argv if word != "--setup"]  # `require` may start this script again
-        if arguments.folder:
+        if arguments.folders:
             page = [] if arguments.no_html else ["matplotlib"]
             environment.require("numpy", "scipy", *page, *(["tensorboardX"] if arguments.tensorboard else []))
             write_report(arguments)

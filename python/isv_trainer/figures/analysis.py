@@ -1,4 +1,4 @@
-"""From a folder to the figures that the verdict rests on."""
+"""From a folder to the evidence on each case's winner."""
 
 from dataclasses import dataclass
 from math import nan, sqrt
@@ -6,11 +6,15 @@ from math import nan, sqrt
 import numpy as np
 
 from .. import InputError
-from ..folders.runs import Grid, Run, Study
+from ..folders.cells import Cells, Markets
+from ..folders.files import YEAR
+from ..folders.runs import Grid, Run
+from ..folders.study import Study
 from ..maths import stats
-from ..maths.resample import Bootstrap, Estimate
+from ..maths.resample import Sums
 from ..maths.stats import Array
-from .curves import Curve, buy_and_hold, stitch
+from .curves import Calendar, growth_by_fold, join_cells, record_seeds, was_ruined
+from .evidence import Evidence, weigh
 
 OVERFITTING_BLOCKS = 16
 
@@ -22,139 +26,117 @@ class Configuration:
     grid: Grid
     seeds: dict[int, list[Run]]
     validation_return: float
-    total_return: float
-    ruined: list[str]
-    daily_sharpe: float = nan
-    time: Array | None = None
-    mean_returns: Array | None = None  # over seeds
-
-
-@dataclass
-class Evidence:
-    """What the chosen configuration did on its test bars."""
-
-    curves: dict[int, Curve]
-    by_seed: dict[str, Array]
-    estimates: dict[str, Estimate]
-    deflated_alpha: float  # the probability that alpha is above the best that luck gives in so many trials
-    market_returns: Array  # of buy-and-hold
+    total_return: float = nan
+    yearly_sharpe: float = nan
+    cell_times: Array | None = None
+    cell_returns: Array | None = None  # the mean over seeds
 
     @property
-    def sample(self) -> Curve:
-        """For what all seeds share: times and prices."""
-        return next(iter(self.curves.values()))
+    def ruined(self) -> list[str]:
+        return [run.name for folds in self.seeds.values() for run in folds if was_ruined(run)]
 
-    def typical(self, figure: str) -> float:
-        return stats.iqm_of_defined(self.by_seed[figure])
+    def note(self, seeds: list[Cells]) -> None:
+        """Keeps what is needed of its seeds' cells."""
+        time, cells = seeds[0].time, [each.series["policy"] for each in seeds]
+        if any(not np.array_equal(each.time, time) for each in seeds):
+            folder = next(iter(self.seeds.values()))[0].folder
+            raise InputError(f"{folder}: this configuration's other seeds were tested on other bars")
+        bars_a_year = stats.ratio(Sums(*cells[0]).n[1:].sum() * YEAR, time[-1] - time[0], nan)
+        self.total_return = float(stats.iqm(np.array([growth_by_fold(each)[-1] - 1 for each in self.seeds.values()])))
+        self.yearly_sharpe = float(stats.iqm(Sums(*np.sum(cells, axis=2).T).sharpe()) * np.sqrt(bars_a_year))
+        self.cell_times = time
+        self.cell_returns = np.mean([Sums(*each).y for each in cells], axis=0)
 
 
 @dataclass
-class Analysis:
-    study: Study
+class Case:
+    """The configurations that share their costs and size. A grid over neither has one case."""
+
+    terms: Grid
     configurations: list[Configuration]  # best on validation first
-    prior_trials: int
     overfitting: float = nan
-    evidence: Evidence | None = None  # None where no seed has traded all its folds
+    evidence: Evidence | None = None  # None where no seed of the winner has traded all its folds
+    ensemble: Evidence | None = None
 
     @property
     def chosen(self) -> Configuration:
         return self.configurations[0]
 
+
+@dataclass
+class Analysis:
+    study: Study
+    prior_trials: int
+    cases: list[Case]  # the dearest first
+
+    @property
+    def case(self) -> Case:
+        """The one that the verdict is about. It is fixed beforehand, so that no result picks it."""
+        return self.cases[0]
+
+    @property
+    def configurations(self) -> list[Configuration]:
+        return [each for case in self.cases for each in case.configurations]
+
     @property
     def trials(self) -> int:
-        return len(self.configurations) + self.prior_trials
+        return own_trials(self.study) + self.prior_trials
 
 
-def rank(study: Study) -> list[Configuration]:
-    """By the first fold's validation alone: a later fold is validated on bars that earlier ones are tested on."""
-    configurations = []
-    for grid in study.grids:
-        seeds = study.finished_seeds(grid)
-        scores = np.array([folds[0].validation_return for folds in seeds.values() if folds[0].metrics])
-        configurations.append(Configuration(grid, seeds, stats.iqm_of_defined(scores), nan, []))
-    return sorted(configurations, key=lambda each: -np.nan_to_num(each.validation_return, nan=-np.inf))
+def own_trials(study: Study) -> int:
+    return len(study.grids) + study.earlier_trials
 
 
-def stitch_seeds(configuration: Configuration) -> dict[int, Curve]:
-    """Also notes in the configuration what is needed of it once its curves are dropped."""
-    curves: dict[int, Curve] = {}
-    for seed, folds in configuration.seeds.items():
-        curve = curves[seed] = stitch(folds)
-        first = next(iter(curves.values()))
-        if not (np.array_equal(curve.time, first.time) and np.array_equal(curve.market, first.market)):
-            raise InputError(f"{folds[0].folder}: this seed was tested on other bars than the seeds before it")
-        curve.time, curve.close, curve.market = first.time, first.close, first.market
-        configuration.ruined += curve.ruined
-        configuration.time = first.time
-    if found := list(curves.values()):
-        configuration.total_return = float(stats.iqm(np.array([curve.equity[-1] - 1 for curve in found])))
-        configuration.daily_sharpe = stats.iqm_of_defined(np.array([stats.sharpe(c.daily_returns) for c in found]))
-        configuration.mean_returns = np.mean([curve.returns for curve in found], axis=0)
-    return curves
+def cases_of(study: Study) -> list[Case]:
+    cases: dict[Grid, Case] = {}
+    for each in study.ranking:
+        configuration = Configuration(each.grid, study.finished_seeds(each.grid), each.validation_return)
+        cases.setdefault(each.case, Case(each.case, [])).configurations.append(configuration)
+    return list(cases.values())
 
 
 def overfitting(configurations: list[Configuration]) -> float:
     """Over the test time that all configurations share, cut into blocks of equally many bars."""
-    records = [(c.time, c.mean_returns) for c in configurations if c.time is not None and c.mean_returns is not None]
-    if len(records) < 2:
+    found = [(c.cell_times, c.cell_returns) for c in configurations if c.cell_times is not None]
+    if len(found) < 2:
         return nan
-    shared = records[0][0]
-    shared = shared[(shared >= max(time[0] for time, _ in records)) & (shared <= min(time[-1] for time, _ in records))]
+    shared = found[0][0]
+    shared = shared[(shared >= max(time[0] for time, _ in found)) & (shared <= min(time[-1] for time, _ in found))]
     if len(shared) < OVERFITTING_BLOCKS:
         return nan
     edges = np.quantile(shared, np.linspace(0, 1, OVERFITTING_BLOCKS + 1))
-    scores = [np.histogram(time, edges, weights=returns)[0] for time, returns in records]
+    scores = [np.histogram(time, edges, weights=returns)[0] for time, returns in found]
     return stats.overfitting_probability(np.array(scores, dtype=float).T)
 
 
-def sharpe_by_luck(analysis: Analysis, days: int) -> float:
+def sharpe_by_luck(case: Case, trials: int, calendar: Calendar) -> float:
     """The daily Sharpe ratio to beat. Trials vary at least as chance makes them, however alike the grid's came out."""
-    ratios = [each.daily_sharpe for each in analysis.configurations if np.isfinite(each.daily_sharpe)]
-    variance = max(float(np.var(ratios, ddof=1)) if len(ratios) > 1 else 0.0, 1 / max(days - 1, 1))
-    return sqrt(variance) * stats.best_by_luck(analysis.trials)
+    days = len(calendar.day_ends)
+    days_a_year = calendar.bars_a_year * days / len(calendar.time)
+    ratios = [each.yearly_sharpe for each in case.configurations if np.isfinite(each.yearly_sharpe)]
+    variance = max(float(np.var(ratios, ddof=1)) / days_a_year if len(ratios) > 1 else 0.0, 1 / max(days - 1, 1))
+    return sqrt(variance) * stats.best_by_luck(trials)
 
 
-def curve_figures(curve: Curve, benchmark: float) -> dict[str, float]:
-    return {
-        "total_return": float(curve.equity[-1]) - 1,
-        "max_drawdown": float(stats.drawdown(curve.equity).max()),
-        "psr": stats.probabilistic_sharpe_of(curve.daily_returns),
-        "dsr": stats.probabilistic_sharpe_of(curve.daily_returns, benchmark),
-        "break_even_bps": curve.bps_of_traded(curve.returns + curve.cost),
-        "cost_bps": curve.bps_of_traded(curve.cost),
-        "turnover": curve.turnover,
-        "trades": curve.trades,
-    }
-
-
-def weigh(analysis: Analysis, curves: dict[int, Curve]) -> Evidence:
-    sample = next(iter(curves.values()))
-    year, benchmark = sample.bars_a_year, sharpe_by_luck(analysis, len(sample.day_ends))
-    bootstrap = Bootstrap(sample.market, [curve.returns for curve in curves.values()])
-    rows = [curve_figures(curve, benchmark) for curve in curves.values()]
-    by_seed: dict[str, Array] = {name: np.array([row[name] for row in rows], dtype=float) for name in rows[0]}
-    by_seed |= {
-        "alpha": bootstrap.observed.alpha() * year,
-        "beta": bootstrap.observed.beta(),
-        "sharpe": bootstrap.observed.sharpe() * sqrt(year),
-        "r_squared": bootstrap.observed.r_squared(),
-    }
-    estimates = {
-        "total_return": bootstrap.estimate(lambda sums: sums.total_return(), by_seed["total_return"]),
-        "alpha": bootstrap.estimate(lambda sums: sums.alpha() * year),
-        "beta": bootstrap.estimate(lambda sums: sums.beta()),
-        "sharpe": bootstrap.estimate(lambda sums: sums.sharpe() * sqrt(year)),
-    }
-    deflated = stats.deflated_probability(estimates["alpha"].iqm, estimates["alpha"].standard_error, analysis.trials)
-    market = buy_and_hold(next(iter(analysis.chosen.seeds.values())), sample.market)
-    return Evidence(curves, by_seed, estimates, deflated, market)
+def weigh_case(analysis: Analysis, case: Case, markets: Markets) -> None:
+    for other in case.configurations[1:]:
+        if other.seeds:
+            other.note([join_cells(folds, markets) for folds in other.seeds.values()])
+    if not case.chosen.seeds:
+        return
+    calendar, records = record_seeds(case.chosen.seeds, markets)
+    case.chosen.note([record.cells for record in records.values()])
+    by_luck = sharpe_by_luck(case, analysis.trials, calendar)
+    case.overfitting = overfitting(case.configurations)
+    case.evidence = weigh(calendar, records, analysis.trials, by_luck)
+    if folds := analysis.study.ensemble(case.chosen.grid):
+        case.ensemble = weigh(*record_seeds({0: folds}, markets), analysis.trials, by_luck)
 
 
 def analyse(study: Study, prior_trials: int) -> Analysis:
-    analysis = Analysis(study, rank(study), prior_trials)
-    for other in analysis.configurations[1:]:
-        stitch_seeds(other)
-    if curves := stitch_seeds(analysis.chosen):
-        analysis.overfitting = overfitting(analysis.configurations)
-        analysis.evidence = weigh(analysis, curves)
+    """Runs that are not one experiment are left unread: no figure over them would mean anything."""
+    analysis, markets = Analysis(study, prior_trials, cases_of(study)), Markets()
+    if not study.differences:
+        for case in analysis.cases:
+            weigh_case(analysis, case, markets)
     return analysis

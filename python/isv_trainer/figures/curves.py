@@ -1,119 +1,168 @@
-"""Joins a seed's folds into one out-of-sample record."""
+"""Joins a seed's folds into one out-of-sample record.
+
+Hundreds of seeds' bars do not fit in memory together, so only the Calendar, which all seeds share, has a value for
+each bar. The rest comes from the cells, from the summaries, and from the equity at marked bars.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
+from math import nan
 
 import numpy as np
 
+from .. import InputError
+from ..folders.cells import Cells, Markets, held_returns, read_cells, require_end
+from ..folders.files import DAY, YEAR, pick_rows
 from ..folders.runs import Run
-from ..maths.stats import Array, ratio
+from ..maths.resample import Sums, cell_starts, cut, market_share
+from ..maths.stats import Array, Indices, before, compound, drawdown, ratio, returns_of
 
-DAY = 86400
-YEAR = 365.25 * DAY
-
-
-def before(values: Array, first: float) -> Array:
-    return np.concatenate([[first], values[:-1]])
-
-
-def returns_of(curve: Array) -> Array:
-    """Of a curve that was 1 before its first value. From zero or below, the return is 0."""
-    return ratio(curve, before(curve, 1), 1) - 1
-
-
-def compound(returns: Array) -> Array:
-    """The growth of 1. Once it is at zero or below it stays there, since no later fold can be funded."""
-    curve = np.cumprod(1 + returns)
-    if (broke := np.flatnonzero(curve <= 0)).size:
-        curve[broke[0] :] = curve[broke[0]]
-    return curve
+POINTS = 700  # along a chart's axis of time: about one to a pixel and a half
+MOST_MARKS = 1_000_000  # over all seeds
+OF_THE_POLICY = ("policy", "costed", "late", "undoubted")  # series that end when its account does
 
 
 @dataclass
-class Curve:
-    """A value for each test bar. Money is a share of the equity before that bar."""
+class Calendar:
+    """The test's bars."""
 
     time: Array  # seconds
-    close: Array
-    market: Array  # the market's return
-    returns: Array
-    cost: Array
-    traded: Array
-    side: Array  # -1, 0 or 1
-    trades: int
-    ruined: list[str]  # names of runs
-
-    @cached_property
-    def equity(self) -> Array:
-        return compound(self.returns)
+    market: Array  # its return on each
+    held: Array  # the equity of buy-and-hold, from 1
+    fold_ends: Indices  # the last bar of each
+    most_marks: int
 
     @property
     def bars_a_year(self) -> float:
-        return float(ratio((len(self.time) - 1) * YEAR, self.time[-1] - self.time[0], np.nan))
+        return float(ratio((len(self.time) - 1) * YEAR, self.time[-1] - self.time[0], nan))
+
+    @property
+    def fold_starts(self) -> Indices:
+        return np.append(0, self.fold_ends[:-1] + 1)
 
     @cached_property
-    def day_ends(self) -> list[int]:
+    def day_ends(self) -> Indices:
         """The last bar of each UTC day that has any."""
-        return [int(bar) for bar in np.flatnonzero(np.diff(self.time // DAY, append=np.inf))]
+        return np.flatnonzero(np.diff(self.time // DAY, append=np.inf))
+
+    @cached_property
+    def marks(self) -> Indices:
+        """The bars at which each seed's equity is read: all, or else the ends of days and folds and some between."""
+        return np.unique(np.concatenate([cut(len(self.time), self.most_marks), self.day_ends, self.fold_ends]))
+
+    def at(self, equity: Array, bars: Indices) -> Array:
+        """Of an equity at the marks, those at some marked bars."""
+        return equity[np.searchsorted(self.marks, bars)]
+
+
+def read_calendar(folds: list[Run], markets: Markets, seeds: int) -> Calendar:
+    parts = [markets.of(run) for run in folds]
+    held = [held_returns(run, part["market_return"]) for run, part in zip(folds, parts, strict=True)]
+    return Calendar(
+        time=np.concatenate([part["time"] for part in parts]),
+        market=np.concatenate([part["market_return"] for part in parts]),
+        held=compound(np.concatenate(held)),
+        fold_ends=np.cumsum([len(part["time"]) for part in parts]) - 1,
+        most_marks=max(POINTS, MOST_MARKS // seeds),
+    )
+
+
+def growth_by_fold(folds: list[Run], baseline: str | None = None) -> Array:
+    """Equity at each fold's end, from 1."""
+    return compound(np.array([run.test(baseline).growth - 1 for run in folds]))
+
+
+def join_cells(folds: list[Run], markets: Markets) -> Cells:
+    """A series counts only if every fold has it. Neighbours are merged, down to as many as the bootstrap takes."""
+    parts = [read_cells(run, markets) for run in folds]
+    for part, level in zip(parts, before(growth_by_fold(folds), 1), strict=True):
+        for sums in (Sums(*part.series[name]) for name in OF_THE_POLICY if level <= 0 and name in part.series):
+            for term in (sums.y, sums.xy, sums.yy, sums.log_growth):
+                term.fill(0)
+    time = np.concatenate([part.time for part in parts])
+    starts = cell_starts(len(time))
+    series = {
+        name: np.add.reduceat(np.hstack([part.series[name] for part in parts]), starts, axis=1)
+        for name in parts[0].series
+        if all(name in part.series for part in parts)
+    }
+    return Cells(time[np.append(starts[1:], len(time)) - 1], series)
+
+
+def was_ruined(run: Run) -> bool:
+    test = run.test()
+    return bool(test.forced_flat.get("ruin")) or test.final_equity <= run.number("risk.ruin") * test.capital
+
+
+@dataclass
+class Record:
+    """What is kept of one seed's test."""
+
+    folds: list[Run]
+    cells: Cells
+    equity: Array  # at the calendar's marks, from 1
+    by_day: Array
+    figures: dict[str, float]
+    traded: float  # notional, over the first capital
+    free_funding: float  # a year, over equity
 
     @property
     def daily_returns(self) -> Array:
-        return returns_of(self.equity[self.day_ends])
+        return returns_of(self.by_day)
 
     @property
-    def turnover(self) -> float:
-        """Notional traded in a day with bars, over equity."""
-        return float(self.traded.sum()) / len(self.day_ends)
+    def ruined(self) -> bool:
+        return any(map(was_ruined, self.folds))
 
-    def bps_of_traded(self, shares: Array) -> float:
-        level = np.maximum(before(self.equity, 1), 0)
-        return 1e4 * float(ratio(level @ shares, level @ self.traded, np.nan))
-
-    def return_at(self, cost_bps: float) -> float:
+    def return_at(self, cost_bps: Array) -> Array:
         """Had the same trades paid `cost_bps` in place of their costs."""
-        return float(compound(self.returns + self.cost - self.traded * cost_bps / 1e4)[-1]) - 1
+        return self.figures["total_return"] + np.nan_to_num(self.figures["cost_bps"] - cost_bps) / 1e4 * self.traded
 
 
-def fold_columns(run: Run) -> tuple[dict[str, Array], bool]:
-    """The fold's part of a Curve, with the last position sold at the last close, and whether it was ruined."""
-    ledger, test = run.ledger(), run.test()
-    equity, cost, traded = ledger["equity"], ledger["cost"], ledger["traded"]
-    ruined = bool(equity.min() <= run.number("risk", "ruin") * test.capital)
+def fold_equity(run: Run, calendar: Calendar, fold: int) -> Array:
+    """At the marks, from 1, with the last position sold at the last close."""
+    first, last, test = calendar.fold_starts[fold], calendar.fold_ends[fold], run.test()
+    rows = calendar.marks[(calendar.marks >= first) & (calendar.marks <= last)] - first
+    equity = pick_rows(run.equity_file, "equity", rows, last - first + 1)
+    require_end(run, equity)
     equity[-1] -= test.closing_cost
-    cost[-1] += test.closing_cost
-    traded[-1] += test.closing_traded
-    opening = before(equity, test.capital)
-    columns = {
-        "time": ledger["time"],
-        "close": ledger["close"],
-        "market": ledger["market_return"],
-        "returns": returns_of(equity / test.capital),
-        "cost": ratio(cost, opening),
-        "traded": ratio(traded, opening),
-        "side": np.sign(ledger["units"]),
+    return equity / test.capital
+
+
+def free_funding(run: Run) -> float:
+    """Where a long and a short together are paid, any short position earns that much beyond a short benchmark."""
+    test = run.test()
+    paid = run.number("market.funding_long") + run.number("market.funding_short")
+    return max(-paid / 100, 0) * (test.mean_gross_exposure - test.mean_exposure) / 2
+
+
+def record(folds: list[Run], calendar: Calendar, markets: Markets) -> Record:
+    cells, tests = join_cells(folds, markets), [run.test() for run in folds]
+    parts = [fold_equity(run, calendar, fold) for fold, run in enumerate(folds)]
+    if cells.bars != len(calendar.time) or cells.time[-1] != calendar.time[-1]:
+        raise InputError(f"{folds[0].folder}: this seed's checks.csv and ledgers are not all of the same bars")
+    equity = compound(np.concatenate([returns_of(part) for part in parts]))
+    level = np.maximum(before(growth_by_fold(folds), 1), 0)
+    traded = np.array([(test.traded + test.closing_traded) / test.capital for test in tests])
+    costs = float(level @ [(test.costs + test.closing_cost) / test.capital for test in tests])
+    bars = calendar.fold_ends - calendar.fold_starts + 1
+    falls = [test.max_drawdown for test, funded in zip(tests, level, strict=True) if funded]
+    figures = {
+        "total_return": float(equity[-1]) - 1,
+        "max_drawdown": max(float(drawdown(equity).max()), *falls),
+        "r_squared": market_share(cells.series["policy"]),
+        "break_even_bps": 1e4 * float(ratio(equity[-1] - 1 + costs, level @ traded, nan)),
+        "cost_bps": 1e4 * float(ratio(costs, level @ traded, nan)),
+        "turnover": float(ratio(traded * (level > 0), np.array([p.mean() for p in parts])).sum())
+        / len(calendar.day_ends),
+        "trades": sum(test.trades for test in tests),
+        "time_flat": float(np.average([test.time_flat for test in tests], weights=bars)),
     }
-    return columns, ruined
+    free = float(np.average([free_funding(run) for run in folds], weights=bars))
+    return Record(folds, cells, equity, calendar.at(equity, calendar.day_ends), figures, float(level @ traded), free)
 
 
-def stitch(folds: list[Run]) -> Curve:
-    parts, ruined = zip(*map(fold_columns, folds), strict=True)
-    columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-    funded = before(compound(columns["returns"]), 1) > 0
-    for name in ("returns", "cost", "traded", "side"):
-        columns[name] *= funded
-    names = [run.name for run, lost in zip(folds, ruined, strict=True) if lost]
-    return Curve(trades=sum(run.test().trades for run in folds), ruined=names, **columns)
-
-
-def buy_and_hold(folds: list[Run], market: Array) -> Array:
-    """The returns of the runs' own baseline, bought anew in each fold as the policy is.
-
-    A summary gives only where the baseline ends, so the market's path is bent evenly to meet that.
-    """
-    ends = np.cumsum([run.test().bars for run in folds])
-    parts = []
-    for run, moves in zip(folds, np.split(market, ends[:-1]), strict=True):
-        path = compound(moves)
-        shortfall = run.test("buy_and_hold").growth - path[-1]
-        parts.append(returns_of(path + shortfall * np.arange(1, len(path) + 1) / len(path)))
-    return np.concatenate(parts)
+def record_seeds(seeds: dict[int, list[Run]], markets: Markets | None = None) -> tuple[Calendar, dict[int, Record]]:
+    markets = markets or Markets()
+    calendar = read_calendar(next(iter(seeds.values())), markets, len(seeds))
+    return calendar, {seed: record(folds, calendar, markets) for seed, folds in seeds.items()}

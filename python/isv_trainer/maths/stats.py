@@ -8,16 +8,17 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import stats
 
-Array = NDArray[np.floating[Any]]
+Array = NDArray[Any]  # of floats
+Indices = NDArray[np.intp]
 Interval = tuple[float, float]
 
 CONFIDENCE = 0.95
 RESAMPLES = 4000
 
 
-def generator() -> np.random.Generator:
-    """Always the same stream, so that a folder always gets the same report."""
-    return np.random.default_rng(0)
+def generator(stream: int = 0) -> np.random.Generator:
+    """Always the same numbers, so that a folder always gets the same report."""
+    return np.random.default_rng(stream)
 
 
 def ratio(above: Array | float, below: Array | float, otherwise: float = 0.0) -> Array:
@@ -51,8 +52,32 @@ def iqm_interval(values: Array) -> Interval:
     return float(found.low), float(found.high)
 
 
-def sharpe(returns: Array) -> float:
-    return float(ratio(returns.mean(), returns.std(ddof=1), nan)) if len(returns) > 1 else nan
+def sharpe(count: Array | float, total: Array | float, squares: Array | float, flat: float = nan) -> Array:
+    """From sums of returns and of their squares, which is all that is kept of a resampled history."""
+    mean = ratio(total, count)
+    variance = np.maximum(ratio(squares - total * mean, count - 1), 0)
+    return ratio(mean, np.sqrt(variance), flat)
+
+
+def sharpe_of(returns: Array) -> float:
+    return float(sharpe(len(returns), returns.sum(), returns @ returns))
+
+
+def before(values: Array, first: float) -> Array:
+    return np.concatenate([[first], values[:-1]])
+
+
+def returns_of(curve: Array) -> Array:
+    """Of a curve that was 1 before its first value. From zero or below, the return is 0."""
+    return ratio(curve, before(curve, 1), 1) - 1
+
+
+def compound(returns: Array) -> Array:
+    """The growth of 1. Once it is at zero or below it stays there, since no later fold can be funded."""
+    curve = np.cumprod(1 + returns)
+    if (broke := np.flatnonzero(curve <= 0)).size:
+        curve[broke[0] :] = curve[broke[0]]
+    return curve
 
 
 def drawdown(curve: Array) -> Array:
@@ -70,7 +95,7 @@ def probabilistic_sharpe(observed: float, count: int, skew: float, kurtosis: flo
 
 
 def probabilistic_sharpe_of(returns: Array, benchmark: float = 0.0) -> float:
-    if len(returns) < 3 or np.isnan(observed := sharpe(returns)):
+    if len(returns) < 3 or np.isnan(observed := sharpe_of(returns)):
         return nan
     skew, kurtosis = stats.skew(returns), stats.kurtosis(returns, fisher=False)
     return probabilistic_sharpe(observed, len(returns), skew, kurtosis, benchmark)

@@ -2,6 +2,7 @@
 
 import io
 import warnings
+from collections.abc import Callable
 from typing import Any
 
 import matplotlib
@@ -9,13 +10,14 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter
+from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from ..maths.stats import Array, iqm, iqm_of_defined
 
 POLICY, MARKET, TARGET, LONG, SHORT, INK = "#1f5fa8", "#6b7280", "#d97706", "#0f8a72", "#c2410c", "#1f2933"
+ENSEMBLE = "#111827"
+RIVALS = ("#9333ea", "#d97706", "#0f8a72", "#c2410c", "#0891b2", "#be185d")
 WIDTH = 11  # inches
-POINTS = 700  # along an axis of time: about one to a pixel and a half
 
 STYLE: dict[Any, Any] = {
     "font.size": 9,
@@ -38,34 +40,21 @@ STYLE: dict[Any, Any] = {
 
 
 def new_figure(height: float) -> Figure:
-    matplotlib.rcdefaults()
-    matplotlib.rcParams.update(STYLE)
     return Figure(figsize=(WIDTH, height), constrained_layout=True)
 
 
-def as_svg(figure: Figure) -> bytes:
+def as_svg(draw: Callable[[], Figure]) -> bytes:
+    """In our own style, leaving a notebook's as it was."""
     buffer = io.BytesIO()
-    figure.savefig(buffer, format="svg", metadata={"Date": None, "Creator": None})
+    with matplotlib.rc_context():
+        matplotlib.rcdefaults()
+        matplotlib.rcParams.update(STYLE)
+        draw().savefig(buffer, format="svg", metadata={"Date": None, "Creator": None})
     return buffer.getvalue()
 
 
-class Timeline:
-    """Cuts the bars into as many pieces as a chart can show."""
-
-    def __init__(self, time: Array) -> None:
-        pieces = min(len(time), POINTS)
-        self.starts = np.arange(pieces) * len(time) // pieces
-        self.ends = np.append(self.starts[1:], len(time)) - 1
-        self.dates = time[self.ends].astype("datetime64[s]")
-
-    def last(self, values: Array) -> Array:
-        return values[self.ends]
-
-    def greatest(self, values: Array) -> Array:
-        return np.maximum.reduceat(values, self.starts)
-
-    def mean(self, values: Array) -> Array:
-        return np.add.reduceat(values, self.starts) / (self.ends - self.starts + 1)
+def dates(seconds: Array) -> Array:
+    return seconds.astype("datetime64[s]")
 
 
 def label_dates(axes: Axes) -> None:
@@ -74,8 +63,25 @@ def label_dates(axes: Axes) -> None:
     axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))
 
 
+def as_percent(value: float) -> str:
+    return f"{round(100 * value, 9) + 0.0:,.6g}%"
+
+
 def label_percent(axes: Axes) -> None:
-    axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{round(100 * value, 9) + 0.0:,.6g}%"))
+    axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: as_percent(value)))
+
+
+def label_equity(axes: Axes) -> None:
+    """For curves that start from 1: as returns, or on a log axis where they span a decade."""
+    low, high = min(axes.dataLim.ymin, 1), max(axes.dataLim.ymax, 1)
+    if low > 0 and high >= 10 * low:
+        axes.set(yscale="log", ylabel="equity, on a log axis")
+        axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 1000 * low else (1,)))
+        axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,g}×"))
+        axes.yaxis.set_minor_formatter(NullFormatter())
+    else:
+        axes.set_ylabel("return")
+        axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: as_percent(value - 1)))
 
 
 def band(axes: Axes, x: Any, rows: list[Array], colour: str, name: str = "", dashes: str = "-") -> None:
@@ -83,7 +89,8 @@ def band(axes: Axes, x: Any, rows: list[Array], colour: str, name: str = "", das
     padded = np.array([np.pad(row, (0, len(x) - len(row)), constant_values=np.nan) for row in rows])
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", RuntimeWarning)  # an epoch for which no run has a figure is a gap
-        least, low, high, most = np.nanquantile(padded, [0, 0.25, 0.75, 1], axis=0)
+        quantile = np.nanquantile if np.isnan(padded).any() else np.quantile
+        least, low, high, most = quantile(padded, [0, 0.25, 0.75, 1], axis=0)
     typical, gaps = iqm(np.nan_to_num(padded), axis=0), ~np.isfinite(padded).all(axis=0)
     typical[gaps] = [iqm_of_defined(column) for column in padded.T[gaps]]
     if len(rows) > 1:

@@ -1,33 +1,24 @@
 """report.html: one file with no scripts and no links to anything outside it."""
 
-from base64 import b64encode
-from html import escape
+from calendar import month_abbr
+from collections import defaultdict
 
-from matplotlib.figure import Figure
+import numpy as np
 
-from ..figures.analysis import Analysis, Evidence
-from ..verdict import judgement as verdict
-from ..verdict.words import Format, Rows, change, decimals, number, percent, probability
-from . import charts
-from .drawing import as_svg
-
-STYLE = """
-body { font: 15px/1.5 system-ui, sans-serif; color: #1f2933; background: #fff; max-width: 1080px; margin: 0 auto;
-       padding: 20px 24px 48px; overflow-wrap: anywhere }
-h1 { font-size: 15px; font-weight: 400; color: #616e7c; margin: 0 0 10px }
-h2 { font-size: 18px; margin: 28px 0 2px }
-p { margin: 4px 0 }
-img { width: 100%; height: auto; margin-top: 6px }
-.verdict { border-left: 5px solid #9aa5b1; background: #f5f7fa; padding: 12px 18px; margin-bottom: 14px }
-.verdict.edge { border-color: #0f8a72; background: #effaf6 }
-.verdict h2 { font-size: 24px; margin: 0 }
-.aside { color: #616e7c; font-size: 13.5px }
-.tables { display: flex; flex-wrap: wrap; gap: 8px 36px; align-items: flex-start; overflow-x: auto }
-table { border-collapse: collapse; font-size: 13px; font-variant-numeric: tabular-nums; flex-grow: 1 }
-th, td { text-align: right; padding: 3px 0 3px 14px; border-bottom: 1px solid #e4e7eb; white-space: nowrap }
-th { color: #616e7c; font-weight: 500 }
-th:first-child, td:first-child { text-align: left; padding-left: 0 }
-"""
+from ..figures import breakdowns
+from ..figures.analysis import Analysis
+from ..figures.comparison import evidence_of
+from ..figures.evidence import Evidence
+from ..folders.files import plain, read_rows, reading
+from ..folders.runs import Run, label
+from ..folders.trades import read_fills, read_positions
+from ..verdict import comparing, tables
+from ..verdict.checks import Check
+from ..verdict.judgement import SURVIVORS, Verdict, against_baselines
+from ..verdict.words import Format, Rows, change, date, decimals, number, percent, probability
+from . import charts, training
+from .markup import Markup, aside, bar, chart_section, long_table, page, section, sparkline, table, tag
+from .subject import subject_table
 
 SEED_COLUMNS: dict[str, tuple[str, Format]] = {
     "total_return": ("return", change),
@@ -39,86 +30,197 @@ SEED_COLUMNS: dict[str, tuple[str, Format]] = {
     "break_even_bps": ("break-even, bps", number),
     "turnover": ("turnover a day", number),
     "trades": ("round trips", "{:,.0f}".format),
+    "time_flat": ("flat", percent),
 }
-
 BANDS = "Lines are interquartile means of the {}, dark bands their middle half, light bands their range."
+MOST_INPUTS = 10
 
 
-def tag(name: str, text: str, kind: str = "") -> str:
-    """All text reaches the page through here."""
-    attribute = f' class="{kind}"' if kind else ""
-    return f"<{name}{attribute}>{escape(text)}</{name}>"
+def banner(verdict: Verdict) -> Markup:
+    kind = "verdict" + (" edge" if verdict.edge else " calm" if verdict.stayed_out else "")
+    return tag("div", tag("h2", verdict.headline), tag("p", verdict.reason), *map(aside, verdict.notes), kind=kind)
 
 
-def tables(*contents: Rows) -> str:
-    def row(cells: str) -> str:
-        return f"<tr>{cells}</tr>"
-
-    def table(rows: Rows) -> str:
-        header = row("".join(tag("th", cell) for cell in rows[0])) if any(rows[0]) else ""
-        return f"<table>{header}{''.join(row(''.join(tag('td', cell) for cell in each)) for each in rows[1:])}</table>"
-
-    return f'<div class="tables">{"".join(map(table, contents))}</div>'
+def checks_table(checks: list[Check]) -> Markup:
+    kinds = {"passes": "good", "fails": "bad"}
+    header, *rows = tables.checks_table(checks)
+    return table(
+        [header, *([name, tag("span", end, kind=kinds.get(end, "")), shown] for name, end, shown in rows)], "prose"
+    )
 
 
-def section(title: str, aside: str, content: Figure | Rows) -> str:
-    if isinstance(content, Figure):
-        body = f'<img alt="{escape(title)}" src="data:image/svg+xml;base64,{b64encode(as_svg(content)).decode()}">'
-    else:
-        body = tables(content)
-    return f"<section>{tag('h2', title)}{tag('p', aside.strip(), 'aside')}{body}</section>"
+def coloured(value: float) -> Markup:
+    return tag("span", change(value), kind="good" if value > 0 else "bad" if value < 0 else "")
 
 
 def seeds_table(evidence: Evidence) -> Rows:
     return [["seed", *(title for title, _ in SEED_COLUMNS.values())]] + [
-        [f"{seed} (ruined)" if curve.ruined else str(seed)]
+        [f"{seed} (ruined)" if record.ruined else str(seed)]
         + [show(float(evidence.by_seed[name][index])) for name, (_, show) in SEED_COLUMNS.items()]
-        for index, (seed, curve) in enumerate(evidence.curves.items())
+        for index, (seed, record) in enumerate(evidence.records.items())
     ]
 
 
-def on_the_test(analysis: Analysis, evidence: Evidence) -> list[str]:
-    folds, several = next(iter(analysis.chosen.seeds.values())), len(evidence.curves) > 1
-    bands = BANDS.format("seeds") if several else ""
-    joins = "Dotted lines part the folds." if len(folds) > 1 else ""
-    held = "The share of time spent on each side" + (", over all seeds." if several else ".")
-    parts = [
-        tag("p", verdict.scope(analysis, evidence), "aside"),
-        tables(verdict.estimates_table(evidence), verdict.checks_table(analysis, evidence)),
-        section("Equity", f"Out of sample and after costs. {bands} {joins}", charts.equity(evidence, folds)),
-        section("Positions", held, charts.positions(evidence, folds)),
-        section("Return against cost", "The same trades, charged other costs.", charts.costs(evidence)),
-    ]
-    if len(analysis.configurations) > 1:
-        parts.append(section("The grid", "Ranked on the first fold's validation.", verdict.grid_table(analysis)))
-    if several:
-        parts.append(section("Seeds", "Each with its folds joined.", seeds_table(evidence)))
+def folds_table(evidence: Evidence, ensemble: Evidence | None) -> Rows:
+    rows = [["fold", "from", "to", "return", "seeds in profit", "buy-and-hold"]]
+    for run, fold in zip(evidence.sample.folds, breakdowns.by_fold(evidence), strict=True):
+        cells = [date(fold.first), date(fold.last), coloured(fold.policy)]
+        rows.append(
+            [str(run.fold), *cells, f"{fold.seeds_in_profit} of {len(evidence.records)}", change(fold.buy_and_hold)]
+        )
+    if ensemble:
+        column = ["ensemble", *(coloured(fold.policy) for fold in breakdowns.by_fold(ensemble))]
+        rows = [[*row[:-1], cell, row[-1]] for row, cell in zip(rows, column, strict=True)]
+    return rows
+
+
+def months_table(evidence: Evidence) -> Rows:
+    """A row for each year, and a column for each month that any of them has."""
+    years: dict[str, dict[int, Markup]] = defaultdict(dict)
+    for month in breakdowns.by_month(evidence):
+        years[date(month.last)[:4]][int(date(month.last)[5:7])] = coloured(month.policy)
+    months = sorted({month for cells in years.values() for month in cells})
+    rows = [[year, *(cells.get(month, "") for month in months)] for year, cells in years.items()]
+    return [["year", *(month_abbr[month] for month in months)], *rows]
+
+
+def on_contributions(evidence: Evidence) -> list[Markup]:
+    parts = []
+    for column, groups in breakdowns.contributions(evidence).items():
+        greatest = max(abs(each.profit) for each in groups)
+        rows = [[column, "profit", "", "costs", "round trips", "instruments"]]
+        for each in groups:
+            figures = [coloured(each.profit), bar(each.profit, greatest, signed=True), percent(each.costs)]
+            rows.append([each.name, *figures, f"{each.trades:,.0f}", str(len(each.symbols))])
+        remark = "Profit after costs over the first capital, as a mean over seeds."
+        if column == "symbol":
+            parts.append(section("By instrument", f"{remark} {SURVIVORS}", long_table([row[:-1] for row in rows])))
+        else:
+            parts.append(section(f"By {column}", remark, long_table(rows)))
     return parts
 
 
-def on_training(analysis: Analysis) -> list[str]:
-    runs = [run for run in analysis.study.runs if run.grid == analysis.chosen.grid and run.metrics and run.isv]
+def on_inputs(runs: list[Run]) -> list[Markup]:
+    title, explained = "What it learned", sum(bool(run.explanation) for run in runs)
+    if not (inputs := breakdowns.inputs(runs)[:MOST_INPUTS]):
+        return [section(title, "No input moves its choice on the validation bars.")] if explained else []
+    steepest = max(float(np.abs(each.lean[:, 1]).max()) for each in inputs)
+    rows = [["input", "importance", "", "lean toward long", "as the input goes", "runs that rest on it"]]
+    for each in inputs:
+        weight = [percent(each.importance), bar(each.importance, inputs[0].importance)]
+        lean = [sparkline(each.lean[:, 1], steepest), f"from {number(each.lean[0, 0])} to {number(each.lean[-1, 0])}"]
+        rows.append([each.name, *weight, *lean, f"{each.runs} of {explained}"])
+    remark = "The inputs that move its choice most, on validation bars. Above the dotted line it leans long."
+    return [section(title, remark, table(rows))]
+
+
+def most_traded(run: Run) -> str:
+    with reading(run.folder / "contributions.csv") as path:
+        return plain(max(read_rows(path), key=lambda row: float(row["trades"]))["symbol"])
+
+
+def on_positions(evidence: Evidence, ensemble: Evidence | None) -> list[Markup]:
+    """Of one account: the ensemble's, or that of the seed in the middle."""
+    if not evidence.by_seed["trades"].any():
+        return []
+    folds = ensemble.sample.folds if ensemble else evidence.records[evidence.median_seed].folds
+    middle = f"Of seed {evidence.median_seed}, the median by return." if len(evidence.records) > 1 else ""
+    whose = "Of the ensemble." if ensemble else middle
+    held = "The value held on each side." if evidence.is_basket else "The share of time spent on each side."
+    parts = [
+        chart_section(
+            "Positions", f"{held} {whose}", lambda: charts.positions(evidence.calendar, read_positions(folds))
+        )
+    ]
+    if run := next((run for run in reversed(folds) if run.test().trades), None):
+        symbol = most_traded(run) if evidence.is_basket else None
+        remark = f"The last of them{f' in {symbol}' if symbol else ''}, with times in UTC. {whose}"
+        parts.append(chart_section("Trades", remark, lambda: charts.trades(read_fills(run, symbol))))
+    remark = "The same trades, charged other costs."
+    return [*parts, chart_section("Return against cost", remark, lambda: charts.costs(evidence))]
+
+
+def on_the_grid(analysis: Analysis) -> list[Markup]:
+    parts = []
+    if len(analysis.cases) > 1:
+        remark = "Costs and size are what the world and you decide, so they are never ranked as a choice."
+        parts.append(section("Cases", remark, table(tables.cases_table(analysis))))
+    for case in (case for case in analysis.cases if len(case.configurations) > 1):
+        title = f"The grid at {label(case.terms)}" if case.terms else "The grid"
+        parts.append(section(title, "Ranked on the first fold's validation.", long_table(tables.grid_table(case))))
+    return parts
+
+
+def on_the_test(analysis: Analysis, evidence: Evidence, verdict: Verdict) -> list[Markup]:
+    ensemble, several = analysis.case.ensemble, len(evidence.records) > 1
+    bands = BANDS.format("seeds") if several else ""
+    joins = "Dotted lines part the folds." if len(evidence.sample.folds) > 1 else ""
+    figures = [table(tables.estimates_table(evidence, ensemble)), table(tables.figures_table(analysis, evidence))]
+    rivals = f"Simple rules on the same folds, through the same account and costs. {against_baselines(evidence)}"
+    parts = [
+        section("Results", tables.scope(analysis, evidence), tag("div", *figures, kind="tables")),
+        chart_section(
+            "Equity", f"Out of sample and after costs. {bands} {joins}", lambda: charts.equity(evidence, ensemble)
+        ),
+        section("Checks", "An edge passes them all. Intervals hold 95%.", checks_table(verdict.checks)),
+    ]
+    if verdict.ensemble:
+        remark = f"The seeds as one policy through one account, as they would be traded. {verdict.ensemble.line}"
+        parts.append(section("The ensemble", remark, checks_table(verdict.ensemble.checks)))
+    typical = "Returns are interquartile means over seeds." if several else ""
+    return [
+        *parts,
+        section("Was the network needed?", rivals, table(tables.baselines_table(evidence))),
+        *on_inputs(evidence.runs),
+        *on_the_grid(analysis),
+        section("By fold", typical, table(folds_table(evidence, ensemble))),
+        section("By month", typical, table(months_table(evidence))),
+        *on_contributions(evidence),
+        *on_positions(evidence, ensemble),
+        *([section("Seeds", "Each with its folds joined.", long_table(seeds_table(evidence)))] if several else []),
+    ]
+
+
+def on_training(analysis: Analysis) -> list[Markup]:
+    study = analysis.study
+    runs = [run for run in study.runs if run.grid == analysis.case.chosen.grid and run.metrics and run.isv]
     if not runs:
         return []
     bands = BANDS.format("runs") if len(runs) > 1 else ""
+    slots = f"Each slot of the ISV by epoch{', with its bounds' if study.slots else ''}. {bands}"
     return [
-        section("Learning", f"Orange marks each epoch chosen on validation. {bands}", charts.learning(runs)),
-        section("Controllers", f"Each slot of the ISV by epoch, with its bounds. {bands}", charts.controllers(runs)),
+        chart_section("Learning", f"Orange marks each epoch that was kept. {bands}", lambda: training.learning(runs)),
+        chart_section("Controllers", slots, lambda: training.controllers(runs, study.slots)),
     ]
 
 
-def build(analysis: Analysis, judged: verdict.Verdict) -> str:
-    title = f"ISV Trainer report: {analysis.study.folder.resolve().name}"
-    lines = [
-        '<!doctype html><html lang="en"><head><meta charset="utf-8">',
-        '<meta name="viewport" content="width=device-width, initial-scale=1">',
-        f"{tag('title', title)}<style>{STYLE}</style></head><body>",
-        tag("h1", title),
-        f'<div class="verdict{" edge" if judged.edge else ""}">{tag("h2", judged.headline)}{tag("p", judged.reason)}',
-        *(tag("p", note, "aside") for note in judged.notes),
-        "</div>",
-        *(on_the_test(analysis, analysis.evidence) if analysis.evidence else []),
+def on_the_subject(analysis: Analysis, title: str) -> list[Markup]:
+    rows = subject_table(analysis)
+    return [section(title, "", table(rows, "prose"))] if rows else []
+
+
+def build(analysis: Analysis, verdict: Verdict) -> str:
+    evidence = analysis.case.evidence
+    parts = [
+        banner(verdict),
+        *on_the_subject(analysis, "What was tested"),
+        *(on_the_test(analysis, evidence, verdict) if evidence else []),
         *on_training(analysis),
-        "</body></html>\n",
     ]
-    return "\n".join(lines)
+    return page(analysis.study.folder.resolve().name, parts)
+
+
+def build_comparison(entrants: list[comparing.Entrant]) -> str:
+    key = "; ".join(f"{place} is {each.name}" for place, each in enumerate(entrants, 1))
+    paired = "Paired on the same drawn histories, with 95% intervals over seeds and time."
+    answer = [tag("h2", "A comparison"), tag("p", comparing.answer(entrants)), *map(aside, comparing.notes(entrants))]
+    evidences = [evidence_of(each.analysis) for each in entrants]
+    parts = [
+        tag("div", *answer, kind="verdict"),
+        section("Side by side", "Interquartile means over seeds.", table(comparing.side_by_side(entrants))),
+        section("Differences", paired, table(comparing.differences_table(entrants))),
+        chart_section("Equity", f"{key}. {BANDS.format('seeds')}", lambda: charts.rivals(evidences)),
+    ]
+    for each in entrants:
+        parts += [*on_the_subject(each.analysis, each.name), banner(each.verdict), checks_table(each.verdict.checks)]
+    return page(" against ".join(each.name for each in entrants), parts)

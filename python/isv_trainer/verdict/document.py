@@ -1,13 +1,18 @@
-"""report.json. Its keys are described in docs/sweeps.md."""
+"""report.json. Its keys are described in docs/verdict.md."""
 
 from dataclasses import asdict
 from math import isfinite
 from typing import Any
 
-from ..figures.analysis import Analysis, Evidence
-from ..figures.curves import compound
-from .judgement import Verdict, market_figures
+from ..figures import breakdowns
+from ..figures.analysis import Analysis, Case
+from ..figures.evidence import Evidence
+from .checks import Check
+from .judgement import Verdict, judge_case
+from .tables import reader_notes
 from .words import date, timestamp
+
+VERSION = 2
 
 
 def with_nulls(value: Any) -> Any:
@@ -18,41 +23,101 @@ def with_nulls(value: Any) -> Any:
     return None if isinstance(value, float) and not isfinite(value) else value
 
 
-def describe(evidence: Evidence) -> dict[str, Any]:
-    time, day_ends = evidence.sample.time, evidence.sample.day_ends
-    seeds = [
-        {"seed": seed}
-        | {name: float(values[index]) for name, values in evidence.by_seed.items()}
-        | {"trades": curve.trades, "ruined": bool(curve.ruined), "equity": curve.equity[day_ends].tolist()}
-        for index, (seed, curve) in enumerate(evidence.curves.items())
-    ]
+def of_check(check: Check) -> dict[str, Any]:
+    found = {"name": check.name, "passed": check.passed, "figure": check.figure, "interval": check.interval}
+    return found | {"text": check.shown}
+
+
+def of_verdict(verdict: Verdict) -> dict[str, Any]:
     return {
-        "bars": len(time),
-        "from": timestamp(time[0]),
-        "to": timestamp(time[-1]),
+        "edge": verdict.edge,
+        "verdict": verdict.line,
+        "failed_check": verdict.named.name if verdict.named else None,
+        "stayed_out": verdict.stayed_out,
+        "checks": [of_check(check) for check in verdict.checks],
+    }
+
+
+def of_period(period: breakdowns.Period) -> dict[str, Any]:
+    return {
+        "from": timestamp(period.first),
+        "to": timestamp(period.last),
+        "total_return": period.policy,
+        "seeds_in_profit": period.seeds_in_profit,
+        "buy_and_hold": period.buy_and_hold,
+    }
+
+
+def of_figures(evidence: Evidence) -> dict[str, Any]:
+    return {
         **{name: asdict(estimate) for name, estimate in evidence.estimates.items()},
         **{name: evidence.typical(name) for name in evidence.by_seed if name not in evidence.estimates},
         "deflated_alpha": evidence.deflated_alpha,
-        "buy_and_hold": market_figures(evidence) | {"equity": compound(evidence.market_returns)[day_ends].tolist()},
-        "days": [date(time[bar]) for bar in day_ends],
+        "first_bar_share": evidence.first_bar_share,
+        "baselines": {
+            name: {
+                "total_return": rule.total_return,
+                "sharpe": rule.sharpe.iqm,
+                "max_drawdown": rule.max_drawdown,
+                "lead": asdict(rule.lead),
+            }
+            for name, rule in evidence.baselines.items()
+        },
+        "best_baseline": evidence.best_baseline,
+        "beats_baselines": evidence.baselines[evidence.best_baseline].lead.interval[0] > 0,
+    }
+
+
+def of_evidence(evidence: Evidence) -> dict[str, Any]:
+    calendar, figures = evidence.calendar, of_figures(evidence)
+    held = {key: value for key, value in figures["baselines"]["buy_and_hold"].items() if key != "lead"}
+    seeds = [
+        {"seed": seed}
+        | {name: float(values[index]) for name, values in evidence.by_seed.items()}
+        | {"trades": record.figures["trades"], "ruined": record.ruined, "equity": record.by_day.tolist()}
+        for index, (seed, record) in enumerate(evidence.records.items())
+    ]
+    return {
+        "bars": len(calendar.time),
+        "from": timestamp(calendar.time[0]),
+        "to": timestamp(calendar.time[-1]),
+        **figures,
+        "leaks": [asdict(leak) for leak in evidence.leaks or []],
+        "folds": [of_period(period) for period in breakdowns.by_fold(evidence)],
+        "months": [of_period(period) for period in breakdowns.by_month(evidence)],
+        "contributions": {
+            column: [asdict(part) | {"symbols": len(part.symbols)} for part in parts]
+            for column, parts in breakdowns.contributions(evidence).items()
+        },
+        "inputs": [asdict(each) | {"lean": each.lean.tolist()} for each in breakdowns.inputs(evidence.runs)],
+        "buy_and_hold": held | {"equity": calendar.held[calendar.day_ends].tolist()},
+        "days": [date(time) for time in calendar.time[calendar.day_ends]],
         "seeds": seeds,
     }
 
 
+def of_case(case: Case, trials: int) -> dict[str, Any]:
+    found = {"case": dict(case.terms), "grid": dict(case.chosen.grid), **of_verdict(judge_case(case, trials))}
+    return found | ({name: asdict(each) for name, each in case.evidence.estimates.items()} if case.evidence else {})
+
+
 def build(analysis: Analysis, verdict: Verdict) -> Any:
-    study = analysis.study
+    study, case, ensemble = analysis.study, analysis.case, None
+    if case.ensemble and verdict.ensemble:
+        equity = {"equity": case.ensemble.sample.by_day.tolist()}
+        ensemble = of_verdict(verdict.ensemble) | of_figures(case.ensemble) | equity
     document = {
         "format": "isv-trainer-report",
-        "format_version": 1,
-        "edge": verdict.edge,
-        "verdict": f"{verdict.headline}. {verdict.reason}",
+        "format_version": VERSION,
+        **of_verdict(verdict),
         "notes": verdict.notes,
+        "reader_notes": reader_notes(analysis),
         "runs": len(study.runs),
         "missing": [run.name for run in study.with_status("missing")],
         "failed": {run.name: run.fault for run in study.with_status("failed")},
         "ruined": [name for each in analysis.configurations for name in each.ruined],
         "trials": analysis.trials,
-        "pbo": analysis.overfitting,
+        "pbo": case.overfitting,
         "configurations": [
             {
                 "grid": dict(each.grid),
@@ -62,5 +127,7 @@ def build(analysis: Analysis, verdict: Verdict) -> Any:
             }
             for each in analysis.configurations
         ],
+        "cases": [of_case(each, analysis.trials) for each in analysis.cases if len(analysis.cases) > 1],
+        "ensemble": ensemble,
     }
-    return with_nulls(document | (describe(analysis.evidence) if analysis.evidence else {}))
+    return with_nulls(document | (of_evidence(case.evidence) if case.evidence else {}))

@@ -1,5 +1,6 @@
 """Numbers and tables for people to read."""
 
+import textwrap
 from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
 from math import isfinite
@@ -8,6 +9,7 @@ Format = Callable[[float], str]
 Rows = Sequence[Sequence[str]]  # the first is the header
 
 UNDEFINED = "n/a"
+RULES = {"buy_and_hold": "buy-and-hold", "momentum": "momentum", "linear": "the linear forecast"}
 
 
 def number(value: float, sign: str = "") -> str:
@@ -27,8 +29,8 @@ def change(value: float) -> str:
     return percent(value, "+")
 
 
-def decimals(value: float) -> str:
-    return f"{round(value, 2) + 0.0:.2f}" if isfinite(value) else UNDEFINED
+def decimals(value: float, sign: str = "") -> str:
+    return f"{round(value, 2) + 0.0:{sign}.2f}" if isfinite(value) else UNDEFINED
 
 
 def probability(value: float) -> str:
@@ -51,9 +53,18 @@ def date(seconds: float) -> str:
     return timestamp(seconds)[:10]
 
 
-def text_table(rows: Rows) -> str:
-    """The first column to the left, and the others to the right."""
+def listed(words: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def paragraph(text: str) -> str:
+    return textwrap.fill(text, 100, break_long_words=False, break_on_hyphens=False)
+
+
+def text_table(rows: Rows, left: int = 1) -> str:
+    """The first `left` columns to the left, and the others to the right."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join(
-        "   ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip() for row in rows
+        "   ".join([*map(str.ljust, row[:left], widths), *map(str.rjust, row[left:], widths[left:])]).rstrip()
+        for row in rows
     )

@@ -1,0 +1,169 @@
+"""What a configuration's seeds, or their ensemble, did on the test bars: each figure with how far it could be off."""
+
+from dataclasses import dataclass
+from math import nan, sqrt
+
+import numpy as np
+
+from ..folders.runs import Leak, Run, Scrutiny
+from ..maths import stats
+from ..maths.resample import Bootstrap, Difference, Estimate, Figure, Sums
+from ..maths.stats import Array
+from .curves import Calendar, Record, growth_by_fold
+
+ATTACKS = ("costed", "late", "undoubted")  # series of checks.csv
+BASELINES = {"buy_and_hold": "hold", "momentum": "momentum", "linear": "linear"}  # in the summary, and their series
+
+
+@dataclass
+class Baseline:
+    """A simple rule on the same bars, through the same account."""
+
+    total_return: float
+    max_drawdown: float
+    sharpe: Estimate
+    lead: Difference  # the policy's Sharpe ratio less this one's
+    equity: Array  # at the end of each cell
+
+
+@dataclass
+class Evidence:
+    calendar: Calendar
+    records: dict[int, Record]  # by seed
+    by_seed: dict[str, Array]
+    estimates: dict[str, Estimate]
+    attacked: dict[str, Estimate]  # alpha under each attack; empty for format 1
+    with_funding: Estimate  # alpha, were the funding that a holder earns counted as skill
+    without_free_funding: Estimate
+    deflated_alpha: float  # the probability that alpha is above the best that luck gives in so many trials
+    baselines: dict[str, Baseline]
+
+    @property
+    def runs(self) -> list[Run]:
+        return [run for record in self.records.values() for run in record.folds]
+
+    @property
+    def sample(self) -> Record:
+        """For what all seeds share."""
+        return next(iter(self.records.values()))
+
+    @property
+    def median_seed(self) -> int:
+        return list(self.records)[int(np.argsort(self.by_seed["total_return"])[(len(self.records) - 1) // 2])]
+
+    @property
+    def is_basket(self) -> bool:
+        return self.sample.folds[0].is_basket
+
+    @property
+    def scrutiny(self) -> Scrutiny | None:
+        """The worst over all runs, or None where one of them has none."""
+        found = [each for run in self.runs if (each := run.scrutiny)]
+        if len(found) < len(self.runs):
+            return None
+        return Scrutiny(
+            cost_stated=all(each.cost_stated for each in found),
+            price_step=max(each.price_step for each in found),
+            least_cost_bps=max(each.least_cost_bps for each in found),
+            cost_raised=any(each.cost_raised for each in found),
+            doubted_bars=sum(each.doubted_bars for each in found[: len(self.sample.folds)]),
+            averaged=any(each.averaged for each in found),
+        )
+
+    @property
+    def leaks(self) -> list[Leak] | None:
+        """The worst finding on each suspected column, with those that are not cleared first."""
+        findings = [run.leaks for run in self.runs]
+        worst: dict[str, Leak] = {}
+        found = (leak for finding in findings for leak in finding or [])
+        for leak in sorted(found, key=lambda each: (each.cleared, -abs(each.hit_rate - 0.5))):
+            worst.setdefault(leak.column, leak)
+        return None if None in findings else list(worst.values())
+
+    @property
+    def best_baseline(self) -> str:
+        """With hindsight, which favours the baselines."""
+        return max(self.baselines, key=lambda name: np.nan_to_num(self.baselines[name].sharpe.iqm))
+
+    @property
+    def first_bar_share(self) -> float:
+        """Of the profit: what is lost by filling a bar late."""
+        if not self.attacked:
+            return nan
+        late, prompt = (
+            stats.iqm(np.array([Sums(*record.cells.series[name]).y.sum() for record in self.records.values()]))
+            for name in ("late", "costed")
+        )
+        return float(1 - stats.ratio(late, prompt, nan))
+
+    def typical(self, figure: str) -> float:
+        return stats.iqm_of_defined(self.by_seed[figure])
+
+
+def yearly_figures(bars_a_year: float) -> dict[str, Figure]:
+    return {
+        "total_return": Sums.total_return,
+        "alpha": lambda sums: sums.alpha() * bars_a_year,
+        "beta": Sums.beta,
+        "sharpe": lambda sums: sums.sharpe() * sqrt(bars_a_year),
+    }
+
+
+def seed_figures(record: Record, sharpe_by_luck: float) -> dict[str, float]:
+    return record.figures | {
+        "psr": stats.probabilistic_sharpe_of(record.daily_returns),
+        "dsr": stats.probabilistic_sharpe_of(record.daily_returns, sharpe_by_luck),
+    }
+
+
+def funding_earned(record: Record) -> float:
+    """By a holder of the market, in a bar."""
+    held = [run.test("buy_and_hold") for run in record.folds]
+    return -sum(each.funding / each.capital for each in held) / record.cells.bars
+
+
+def weigh_baselines(calendar: Calendar, sample: Record, policy: Bootstrap, sharpe: Figure) -> dict[str, Baseline]:
+    """No baseline depends on the seed."""
+    found = {}
+    for name, series in BASELINES.items():
+        if series in sample.cells.series:
+            cells = sample.cells.series[series]
+            bootstrap, equity = Bootstrap([cells]), np.exp(np.cumsum(Sums(*cells).log_growth))
+            falls = [run.test(name).max_drawdown for run in sample.folds]
+            found[name] = Baseline(
+                total_return=float(growth_by_fold(sample.folds, name)[-1]) - 1,
+                max_drawdown=max(float(stats.drawdown(calendar.held if series == "hold" else equity).max()), *falls),
+                sharpe=bootstrap.estimate(sharpe),
+                lead=policy.less(bootstrap, sharpe),
+                equity=equity,
+            )
+    return found
+
+
+def weigh(calendar: Calendar, records: dict[int, Record], trials: int, sharpe_by_luck: float) -> Evidence:
+    year, kept = calendar.bars_a_year, list(records.values())
+    figures = yearly_figures(year)
+    alpha = figures["alpha"]
+
+    def bootstrap(series: str) -> Bootstrap:
+        return Bootstrap([record.cells.series[series] for record in kept])
+
+    attacks = [name for name in ATTACKS if all(name in record.cells.series for record in kept)]
+    attacked = {name: bootstrap(name).estimate(alpha) for name in attacks}
+    policy = bootstrap("policy")
+    rows = [seed_figures(record, sharpe_by_luck) for record in kept]
+    by_seed = {name: figure(policy.observed) for name, figure in figures.items()}
+    by_seed |= {name: np.array([row[name] for row in rows], dtype=float) for name in rows[0]}
+    estimates = {name: policy.estimate(figure, by_seed[name]) for name, figure in figures.items()}
+    earned, free = funding_earned(kept[0]) * year, np.array([record.free_funding for record in kept])
+    return Evidence(
+        calendar=calendar,
+        records=records,
+        by_seed=by_seed,
+        estimates=estimates,
+        attacked=attacked,
+        with_funding=policy.estimate(lambda sums: alpha(sums) + sums.beta() * earned),
+        without_free_funding=policy.estimate(lambda sums: alpha(sums) - free),
+        deflated_alpha=stats.deflated_probability(estimates["alpha"].iqm, estimates["alpha"].standard_error, trials),
+        baselines=weigh_baselines(calendar, kept[0], policy, figures["sharpe"]),
+    )

@@ -1,0 +1,88 @@
+"""A run's test as sums over cells of consecutive bars, which is all that the verdict's intervals need.
+
+checks.csv holds them. Format 1 has no such file, so there those of the policy and of buy-and-hold come from the ledger.
+"""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from .. import InputError
+from ..maths.resample import cell_starts, cell_sums
+from ..maths.stats import Array, compound, returns_of
+from .files import YEAR, Table, parse_columns, read_columns, reading
+from .runs import Run
+
+TERMS = ["bars", "market", "return", "market_squares", "products", "squares", "log_growth"]  # in the order of Sums
+ALWAYS_THERE = ("policy", "costed", "late", "undoubted", "hold")
+
+
+@dataclass
+class Cells:
+    time: Array  # of each cell's last bar
+    series: dict[str, Array]  # each is [term][cell]
+
+    @property
+    def bars(self) -> int:
+        return int(self.series["policy"][0].sum())
+
+
+@dataclass
+class Markets:
+    """The times and the market's returns of each test range. Runs share them, and they are slow to parse."""
+
+    known: dict[str, Table] = field(default_factory=dict)
+
+    def of(self, run: Run) -> Table:
+        test = run.summary["test"]
+        terms = run.grid if run.is_basket else None  # a basket's return depends on the settings
+        key = repr((run.summary.get("data_hash"), test.get("from"), test.get("to"), test["bars"], terms))
+        if key not in self.known:
+            self.known[key] = read_columns(run.equity_file, ["time", "market_return"])
+        return self.known[key]
+
+
+def held_returns(run: Run, market: Array) -> Array:
+    """Of buy-and-hold. The summary gives only where it ends, so the market's path is bent evenly to meet that."""
+    path = compound(market)
+    shortfall = run.test("buy_and_hold").growth - path[-1]
+    return returns_of(path + shortfall * np.arange(1, len(path) + 1) / len(path))
+
+
+def require_end(run: Run, equity: Array) -> None:
+    if not np.isclose(equity[-1], run.test().final_equity, 1e-9):
+        raise InputError(f"{run.equity_file}: it does not end where summary.json says, after {run.test().bars} bars")
+
+
+def from_ledger(run: Run, markets: Markets) -> Cells:
+    test, bars = run.test(), markets.of(run)
+    equity = read_columns(run.equity_file, ["equity"])["equity"]
+    require_end(run, equity)
+    if not len(equity) == len(bars["time"]) == test.bars:
+        raise InputError(f"{run.equity_file}: it has {len(equity)} rows, and summary.json says {test.bars}")
+    equity[-1] -= test.closing_cost
+    years = np.diff(bars["time"], prepend=bars["time"][0]) / YEAR
+    benchmark = bars["market_return"] - run.number("market.funding_long") / 100 * years
+    series = {
+        "policy": cell_sums(benchmark, returns_of(equity / test.capital)),
+        "hold": cell_sums(benchmark, held_returns(run, bars["market_return"])),
+    }
+    return Cells(bars["time"][np.append(cell_starts(test.bars)[1:], test.bars) - 1], series)
+
+
+def from_checks(run: Run) -> Cells:
+    with reading(run.folder / "checks.csv") as path:
+        header, *lines = path.read_text(encoding="utf-8-sig").strip().splitlines()
+        table = parse_columns(header, [header, *lines], ["time", *TERMS])
+        column = header.split(",").index("series")
+        names = np.array([line.split(",", column + 1)[column] for line in lines if line])
+        sums, time = np.array([table[term] for term in TERMS]), table["time"][names == "policy"]
+        series = {name: sums[:, names == name] for name in dict.fromkeys([*ALWAYS_THERE, *names.tolist()])}
+        for name, cells in series.items():
+            if cells.shape[1] != max(len(time), 1):
+                raise ValueError(f"it has {cells.shape[1]} cells of the series {name}, and {len(time)} of the policy")
+        return Cells(time, series)
+
+
+def read_cells(run: Run, markets: Markets) -> Cells:
+    return from_ledger(run, markets) if run.first_format else from_checks(run)

@@ -1,0 +1,142 @@
+"""A sweep's folder: the runs that it should hold, how the trainer ranked them, and their ensemble."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from math import inf
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from .. import InputError
+from .files import read_json, reading
+from .ranking import Ranked, rank_unranked, read_ranking
+from .runs import Grid, Run
+
+# Settings in which the runs of one experiment may differ. Paths are among them, since hashes stand for those.
+FREE_SETTINGS = {
+    "run.seed",
+    "run.device",
+    "run.precision",
+    "run.threads",
+    "run.checkpoint_seconds",
+    "data.file",
+    "data.cleared_features",
+    "fold.index",
+    "market.cost_stated",
+    "market.instruments",
+}
+
+
+class Slot(NamedTuple):
+    cold: float
+    low: float
+    high: float
+
+
+@dataclass
+class Study:
+    """Every run that a folder should hold, finished or not."""
+
+    folder: Path
+    runs: list[Run]
+    earlier_trials: int = 0  # configurations that the folder held before `sweep --force`
+
+    @property
+    def grids(self) -> list[Grid]:
+        return list(dict.fromkeys(run.grid for run in self.runs))
+
+    def with_status(self, status: str) -> list[Run]:
+        return [run for run in self.runs if run.status == status]
+
+    def finished_seeds(self, grid: Grid) -> dict[int, list[Run]]:
+        """The folds, in order, of each seed that has traded them all."""
+        seeds: dict[int, list[Run]] = {}
+        for run in sorted((run for run in self.runs if run.grid == grid), key=lambda run: (run.seed, run.fold)):
+            seeds.setdefault(run.seed, []).append(run)
+        return {seed: folds for seed, folds in seeds.items() if all(run.tested for run in folds)}
+
+    @cached_property
+    def ranking(self) -> list[Ranked]:
+        """By case, with the one that would be traded first, and within a case the best on validation first."""
+        stored = read_ranking(self.folder / "ranking.json", self.grids)
+        return stored or rank_unranked({grid: self.finished_seeds(grid) for grid in self.grids})
+
+    @cached_property
+    def slots(self) -> dict[str, Slot]:
+        """The trainer's table of the ISV. A folder of format 1 has none."""
+        homes = (self.folder, *self.folder.resolve().parents)  # a run may lie within a sweep
+        for path in (home / "slots.json" for home in homes):
+            if path.exists() and (path.parent == self.folder or path.with_name("sweep.json").exists()):
+                with reading(path):
+                    listed = read_json(path)["slots"]
+                    return {each["name"]: read_slot(each) for each in listed}
+        return {}
+
+    @cached_property
+    def differences(self) -> list[str]:
+        """What sets apart runs that ought to differ in seed and fold alone."""
+        firsts: dict[Grid, Run] = {}
+        found: dict[str, str] = {}
+        for run in self.with_status("done"):
+            first = firsts.setdefault(run.grid, run)
+            ours, theirs = identity(run), identity(first)
+            for key in sorted(ours.keys() & theirs.keys()):
+                if ours[key] != theirs[key]:
+                    found.setdefault(key, f"{key} is {theirs[key]} in {first.name} and {ours[key]} in {run.name}")
+        return list(found.values())
+
+    def ensemble(self, grid: Grid) -> list[Run]:
+        """Its folds, or none where the folder holds no ensemble of that configuration, whole, on the same bars."""
+        seeds = self.finished_seeds(grid)
+        folds = read_folds(self.folder / "ensemble", "ensemble")
+        members = next(iter(seeds.values()), [])
+        whole = len(seeds) > 1 and len(folds) == len(members) and all(fold.tested for fold in folds)
+        return folds if whole and grid == self.ranking[0].grid and all(map(same_test, folds, members)) else []
+
+
+def read_slot(row: dict[str, Any]) -> Slot:
+    return Slot(float(row["cold"]), float(row["low"]), inf if row["high"] is None else float(row["high"]))
+
+
+def identity(run: Run) -> dict[str, str]:
+    hashes = {key: run.summary[key] for key in ("data_hash", "terms_hash") if key in run.summary}
+    return {key: value for key, value in run.settings.items() if key not in FREE_SETTINGS} | hashes
+
+
+def same_test(one: Run, other: Run) -> bool:
+    return all(one.summary["test"].get(key) == other.summary["test"].get(key) for key in ("from", "to", "bars"))
+
+
+def read_folds(folder: Path, name: str) -> list[Run]:
+    """The folder of a run or an evaluation, or that of a sweep's evaluation, which holds one for each fold."""
+    if (folder / "config.ini").exists():
+        return [Run(folder, name, 0, 1, ())]
+    folds = [path for path in folder.glob("fold-*") if path.name[5:].isdecimal() and (path / "config.ini").exists()]
+    runs = [Run(path, f"{name}/{path.name}", 0, int(path.name[5:]), ()) for path in folds]
+    return sorted(runs, key=lambda run: run.fold)
+
+
+def read_sweep(folder: Path) -> Study:
+    with reading(folder / "sweep.json") as path:
+        plan = read_json(path)
+        if not plan["runs"]:
+            raise ValueError("it lists no runs")
+        runs = [
+            Run(folder / run["folder"], run["folder"], int(run["seed"]), int(run["fold"]), tuple(run["grid"].items()))
+            for run in plan["runs"]
+        ]
+        return Study(folder, runs, int(plan.get("earlier_trials", 0)))
+
+
+def open_study(folder: Path) -> Study:
+    if not folder.is_dir():
+        raise InputError(f"{folder}: no such folder")
+    if (folder / "sweep.json").exists():
+        return read_sweep(folder)
+    runs = read_folds(folder, folder.resolve().name)
+    if not runs:
+        raise InputError(f"{folder}: it has no sweep.json and no config.ini, so it is neither a sweep nor a run")
+    seed = int(runs[0].number("run.seed"))
+    for run in runs:
+        run.seed = seed
+        run.fold = int(run.number("fold.index"))
+    return Study(folder, runs)

@@ -1,0 +1,67 @@
+"""The page's charts of training, by epoch."""
+
+from collections import Counter
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
+
+from ..folders.runs import Run
+from ..folders.study import Slot
+from ..maths.stats import Array
+from .drawing import INK, MARKET, POLICY, TARGET, band, new_figure
+
+LEARNING = {
+    "q_loss": "Q loss",
+    "aux_loss": "direction loss",
+    "train_reward": "reward of a training step",
+    "validation_return": "validation score",
+}
+
+
+def by_epoch(axes: Axes, rows: list[Array], colour: str, dashes: str = "-") -> None:
+    band(axes, np.arange(max(map(len, rows))) + 1, rows, colour, dashes=dashes)
+    axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+
+
+def learning(runs: list[Run]) -> Figure:
+    figure = new_figure(2.5)
+    kept = Counter(run.summary["best_epoch"] for run in runs if run.summary.get("best_epoch"))
+    for axes, (column, title) in zip(figure.subplots(1, len(LEARNING)), LEARNING.items(), strict=True):
+        by_epoch(axes, [run.metrics.get(column, np.array([np.nan])) for run in runs], POLICY)
+        axes.set(title=title, xlabel="epoch")
+        for epoch, count in kept.items():
+            axes.axvline(epoch, color=TARGET, linewidth=1, alpha=max(count / kept.total(), 0.2), zorder=1)
+    points = [(run.summary["best_epoch"], run.validation_return) for run in runs if run.summary.get("best_epoch")]
+    if points:
+        axes.plot(*zip(*points, strict=True), "o", color=TARGET, markersize=4, clip_on=False)
+    return figure
+
+
+def draw_slot(axes: Axes, name: str, runs: list[Run], slot: Slot | None) -> None:
+    traces = [run.isv for run in runs if name in run.isv]
+    targets = [np.where(trace[f"{name}.n"] > 0, trace[f"{name}.target"], np.nan) for trace in traces]
+    by_epoch(axes, targets, TARGET, "--")
+    by_epoch(axes, [trace[name] for trace in traces], POLICY)
+    axes.set_title(name, parse_math=False)
+    if slot:
+        bounds = f"from {slot.low:g}" if np.isinf(slot.high) else f"{slot.low:g} to {slot.high:g}"
+        axes.set_title(bounds, loc="right", color=MARKET, fontsize=8)
+        low, high = axes.get_ylim()
+        for bound in (slot.low, slot.high):
+            if low - (high - low) <= bound <= high + (high - low):  # a far one would flatten the curves
+                axes.axhline(bound, color=INK, linewidth=0.9, linestyle=":")
+
+
+def controllers(runs: list[Run], slots: dict[str, Slot]) -> Figure:
+    names = [column for column in runs[0].isv if f"{column}.target" in runs[0].isv]
+    rows = -(-len(names) // 4)
+    figure = new_figure(1.6 * rows + 0.4)
+    heading, body = figure.subfigures(2, height_ratios=[0.3, 1.6 * rows])
+    for index, name in enumerate(names):
+        draw_slot(body.add_subplot(rows, 4, index + 1), name, runs, slots.get(name))
+    key = (("value", POLICY, "-"), ("target, before clamping", TARGET, "--"), ("bound", INK, ":"))
+    heading.legend(handles=[Line2D([], [], label=n, color=c, linestyle=d) for n, c, d in key], ncol=3, loc="center")
+    return figure
