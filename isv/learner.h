@@ -68,7 +68,12 @@ RULE Guidance produce_learner(Isv *isv, const IsvSettings *settings, int64_t ste
     double pull = rate * isv->slot[ISV_INPUT_PENALTY].value * learner->t_step;
     for (int family = 0; family < FAMILIES; family++)
         guidance.pull[family] = (float)(pull * family_threshold(learner, family, sums->alive[family]));
-    guidance.relief = sums->largest > 0 ? (float)learner->lab[5] / sums->largest : 0;
+    guidance.relief =
+        sums->largest > 0
+            ? (float)(learner->lab[5] *
+                      (1 + learner->lab[9] * clamp(t / max_of(learner->settle_steps, 1) - 1, 0, 0.3) / 0.3)) /
+                  sums->largest
+            : 0;
     return guidance;
 }
 

@@ -78,16 +78,19 @@ template <class Quad, class Look> DEVICE void write_inputs(const World &world, P
         UNROLL
         for (int i = 0; i < PAIRS; i++) store(2 * i + lane / PAIRS, column, x[i]);
     }
-    // The user's columns take a division each, so there every lane has a row of its own.
+    // Otherwise the lanes share out the rest of all rows, and then their padding.
     const Scaling *scaling = &IN_RUN(&world, spec, run)->scaling;
-    const Sight &sight = sights[lane];
+    int live = market.user ? (market.user + ACCOUNT_FEATURES + 3) / 4 : 0, padding = (columns - plain) / 4 - live;
 #pragma unroll 2
-    for (int column = plain; column < columns; column += 4) {
+    for (int item = lane; item < LANES * live; item += LANES) {
+        int row = item / live, column = plain + item % live * 4;
         auto at = [&](int offset) {
-            return observation_at(&market, scaling, sight.bar, sight.account, column + offset);
+            return observation_at(&market, scaling, sights[row].bar, sights[row].account, column + offset);
         };
-        store(lane, column, lane < rows ? Quad::of(at(0), at(1), at(2), at(3)) : Quad{});
+        store(row, column, row < rows ? Quad::of(at(0), at(1), at(2), at(3)) : Quad{});
     }
+    for (int item = lane; item < LANES * padding; item += LANES)
+        store(item / padding, plain + (live + item % padding) * 4, Quad{});
 }
 
 __host__ __device__ int warps_over(const World &world, Pass pass) {

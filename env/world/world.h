@@ -16,7 +16,7 @@ typedef struct {
 // One stretch of the validation range, traded from flat.
 typedef struct {
     Account account;
-    int32_t member;
+    int64_t member;
     Range closes; // the bars whose closes open and end it
     int64_t bar;  // whose close decides next
     int64_t trades;
