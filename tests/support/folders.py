@@ -14,6 +14,10 @@ from harness import TRAINER, read_summary
 
 FILES = {"config.ini", "metrics.csv", "isv.csv", "last.h5", "best.h5", "test_ledger.csv", "trades.csv", "summary.json"}
 
+# The first release's heading of config.ini, and how many columns its tables had.
+FORMAT_1 = "; ISV Trainer: resolved settings, format 1\n"
+FIRST_COLUMNS = {"isv.csv": 75, "metrics.csv": 20, "test_ledger.csv": 9, "trades.csv": 11}
+
 CPU = {"run.device": "cpu"}
 CUDA_FP32 = {"run.device": "cuda", "run.precision": "fp32"}
 # The tensor cores take the default widths.
@@ -49,16 +53,23 @@ def contents(folder, changed=()):
     def settings(text):
         return [line for line in text.splitlines() if re.split(r"\s*=", line)[0] not in changed]
 
-    assert {path.name for path in folder.iterdir()} == FILES | {".lock"}
+    assert {path.name for path in folder.iterdir()} - {"slots.json"} == FILES | {".lock"}  # a sweep has one for all
     found = {name: hashlib.sha256((folder / name).read_bytes()).hexdigest() for name in FILES}
     found["summary.json"] = {
         key: value for key, value in read_summary(folder).items() if key not in ("timings", *changed)
     }
+    if "file" in changed:
+        del found["summary.json"]["data"]["name"]
     found["config.ini"] = settings((folder / "config.ini").read_text())
     for name in ("last.h5", "best.h5") if changed else ():
         with h5py.File(folder / name) as file:
             found[name] = arrays(folder / name) | {"policy/settings": settings(file["policy/settings"][()].decode())}
     return found
+
+
+def first_columns(path):
+    """The bytes of a table without the columns that later releases added."""
+    return b"".join(b",".join(line.split(b",")[: FIRST_COLUMNS[path.name]]) + b"\n" for line in path.read_bytes().splitlines())
 
 
 def stamps(folder):

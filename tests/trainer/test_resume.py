@@ -83,7 +83,7 @@ def test_a_signal_does_not_wait_for_the_epoch(tmp_path):
 def where_killed(out, process):
     if process.returncode != -signal.SIGKILL:
         return "too late"
-    if any(out.glob("*.h5.tmp")):
+    if any(out.glob("*.h5.*.tmp")):
         return "inside a checkpoint's write"
     return "between writes" if (out / "last.h5").exists() else "before any checkpoint"
 
@@ -104,7 +104,7 @@ def test_kills_at_random_moments(tmp_path, back_end):
             if trial % 3 != 1:
                 wait_until((out / "last.h5").exists, process)
             time.sleep(rng.uniform(0, timings["total" if trial % 3 == 1 else "training"]))
-            while trial % 3 == 2 and process.poll() is None and not (out / "last.h5.tmp").exists():
+            while trial % 3 == 2 and process.poll() is None and not any(out.glob("last.h5.*.tmp")):
                 time.sleep(0.0001)
         fell[where_killed(out, process)] += 1
         with training(out, settings, "--resume") as process:
@@ -225,6 +225,7 @@ def replacing(name, **dataset):
         (replacing("weights/encoder.w", shape=(2**31, 2**31), dtype="f4", chunks=(8, 8)), "more than the file"),
         (replacing("weights/encoder.w", data=np.zeros((3, 3), "f4")), "float32[3][3]"),
         (replacing("adam_m/encoder.w"), "adam_m/encoder.w is missing"),
+        (replacing("replay/packed", data=np.full(500, 7, "i4")), "replay/packed is no ring"),
         (replacing("state/step", data=2**62), "state/step"),
         (replacing("state/step", data=16), "trace/metrics"),
     ],
@@ -242,12 +243,12 @@ def test_a_bad_checkpoint_is_refused_with_the_cause(finished, damage, cause):
 @pytest.mark.parametrize(("name", "label"), [("summary.json", '"format_version": '), ("config.ini", "format ")])
 def test_a_newer_release_s_text_files_are_refused(finished, name, label):
     path = finished / name
-    path.write_text(path.read_text().replace(f"{label}1", f"{label}2"))
+    path.write_text(path.read_text().replace(f"{label}2", f"{label}3", 1))
     before = stamps(finished)
     for command in (["isv"], ["--config", finished / "config.ini", "--set", "run.epochs=3", "--resume", "--out"]):
         said = trainer(*command, finished, status=2).stderr
         assert name in said
-        assert "format version is 2" in said
+        assert "format version is 3" in said
     assert stamps(finished) == before
 
 

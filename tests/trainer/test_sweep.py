@@ -124,7 +124,7 @@ def test_a_fault_is_recorded_and_spoils_no_other_run(tmp_path, back_end):
     failed, sound = read_csv(out / "sweep.csv")
     assert (failed["status"], sound["status"]) == ("failed", "done")
     assert failed["fault"] + "\n" == (out / failed["folder"] / "fault.txt").read_text()
-    train(tmp_path / "alone", back_end)
+    train(tmp_path / "alone", back_end | {"train.learning_rate": 0.0003})
     assert contents(out / sound["folder"]) == contents(tmp_path / "alone")
     before = stamps(out / failed["folder"])
     sweep(out, back_end, *flags, status=1)

@@ -9,7 +9,7 @@ import sys
 
 import pytest
 
-from folders import CUDA_FP32, FILES, arrays, contents, each_back_end, stamps
+from folders import CUDA_FP32, FILES, FIRST_COLUMNS, FORMAT_1, arrays, contents, each_back_end, first_columns, stamps
 from harness import (
     ROOT,
     TRAINER,
@@ -138,8 +138,8 @@ def test_no_look_ahead(tmp_path, back_end):
     assert spliced[300]["fill_price"] != ledger[300]["fill_price"]
 
 
-# Ragged sizes, and a batch of more than one chain of 256 rows. These hashes change only where the arithmetic is meant
-# to, and then earlier results can no longer be repeated: say so in the release.
+# Ragged sizes, and a batch of more than one chain of 256 rows. These hashes are the first release's, and settings of
+# its format must give them in every later one.
 PINNED_RUN = {
     "run.epochs": 3,
     "train.envs": 45,
@@ -164,10 +164,12 @@ PINNED = {"weights": "64ae2e80e8241fee", "files": "40d12b0db562d56d"}
 )
 def test_the_pinned_hash(tmp_path, changes, env):
     out = tmp_path / "run"
-    train(out, PINNED_RUN | changes, env=env)
+    config = write_config(tmp_path / "first.ini", PINNED_RUN | changes)
+    config.write_text(FORMAT_1 + config.read_text())
+    trainer("--config", config, "--out", out, env=env)
     if "TRAINER_SIMD" in env:
         assert read_summary(out)["timings"]["hardware"] in (env["TRAINER_SIMD"], "portable")
-    files = b"".join((out / name).read_bytes() for name in sorted(FILES) if name.endswith(".csv"))
+    files = b"".join(first_columns(out / name) for name in sorted(FIRST_COLUMNS))
     assert {"weights": read_summary(out)["weights_hash"], "files": hashlib.sha256(files).hexdigest()[:16]} == PINNED
 
 

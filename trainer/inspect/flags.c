@@ -11,7 +11,7 @@ enum { SWING_EPOCHS = 16, FEWEST_SWINGS = 4, STALE_EPOCHS = 8, LAG_EPOCHS = 4, T
 #define LAG_RATIO 2.0
 
 const char *flag_name(FlagKind kind) {
-    static const char *const NAMES[FLAG_KINDS] = {"never_observed", "oscillates", "pinned",
+    static const char *const NAMES[FLAG_KINDS] = {"never_observed", "oscillates", "pinned", "idle",
                                                   "stale",          "on_bound",   "lags"};
     return NAMES[kind];
 }
@@ -45,7 +45,16 @@ static Metrics recent_metrics(const Trace *trace, int epochs) {
 
 static bool stays_out(Metrics recent) { return recent.share_flat + recent.share_hold > 0.9; }
 static const char STAYS_OUT[] =
-    ", as the agent stays out of the market: raise train.epsilon_end, or check the costs with --dry-run";
+    ", as the agent stays out of the market, which is right where nothing is worth its costs";
+
+// It chose to trade nothing in the latest epoch, so whatever trades feed a slot are exploration's.
+static bool is_resting(const Trace *trace) {
+    Metrics latest = recent_metrics(trace, 1);
+    return stays_out(latest) && latest.validation_trades == 0;
+}
+
+// These follow a schedule, or count what the learner keeps: they are meant to move, and no value of theirs is a fault.
+static bool is_learners(int slot) { return slot >= ISV_LEARNING_RATE && slot <= ISV_HOLDING_CHARGE; }
 
 static void explain_no_wins(Metrics recent, int epochs, SlotFlag *flag) {
     double closed = recent.train_trades * epochs;
@@ -107,6 +116,15 @@ static bool never_observed(const Trace *trace, SlotFlag *flag) {
     if (last.n > 0) return false;
     say(flag, "never observed, so still at its cold value of %g; ", last.value);
     explain_silence(trace, trace->count, flag);
+    return true;
+}
+
+// Many trades without one win are a sign of wrong costs, even where staying out is the right answer to those.
+static bool idle(const Trace *trace, SlotFlag *flag) {
+    bool few_trades = recent_metrics(trace, trace->count).train_trades * trace->count < TELLING_TRADES;
+    bool fed_by_trades = slot_info(flag->slot).cadence == EACH_EPOCH && flag->slot != ISV_HOLD_TEMPERATURE;
+    if (reading(trace, flag->slot, 0).n > 0 || !fed_by_trades || !few_trades || !is_resting(trace)) return false;
+    say(flag, "has had nothing to observe%s", STAYS_OUT);
     return true;
 }
 
@@ -234,23 +252,33 @@ static bool lags(const Trace *trace, SlotFlag *flag) {
     return true;
 }
 
+static bool applies(const Trace *trace, int slot, FlagKind kind) {
+    Cadence cadence = slot_info(slot).cadence;
+    if (!trace->traced[slot] || cadence == MIRRORED) return false;
+    if (cadence == FROM_SETTING || is_learners(slot)) return kind == FLAG_PINNED;
+    bool of_level = kind == FLAG_OSCILLATES || kind == FLAG_ON_BOUND || kind == FLAG_LAGS;
+    bool of_trading = slot != ISV_AUX_ACCURACY && slot != ISV_AUX_RMS;
+    return !(of_level && of_trading && is_resting(trace));
+}
+
 void trace_find_flags(Trace *trace) {
     // The first that holds explains the rest.
     static const struct {
         FlagKind kind;
         bool (*holds)(const Trace *, SlotFlag *);
-    } TESTS[] = {{FLAG_PINNED, pinned},         {FLAG_NEVER_OBSERVED, never_observed},
-                 {FLAG_OSCILLATES, oscillates}, {FLAG_STALE, stale},
-                 {FLAG_ON_BOUND, on_bound},     {FLAG_LAGS, lags}};
+    } TESTS[] = {{FLAG_PINNED, pinned},
+                 {FLAG_IDLE, idle},
+                 {FLAG_NEVER_OBSERVED, never_observed},
+                 {FLAG_OSCILLATES, oscillates},
+                 {FLAG_STALE, stale},
+                 {FLAG_ON_BOUND, on_bound},
+                 {FLAG_LAGS, lags}};
     trace->flag_count = 0;
-    for (int slot = 0; trace->count && slot < ISV_COUNT; slot++) {
-        Cadence cadence = slot_info(slot).cadence;
-        int tests = cadence == MIRRORED ? 0 : cadence == FROM_SETTING ? 1 : COUNT_OF(TESTS);
-        for (int test = 0; test < tests; test++) {
+    for (int slot = 0; trace->count && slot < ISV_COUNT; slot++)
+        for (int test = 0; test < COUNT_OF(TESTS); test++) {
             SlotFlag flag = {.slot = slot, .kind = TESTS[test].kind};
-            if (!TESTS[test].holds(trace, &flag)) continue;
+            if (!applies(trace, slot, flag.kind) || !TESTS[test].holds(trace, &flag)) continue;
             trace->flags[trace->flag_count++] = flag;
             break;
         }
-    }
 }

@@ -1,10 +1,9 @@
-// Reads isv.csv and metrics.csv. Columns go by name, so a later release's traces still read.
+// Reads isv.csv and metrics.csv. Columns go by name, so the traces of other releases read too.
 #include "trainer/inspect/trace.h"
 
 #include "base/system/system.h"
 #include "kernels/maths/maths.h"
-#include "trainer/inspect/inspect.h"
-#include "trainer/run/run.h"
+#include "trainer/run/folder.h"
 
 #include <stdlib.h>
 
@@ -17,13 +16,17 @@ typedef struct {
     int fields[MOST_COLUMNS]; // offsets in an Epoch
 } TraceColumns;
 
+static const char *const SUFFIXES[READING_PARTS] = {"", ".target", ".alpha", ".n"};
+
+static int slot_field(int slot, int part) {
+    return (int)(offsetof(Epoch, slot) + slot * sizeof(SlotReading) + part * sizeof(double));
+}
+
 static int isv_field(const char *name) {
-    static const char *const SUFFIXES[READING_PARTS] = {"", ".target", ".alpha", ".n"};
     for (int slot = 0; slot < ISV_COUNT; slot++) {
         size_t length = strlen(slot_info(slot).name);
         for (int part = 0; part < READING_PARTS && !strncmp(name, slot_info(slot).name, length); part++)
-            if (!strcmp(name + length, SUFFIXES[part]))
-                return (int)(offsetof(Epoch, slot) + slot * sizeof(SlotReading) + part * sizeof(double));
+            if (!strcmp(name + length, SUFFIXES[part])) return slot_field(slot, part);
     }
     return NO_FIELD;
 }
@@ -53,14 +56,25 @@ static int read_header(TraceColumns *table, char *line, Error *error) {
                                                                : metrics_field(name);
     }
     if (table->fields[0] != EPOCH_FIELD) return REFUSE(error, "the first column must be epoch");
-    for (int wanted = 0; table->isv && wanted < isv_column_count(); wanted++) {
-        char name[64];
-        isv_column_name(wanted, name);
-        int field = isv_field(name), column = 0;
-        while (column < table->columns && table->fields[column] != field) column++;
-        if (field != NO_FIELD && column == table->columns) return REFUSE(error, "the column %s is missing", name);
-    }
     return STATUS_OK;
+}
+
+// A slot has all of its columns or none.
+static int find_traced_slots(Trace *trace, const TraceColumns *table, Error *error) {
+    bool any = false;
+    for (int slot = 0; slot < ISV_COUNT; slot++) {
+        int missing = -1;
+        for (int part = 0; part < READING_PARTS; part++) {
+            int column = 0;
+            while (column < table->columns && table->fields[column] != slot_field(slot, part)) column++;
+            if (column == table->columns) missing = part;
+            trace->traced[slot] |= column < table->columns;
+        }
+        any |= trace->traced[slot];
+        if (trace->traced[slot] && missing >= 0)
+            return REFUSE(error, "the column %s%s is missing", slot_info(slot).name, SUFFIXES[missing]);
+    }
+    return any ? STATUS_OK : REFUSE(error, "no column is a slot's");
 }
 
 static int add_epoch(Trace *trace, Error *error) {
@@ -71,6 +85,7 @@ static int add_epoch(Trace *trace, Error *error) {
         trace->epochs = grown;
     }
     Epoch *epoch = &trace->epochs[trace->count++];
+    for (int slot = 0; slot < ISV_COUNT; slot++) epoch->slot[slot] = (SlotReading){.value = slot_info(slot).cold};
 #define X(metric, meaning) epoch->metrics.metric = NAN;
     EPOCH_METRICS(X)
 #undef X
@@ -105,6 +120,7 @@ static int read_table(Trace *trace, const char *name, bool isv, Error *error) {
     for (char *line = bytes, *end = NULL; !status && (end = strchr(line, '\n')); line = end + 1, number++) {
         end[end > line && end[-1] == '\r' ? -1 : 0] = 0;
         status = number ? read_row(trace, &table, line, number - 1, error) : read_header(&table, line, error);
+        if (!status && isv && !number) status = find_traced_slots(trace, &table, error);
     }
     if (status) error_prefix(error, "%s:%d", path, number);
     free(bytes);
@@ -123,8 +139,8 @@ int trace_read(Trace *trace, const char *folder, Error *error) {
     // Asked first, so that a run that ends meanwhile is not called finished with an epoch unread.
     trace->finished = folder_holds(folder, SUMMARY_FILE);
     bool failed = folder_holds(folder, FAULT_FILE);
-    TRY(read_table(trace, "isv.csv", true, error));
-    TRY(read_table(trace, "metrics.csv", false, error));
+    TRY(read_table(trace, ISV_FILE, true, error));
+    TRY(read_table(trace, METRICS_FILE, false, error));
     trace->finished = failed || (trace->finished && trace->count >= trace->settings.run.epochs);
     trace_find_flags(trace);
     return STATUS_OK;
@@ -133,12 +149,4 @@ int trace_read(Trace *trace, const char *folder, Error *error) {
 void trace_free(Trace *trace) {
     free(trace->folder);
     free(trace->epochs);
-}
-
-int inspect_print_flags(const char *folder, FILE *out, Error *error) {
-    Trace trace;
-    int status = trace_read(&trace, folder, error);
-    if (!status) print_flags((SeedGroup){&trace, 1}, -1, out);
-    trace_free(&trace);
-    return status;
 }

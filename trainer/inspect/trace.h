@@ -1,7 +1,5 @@
 // A run's ISV and metrics by epoch, as read back from its folder, and what can be told from them.
 #pragma once
-#include "base/text/json.h"
-#include "base/text/text.h"
 #include "env/world/record.h"
 #include "trainer/settings/settings.h"
 
@@ -18,6 +16,7 @@ typedef enum {
     FLAG_NEVER_OBSERVED,
     FLAG_OSCILLATES,
     FLAG_PINNED,
+    FLAG_IDLE,
     FLAG_STALE,
     FLAG_ON_BOUND,
     FLAG_LAGS,
@@ -35,7 +34,8 @@ typedef struct {
     char *folder;
     Settings settings;
     IsvSettings isv;
-    bool finished; // with its summary or with a fault
+    bool traced[ISV_COUNT]; // an older release's run lacks the later slots
+    bool finished;          // with its summary or with a fault
     int count, capacity;
     Epoch *epochs; // [count], from epoch 1
     int flag_count;
@@ -50,17 +50,5 @@ void trace_find_flags(Trace *trace);
 RULE bool flag_warns(FlagKind kind) { return kind <= FLAG_OSCILLATES; }
 // As JSON spells it.
 const char *flag_name(FlagKind kind);
-
-// Runs that differ in nothing but their seed and where they ran.
-typedef struct {
-    const Trace *traces;
-    int count;
-} SeedGroup;
-
-// `slot` is -1 for all.
-void print_flags(SeedGroup group, int slot, FILE *out);
-void print_heading(SeedGroup group, FILE *out);
-int print_overview(SeedGroup group, FILE *out, Error *error);
-// The epochs from `*printed` on, which it then advances; with `whole`, only those that every run has finished.
-int print_slot(SeedGroup group, int slot, bool whole, int *printed, FILE *out, Error *error);
-void trace_json(const Trace *trace, int slot, Json *json);
+// The slot whose flag stands for this one: a mirror shares its cap's. -1 stays so.
+RULE int flagged_slot(int slot) { return slot >= 0 && slot_info(slot).cadence == MIRRORED ? slot - 1 : slot; }

@@ -1,6 +1,8 @@
 // Traces as tables and as JSON. Across seeds, a line shows the median.
+#include "trainer/inspect/views.h"
+
 #include "kernels/maths/maths.h"
-#include "trainer/inspect/trace.h"
+#include "trainer/run/slot_words.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -43,7 +45,7 @@ static int longest(SeedGroup group) {
     return (int)epochs;
 }
 
-void print_heading(SeedGroup group, FILE *out) {
+static void view_heading(SeedGroup group, Text *out) {
     const Trace *first = group.traces;
     int finished = 0;
     size_t shared = strlen(first->folder);
@@ -52,16 +54,16 @@ void print_heading(SeedGroup group, FILE *out) {
         while (strncmp(trace->folder, first->folder, shared) != 0) shared--;
     }
     if (group.count == 1) {
-        fprintf(out, "%s: %d of %" PRId64 " epochs%s\n", first->folder, first->count, first->settings.run.epochs,
-                finished ? "" : ", not finished");
+        text_printf(out, "%s: %d of %" PRId64 " epochs%s\n", first->folder, first->count, first->settings.run.epochs,
+                    finished ? "" : ", not finished");
         return;
     }
     while (shared && first->folder[shared - 1] != '/') shared--;
-    fprintf(out, "%.*s*: medians of %d runs, %d finished; %d of %" PRId64 " epochs\n", (int)shared, first->folder,
-            group.count, finished, longest(group), first->settings.run.epochs);
+    text_printf(out, "%.*s*: medians of %d runs, %d finished; %d of %" PRId64 " epochs\n", (int)shared, first->folder,
+                group.count, finished, longest(group), first->settings.run.epochs);
 }
 
-static void print_sparkline(SeedGroup group, int slot, double *scratch, FILE *out) {
+static void view_sparkline(SeedGroup group, int slot, double *scratch, Text *out) {
     static const char *const BLOCKS[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
     int epochs = longest(group), width = (int)least(epochs, SPARK_WIDTH);
     double heights[SPARK_WIDTH] = {0}, low = INFINITY, high = -INFINITY;
@@ -75,52 +77,61 @@ static void print_sparkline(SeedGroup group, int slot, double *scratch, FILE *ou
     }
     for (int cell = 0; cell < width; cell++) {
         double share = (heights[cell] - low) / (high - low);
-        fputs(BLOCKS[share > 0 ? (int)(min_of(share, 1) * (COUNT_OF(BLOCKS) - 1) + 0.5) : 0], out);
+        text_add(out, BLOCKS[share > 0 ? (int)(min_of(share, 1) * (COUNT_OF(BLOCKS) - 1) + 0.5) : 0]);
     }
 }
 
-int print_overview(SeedGroup group, FILE *out, Error *error) {
+static void view_meaning(SeedGroup group, int slot, Text *out) {
+    bool older = group.traces->count && !group.traces->traced[slot];
+    text_printf(out, "%s: %s%s\n", slot_info(slot).name, slot_meaning(slot),
+                older ? ". The release that made this run had no such slot" : "");
+}
+
+static int view_overview(SeedGroup group, Text *out, Error *error) {
     if (!longest(group)) return STATUS_OK;
     double *scratch = malloc((size_t)group.count * sizeof *scratch);
     if (!scratch) return FAIL(error, "out of memory");
-    fprintf(out, " id  %-16s %10s %10s %10s %10s  by epoch\n", "slot", "first", "last", "least", "greatest");
+    text_printf(out, " id  %-16s %10s %10s %10s %10s  by epoch\n", "slot", "first", "last", "least", "greatest");
     for (int slot = 0; slot < ISV_COUNT; slot++) {
+        if (!group.traces->traced[slot]) continue;
         Extremes span = {INFINITY, -INFINITY};
         for (int run = 0; run < group.count; run++) span = span_with(span, &group.traces[run], slot);
         double first = median_of(group, 0, slot, offsetof(SlotReading, value), scratch);
         double last = median_of(group, longest(group) - 1, slot, offsetof(SlotReading, value), scratch);
-        fprintf(out, "%3d  %-16s %10.4g %10.4g %10.4g %10.4g  ", slot_info(slot).id, slot_info(slot).name, first, last,
-                span.least, span.greatest);
-        print_sparkline(group, slot, scratch, out);
-        fputs("\n", out);
+        text_printf(out, "%3d  %-16s %10.4g %10.4g %10.4g %10.4g  ", slot_info(slot).id, slot_info(slot).name, first,
+                    last, span.least, span.greatest);
+        view_sparkline(group, slot, scratch, out);
+        text_add(out, "\n");
     }
     free(scratch);
+    for (int slot = ISV_LEARNING_RATE; slot <= ISV_HOLDING_CHARGE; slot++)
+        if (group.traces->traced[slot]) view_meaning(group, slot, out);
     return STATUS_OK;
 }
 
-int print_slot(SeedGroup group, int slot, bool whole, int *printed, FILE *out, Error *error) {
+int view_slot(SeedGroup group, int slot, bool whole, int *shown, Text *out, Error *error) {
     int64_t epochs = longest(group);
     for (int run = 0; whole && run < group.count; run++)
         if (!group.traces[run].finished) epochs = least(epochs, group.traces[run].count);
     double *scratch = malloc((size_t)group.count * sizeof *scratch);
     if (!scratch) return FAIL(error, "out of memory");
-    if (epochs && !*printed) {
-        fprintf(out, "%5s %16s %12s %10s %12s", "epoch", slot_info(slot).name, "target", "alpha", "observations");
-        fputs(group.count > 1 ? "        least     greatest\n" : "\n", out);
+    if (epochs && !*shown) {
+        text_printf(out, "%5s %16s %12s %10s %12s", "epoch", slot_info(slot).name, "target", "alpha", "observations");
+        text_add(out, group.count > 1 ? "        least     greatest\n" : "\n");
     }
-    for (; *printed < epochs; ++*printed) {
-        double target = median_of(group, *printed, slot, offsetof(SlotReading, target), scratch);
-        double alpha = median_of(group, *printed, slot, offsetof(SlotReading, alpha), scratch);
-        double n = median_of(group, *printed, slot, offsetof(SlotReading, n), scratch);
+    for (; *shown < epochs; ++*shown) {
+        double target = median_of(group, *shown, slot, offsetof(SlotReading, target), scratch);
+        double alpha = median_of(group, *shown, slot, offsetof(SlotReading, alpha), scratch);
+        double n = median_of(group, *shown, slot, offsetof(SlotReading, n), scratch);
         int count = 0;
-        fprintf(out, "%5d %16.6g ", *printed + 1,
-                median(group, *printed, slot, offsetof(SlotReading, value), scratch, &count));
+        text_printf(out, "%5d %16.6g ", *shown + 1,
+                    median(group, *shown, slot, offsetof(SlotReading, value), scratch, &count));
         if (n > 0)
-            fprintf(out, "%12.6g %10.4g %12.10g", target, alpha, n);
+            text_printf(out, "%12.6g %10.4g %12.10g", target, alpha, n);
         else
-            fprintf(out, "%12s %10s %12d", "-", "-", 0);
-        if (group.count > 1) fprintf(out, " %12.6g %12.6g", scratch[0], scratch[count - 1]);
-        fputs("\n", out);
+            text_printf(out, "%12s %10s %12d", "-", "-", 0);
+        if (group.count > 1) text_printf(out, " %12.6g %12.6g", scratch[0], scratch[count - 1]);
+        text_add(out, "\n");
     }
     free(scratch);
     return STATUS_OK;
@@ -133,7 +144,7 @@ static const SlotFlag *flag_of(const Trace *trace, int slot, FlagKind kind) {
 }
 
 // Once for the group, in the words of the first run that has it.
-static void print_flag(SeedGroup group, int slot, FlagKind kind, FILE *out) {
+static void view_flag(SeedGroup group, int slot, FlagKind kind, Text *out) {
     const SlotFlag *first = NULL;
     int count = 0;
     Text seeds = {0};
@@ -144,20 +155,42 @@ static void print_flag(SeedGroup group, int slot, FlagKind kind, FILE *out) {
         if (count++ == SEEDS_NAMED) text_add(&seeds, ", ...");
     }
     if (first) {
-        fprintf(out, "%s: %s", flag_warns(kind) ? "warning" : "note", slot_info(slot).name);
-        if (group.count > 1 && count == group.count) fprintf(out, " (all %d runs)", count);
+        text_printf(out, "%s: %s", flag_warns(kind) ? "warning" : "note", slot_info(slot).name);
+        if (group.count > 1 && count == group.count) text_printf(out, " (all %d runs)", count);
         if (count < group.count && seeds.data)
-            fprintf(out, " (%d of %d runs: seed%s %s)", count, group.count, count > 1 ? "s" : "", seeds.data);
-        fprintf(out, ": %s\n", first->text);
+            text_printf(out, " (%d of %d runs: seed%s %s)", count, group.count, count > 1 ? "s" : "", seeds.data);
+        text_printf(out, ": %s\n", first->text);
     }
     text_free(&seeds);
 }
 
-void print_flags(SeedGroup group, int slot, FILE *out) {
-    if (slot >= 0 && slot_info(slot).cadence == MIRRORED) slot--;
+void view_flags(SeedGroup group, int slot, Text *out) {
+    slot = flagged_slot(slot);
     for (int kind = 0; kind < FLAG_KINDS; kind++)
         for (int other = 0; other < ISV_COUNT; other++)
-            if (slot < 0 || slot == other) print_flag(group, other, (FlagKind)kind, out);
+            if (slot < 0 || slot == other) view_flag(group, other, (FlagKind)kind, out);
+}
+
+int view_flags_of_run(const char *folder, Text *out, Error *error) {
+    Trace trace;
+    int status = trace_read(&trace, folder, error);
+    if (!status) view_flags((SeedGroup){&trace, 1}, -1, out);
+    trace_free(&trace);
+    return status;
+}
+
+int view_tables(const TraceSet *set, int slot, Text *out, Error *error) {
+    for (int first = 0; first < set->count;) {
+        SeedGroup group = group_from(set, first);
+        int shown = 0;
+        if (first) text_add(out, "\n");
+        view_heading(group, out);
+        TRY(slot < 0 ? view_overview(group, out, error) : view_slot(group, slot, false, &shown, out, error));
+        if (slot >= 0) view_meaning(group, slot, out);
+        view_flags(group, slot, out);
+        first += group.count;
+    }
+    return STATUS_OK;
 }
 
 static void slot_json(const Trace *trace, int slot, bool by_epoch, Json *json) {
@@ -188,7 +221,7 @@ static void slot_json(const Trace *trace, int slot, bool by_epoch, Json *json) {
     json_end(json);
 }
 
-void trace_json(const Trace *trace, int slot, Json *json) {
+static void trace_json(const Trace *trace, int slot, Json *json) {
     json_begin_object(json, NULL);
     json_string(json, "folder", trace->folder);
     json_integer(json, "seed", trace->settings.run.seed);
@@ -196,11 +229,11 @@ void trace_json(const Trace *trace, int slot, Json *json) {
     json_flag(json, "finished", trace->finished);
     json_begin_object(json, "slots");
     for (int other = 0; other < ISV_COUNT; other++)
-        if (slot < 0 || slot == other) slot_json(trace, other, slot >= 0, json);
+        if (slot < 0 ? trace->traced[other] || !trace->count : slot == other) slot_json(trace, other, slot >= 0, json);
     json_end(json);
     json_begin_array(json, "flags");
     for (const SlotFlag *flag = trace->flags; flag < trace->flags + trace->flag_count; flag++) {
-        if (slot >= 0 && flag->slot != slot - (slot_info(slot).cadence == MIRRORED)) continue;
+        if (slot >= 0 && flag->slot != flagged_slot(slot)) continue;
         json_begin_object(json, NULL);
         json_string(json, "slot", slot_info(flag->slot).name);
         json_string(json, "level", flag_warns(flag->kind) ? "warning" : "note");
@@ -210,4 +243,16 @@ void trace_json(const Trace *trace, int slot, Json *json) {
     }
     json_end(json);
     json_end(json);
+}
+
+void view_json(const TraceSet *set, int slot, Text *out) {
+    Json json = {.text = out};
+    json_begin_object(&json, NULL);
+    json_string(&json, "format", "isv-trainer-isv");
+    json_integer(&json, "format_version", 1);
+    slots_json(&json);
+    json_begin_array(&json, "runs");
+    for (int run = 0; run < set->count; run++) trace_json(&set->traces[run], slot, &json);
+    json_end(&json);
+    json_end(&json);
 }

@@ -6,53 +6,11 @@
 
 #include <stdlib.h>
 
-typedef struct {
-    const Settings *settings;
-    Placement *placement;
-    Dataset *dataset;
-    Timings *timings;
-    int status[2];
-    Error error[2];
-} Loading;
-
-enum { LOAD_BARS, LOAD_DEVICE };
-
-static void load_part(void *context, int part) {
-    Loading *loading = context;
-    double started = system_seconds();
-    if (part == LOAD_BARS) {
-        loading->status[part] = dataset_load(loading->settings, NULL, loading->dataset, &loading->error[part]);
-    } else {
-        loading->status[part] = settings_place(loading->settings, loading->placement, &loading->error[part]);
-        loading->timings->device = system_seconds() - started;
-    }
-}
-
-void notes_print(const Notes *notes, const char *label) {
-    for (int i = 0; i < notes->count; i++) fprintf(stderr, "%s: %s\n", label, notes->text[i]);
-}
-
-int batch_load(const Settings *settings, Placement *placement, Dataset *dataset, Timings *timings, Error *error) {
-    Loading loading = {.settings = settings, .placement = placement, .dataset = dataset, .timings = timings};
-    system_parallel(2, 2, load_part, &loading);
-    int part = loading.status[LOAD_BARS] ? LOAD_BARS : LOAD_DEVICE;
-    if (loading.status[part]) {
-        if (part == LOAD_DEVICE) dataset_free(dataset);
-        *error = loading.error[part];
-        return loading.status[part];
-    }
-    timings->read = dataset->read_seconds;
-    timings->features = dataset->feature_seconds;
-    notes_print(&dataset->notes, "note");
-    if (*placement->why) fprintf(stderr, "auto chose %s\n", placement->why);
-    return STATUS_OK;
-}
-
 // Each worker holds a run's state about three times over while it saves.
 static int count_workers(const Batch *batch, const MemoryPlan *plan) {
-    int64_t threads = batch->runs[0].settings.run.threads;
     size_t affordable = system_free_memory() / (4 * plan->snapshot + 1);
-    return (int)most(1, least(threads ? threads : system_cores(), affordable > INT32_MAX ? INT32_MAX : affordable));
+    return (int)most(
+        1, least(settings_threads(&batch->runs[0].settings), affordable > INT32_MAX ? INT32_MAX : affordable));
 }
 
 static int create_engine(Batch *batch, Error *error) {
@@ -84,14 +42,8 @@ static int resume_engine(Batch *batch, Error *error) {
     }
     for (int i = 0; i < batch->count; i++) arrays_free(&saved[i]);
     free(saved);
-    if (!status) fprintf(stderr, "resuming at step %lld\n", (long long)batch->runs[0].past.step);
+    if (!status) tell(batch->listener, TOLD_NOTE, "resuming at step %lld", (long long)batch->runs[0].past.step);
     return status;
-}
-
-static void begin_run(void *context, int index) {
-    Batch *batch = context;
-    Error error;
-    batch_note(batch, run_begin(&batch->runs[index], &error), &error);
 }
 
 // No folder is touched until all that could refuse the runs has passed.
@@ -100,9 +52,7 @@ static int start(Batch *batch, Error *error) {
     batch->records = calloc(batch->count, sizeof *batch->records);
     if (!batch->records) return FAIL(error, "out of memory for %d runs", batch->count);
     TRY(create_engine(batch, error));
-    TRY(batch->runs[0].past.step ? resume_engine(batch, error) : engine_start(batch->engine, NULL, error));
-    system_parallel(batch->count, batch->workers, begin_run, batch);
-    return STATUS_OK;
+    return batch->runs[0].past.step ? resume_engine(batch, error) : engine_start(batch->engine, NULL, error);
 }
 
 // One run's last checkpoint and its backtest, which run side by side.
@@ -179,7 +129,7 @@ static int train(Batch *batch, Timings timings, Error *error) {
     double started = system_seconds();
     TRY(start(batch, error));
     timings.setup = system_seconds() - started;
-    if (!batch->status) epochs_train(batch);
+    epochs_train(batch);
     timings.training = system_seconds() - started - timings.setup;
     if (!batch->status) TRY(end(batch, timings, error));
     if (!batch->status) return report_stop(batch, error);
@@ -187,12 +137,11 @@ static int train(Batch *batch, Timings timings, Error *error) {
     return batch->status;
 }
 
-int batch_train(Run *runs, int count, const Placement *placement, Timings timings, Error *error) {
-    system_catch_signals();
+int batch_train(Run *runs, int count, const Placement *placement, Timings timings, Listener listener, Error *error) {
     for (int i = 0; i < count; i++)
         runs[i].settings.run.precision = (int)placement->precision; // config.ini repeats the run
     timings.batch_runs = count;
-    Batch batch = {.runs = runs, .count = count, .placement = placement};
+    Batch batch = {.runs = runs, .count = count, .placement = placement, .listener = listener};
     int status = train(&batch, timings, error);
     if (batch.engine) engine_destroy(batch.engine);
     monitor_destroy(batch.monitor);

@@ -4,11 +4,22 @@
 
 // The runs are open and prepared, stand at one step, and agree on every key of SCOPE_MARKET and SCOPE_ENGINE.
 // `timings` has the phases so far. A numerical fault is no failure: it is left in that run's `fault` and fault.txt.
-// After a signal, the runs are saved and the status is STATUS_SIGNAL plus its number.
-int batch_train(Run *runs, int count, const Placement *placement, Timings timings, Error *error);
+// After a signal that the caller has caught, the runs are saved and the status is STATUS_SIGNAL plus its number.
+int batch_train(Run *runs, int count, const Placement *placement, Timings timings, Listener listener, Error *error);
 
-// Finds the device on one thread while another reads the bars, since each can take a second. Prints what was chosen
-// and what was mended. Fills in those phases of `timings`. After a failure there is nothing to free.
-int batch_load(const Settings *settings, Placement *placement, Dataset *dataset, Timings *timings, Error *error);
-// Each line, after its label, on standard error.
-void notes_print(const Notes *notes, const char *label);
+// Finds the device on a thread of its own, since that can take as long as reading the bars. Starts as {0}.
+typedef struct {
+    Settings settings;
+    Thread *thread;
+    Placement placement;
+    double seconds;
+    int status;
+    Error error;
+} DeviceSearch;
+
+void device_search_begin(DeviceSearch *search, const Settings *settings);
+// Waits for it, and tells what `auto` chose. A failure in `status`, of the work beside it, is returned ahead of its
+// own.
+int device_search_end(DeviceSearch *search, int status, Timings *timings, Listener listener, Error *error);
+// dataset_load, which also tells what was mended and fills in those phases of `timings`.
+int batch_load(const Settings *settings, Dataset *dataset, Timings *timings, Listener listener, Error *error);

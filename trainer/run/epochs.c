@@ -41,6 +41,8 @@ static int gather(Batch *batch, int index, int64_t step, ArrayList *state, bool 
     TRY(engine_export(batch->engine, index, state, &fault, error));
     if (fault.place) return note_fault(batch, run, fault, error);
     TRY(policy_describe(&run->settings, run->dataset, &run->fold, epochs ? &standing : NULL, state, error));
+    uint64_t terms = dataset_hashes(run->dataset).terms;
+    if (terms) TRY(arrays_add(state, "state", "terms_hash", scalar_of(ARRAY_I64), &terms, error));
     *whole = true;
     return STATUS_OK;
 }
@@ -68,13 +70,20 @@ static int trace_run(Batch *batch, int index, Error *error) {
 static int trace_epoch(Batch *batch, int64_t epoch, Error *error) {
     TRY(engine_records(batch->engine, epoch, batch->records, error));
     for (int index = 0; index < batch->count; index++) TRY(trace_run(batch, index, error));
-    progress_show(&batch->progress, batch->records, batch->count);
+    progress_tell(&batch->progress, batch->records, batch->count);
     return STATUS_OK;
+}
+
+static void begin_run(void *context, int index) {
+    Batch *batch = context;
+    Error error;
+    batch_note(batch, run_begin(&batch->runs[index], &error), &error);
 }
 
 static void tracer(void *context) {
     Batch *batch = context;
     Error error;
+    system_parallel(batch->count, system_threads(), begin_run, batch);
     monitor_enter(batch->monitor);
     while (!batch->status && !(batch->ending && batch->traced == batch->enqueued)) {
         if (batch->traced == batch->enqueued) {
@@ -175,7 +184,8 @@ void epochs_train(Batch *batch) {
     int64_t step = engine_step(batch->engine);
     batch->enqueued = batch->traced = step / settings->train.steps_per_epoch;
     batch->sound = batch->count;
-    batch->progress = progress_start(step, settings->run.epochs, settings->train.steps_per_epoch);
+    batch->progress =
+        (Progress){batch->listener, step, settings->run.epochs, settings->train.steps_per_epoch, system_seconds()};
 
     Thread *tracing = NULL, *saving = NULL;
     Error error;
@@ -188,5 +198,4 @@ void epochs_train(Batch *batch) {
     batch_note(batch, status, &error);
     system_thread_join(tracing);
     system_thread_join(saving);
-    progress_break(&batch->progress);
 }

@@ -1,8 +1,17 @@
 // The epoch loop. The calling thread only enqueues work; a tracer thread reads each epoch's records into the traces,
 // and a saver thread drains snapshots into checkpoints. They are two so that a slow disk never starves the device.
 #pragma once
-#include "trainer/run/progress.h"
 #include "trainer/run/run.h"
+
+// The line of progress.
+typedef struct {
+    Listener listener;
+    int64_t first_step, epochs, steps_per_epoch;
+    double started; // by system_seconds
+} Progress;
+
+// With several runs, it tells the mean of those that have no fault.
+void progress_tell(const Progress *progress, const EpochRecord *records, int runs);
 
 typedef struct {
     Engine *engine;
@@ -10,6 +19,7 @@ typedef struct {
     int count;
     int workers; // threads for the runs' checkpoints and backtests
     const Placement *placement;
+    Listener listener;
     EpochRecord *records; // the tracer's, [count]
     Progress progress;    // the tracer's
 
@@ -22,6 +32,7 @@ typedef struct {
     Error error;
 } Batch;
 
+// Begins the runs' folders while the first steps are under way.
 // Trains to the last epoch, a signal, a failure or a fault in every run, and waits for the traces and checkpoints.
 void epochs_train(Batch *batch);
 

@@ -3,6 +3,7 @@
 #include "base/system/system.h"
 #include "base/text/text.h"
 #include "kernels/maths/maths.h"
+#include "trainer/run/folder.h"
 
 #include <stdlib.h>
 
@@ -18,7 +19,7 @@ enum {
 
 static const struct {
     const char *file, *array, *header;
-} NAMES[TRACES] = {{"metrics.csv", "metrics", "metrics_columns"}, {"isv.csv", "isv", "isv_columns"}};
+} NAMES[TRACES] = {{METRICS_FILE, "metrics", "metrics_columns"}, {ISV_FILE, "isv", "isv_columns"}};
 
 static int columns_of(TraceKind kind) { return kind == TRACE_METRICS ? METRIC_COLUMNS : 1 + isv_column_count(); }
 

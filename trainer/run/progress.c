@@ -1,12 +1,4 @@
-#include "trainer/run/progress.h"
-
-#include "base/system/system.h"
-
-static const double REDRAW_SECONDS = 0.05;
-
-Progress progress_start(int64_t first_step, int64_t epochs, int64_t steps_per_epoch) {
-    return (Progress){first_step, epochs, steps_per_epoch, system_seconds(), 0, system_is_terminal(stderr), false};
-}
+#include "trainer/run/epochs.h"
 
 // As 1:05 or 2:01:05.
 static void spell_duration(char text[32], double seconds) {
@@ -17,7 +9,7 @@ static void spell_duration(char text[32], double seconds) {
         snprintf(text, 32, "%lld:%02lld:%02lld", whole / 3600, whole / 60 % 60, whole % 60);
 }
 
-void progress_show(Progress *progress, const EpochRecord *records, int runs) {
+void progress_tell(const Progress *progress, const EpochRecord *records, int runs) {
     const EpochRecord *record = NULL;
     double sum = 0, now = system_seconds();
     int sound = 0;
@@ -28,7 +20,6 @@ void progress_show(Progress *progress, const EpochRecord *records, int runs) {
             sound++;
         }
     if (!record) return;
-    if (progress->terminal && now - progress->drawn < REDRAW_SECONDS && record->epoch < progress->epochs) return;
 
     char left[32], whose[48];
     double rate = (double)(record->step - progress->first_step) / (now - progress->started + 1e-9);
@@ -37,14 +28,6 @@ void progress_show(Progress *progress, const EpochRecord *records, int runs) {
         snprintf(whose, sizeof whose, "best: epoch %lld", (long long)record->best_epoch);
     else
         snprintf(whose, sizeof whose, "mean of %d", sound);
-    fprintf(stderr, "%sepoch %lld/%lld  %.*f steps/s  %s left  validation %+.4f (%s)%s", progress->terminal ? "\r" : "",
-            (long long)record->epoch, (long long)progress->epochs, rate < 10, rate, left, sum / sound, whose,
-            progress->terminal ? "\033[K" : "\n");
-    progress->drawn = now;
-    progress->open = progress->terminal;
-}
-
-void progress_break(Progress *progress) {
-    if (progress->open) fputc('\n', stderr);
-    progress->open = false;
+    tell(progress->listener, TOLD_PROGRESS, "epoch %lld/%lld  %.*f steps/s  %s left  validation %+.4f (%s)",
+         (long long)record->epoch, (long long)progress->epochs, rate < 10, rate, left, sum / sound, whose);
 }

@@ -1,12 +1,12 @@
-// What a finished run has to say: summary.json, and the lines on standard output.
-#include "trainer/inspect/inspect.h"
+// What a finished run has to say: summary.json, and the same in words.
 #include "trainer/run/run.h"
+#include "trainer/settings/keys.h"
 
 static const char *precision_name(const Placement *placement) {
     return placement->precision == PRECISION_BF16 ? "bf16" : "fp32";
 }
 
-static void json_range(Json *json, const char *key, const Market *market, Range range) {
+static void json_range(Json *json, const char *key, const Dataset *dataset, Range range) {
     if (range.end <= range.begin) {
         json_null(json, key);
         return;
@@ -15,17 +15,81 @@ static void json_range(Json *json, const char *key, const Market *market, Range 
     json_begin_object(json, key);
     json_integer(json, "begin", range.begin);
     json_integer(json, "end", range.end);
-    json_string(json, "from", time_format(market->quotes[range.begin].time, time));
-    json_string(json, "to", time_format(market->quotes[range.end - 1].time, time));
+    json_string(json, "from", time_format(dataset->times[range.begin], time));
+    json_string(json, "to", time_format(dataset->times[range.end - 1], time));
     json_end(json);
 }
 
 static void json_ranges(Json *json, const Run *run) {
-    const Market *market = &run->dataset->market;
     json_begin_object(json, "ranges");
-    json_range(json, "train", market, run->fold.train);
-    json_range(json, "validation", market, run->fold.validation);
-    json_range(json, "test", market, run->fold.test);
+    json_range(json, "train", run->dataset, run->fold.train);
+    json_range(json, "validation", run->dataset, run->fold.validation);
+    json_range(json, "test", run->dataset, run->fold.test);
+    json_end(json);
+}
+
+// The files without their folders, which say nothing of the bars and may say much of the user.
+static void name_data(const Settings *settings, Text *name) {
+    SettingPATHS part;
+    if (!*settings->data.file) {
+        settings_value(settings, KEY_data_synthetic, part, sizeof part);
+        text_printf(name, "synthetic %s", part);
+    }
+    for (const char *path = settings->data.file; *path; path += strspn(path, "\n")) {
+        snprintf(part, sizeof part, "%.*s", (int)strcspn(path, "\n"), path);
+        text_printf(name, "%s%s", name->length ? ", " : "", system_file_name(part));
+        path += strlen(part);
+    }
+}
+
+// The keys that only say which run of an experiment this is, or where it ran.
+static bool is_circumstance(int key) {
+    bool of_machine = !strcmp(SETTING_KEYS[key].section, "run") && key != KEY_run_epochs;
+    return of_machine || key == KEY_fold_index || SETTING_KEYS[key].kind == KIND_PATHS;
+}
+
+static void json_changed_settings(Json *json, const Settings *settings) {
+    Settings defaults;
+    SettingTEXT value;
+    settings_default(&defaults);
+    json_begin_object(json, "changed_settings");
+    for (int key = 0; (key = settings_difference(settings, &defaults, SCOPE_ALL, key)) >= 0; key++) {
+        settings_value(settings, key, value, sizeof value);
+        if (!is_circumstance(key)) json_string(json, settings_key_name(key), value);
+    }
+    json_end(json);
+}
+
+void summary_json_data(Json *json, const Settings *settings, const Dataset *dataset) {
+    char time[TIME_TEXT];
+    Text name = {0};
+    name_data(settings, &name);
+    json_begin_object(json, "data");
+    json_string(json, "name", name.data);
+    json_string(json, "from", time_format(dataset->times[0], time));
+    json_string(json, "to", time_format(dataset->times[dataset->steps - 1], time));
+    json_integer(json, "bars", dataset->market.bars);
+    json_integer(json, "instruments", dataset->count);
+    json_begin_array(json, "notes");
+    for (int i = 0; i < dataset->notes.count; i++) json_string(json, NULL, dataset->notes.text[i]);
+    json_end(json);
+    json_end(json);
+    text_free(&name);
+    json_hash(json, "terms_hash", dataset_hashes(dataset).terms);
+    json_changed_settings(json, settings);
+}
+
+static void json_leaks(Json *json, const Run *run) {
+    json_begin_array(json, "leaks");
+    for (const Leak *leak = run->fold.leaks; leak < run->fold.leaks + run->fold.leak_count; leak++) {
+        char name[128];
+        json_begin_object(json, NULL);
+        json_string(json, "column", names_at(run->settings.data.features, leak->column, name, sizeof name));
+        json_integer(json, "first_bar", leak->first_bar);
+        json_integer(json, "last_bar", leak->last_bar);
+        json_number(json, "hit_rate", leak->hit_rate);
+        json_end(json);
+    }
     json_end(json);
 }
 
@@ -60,6 +124,8 @@ int run_write_summary(const Run *run, const Placement *placement, Error *error) 
     json_string(&json, "device", placement->device);
     json_string(&json, "precision", precision_name(placement));
     json_hash(&json, "data_hash", run->dataset->hash);
+    summary_json_data(&json, &run->settings, run->dataset);
+    json_leaks(&json, run);
     json_ranges(&json, run);
     json_integer(&json, "best_epoch", standing.best_epoch);
     json_number(&json, "validation_return", standing.best_return);
@@ -67,6 +133,7 @@ int run_write_summary(const Run *run, const Placement *placement, Error *error) 
     json_flag(&json, "validation_edge", standing.best_t >= EDGE_T);
     json_hash(&json, "weights_hash", run->weights_hash);
     backtest_json(&run->backtest, &json);
+    owned_json(run->folder, &json);
     json_timings(&json, run, placement);
     json_end(&json);
     int status = folder_write_text(run->folder, SUMMARY_FILE, &text, error);
@@ -74,24 +141,46 @@ int run_write_summary(const Run *run, const Placement *placement, Error *error) 
     return status;
 }
 
-static void print_validation(const Run *run, FILE *out) {
-    EpochRecord standing = history_standing(&run->history, run->history.epochs);
-    double t = standing.best_t, min_t = run->settings.fold.min_t;
-    fprintf(out, "Best epoch %lld: validation return %+.4f, ", (long long)standing.best_epoch, standing.best_return);
-    if (isnan(t))
-        fprintf(out, "validation_t undefined: no edge on validation\n");
-    else if (t < EDGE_T)
-        fprintf(out, "validation_t %.2f, under %d: no edge on validation\n", t, EDGE_T);
-    else
-        fprintf(out, "validation_t %.2f\n", t);
-    if (!isnan(min_t) && !(t >= min_t))
-        fprintf(out, "That falls short of fold.min_t, %g: the fold stays flat\n", min_t);
+// By its own choice: on some bar at least, it was free to trade.
+static bool stayed_out(const Backtest *backtest) {
+    int64_t free_bars = backtest->bars;
+    for (int reason = FORCED_NOT + 1; reason < FLAT_REASONS; reason++) free_bars -= backtest->test.forced[reason];
+    return free_bars > 0 && !backtest->test.trades;
 }
 
-int run_print_summary(const Run *run, const Placement *placement, FILE *out, Error *error) {
-    fprintf(out, "%s: %lld epochs on %s in %s, %.1f s\n", run->folder, (long long)run->history.epochs,
-            placement->device, precision_name(placement), system_seconds() - run->timings.started);
-    print_validation(run, out);
-    backtest_print(&run->backtest, out);
-    return inspect_print_flags(run->folder, out, error);
+static void describe_validation(const Run *run, Text *text) {
+    EpochRecord standing = history_standing(&run->history, run->history.epochs);
+    double t = standing.best_t, min_t = run->settings.fold.min_t;
+    text_printf(text, "Best epoch %lld: validation return %+.4f, ", (long long)standing.best_epoch,
+                standing.best_return);
+    if (isnan(t))
+        text_printf(text, "validation_t undefined: no edge on validation\n");
+    else if (t < EDGE_T)
+        text_printf(text, "validation_t %.2f, under %d: no edge on validation\n", t, EDGE_T);
+    else
+        text_printf(text, "validation_t %.2f\n", t);
+    if (!isnan(min_t) && !(t >= min_t))
+        text_printf(text, "That falls short of fold.min_t, %g: the fold stays flat\n", min_t);
+    else if (stayed_out(&run->backtest))
+        text_add(text, "It found nothing worth its costs, and stayed out\n");
+}
+
+static void describe_doubts(const Run *run, Text *text) {
+    for (int i = 0; i < run->dataset->notes.count; i++)
+        text_printf(text, "Of the bars: %s\n", run->dataset->notes.text[i]);
+    for (const Leak *leak = run->fold.leaks; leak < run->fold.leaks + run->fold.leak_count; leak++) {
+        char name[128];
+        text_printf(text, "The column '%s' looks like a leak (right %.0f%% of the time), %s\n",
+                    names_at(run->settings.data.features, leak->column, name, sizeof name), 100 * leak->hit_rate,
+                    leak_is_cleared(&run->settings, leak->column)
+                        ? "and data.cleared_features clears it"
+                        : "which bars an edge until data.cleared_features names it");
+    }
+}
+
+void run_describe(const Run *run, const Placement *placement, Text *text) {
+    text_printf(text, "%s: %lld epochs on %s in %s, %.1f s\n", run->folder, (long long)run->history.epochs,
+                placement->device, precision_name(placement), system_seconds() - run->timings.started);
+    describe_doubts(run, text);
+    describe_validation(run, text);
 }

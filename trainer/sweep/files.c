@@ -1,10 +1,6 @@
-// sweep.json and sweep.csv. Both follow from the plan and the runs' folders alone, so any shard may rewrite them.
-#include "base/text/json.h"
+// A sweep's own files. They follow from the plan and the runs' folders, so any shard may rewrite them.
 #include "trainer/sweep/sweep.h"
-
-#include <stdlib.h>
-
-enum { MANIFEST_VERSION = 1 };
+#include "trainer/sweep/winner.h"
 
 // The columns of sweep.csv that repeat members of summary.json.
 static const struct {
@@ -16,43 +12,7 @@ static const struct {
     {"weights_hash", false},
 };
 
-// Both lists are in the order of their grids, which seldom changes, so the search starts after the last match.
-static int find_run(const Sweep *sweep, const char *wanted, int *run, Error *error) {
-    for (int tried = 0; tried < sweep->run_count; tried++) {
-        char name[PATH_BYTES];
-        *run = (*run + 1) % sweep->run_count;
-        TRY(sweep_name(sweep, *run, name, error));
-        if (!strcmp(name, wanted)) return STATUS_OK;
-    }
-    return REFUSE(error,
-                  "%s holds a sweep with the run %s, which this command leaves out. A sweep may gain seeds and grid "
-                  "values but not lose them: name them all (nothing is done twice), or use another --out, or --force",
-                  sweep->folder, wanted);
-}
-
-static int compare_manifest(const Sweep *sweep, const JsonValue *manifest, Error *error) {
-    if (json_as_integer(json_member(manifest, "format_version")) != MANIFEST_VERSION)
-        return REFUSE(error, "%s: " MANIFEST_FILE " is foreign or newer: this program reads format_version %d",
-                      sweep->folder, MANIFEST_VERSION);
-    int run = -1;
-    const JsonValue *runs = json_member(manifest, "runs");
-    for (int64_t entry = 0; entry < json_count(runs); entry++)
-        TRY(find_run(sweep, json_as_text(json_member(json_element(runs, entry), "folder")), &run, error));
-    return STATUS_OK;
-}
-
-int sweep_check_manifest(const Sweep *sweep, Error *error) {
-    char path[PATH_BYTES];
-    JsonValue *manifest = NULL;
-    TRY(system_join(path, sweep->folder, MANIFEST_FILE, error));
-    if (system_path_kind(path) == PATH_MISSING) return STATUS_OK;
-    TRY(json_load(sweep->folder, MANIFEST_FILE, &manifest, error));
-    int status = compare_manifest(sweep, manifest, error);
-    json_release(manifest);
-    return status;
-}
-
-static int spell_manifest(const Sweep *sweep, Text *text, Error *error) {
+static int spell_manifest(const Sweep *sweep, const Manifest *past, bool replacing, Text *text, Error *error) {
     Json json = {.text = text};
     json_begin_object(&json, NULL);
     json_string(&json, "format", "isv-trainer-sweep");
@@ -85,6 +45,7 @@ static int spell_manifest(const Sweep *sweep, Text *text, Error *error) {
         json_end(&json);
     }
     json_end(&json);
+    if (!status) status = sweep_json_experiment(sweep, past, replacing, &json, error);
     json_end(&json);
     return status;
 }
@@ -94,17 +55,19 @@ static void add_cell(Text *text, const char *cell) {
     text_csv_cell(text, cell);
 }
 
-// Another shard may be restarting the run meanwhile, so a file that cannot be read makes it missing.
-static RunStatus add_results(Text *text, const char *folder) {
+// Another shard may be restarting the run meanwhile, so a file that cannot be read makes it missing. So do too
+// few epochs, where the sweep has gained some since.
+static RunStatus add_results(Text *text, const char *folder, int64_t epochs) {
     JsonValue *summary = NULL;
     Error fault = {""}, unused;
     RunStatus status = run_status(folder);
     if (status == RUN_DONE && json_load(folder, SUMMARY_FILE, &summary, &unused)) status = RUN_MISSING;
+    if (status == RUN_DONE && json_as_integer(json_member(summary, "epochs")) != epochs) status = RUN_MISSING;
     if (status == RUN_FAILED && run_read_fault(folder, &fault, &unused)) status = RUN_MISSING;
     add_cell(text, run_status_name(status));
     for (int i = 0; i < COUNT_OF(RESULTS); i++) {
         const JsonValue *object = RESULTS[i].of_test ? json_member(summary, "test") : summary;
-        add_cell(text, json_as_text(json_member(object, RESULTS[i].name)));
+        add_cell(text, status == RUN_DONE ? json_as_text(json_member(object, RESULTS[i].name)) : "");
     }
     add_cell(text, fault.text);
     json_release(summary);
@@ -124,26 +87,68 @@ static int spell_table(const Sweep *sweep, Text *text, int counts[RUN_STATUSES],
         text_csv_cell(text, name);
         text_printf(text, ",%lld,%d", (long long)sweep_seed(sweep, run), sweep_fold(sweep, run));
         for (int axis = 0; axis < sweep->axis_count; axis++) add_cell(text, sweep_value(sweep, run, axis));
-        counts[add_results(text, path)]++;
+        counts[add_results(text, path, sweep_point(sweep, run)->settings.run.epochs)]++;
         text_add(text, "\n");
     }
     return STATUS_OK;
 }
 
-int sweep_write_files(const Sweep *sweep, int counts[RUN_STATUSES], Error *error) {
-    char path[PATH_BYTES];
-    FileLock lock;
+// A manifest that cannot be read is replaced like any other.
+static int write_manifest(const Sweep *sweep, bool replacing, Error *error) {
+    Manifest past;
+    Text text = {0};
+    int status = manifest_read(&past, sweep->folder, error);
+    if (status && replacing) manifest_free(&past);
+    if (!replacing && !status) status = sweep_compare(sweep, &past, error); // another shard may have come first
+    if (replacing || !status) status = spell_manifest(sweep, &past, replacing, &text, error);
+    if (!status) status = folder_write_text(sweep->folder, MANIFEST_FILE, &text, error);
+    text_free(&text);
+    manifest_free(&past);
+    return status;
+}
+
+static int write_table(const Sweep *sweep, int counts[RUN_STATUSES], Error *error) {
+    Text text = {0};
     memset(counts, 0, RUN_STATUSES * sizeof *counts);
+    int status = spell_table(sweep, &text, counts, error);
+    if (!status) status = folder_write_text(sweep->folder, TABLE_FILE, &text, error);
+    text_free(&text);
+    return status;
+}
+
+static int write_ranking(const Sweep *sweep, Error *error) {
+    Ranking ranking;
+    Text text = {0};
+    TRY(ranking_read(&ranking, sweep->folder, error));
+    ranking_json(&ranking, &(Json){.text = &text});
+    ranking_free(&ranking);
+    int status = folder_write_text(sweep->folder, RANKING_FILE, &text, error);
+    text_free(&text);
+    return status;
+}
+
+// The manifest counts the old runs as trials before they go. They go before any new results come, so that a sweep which
+// is stopped never holds a mixture.
+static int write_files(const Sweep *sweep, bool replacing, int counts[RUN_STATUSES], Error *error) {
+    if (replacing) TRY(owned_clear(sweep->folder, FOLDER_REPORT, NULL, error));
+    TRY(write_manifest(sweep, replacing, error));
+    if (replacing) TRY(sweep_discard_runs(sweep, false, error));
+    if (replacing || !folder_holds(sweep->folder, SLOTS_FILE)) TRY(folder_write_slots(sweep->folder, error));
+    TRY(write_table(sweep, counts, error));
+    return write_ranking(sweep, error);
+}
+
+int sweep_lock(const Sweep *sweep, FileLock *lock, Error *error) {
+    char path[PATH_BYTES];
     TRY(system_make_folders(sweep->folder, error));
-    TRY(system_join(path, sweep->folder, ".sweep.lock", error));
-    TRY(system_lock(&lock, path, true, error));
-    Text manifest = {0}, table = {0};
-    int status = spell_manifest(sweep, &manifest, error);
-    if (!status) status = folder_write_text(sweep->folder, MANIFEST_FILE, &manifest, error);
-    if (!status) status = spell_table(sweep, &table, counts, error);
-    if (!status) status = folder_write_text(sweep->folder, "sweep.csv", &table, error);
-    text_free(&manifest);
-    text_free(&table);
+    TRY(system_join(path, sweep->folder, SWEEP_LOCK_FILE, error));
+    return system_lock(lock, path, true, error);
+}
+
+int sweep_write_files(const Sweep *sweep, bool replacing, int counts[RUN_STATUSES], Error *error) {
+    FileLock lock;
+    TRY(sweep_lock(sweep, &lock, error));
+    int status = write_files(sweep, replacing, counts, error);
     system_unlock(&lock);
     return status;
 }

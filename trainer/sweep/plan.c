@@ -121,8 +121,8 @@ static int parse_grid(Sweep *sweep, const char *text, Error *error) {
     int key = 0;
     TRY(settings_key_find(name, &key, error));
     const char *known = settings_key_name(key);
-    if (!strcmp(known, "run.seed")) return REFUSE(error, "give the seeds with --seeds");
-    if (!strcmp(known, "fold.index") || !strcmp(known, "fold.count"))
+    if (key == KEY_run_seed) return REFUSE(error, "give the seeds with --seeds");
+    if (key == KEY_fold_index || key == KEY_fold_count)
         return REFUSE(error, "a sweep runs every fold of one fold.count: give that with --set");
     for (int axis = 0; axis < sweep->axis_count; axis++)
         if (sweep->axes[axis].key == key) return REFUSE(error, "%s has a grid already", known);
@@ -146,33 +146,41 @@ static void find_sharers(Point *points, int index) {
 
 static int check_points(Sweep *sweep, Error *error) {
     char seed[NUMBER_SIZE];
-    int seed_key = 0, length = snprintf(seed, sizeof seed, "%lld", (long long)sweep->seeds[sweep->seed_count - 1]);
-    TRY(settings_key_find("run.seed", &seed_key, error));
+    int length = snprintf(seed, sizeof seed, "%lld", (long long)sweep->seeds[sweep->seed_count - 1]);
     for (int point = 0; point < sweep->point_count; point++) {
         Settings *settings = &sweep->points[point].settings;
         settings->fold.index = 1;
-        TRY(assign(settings, seed_key, seed, length, error)); // the table knows how large a seed may be
+        TRY(assign(settings, KEY_run_seed, seed, length, error)); // the table knows how large a seed may be
         TRY(settings_check(settings, error));
         find_sharers(sweep->points, point);
     }
     return STATUS_OK;
 }
 
-int sweep_plan(Sweep *sweep, const Arguments *arguments, Error *error) {
-    *sweep = (Sweep){.folder = arguments->out, .points = calloc(1, sizeof(Point)), .point_count = 1};
-    if (!sweep->points) return out_of_memory(error);
-    TRY(parse_shard(sweep, arguments->shard, error));
-    int status = parse_seeds(sweep, arguments->seeds, error);
-    if (status) error_prefix(error, "--seeds %s", arguments->seeds);
-    TRY(status);
+// A long list is shown by its start, which leaves room for the cause.
+static int blame(int status, const char *flag, const char *typed, Error *error) {
+    enum { SHOWN_BYTES = 100 };
+    if (status) error_prefix(error, "%s %.*s%s", flag, SHOWN_BYTES, typed, strlen(typed) > SHOWN_BYTES ? "..." : "");
+    return status;
+}
 
-    TRY(settings_load(&sweep->points[0].settings, arguments->config, arguments->sets.items, arguments->sets.count,
-                      error));
-    for (int grid = 0; grid < arguments->grids.count; grid++) {
-        status = parse_grid(sweep, arguments->grids.items[grid], error);
-        if (status) error_prefix(error, "--grid %s", arguments->grids.items[grid]);
-        TRY(status);
-    }
+static int inherit(Sweep *sweep, Error *error) {
+    Manifest manifest;
+    int status = manifest_read(&manifest, sweep->folder, error);
+    if (!status) status = sweep_inherit(sweep, &manifest, error);
+    manifest_free(&manifest);
+    return status;
+}
+
+int sweep_plan(Sweep *sweep, const Settings *settings, const SweepRequest *request, Error *error) {
+    *sweep = (Sweep){.folder = request->folder, .points = calloc(1, sizeof(Point)), .point_count = 1};
+    if (!sweep->points) return out_of_memory(error);
+    TRY(parse_shard(sweep, request->shard, error));
+    TRY(blame(parse_seeds(sweep, request->seeds, error), "--seeds", request->seeds, error));
+    sweep->points[0].settings = *settings;
+    for (int grid = 0; grid < request->grid_count; grid++)
+        TRY(blame(parse_grid(sweep, request->grids[grid], error), "--grid", request->grids[grid], error));
+    if (!request->force) TRY(inherit(sweep, error));
     TRY(check_points(sweep, error));
 
     sweep->fold_count = (int)sweep->points[0].settings.fold.count;
@@ -196,12 +204,12 @@ const Point *sweep_point(const Sweep *sweep, int run) { return &sweep->points[ru
 int sweep_fold(const Sweep *sweep, int run) { return 1 + run / sweep->seed_count % sweep->fold_count; }
 int64_t sweep_seed(const Sweep *sweep, int run) { return sweep->seeds[run % sweep->seed_count]; }
 
-static int value_index(const Sweep *sweep, int run, int axis) {
-    return run / sweep_point_runs(sweep) / sweep->axes[axis].stride % sweep->axes[axis].count;
+static int value_index(const Sweep *sweep, int point, int axis) {
+    return point / sweep->axes[axis].stride % sweep->axes[axis].count;
 }
 
 const char *sweep_value(const Sweep *sweep, int run, int axis) {
-    return sweep->axes[axis].values[value_index(sweep, run, axis)];
+    return sweep->axes[axis].values[value_index(sweep, run / sweep_point_runs(sweep), axis)];
 }
 
 void sweep_settings(const Sweep *sweep, int run, Settings *settings) {
@@ -211,26 +219,34 @@ void sweep_settings(const Sweep *sweep, int run, Settings *settings) {
 }
 
 // A value that is too long for a name, such as a path, keeps its end and gains its place in the grid.
-static void add_level(Text *name, const Sweep *sweep, int run, int axis) {
+static void add_level(Text *name, const Sweep *sweep, int point, int axis) {
     static const char PLAIN[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789+-._:,@";
-    const char *value = sweep_value(sweep, run, axis), *kept = value + strlen(value);
+    const char *value = sweep->axes[axis].values[value_index(sweep, point, axis)], *kept = value + strlen(value);
     for (int bytes = 0; kept > value && bytes < MOST_NAME_BYTES; kept--) bytes += strchr(PLAIN, kept[-1]) ? 1 : 3;
     text_printf(name, "%s=", settings_key_name(sweep->axes[axis].key));
-    if (kept > value) text_printf(name, "%d~", 1 + value_index(sweep, run, axis));
+    if (kept > value) text_printf(name, "%d~", 1 + value_index(sweep, point, axis));
     for (; *kept; kept++) text_printf(name, strchr(PLAIN, *kept) ? "%c" : "%%%02X", (unsigned char)*kept);
-    text_add(name, "/");
+}
+
+int sweep_point_name(const Sweep *sweep, int point, char name[PATH_BYTES], Error *error) {
+    Text text = {0};
+    for (int axis = 0; axis < sweep->axis_count; axis++) {
+        if (sweep->axes[axis].count == 1) continue;
+        if (text.length) text_add(&text, "/");
+        add_level(&text, sweep, point, axis);
+    }
+    int status = text_check(&text, error);
+    if (!status) status = system_join(name, "", text.data ? text.data : "", error);
+    text_free(&text);
+    return status;
 }
 
 int sweep_name(const Sweep *sweep, int run, char name[PATH_BYTES], Error *error) {
-    Text text = {0};
-    for (int axis = 0; axis < sweep->axis_count; axis++)
-        if (sweep->axes[axis].count > 1) add_level(&text, sweep, run, axis);
-    if (sweep->fold_count > 1) text_printf(&text, "fold-%d/", sweep_fold(sweep, run));
-    text_printf(&text, "seed-%lld", (long long)sweep_seed(sweep, run));
-    int status = text_check(&text, error);
-    if (!status) status = system_join(name, "", text.data, error);
-    text_free(&text);
-    return status;
+    char point[PATH_BYTES], rest[64];
+    TRY(sweep_point_name(sweep, run / sweep_point_runs(sweep), point, error));
+    int length = sweep->fold_count > 1 ? snprintf(rest, sizeof rest, "fold-%d/", sweep_fold(sweep, run)) : 0;
+    snprintf(rest + length, sizeof rest - (size_t)length, "seed-%lld", (long long)sweep_seed(sweep, run));
+    return system_join(name, point, rest, error);
 }
 
 int sweep_path(const Sweep *sweep, int run, char path[PATH_BYTES], Error *error) {

@@ -1,8 +1,9 @@
 // trainer bars: the bars as read, as a CSV file that reads back to the same bars.
 #include "base/text/text.h"
 #include "trainer/cli/commands/commands.h"
+#include "trainer/cli/console.h"
 #include "trainer/fold/fold.h"
-#include "trainer/run/batch.h"
+#include "trainer/run/run.h"
 
 #include <stdlib.h>
 
@@ -39,7 +40,7 @@ static int print_bars(const Arguments *arguments, Settings *settings, Error *err
     ReadOptions options = settings_read_options(settings);
     Bars bars;
     TRY(bars_read(arguments->operands.items, arguments->operands.count, &options, &bars, error));
-    notes_print(&bars.notes, "note");
+    tell_notes(console_listener(), TOLD_NOTE, &bars.notes);
     int status = write_header(options.features, bars.user, error);
     for (int64_t i = 0; i < bars.count && !status && !ferror(stdout); i++) write_bar(&bars, i);
     bars_free(&bars);

@@ -1,8 +1,9 @@
 // trainer eval: backtests a saved policy.
 #include "base/system/system.h"
 #include "trainer/cli/commands/commands.h"
+#include "trainer/cli/console.h"
 #include "trainer/policy/backtest.h"
-#include "trainer/run/batch.h"
+#include "trainer/run/run.h"
 
 #include <stdlib.h>
 
@@ -196,7 +197,7 @@ static int evaluate_on_bars(Evaluation *evaluation, Error *error) {
     const Dataset *dataset = &evaluation->dataset;
     const Policy *policy = &evaluation->policy;
     const char *out = evaluation->arguments->out;
-    notes_print(&dataset->notes, "note");
+    tell_notes(console_listener(), TOLD_NOTE, &dataset->notes);
     TRY(choose_range(evaluation, error));
     if (dataset->hash != policy->data_hash)
         policy_warn_of_interval(policy, dataset_interval(dataset, evaluation->range.end));

@@ -1,0 +1,97 @@
+// What a sweep may replace or remove in its folder: only ever the program's own files.
+#include "trainer/sweep/sweep.h"
+
+typedef struct {
+    const Settings *settings;
+} EnsembleCheck;
+
+// SWEEP/ensemble is a backtest's folder, or holds one for each fold.
+static int each_ensemble_folder(const char *folder, int (*visit)(const char *, void *, Error *), void *context,
+                                Error *error) {
+    char path[PATH_BYTES];
+    TRY(system_join(path, folder, ENSEMBLE_FOLDER, error));
+    if (system_path_kind(path) != PATH_FOLDER) return STATUS_OK;
+    TRY(system_each_folder(path, visit, context, error));
+    return visit(path, context, error);
+}
+
+static bool is_ensemble_folder(const char *path) {
+    const char *name = system_file_name(path);
+    return !strcmp(name, ENSEMBLE_FOLDER) || !strncmp(name, "fold-", strlen("fold-"));
+}
+
+static int check_backtest(const char *path, void *context, Error *error) {
+    const EnsembleCheck *check = context;
+    return is_ensemble_folder(path) ? owned_check(path, FOLDER_EVAL, check->settings, error) : STATUS_OK;
+}
+
+int sweep_check_folder(const char *folder, const Settings *settings, Error *error) {
+    if (system_path_kind(folder) == PATH_FILE) return REFUSE(error, "%s is a file, and a sweep needs a folder", folder);
+    bool traced = folder_holds(folder, METRICS_FILE) || folder_holds(folder, SUMMARY_FILE);
+    if (traced && !folder_holds(folder, MANIFEST_FILE) && owned_first(folder, FOLDER_RUN))
+        return REFUSE(error, "%s holds a single run: choose another folder with --out", folder);
+    TRY(owned_check(folder, FOLDER_SWEEP, settings, error));
+    return each_ensemble_folder(folder, check_backtest, &(EnsembleCheck){settings}, error);
+}
+
+// With the lock's file, and the folder itself where that leaves it empty.
+static int remove_folder(const char *folder, FolderKind kind, Error *error) {
+    char lock[PATH_BYTES];
+    TRY(owned_clear(folder, kind | FOLDER_REPORT, NULL, error));
+    TRY(system_join(lock, folder, kind == FOLDER_SWEEP ? SWEEP_LOCK_FILE : LOCK_FILE, error));
+    TRY(system_remove(lock, error));
+    system_remove_folder(folder);
+    return STATUS_OK;
+}
+
+static int remove_backtest(const char *path, void *context, Error *error) {
+    (void)context;
+    return is_ensemble_folder(path) ? remove_folder(path, FOLDER_EVAL, error) : STATUS_OK;
+}
+
+int sweep_remove_ensemble(const char *folder, Error *error) {
+    return each_ensemble_folder(folder, remove_backtest, NULL, error);
+}
+
+static int remove_run(const char *folder, const char *name, Error *error) {
+    char path[PATH_BYTES];
+    TRY(system_join(path, folder, name, error));
+    TRY(remove_folder(path, FOLDER_RUN, error));
+    for (char *slash = strrchr(path, '/'); slash && slash > path + strlen(folder); slash = strrchr(path, '/')) {
+        *slash = 0;
+        system_remove_folder(path);
+    }
+    return STATUS_OK;
+}
+
+int sweep_remove(const char *folder, Error *error) {
+    Manifest manifest;
+    int status = manifest_read(&manifest, folder, error);
+    for (int64_t run = 0; !status && run < json_count(json_member(manifest.json, "runs")); run++)
+        status = remove_run(folder, manifest_run_folder(&manifest, run), error);
+    manifest_free(&manifest);
+    TRY(status);
+    TRY(sweep_remove_ensemble(folder, error));
+    return remove_folder(folder, FOLDER_SWEEP, error);
+}
+
+// Another shard's run goes too, unless it belongs to the new experiment.
+static bool is_replaced(const Sweep *sweep, int run, const char *path) {
+    Settings settings;
+    StoredProgress past;
+    Error unused;
+    if (run % sweep->shard_count == sweep->shard) return true;
+    sweep_settings(sweep, run, &settings);
+    return run_survey(path, &settings, &past, &unused) ||
+           run_check_data(path, past.hashes, sweep_point(sweep, run)->hashes, &unused);
+}
+
+int sweep_discard_runs(const Sweep *sweep, bool rehearsing, Error *error) {
+    for (int run = 0; run < sweep->run_count; run++) {
+        char path[PATH_BYTES];
+        TRY(sweep_path(sweep, run, path, error));
+        if (!is_replaced(sweep, run, path)) continue;
+        TRY(rehearsing ? run_check_folder(path, &sweep_point(sweep, run)->settings, error) : run_discard(path, error));
+    }
+    return STATUS_OK;
+}
