@@ -17,6 +17,8 @@ requeue() {
 }
 
 echo "shard $SLURM_ARRAY_TASK_ID of $shards on $HOSTNAME, restarts so far: ${SLURM_RESTART_COUNT:-0}"
+# Where Slurm does not confine tasks, those on one node would all bind their threads to its first cores.
+unset OMP_PROC_BIND OMP_PLACES GOMP_CPU_AFFINITY KMP_AFFINITY
 OMP_NUM_THREADS=${SLURM_CPUS_PER_TASK:-$SLURM_CPUS_ON_NODE} "$@" --shard "$SLURM_ARRAY_TASK_ID/$shards" &
 shard=$!
 trap requeue USR1

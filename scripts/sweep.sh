@@ -12,11 +12,12 @@ usage: $name [OPTION]... --config FILE --seeds LIST --out DIR [--grid KEY=A,B]..
 Spreads \`trainer sweep\` over this machine's GPUs, or else its CPU cores, and then writes the report.
 Running it again finishes what is missing. --dry-run only shows what would be run.
 
-  --slurm            submit a job array that is requeued when interrupted, and the report as a dependent job
-  --sbatch OPTION    an option for sbatch, as one word; may be repeated
-  --shards N         parts to cut the sweep into (default: one for each GPU or core; with --slurm, $slurm_shards)
-  --prior-trials N   for the report: configurations tried on these bars before
-  --no-report        leave out the report
+  --slurm                  submit a job array that is requeued when interrupted, and the report as a dependent job
+  --sbatch OPTION          a word for sbatch; may be repeated
+  --report-sbatch OPTION   the same for the report's job, which then takes only the account from --sbatch
+  --shards N               parts to cut the sweep into (default: one for each GPU or core; with --slurm, $slurm_shards)
+  --prior-trials N         for the report: configurations tried on these bars before
+  --no-report              leave out the report
 
 example:
   $name --config configs/nq.ini --seeds 1-16 --set fold.count=4 --out runs/nq
@@ -32,7 +33,7 @@ refuse() {
 }
 
 slurm=false report=true dry_run=false shards="" slurm_shards=4 out=""
-sweep=() sbatch_options=() report_options=()
+sweep=() sbatch_options=() report_sbatch=() report_options=()
 
 parse() {
     while (($#)); do
@@ -42,8 +43,8 @@ parse() {
         --slurm) slurm=true ;;
         --no-report) report=false ;;
         --dry-run) dry_run=true ;;
-        --force) refuse "--force would let one shard undo another's work: remove the folder, or choose another --out" ;;
-        --config | --seeds | --grid | --set | --out | --sbatch | --shards | --prior-trials)
+        --force) refuse "--force would let one shard undo another's work: give it to trainer sweep, or choose another --out" ;;
+        --config | --seeds | --grid | --set | --out | --sbatch | --report-sbatch | --shards | --prior-trials)
             (($# > 1)) || refuse "$1 needs a value"
             take "$1" "$2"
             shift
@@ -53,13 +54,14 @@ parse() {
         shift
     done
     [[ -n $out ]] || refuse "--out is missing: see --help"
-    $slurm || ((${#sbatch_options[@]} == 0)) || refuse "--sbatch needs --slurm"
+    $slurm || ((${#sbatch_options[@]} + ${#report_sbatch[@]} == 0)) || refuse "options for sbatch need --slurm"
 }
 
 take() {
     case $1 in
     --out) out=$(realpath -ms -- "$2") ;;
     --sbatch) sbatch_options+=("$2") ;;
+    --report-sbatch) report_sbatch+=("$2") ;;
     --shards)
         [[ $2 =~ ^[1-9][0-9]{0,3}$ ]] || refuse "--shards takes a whole number from 1 to 9999, not '$2'"
         shards=$2
@@ -132,6 +134,8 @@ run_here() {
         ((${#gpus[@]} == 0)) || environment+=("CUDA_VISIBLE_DEVICES=${gpus[(shard - 1) % ${#gpus[@]}]}")
         (
             export "${environment[@]}"
+            # Every shard would bind its threads to the same first cores.
+            unset OMP_PROC_BIND OMP_PLACES GOMP_CPU_AFFINITY KMP_AFFINITY
             exec "$trainer" sweep "${sweep[@]}" --out "$out" --shard "$shard/$shards"
         ) > >(trap '' INT TERM HUP && exec sed -u "s|^|[$shard/$shards] |" >&2) 2>&1 &
         pids+=($!)
@@ -151,26 +155,104 @@ submit() {
     echo "${job%%;*}"
 }
 
+# Reads sbatch's words as it does, into `names` (long, and "" for a value) and `values`, an entry for each word.
+read_sbatch_options() {
+    local index word next name value
+    names=() values=()
+    for index in "${!sbatch_options[@]}"; do
+        word=${sbatch_options[index]} next=${sbatch_options[index + 1]:-}
+        case $word in
+        --*=*) name=${word%%=*} value=${word#*=} ;;
+        --* | -?) name=$word value=$next ;;
+        -*) name=${word:0:2} value=${word:2} ;;
+        *) name="" value="" ;;
+        esac
+        case $name in # a long name may be cut short
+        -p | --part*) name=--partition ;;
+        -A | --acco*) name=--account ;;
+        -G) name=--gpus ;;
+        --tres-p*) name=--tres-per-task ;;
+        esac
+        names+=("$name") values+=("$value")
+    done
+}
+
+# sbatch_value NAME FALLBACK: the last one given.
+sbatch_value() {
+    local index value=$2
+    for index in "${!names[@]}"; do [[ ${names[index]} != "$1" ]] || value=${values[index]}; done
+    echo "$value"
+}
+
+# Whether a list such as tmpdisk:10G,gpu:a100:2 or cpu=4,gres/gpu=1 names GPUs, or shares of them.
+names_gpus() { [[ ,$1, =~ ,(gres[:/])?(gpu|shard|mps)[,:=] ]]; }
+
+asks_for_gpus() {
+    [[ " ${names[*]}" == *" --gpus"* ]] ||
+        [[ -n ${SBATCH_GPUS:-}${SBATCH_GPUS_PER_NODE:-}${SBATCH_GPUS_PER_SOCKET:-}${SBATCH_GPUS_PER_TASK:-} ]] ||
+        names_gpus "$(sbatch_value --gres "${SBATCH_GRES:-}")" ||
+        names_gpus "$(sbatch_value --tres-per-task "${SBATCH_TRES_PER_TASK:-}")"
+}
+
+# Sets `partition_has_gpus` for where the shards go, and `has_default` where the cluster has a default partition.
+read_partitions() {
+    local wanted partition gres
+    wanted=$(sbatch_value --partition "${SBATCH_PARTITION:-}")
+    partition_has_gpus=false has_default=false
+    while read -r partition gres; do
+        [[ $partition != *\* ]] || has_default=true
+        if [[ ,$wanted, == *,"${partition%\*}",* || (-z $wanted && $partition == *\*) ]] && names_gpus "$gres"; then
+            partition_has_gpus=true
+        fi
+    done < <(env -u SINFO_PARTITION sinfo --all --noheader --format '%P %G')
+}
+
+# Whether the report's job takes over that option of the shards'. A GPU partition may refuse a job without a GPU.
+suits_report() {
+    [[ $1 != --account ]] || return 0
+    ((${#report_sbatch[@]} == 0)) || return 1
+    case $1 in
+    --gres* | --gpu* | --*-per-gpu | --tres-* | -a | --array | -d | --dep*) return 1 ;;
+    --partition | -q | --qos | -C | --constr* | -w | --nodel* | --res* | --exclus*)
+        ! { $partition_has_gpus && $has_default; }
+        ;;
+    esac
+}
+
+submit_report() {
+    local index keep=false options=()
+    for index in "${!names[@]}"; do
+        if [[ -n ${names[index]} ]]; then # a value goes with its option
+            keep=true
+            suits_report "${names[index]}" || keep=false
+        fi
+        ! $keep || options+=("${sbatch_options[index]}")
+    done
+    unset "${!SBATCH_GPU@}" "${!SBATCH_GRES@}" "${!SBATCH_TRES@}" SBATCH_CPUS_PER_GPU SBATCH_MEM_PER_GPU
+    suits_report --partition || unset SBATCH_PARTITION SBATCH_QOS SBATCH_CONSTRAINT SBATCH_RESERVATION
+    # After any ending, since the report names what failed or is missing.
+    submit report.log --job-name=trainer-report "--dependency=afterany:$1" "${options[@]}" "${report_sbatch[@]}" \
+        "$scripts/slurm-job.sh" 0 "$scripts/report.py" "$out" "${report_options[@]}"
+}
+
 run_on_slurm() {
     command -v sbatch >/dev/null || refuse "--slurm needs sbatch, which is not on PATH"
     [[ $out != *\\* ]] || refuse "Slurm cannot write logs to a path with a backslash: $out"
-    local array job gpu=() option report_job=()
+    local array job gres gpu=()
     : "${shards:=$slurm_shards}"
     shards=$((shards < runs ? shards : runs))
-    if [[ $device != cpu && ${sbatch_options[*]} != *--g[rp]* && $(sinfo -h -o %G) == *gpu* ]]; then
-        gpu=(--gres=gpu:1)
+    read_sbatch_options
+    read_partitions
+    gres=$(sbatch_value --gres "${SBATCH_GRES:-}")
+    if [[ $device != cpu && $gres != none ]] && $partition_has_gpus && ! asks_for_gpus; then
+        gpu=("--gres=${gres:+$gres,}gpu:1") # a later --gres takes the place of an earlier one
     fi
     mkdir -p "$out/logs"
-    array=$(submit shard-%a.log --job-name=trainer-sweep "--array=1-$shards" --signal=B:USR1@60 "${gpu[@]}" \
-        "${sbatch_options[@]}" "$scripts/slurm-job.sh" "$shards" "$trainer" sweep "${sweep[@]}" --out "$out")
+    array=$(submit shard-%a.log --job-name=trainer-sweep "--array=1-$shards" --signal=B:USR1@60 \
+        "${sbatch_options[@]}" "${gpu[@]}" "$scripts/slurm-job.sh" "$shards" "$trainer" sweep "${sweep[@]}" --out "$out")
     echo "job $array: $shards shards, with logs in $out/logs"
     $report || return 0
-    for option in "${sbatch_options[@]}"; do
-        [[ $option =~ ^(--gres|--gpu|--.*-per-gpu|-G|--array|--dependency) ]] || report_job+=("$option")
-    done
-    # After any ending, since the report names what failed or is missing.
-    job=$(submit report.log --job-name=trainer-report "--dependency=afterany:$array" "${report_job[@]}" \
-        "$scripts/slurm-job.sh" 0 "$scripts/report.py" "$out" "${report_options[@]}")
+    job=$(submit_report "$array")
     echo "job $job: the report, whose verdict will be in $out/logs/report.log"
 }
 

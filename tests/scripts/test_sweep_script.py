@@ -60,14 +60,14 @@ def test_a_signal_stops_every_shard_and_the_same_command_goes_on(tmp_path, long_
     assert results(tmp_path / "out") == expected
 
 
-def test_each_shard_sees_one_of_the_visible_gpus(tmp_path, tiny_config):
+def test_each_shard_sees_one_of_the_visible_gpus_and_no_binding(tmp_path, tiny_config):
     two_gpus = tmp_path / "trainer"
     two_gpus.write_text(
         '#!/bin/sh\ncase "$*" in\ninfo) printf "cuda:0: A\\ncuda:1: B\\n" ;;\n'
-        '*--shard*) echo "on $CUDA_VISIBLE_DEVICES" ;;\n*) exec "$REAL" "$@" ;;\nesac\n'
+        '*--shard*) echo "on $CUDA_VISIBLE_DEVICES$OMP_PROC_BIND" ;;\n*) exec "$REAL" "$@" ;;\nesac\n'
     )
     two_gpus.chmod(0o755)
-    env = {"TRAINER": str(two_gpus), "REAL": str(TRAINER), "CUDA_VISIBLE_DEVICES": "5,7"}
+    env = {"TRAINER": str(two_gpus), "REAL": str(TRAINER), "CUDA_VISIBLE_DEVICES": "5,7", "OMP_PROC_BIND": "true"}
     options = ["--config", tiny_config, "--seeds", "1-4", "--set", "run.device=auto", "--out", tmp_path / "out"]
     said = run(SCRIPT, *options, "--no-report", env=env).stderr
     assert sorted(line for line in said.splitlines() if line.startswith("[")) == ["[1/2] on 5", "[2/2] on 7"]
@@ -87,6 +87,42 @@ def test_a_bad_command_is_refused_once_before_anything_is_written(tmp_path, tiny
     command = [SCRIPT, "--config", tiny_config, "--seeds", "1-4", "--out", tmp_path / "out", *options]
     assert run(*command, env=ENV, status=2).stderr.count(cause) == 1
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(
+    ("given", "env", "added", "report"),
+    [
+        ("--time=5", {}, "", "--time=5"),  # the default partition has no GPUs, though the cluster has
+        ("-p big-gpu --qos=long -A lab", {}, "--gres=gpu:1", "-A lab"),
+        ("--part=cpu,big-gpu", {}, "--gres=gpu:1", ""),
+        ("--time=5", {"SBATCH_PARTITION": "big-gpu"}, "--gres=gpu:1", "--time=5"),
+        ("-pbig-gpu --gres tmpdisk:10G --gpu-bind=closest", {}, "--gres=tmpdisk:10G,gpu:1", ""),
+        ("-pbig-gpu --gres=tmpdisk:10G,gpu:a100:2", {}, "", ""),
+        ("-pbig-gpu -G 2 --mem=4G", {}, "", "--mem=4G"),
+        ("-pbig-gpu --gpus-per-task=1", {}, "", ""),
+        ("-pbig-gpu --tres-per-task=cpu=4,gres/gpu=1", {}, "", ""),
+        ("-pbig-gpu", {"SBATCH_GPUS": "1"}, "", ""),
+        ("--partition=scratch", {}, "", "--partition=scratch"),
+        ("-pbig-gpu --account=lab --time=5 | -p scratch", {}, "--gres=gpu:1", "--account=lab -p scratch"),
+    ],
+)
+def test_gpus_are_asked_for_as_sbatch_and_the_partition_need(tmp_path, tiny_config, given, env, added, report):
+    stand_ins = {
+        "sinfo": "printf 'cpu* (null)\\nscratch tmpdisk:1T\\nbig-gpu gpu:a100:4(S:0-1),tmpdisk:1T\\n'",
+        "sbatch": f'echo "$*${{SBATCH_GPUS:+ with GPUs}}" >>{tmp_path}/calls && echo 7',
+    }
+    for name, body in stand_ins.items():
+        (tmp_path / name).write_text(f"#!/bin/sh\n{body}\n")
+        (tmp_path / name).chmod(0o755)
+    of_shards, _, of_report = given.partition("|")
+    words = [f"--sbatch={word}" for word in of_shards.split()] + [f"--report-sbatch={w}" for w in of_report.split()]
+    options = ["--config", tiny_config, "--seeds", "1", "--set", "run.device=auto", "--out", tmp_path / "out"]
+    run(SCRIPT, "--slurm", *words, *options, env=ENV | env | {"PATH": f"{tmp_path}:{ENV['PATH']}"})
+    array, dependent = (tmp_path / "calls").read_text().splitlines()
+    job = str(ROOT / "scripts/slurm-job.sh")
+    assert array.split("USR1@60")[1].split(job)[0].split() == [*of_shards.split(), *added.split()]
+    assert dependent.split("afterany:7")[1].split(job)[0].split() == report.split()
+    assert "with GPUs" not in dependent
 
 
 def process_of_shard(shard, out):

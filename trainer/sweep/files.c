@@ -2,6 +2,8 @@
 #include "trainer/sweep/sweep.h"
 #include "trainer/sweep/winner.h"
 
+enum { MOST_REWRITES = 4 };
+
 // The columns of sweep.csv that repeat members of summary.json.
 static const struct {
     const char *name;
@@ -107,15 +109,6 @@ static int write_manifest(const Sweep *sweep, bool replacing, Error *error) {
     return status;
 }
 
-static int write_table(const Sweep *sweep, int counts[RUN_STATUSES], Error *error) {
-    Text text = {0};
-    memset(counts, 0, RUN_STATUSES * sizeof *counts);
-    int status = spell_table(sweep, &text, counts, error);
-    if (!status) status = folder_write_text(sweep->folder, TABLE_FILE, &text, error);
-    text_free(&text);
-    return status;
-}
-
 static int write_ranking(const Sweep *sweep, Error *error) {
     Ranking ranking;
     Text text = {0};
@@ -127,6 +120,27 @@ static int write_ranking(const Sweep *sweep, Error *error) {
     return status;
 }
 
+// Without locks, another shard may finish a run and write these between this one's reading and its writing. So they
+// are written until they still hold afterwards.
+static int write_results(const Sweep *sweep, int counts[RUN_STATUSES], Error *error) {
+    Text written = {0};
+    int status = STATUS_OK;
+    for (int round = 0; round < MOST_REWRITES && !status; round++) {
+        Text table = {0};
+        memset(counts, 0, RUN_STATUSES * sizeof *counts);
+        status = spell_table(sweep, &table, counts, error);
+        if (!status) status = text_check(&table, error);
+        bool holds = !status && written.data && !strcmp(written.data, table.data);
+        text_free(&written);
+        written = table;
+        if (holds) break;
+        if (!status) status = folder_write_text(sweep->folder, TABLE_FILE, &table, error);
+        if (!status) status = write_ranking(sweep, error);
+    }
+    text_free(&written);
+    return status;
+}
+
 // The manifest counts the old runs as trials before they go. They go before any new results come, so that a sweep which
 // is stopped never holds a mixture.
 static int write_files(const Sweep *sweep, bool replacing, int counts[RUN_STATUSES], Error *error) {
@@ -134,8 +148,7 @@ static int write_files(const Sweep *sweep, bool replacing, int counts[RUN_STATUS
     TRY(write_manifest(sweep, replacing, error));
     if (replacing) TRY(sweep_discard_runs(sweep, false, error));
     if (replacing || !folder_holds(sweep->folder, SLOTS_FILE)) TRY(folder_write_slots(sweep->folder, error));
-    TRY(write_table(sweep, counts, error));
-    return write_ranking(sweep, error);
+    return write_results(sweep, counts, error);
 }
 
 int sweep_lock(const Sweep *sweep, FileLock *lock, Error *error) {
