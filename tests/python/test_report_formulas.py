@@ -1,11 +1,13 @@
 """The report's statistics against published answers, independent formulas, and their promised error rates."""
 
+import io
 from math import sqrt
 
 import numpy as np
 import pytest
 from scipy.stats import linregress
 
+from isv_trainer.folders import equity
 from isv_trainer.maths import stats
 from isv_trainer.maths.resample import Bootstrap, Sums, cell_sums
 from isv_trainer.maths.stats import compound
@@ -84,3 +86,11 @@ def test_luck_that_comes_in_long_spells_widens_the_interval():
 )
 def test_numbers_for_people(value, text):
     assert words.change(value) == text
+
+
+def test_a_ledgers_numbers_are_those_of_float():
+    texts = ["100000", "100014.55826680368", "0.00012059972630364542", "-12.5", "1.5e+21", "7.", "0"]
+    lines = [f"time,{text},close\r\n".encode() for text in texts]
+    (block,) = equity.blocks(io.BytesIO(b"".join(lines)))
+    found = equity.numbers(block, np.cumsum([0, *map(len, lines[:-1])]), 1)
+    np.testing.assert_allclose(found, list(map(float, texts)), rtol=1e-15)

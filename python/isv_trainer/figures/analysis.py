@@ -6,7 +6,7 @@ from math import nan, sqrt
 import numpy as np
 
 from .. import InputError
-from ..folders.cells import Cells, Markets
+from ..folders.cells import Cells, Markets, read_cells
 from ..folders.files import YEAR
 from ..folders.runs import Grid, Run
 from ..folders.study import Study
@@ -121,7 +121,9 @@ def sharpe_by_luck(case: Case, trials: int, calendar: Calendar) -> float:
 def weigh_case(analysis: Analysis, case: Case, markets: Markets) -> None:
     for other in case.configurations[1:]:
         if other.seeds:
-            other.note([join_cells(folds, markets) for folds in other.seeds.values()])
+            other.note(
+                [join_cells(folds, [read_cells(run, markets) for run in folds]) for folds in other.seeds.values()]
+            )
     if not case.chosen.seeds:
         return
     calendar, records = record_seeds(case.chosen.seeds, markets)

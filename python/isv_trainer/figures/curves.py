@@ -4,6 +4,7 @@ Hundreds of seeds' bars do not fit in memory together, so only the Calendar, whi
 each bar. The rest comes from the cells, from the summaries, and from the equity at marked bars.
 """
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from math import nan
@@ -11,14 +12,16 @@ from math import nan
 import numpy as np
 
 from .. import InputError
-from ..folders.cells import Cells, Markets, held_returns, read_cells, require_end
-from ..folders.files import DAY, YEAR, pick_rows
+from ..folders.cells import Cells, Markets, held_returns, read_cells
+from ..folders.equity import read_equity
+from ..folders.files import DAY, YEAR
 from ..folders.runs import Run
 from ..maths.resample import Sums, cell_starts, cut, market_share
 from ..maths.stats import Array, Indices, before, compound, drawdown, ratio, returns_of
 
 POINTS = 700  # along a chart's axis of time: about one to a pixel and a half
 MOST_MARKS = 1_000_000  # over all seeds
+READERS = 2  # threads; more would only wait for each other's Python
 OF_THE_POLICY = ("policy", "costed", "late", "undoubted")  # series that end when its account does
 
 
@@ -72,9 +75,8 @@ def growth_by_fold(folds: list[Run], baseline: str | None = None) -> Array:
     return compound(np.array([run.test(baseline).growth - 1 for run in folds]))
 
 
-def join_cells(folds: list[Run], markets: Markets) -> Cells:
+def join_cells(folds: list[Run], parts: list[Cells]) -> Cells:
     """A series counts only if every fold has it. Neighbours are merged, down to as many as the bootstrap takes."""
-    parts = [read_cells(run, markets) for run in folds]
     for part, level in zip(parts, before(growth_by_fold(folds), 1), strict=True):
         for sums in (Sums(*part.series[name]) for name in OF_THE_POLICY if level <= 0 and name in part.series):
             for term in (sums.y, sums.xy, sums.yy, sums.log_growth):
@@ -119,14 +121,13 @@ class Record:
         return self.figures["total_return"] + np.nan_to_num(self.figures["cost_bps"] - cost_bps) / 1e4 * self.traded
 
 
-def fold_equity(run: Run, calendar: Calendar, fold: int) -> Array:
-    """At the marks, from 1, with the last position sold at the last close."""
-    first, last, test = calendar.fold_starts[fold], calendar.fold_ends[fold], run.test()
+def fold_equity(run: Run, cells: Cells, calendar: Calendar, fold: int) -> Array:
+    """At the marks."""
+    first, last = calendar.fold_starts[fold], calendar.fold_ends[fold]
     rows = calendar.marks[(calendar.marks >= first) & (calendar.marks <= last)] - first
-    equity = pick_rows(run.equity_file, "equity", rows, last - first + 1)
-    require_end(run, equity)
-    equity[-1] -= test.closing_cost
-    return equity / test.capital
+    if cells.bars != last - first + 1 or cells.time[-1] != calendar.time[last]:
+        raise InputError(f"{run.folder}: it was tested on other bars than the seeds before it")
+    return read_equity(run, cells.bars, rows) if cells.equity is None else cells.equity[rows]
 
 
 def free_funding(run: Run) -> float:
@@ -137,10 +138,9 @@ def free_funding(run: Run) -> float:
 
 
 def record(folds: list[Run], calendar: Calendar, markets: Markets) -> Record:
-    cells, tests = join_cells(folds, markets), [run.test() for run in folds]
-    parts = [fold_equity(run, calendar, fold) for fold, run in enumerate(folds)]
-    if cells.bars != len(calendar.time) or cells.time[-1] != calendar.time[-1]:
-        raise InputError(f"{folds[0].folder}: this seed's checks.csv and ledgers are not all of the same bars")
+    tests, own = [run.test() for run in folds], [read_cells(run, markets) for run in folds]
+    parts = [fold_equity(run, own[fold], calendar, fold) for fold, run in enumerate(folds)]
+    cells = join_cells(folds, own)
     equity = compound(np.concatenate([returns_of(part) for part in parts]))
     level = np.maximum(before(growth_by_fold(folds), 1), 0)
     traded = np.array([(test.traded + test.closing_traded) / test.capital for test in tests])
@@ -165,4 +165,6 @@ def record(folds: list[Run], calendar: Calendar, markets: Markets) -> Record:
 def record_seeds(seeds: dict[int, list[Run]], markets: Markets | None = None) -> tuple[Calendar, dict[int, Record]]:
     markets = markets or Markets()
     calendar = read_calendar(next(iter(seeds.values())), markets, len(seeds))
-    return calendar, {seed: record(folds, calendar, markets) for seed, folds in seeds.items()}
+    with ThreadPoolExecutor(READERS) as pool:
+        records = pool.map(lambda folds: record(folds, calendar, markets), seeds.values())
+        return calendar, dict(zip(seeds, records, strict=True))

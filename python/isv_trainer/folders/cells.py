@@ -10,6 +10,7 @@ import numpy as np
 from .. import InputError
 from ..maths.resample import cell_starts, cell_sums
 from ..maths.stats import Array, compound, returns_of
+from .equity import read_equity
 from .files import YEAR, Table, parse_columns, read_columns, reading
 from .runs import Run
 
@@ -21,6 +22,7 @@ ALWAYS_THERE = ("policy", "costed", "late", "undoubted", "hold")
 class Cells:
     time: Array  # of each cell's last bar
     series: dict[str, Array]  # each is [term][cell]
+    equity: Array | None = None  # at each bar, where the ledger had to be read whole
 
     @property
     def bars(self) -> int:
@@ -39,6 +41,10 @@ class Markets:
         key = repr((run.summary.get("data_hash"), test.get("from"), test.get("to"), test["bars"], terms))
         if key not in self.known:
             self.known[key] = read_columns(run.equity_file, ["time", "market_return"])
+            if not run.is_basket and len(self.known[key]["time"]) != test["bars"]:
+                raise InputError(
+                    f"{run.equity_file}: it does not end where summary.json says, after {test['bars']} bars"
+                )
         return self.known[key]
 
 
@@ -49,25 +55,16 @@ def held_returns(run: Run, market: Array) -> Array:
     return returns_of(path + shortfall * np.arange(1, len(path) + 1) / len(path))
 
 
-def require_end(run: Run, equity: Array) -> None:
-    if not np.isclose(equity[-1], run.test().final_equity, 1e-9):
-        raise InputError(f"{run.equity_file}: it does not end where summary.json says, after {run.test().bars} bars")
-
-
 def from_ledger(run: Run, markets: Markets) -> Cells:
-    test, bars = run.test(), markets.of(run)
-    equity = read_columns(run.equity_file, ["equity"])["equity"]
-    require_end(run, equity)
-    if not len(equity) == len(bars["time"]) == test.bars:
-        raise InputError(f"{run.equity_file}: it has {len(equity)} rows, and summary.json says {test.bars}")
-    equity[-1] -= test.closing_cost
+    bars = markets.of(run)
+    equity = read_equity(run, len(bars["time"]))
     years = np.diff(bars["time"], prepend=bars["time"][0]) / YEAR
     benchmark = bars["market_return"] - run.number("market.funding_long") / 100 * years
     series = {
-        "policy": cell_sums(benchmark, returns_of(equity / test.capital)),
+        "policy": cell_sums(benchmark, returns_of(equity)),
         "hold": cell_sums(benchmark, held_returns(run, bars["market_return"])),
     }
-    return Cells(bars["time"][np.append(cell_starts(test.bars)[1:], test.bars) - 1], series)
+    return Cells(bars["time"][np.append(cell_starts(len(equity))[1:], len(equity)) - 1], series, equity)
 
 
 def from_checks(run: Run) -> Cells:

@@ -4,7 +4,6 @@ import configparser
 import csv
 import json
 import re
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from .. import InputError
-from ..maths.stats import Array, Indices
+from ..maths.stats import Array
 
 NEWEST_VERSION = 2
 DAY = 86400
@@ -87,11 +86,9 @@ def parse_columns(header: str, source: Path | list[str], names: list[str]) -> Ta
     place = {name: index for index, name in enumerate(header.strip().split(","))}
     kinds = np.dtype([(name, "S32" if name == "time" else "f8") for name in names])
     columns = [place[name] for name in names]
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", UserWarning)  # that there are no rows
-        rows = np.loadtxt(source, kinds, None, ",", skiprows=1, usecols=columns, ndmin=1, encoding="latin-1")
-    if not len(rows):
+    if isinstance(source, list) and len(source) < 2:
         raise ValueError("it has no rows")
+    rows = np.loadtxt(source, kinds, None, ",", skiprows=1, usecols=columns, ndmin=1, encoding="latin-1")
     table = {name: rows[name].copy() for name in names if name != "time"}
     if not all(np.isfinite(column).all() for column in table.values()):
         raise ValueError("it holds a number that is not finite")
@@ -102,16 +99,5 @@ def parse_columns(header: str, source: Path | list[str], names: list[str]) -> Ta
 
 def read_columns(path: Path, names: list[str]) -> Table:
     with reading(path), path.open(encoding="utf-8-sig", errors="replace") as file:
-        return parse_columns(file.readline(), path, names)
-
-
-def pick_rows(path: Path, name: str, rows: Indices, expected: int) -> Array:
-    """One column at some rows. Finding the lines of a ledger is many times as fast as parsing them."""
-    with reading(path):
-        text = path.read_bytes().rstrip(b"\r\n")
-        ends = np.append(np.flatnonzero(np.frombuffer(text, np.uint8) == ord("\n")), len(text))
-        if len(ends) - 1 != expected:
-            raise ValueError(f"it does not end where summary.json says, after {expected} bars")
-        header = text[: ends[0]].decode("utf-8-sig")
-        spans = zip((ends[rows] + 1).tolist(), ends[rows + 1].tolist(), strict=True)
-        return parse_columns(header, [header, *(text[a:b].decode("latin-1") for a, b in spans)], [name])[name]
+        header = file.readline()
+        return parse_columns(header, path if file.readline().strip() else [header], names)

@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator
 from ..folders.runs import Run
 from ..folders.study import Slot
 from ..maths.stats import Array
-from .drawing import INK, MARKET, POLICY, TARGET, band, new_figure
+from .drawing import INK, MARKET, POLICY, TARGET, WIDTH, band, new_figure
 
 LEARNING = {
     "q_loss": "Q loss",
@@ -45,10 +45,11 @@ def draw_slot(axes: Axes, name: str, runs: list[Run], slot: Slot | None) -> None
     targets = [np.where(trace[f"{name}.n"] > 0, trace[f"{name}.target"], np.nan) for trace in traces]
     by_epoch(axes, targets, TARGET, "--")
     by_epoch(axes, [trace[name] for trace in traces], POLICY)
-    axes.set_title(name, parse_math=False)
+    axes.set_title(name, y=1, parse_math=False)
+    axes.locator_params(axis="y", nbins=3)
     if slot:
         bounds = f"from {slot.low:g}" if np.isinf(slot.high) else f"{slot.low:g} to {slot.high:g}"
-        axes.set_title(bounds, loc="right", color=MARKET, fontsize=8)
+        axes.set_title(bounds, loc="right", y=1, color=MARKET, fontsize=8)
         low, high = axes.get_ylim()
         for bound in (slot.low, slot.high):
             if low - (high - low) <= bound <= high + (high - low):  # a far one would flatten the curves
@@ -58,10 +59,13 @@ def draw_slot(axes: Axes, name: str, runs: list[Run], slot: Slot | None) -> None
 def controllers(runs: list[Run], slots: dict[str, Slot]) -> Figure:
     names = [column for column in runs[0].isv if f"{column}.target" in runs[0].isv]
     rows = -(-len(names) // 4)
-    figure = new_figure(1.6 * rows + 0.4)
-    heading, body = figure.subfigures(2, height_ratios=[0.3, 1.6 * rows])
+    height = 1.6 * rows + 0.6
+    figure = Figure(figsize=(WIDTH, height))  # fitting so many axes to their labels would take seconds
+    figure.subplots_adjust(0.055, 0.3 / height, 0.99, 1 - 0.65 / height, wspace=0.3, hspace=0.55)
     for index, name in enumerate(names):
-        draw_slot(body.add_subplot(rows, 4, index + 1), name, runs, slots.get(name))
+        draw_slot(figure.add_subplot(rows, 4, index + 1), name, runs, slots.get(name))
     key = (("value", POLICY, "-"), ("target, before clamping", TARGET, "--"), ("bound", INK, ":"))
-    heading.legend(handles=[Line2D([], [], label=n, color=c, linestyle=d) for n, c, d in key], ncol=3, loc="center")
+    figure.legend(
+        handles=[Line2D([], [], label=n, color=c, linestyle=d) for n, c, d in key], ncol=3, loc="upper center"
+    )
     return figure
