@@ -7,9 +7,11 @@ import numpy as np
 import pytest
 from verdict_trial import LEAST_TRADES, SMALL, judge, walk
 
-from harness import ROOT, TRAINER, read_csv, read_summary, run, train, trainer
+import mirage_bars
+from harness import ROOT, TRAINER, read_csv, read_summary, run, train, trainer, write_bars, write_config
 from isv_trainer.ablation import FAMILIES, cell
 from isv_trainer.folders.study import open_study
+from isv_trainer.report import make_report
 from isv_trainer.verdict.words import change
 
 pytestmark = pytest.mark.tooling
@@ -34,7 +36,7 @@ def test_the_report_of_a_run_agrees_with_its_summary(tmp_path):
     )
     for name in ("total_return", "sharpe", "max_drawdown"):
         assert found["buy_and_hold"][name] == pytest.approx(summary["baselines"]["buy_and_hold"][name], rel=1e-6), name
-    assert page.count("<img") == 5
+    assert page.count("<img") == 6
 
 
 def test_a_run_without_a_test_range_shows_its_training(tmp_path):
@@ -65,6 +67,26 @@ def test_the_verdict_finds_the_planted_trend_and_not_a_rising_walk(tmp_path):
     assert rising["edge"] is False
 
 
+@pytest.mark.parametrize(("mirage", "check"), [(mirage_bars.funding, "benchmark"), (mirage_bars.mixed_units, "doubts")])
+def test_a_mirage_that_fooled_the_first_release_gets_no_edge(tmp_path, mirage, check):
+    bars, settings = mirage()
+    settings |= mirage_bars.SHORT_TRAINING | {"data.file": write_bars(tmp_path / "bars.csv", bars)}
+    config = write_config(tmp_path / "mirage.ini", settings)
+    trainer("sweep", "--config", config, "--seeds", "1-3", "--out", tmp_path / "sweep")
+    found = make_report(tmp_path / "sweep").data
+    assert found["total_return"]["over_both"][0] > 0
+    assert (found["edge"], found["failed_check"]) == (False, check)
+
+
+def test_a_sweep_without_its_ranking_gets_the_trainers_order(tmp_path, tiny_config):
+    grids = ["--grid=market.cost_bps=2,10", "--grid=risk.leverage=2,1", "--grid=market.allow_short=true,false"]
+    trainer("sweep", "--config", tiny_config, "--seeds", 1, *grids, "--set=run.epochs=1", "--out", tmp_path)
+    stored = open_study(tmp_path).ranking
+    assert [value for _, value in stored[0].case] == ["10", "1"]
+    (tmp_path / "ranking.json").unlink()
+    assert open_study(tmp_path).ranking == stored
+
+
 def test_the_ablation_pins_each_family_and_pairs_the_seeds(tmp_path, tiny_config):
     options = ["--trainer", TRAINER, "--config", tiny_config, "--seeds", "1-3", "--set", "risk.leverage=20"]
     printed = run(sys.executable, ROOT / "scripts/ablation.py", *options, "--out", tmp_path).stdout
@@ -79,7 +101,9 @@ def test_the_ablation_pins_each_family_and_pairs_the_seeds(tmp_path, tiny_config
 
     assert pinned("nothing-pinned") == set()
     assert pinned("kelly-priors-pinned") == set(FAMILIES["Kelly priors"])
-    assert len(pinned("all-pinned")) == 8
+    assert pinned("input-penalty-pinned") == {"input_penalty"}
+    assert len(pinned("all-pinned")) == 10
+    assert {row["learning_rate"] for row in read_csv(tmp_path / "learning-rate-pinned/seed-1/isv.csv")} == {"0.001"}
 
     def returns(variant):
         tests = [read_summary(tmp_path / variant / f"seed-{seed}")["test"] for seed in (1, 2, 3)]

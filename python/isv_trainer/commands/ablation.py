@@ -7,9 +7,9 @@ from .. import environment
 from .report import exit_status
 
 DESCRIPTION = """\
-Sweeps the same seeds with nothing pinned, with each family of controllers pinned at its cold values, with all of
-them pinned, and without the warm start. Prints a Markdown table of return, drawdown and turnover, and of each seed's
-difference from its unpinned run. Running it again finishes what is missing."""
+Sweeps the same seeds with nothing pinned, with each family of controllers pinned, with all of them pinned, and
+without the warm start. Prints a Markdown table of return, drawdown and turnover, and of each seed's difference from
+its unpinned run. Running it again finishes what is missing."""
 
 EXAMPLE = """\
 example:

@@ -122,7 +122,7 @@ class Run:
     @property
     def first_format(self) -> bool:
         """Whether the run has only the files of format 1, with no late fills, doubts, leaks or simple rules."""
-        return bool(self.summary["format_version"] == 1)
+        return "checks" not in self.summary
 
     @property
     def is_basket(self) -> bool:

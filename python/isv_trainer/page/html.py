@@ -174,7 +174,7 @@ def on_the_test(analysis: Analysis, evidence: Evidence, verdict: Verdict) -> lis
         *on_inputs(evidence.runs),
         *on_the_grid(analysis),
         section("By fold", typical, table(folds_table(evidence, ensemble))),
-        section("By month", typical, table(months_table(evidence))),
+        section("By month", typical, table(months_table(evidence), "snug")),
         *on_contributions(evidence),
         *on_positions(evidence, ensemble),
         *([section("Seeds", "Each with its folds joined.", long_table(seeds_table(evidence)))] if several else []),

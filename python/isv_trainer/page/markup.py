@@ -33,6 +33,8 @@ th { color: #616e7c; font-weight: 500 }
 th:first-child, td:first-child { text-align: left; padding-left: 0 }
 .prose th, .prose td { text-align: left; vertical-align: top }
 .prose td:last-child { white-space: normal; width: 100% }
+table.snug { width: auto }
+.snug td, .snug th { min-width: 4em }
 .good { color: #0b6e5b }
 .bad { color: #b93a0b }
 details { margin-top: 6px }
