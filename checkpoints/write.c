@@ -8,6 +8,8 @@
 
 enum {
     CHUNK_BYTES = 1 << 19,
+    COMPACT_BYTES = 8192,
+    COMPACT_TEXT_BYTES = 32768,
     PAGE_BYTES = 4096,
     OVERHEAD_BYTES = 8192
 }; // the last is generous for one array's header and index
@@ -28,55 +30,83 @@ static bool add_text_attribute(hid_t file, const char *name, const char *value) 
     return done;
 }
 
-// Groups that HDF5 makes along the way would carry the time.
-static bool add_groups(hid_t file, const char *name) {
-    hid_t creation = H5Pcreate(H5P_GROUP_CREATE);
-    bool done = H5Pset_obj_track_times(creation, false) >= 0;
-    for (const char *slash = strchr(name, '/'); slash && done; slash = strchr(slash + 1, '/')) {
-        char group[sizeof(Array){0}.name];
-        snprintf(group, sizeof group, "%.*s", (int)(slash - name), name);
-        if (H5Lexists(file, group, H5P_DEFAULT) > 0) continue;
-        hid_t made = H5Gcreate2(file, group, H5P_DEFAULT, creation, H5P_DEFAULT);
-        done = made >= 0;
-        hdf_close(made);
-    }
+// A checkpoint has hundreds of small arrays, and HDF5 serves one thread at a time: what they share is made once.
+typedef struct {
+    hid_t file, scalar;                 // the latter is a dataspace
+    hid_t compact, contiguous, chunked; // how datasets are created
+    hid_t grouping;                     // how groups are
+    hid_t group;                        // the latest array's, which is open
+    char group_name[sizeof(Array){0}.name];
+} Writer;
+
+static hid_t untimed_creation(hid_t kind) {
+    hid_t creation = H5Pcreate(kind);
+    if (H5Pset_obj_track_times(creation, false) >= 0) return creation;
     hdf_close(creation);
-    return done;
+    return H5I_INVALID_HID;
+}
+
+// Groups that HDF5 makes along the way would carry the time.
+static bool enter_group(Writer *writer, const char *name, size_t length) {
+    if (writer->group >= 0 && strlen(writer->group_name) == length && !strncmp(writer->group_name, name, length))
+        return true;
+    hdf_close(writer->group);
+    writer->group = length ? H5I_INVALID_HID : H5Gopen2(writer->file, "/", H5P_DEFAULT);
+    *writer->group_name = 0;
+    for (size_t end = 1; end <= length; end++) {
+        if (name[end] != '/') continue;
+        snprintf(writer->group_name, sizeof writer->group_name, "%.*s", (int)end, name);
+        hdf_close(writer->group);
+        writer->group = H5Lexists(writer->file, writer->group_name, H5P_DEFAULT) > 0
+                            ? H5Gopen2(writer->file, writer->group_name, H5P_DEFAULT)
+                            : H5Gcreate2(writer->file, writer->group_name, H5P_DEFAULT, writer->grouping, H5P_DEFAULT);
+    }
+    return writer->group >= 0;
 }
 
 // Only chunks can carry Fletcher's checksum. A small value goes in the dataset's header, which has one of its own.
-static bool choose_layout(hid_t creation, ArrayShape shape) {
+static hid_t choose_layout(const Writer *writer, ArrayShape shape) {
     int64_t bytes = (int64_t)array_bytes(shape);
-    if (shape.rank == 0 || shape.type == ARRAY_TEXT || bytes == 0)
-        return H5Pset_layout(creation, bytes > 0 && bytes < 32768 ? H5D_COMPACT : H5D_CONTIGUOUS) >= 0;
+    if (bytes > 0 && bytes <= (shape.type == ARRAY_TEXT ? COMPACT_TEXT_BYTES : COMPACT_BYTES)) return writer->compact;
+    if (shape.type == ARRAY_TEXT || bytes == 0) return writer->contiguous;
     hsize_t chunk[2] = {divide_up(shape.extent[0], divide_up(bytes, CHUNK_BYTES)), shape.extent[1]};
-    return H5Pset_chunk(creation, shape.rank, chunk) >= 0 && H5Pset_fletcher32(creation) >= 0;
+    return H5Pset_chunk(writer->chunked, shape.rank, chunk) >= 0 ? writer->chunked : H5I_INVALID_HID;
 }
 
-static bool add_dataset(hid_t file, const Array *array) {
+static bool add_dataset(Writer *writer, const Array *array) {
+    const char *slash = strrchr(array->name, '/');
+    if (!enter_group(writer, array->name, slash ? (size_t)(slash - array->name) : 0)) return false;
     ArrayShape shape = array->shape;
-    bool text = shape.type == ARRAY_TEXT;
+    bool text = shape.type == ARRAY_TEXT, scalar = text || !shape.rank;
     hsize_t extent[2] = {shape.extent[0], shape.extent[1]};
-    hid_t type = text ? hdf_text_type(array_bytes(shape)) : H5Tcopy(hdf_number_type(shape.type));
-    hid_t space = text || !shape.rank ? H5Screate(H5S_SCALAR) : H5Screate_simple(shape.rank, extent, NULL);
-    hid_t creation = H5Pcreate(H5P_DATASET_CREATE), dataset = H5I_INVALID_HID;
-    if (H5Pset_obj_track_times(creation, false) >= 0 && choose_layout(creation, shape))
-        dataset = H5Dcreate2(file, array->name, type, space, H5P_DEFAULT, creation, H5P_DEFAULT);
+    hid_t type = text ? hdf_text_type(array_bytes(shape)) : hdf_number_type(shape.type);
+    hid_t space = scalar ? writer->scalar : H5Screate_simple(shape.rank, extent, NULL);
+    hid_t dataset = H5Dcreate2(writer->group, slash ? slash + 1 : array->name, type, space, H5P_DEFAULT,
+                               choose_layout(writer, shape), H5P_DEFAULT);
     bool done = dataset >= 0 && H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, array->data) >= 0;
     if (dataset >= 0 && H5Dclose(dataset) < 0) done = false; // chunks are flushed here
-    hdf_close(creation);
-    hdf_close(space);
-    hdf_close(type);
+    if (!scalar) hdf_close(space);
+    if (text) hdf_close(type);
     return done;
 }
 
 static bool fill(hid_t file, const char *kind, const ArrayList *arrays, uint64_t checksum) {
     int64_t version = CHECKPOINT_VERSION;
-    bool done = add_text_attribute(file, "format", FORMAT_NAME) &&
+    Writer writer = {.file = file,
+                     .scalar = H5Screate(H5S_SCALAR),
+                     .compact = untimed_creation(H5P_DATASET_CREATE),
+                     .contiguous = untimed_creation(H5P_DATASET_CREATE),
+                     .chunked = untimed_creation(H5P_DATASET_CREATE),
+                     .grouping = untimed_creation(H5P_GROUP_CREATE),
+                     .group = H5I_INVALID_HID};
+    bool done = H5Pset_layout(writer.compact, H5D_COMPACT) >= 0 && H5Pset_fletcher32(writer.chunked) >= 0 &&
+                add_text_attribute(file, "format", FORMAT_NAME) &&
                 add_attribute(file, "format_version", H5T_NATIVE_INT64, &version) &&
                 add_text_attribute(file, "kind", kind) && add_attribute(file, "checksum", H5T_NATIVE_UINT64, &checksum);
-    for (int i = 0; i < arrays->count && done; i++)
-        done = add_groups(file, arrays->items[i].name) && add_dataset(file, &arrays->items[i]);
+    for (int i = 0; i < arrays->count && done; i++) done = add_dataset(&writer, &arrays->items[i]);
+    const hid_t handles[] = {writer.group,      writer.grouping, writer.chunked,
+                             writer.contiguous, writer.compact,  writer.scalar};
+    for (int i = 0; i < COUNT_OF(handles); i++) hdf_close(handles[i]);
     return done;
 }
 
