@@ -5,42 +5,16 @@ Running it again finishes what is missing.
 """
 
 import argparse
-import json
 import sys
 from pathlib import Path
 
-from harness import ROOT, TINY, TRAINER, random_bars, run, write_bars, write_config
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "support"))
+
+from harness import TINY
+from known_markets import LEAST_TRADES, SMALL, judge, walk
 
 FOLDS, WALKS = 2, 10
-LEAST_TRADES = 30  # for the typical seed
-# On top of TINY, whose networks are 64 wide: enough to learn the trend on one core.
-SMALL = {
-    "run.epochs": 8,
-    "train.envs": 64,
-    "train.batch": 128,
-    "train.steps_per_epoch": 128,
-    "train.replay_steps": 256,
-    "train.episode_bars": 1024,
-    "train.epsilon_steps": 256,
-    "train.learning_rate": 1e-3,
-    "train.tau": 0.02,
-}
-DEFAULTS = {key: None for key in TINY if key != "data.synthetic"}
-
-
-def judge(out, settings, seeds, *options):
-    """Sweeps into `out`, and gives the report."""
-    config = write_config(out.with_suffix(".ini"), settings)
-    sweep = [ROOT / "scripts/sweep.sh", "--no-report", "--config", config, "--seeds", f"1-{seeds}", "--out", out]
-    run(*sweep, *options, env={"TRAINER": str(TRAINER)}, timeout=None)
-    run(sys.executable, ROOT / "scripts/report.py", "--no-html", out)
-    return json.loads((out / "report.json").read_text())
-
-
-def walk(path, bars, seed, rising):
-    """A rising walk gains four standard deviations over its last fifth, so that being long surely pays."""
-    drift = 4 * 5e-4 / (bars / 5) ** 0.5 if rising else 0.0
-    return {"data.file": write_bars(path, random_bars(bars, seed, drift)), "market.cost_bps": 0}
+DEFAULTS = {key: None for key in TINY if key != "data.synthetic"} | {"market.cost_bps": 0.5}
 
 
 def row(name, report):

@@ -151,7 +151,10 @@ def test_the_page_stands_alone_and_keeps_the_users_text_as_text(tmp_path):
     policies = {value: SKILLED[:3], "plain": SKILLED[2:]}  # six runs that share a best epoch
     data = {"name": "<u>bars.csv", "from": "2023-01-01", "to": "2024-03-01", "bars": 9000, "notes": ["<s>a note"]}
     summary = {"data": data, "changed_settings": {"train.gamma": "0.9"}, "version": "9.9"}
-    script_of_user = {"summary": summary, "settings": {"data.features": "<i>input", "market.commission": 2}}
+    script_of_user = {
+        "summary": summary,
+        "settings": {"data.features": "<i>input", "market.commission": 2, "data.builtin_features": "true"},
+    }
     folder = write_sweep(tmp_path / "<b>a & b", MARKET, policies, folds=2, **script_of_user)
     lean = [[place, place / 10] for place in range(5)]
     explained = {"inputs": [{"name": "<i>input", "importance": 1, "lean": lean}]}

@@ -5,7 +5,6 @@ import sys
 
 import numpy as np
 import pytest
-from verdict_trial import LEAST_TRADES, SMALL, judge, walk
 
 import mirage_bars
 from harness import ROOT, TRAINER, read_csv, read_summary, run, train, trainer, write_bars, write_config
@@ -13,6 +12,7 @@ from isv_trainer.ablation import FAMILIES, cell
 from isv_trainer.folders.study import open_study
 from isv_trainer.report import make_report
 from isv_trainer.verdict.words import change
+from known_markets import LEAST_TRADES, SMALL, judge, walk
 
 pytestmark = pytest.mark.tooling
 

@@ -110,6 +110,9 @@ class Run:
         with reading(self.folder / "config.ini"):
             return float(self.settings[key])
 
+    def flag(self, key: str) -> bool:
+        return self.settings.get(key, "").casefold() in ("true", "yes", "on", "1")
+
     def names(self, key: str) -> list[str]:
         """A setting that is a list."""
         cells = next(csv.reader([self.settings.get(key, "")], skipinitialspace=True))
@@ -165,7 +168,7 @@ class Run:
         with reading(self.folder / "summary.json"):
             found = self.summary["checks"]
             return Scrutiny(
-                cost_stated=bool(found["cost_stated"]) or self.settings.get("market.cost_stated") == "true",
+                cost_stated=bool(found["cost_stated"]) or self.flag("market.cost_stated"),
                 price_step=float(found["price_step"] or 0),
                 least_cost_bps=float(found["least_cost_bps"] or 0),
                 cost_raised=bool(found["cost_raised"]),

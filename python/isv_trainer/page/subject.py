@@ -43,7 +43,7 @@ def ranges(folds: list[Run]) -> str:
 
 
 def features(run: Run) -> str:
-    built_in = ["the built-in ones"] if run.settings.get("data.builtin_features") != "false" else []
+    built_in = ["the built-in ones"] if run.flag("data.builtin_features") else []
     return ", ".join(built_in + run.names("data.features"))
 
 
