@@ -11,7 +11,7 @@ typedef struct {
 } Error;
 
 void error_set(Error *error, const char *format, ...) PRINTF_LIKE(2, 3);
-// Puts "CONTEXT: " before the cause.
+// Puts "CONTEXT: " before the cause. Where both do not fit, the context loses its middle.
 void error_prefix(Error *error, const char *format, ...) PRINTF_LIKE(2, 3);
 
 // These evaluate to the status, as in `return REFUSE(error, "%s:%d: no such key", path, line)`.

@@ -21,7 +21,9 @@
 #define END_C
 #endif
 
-#ifdef __GNUC__
+#ifdef __MINGW32__ // where the build asks for mingw's own printf, which is C's and not Microsoft's
+#define PRINTF_LIKE(format_at, first_at) __attribute__((format(gnu_printf, format_at, first_at)))
+#elif defined(__GNUC__)
 #define PRINTF_LIKE(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
 #else
 #define PRINTF_LIKE(format_at, first_at)

@@ -9,8 +9,11 @@ endif()
 if(CMAKE_C_COMPILER_ID MATCHES "GNU|Clang")
   # No errno and no traps change no result, and let loops with square roots and comparisons vectorise.
   set(c_flags -Wall -Wextra -Wpedantic -Wshadow -Wstrict-prototypes -Wvla -fno-math-errno -fno-trapping-math
-              -ffp-contract=off
-              $<$<C_COMPILER_ID:Clang>:-Wcomma>)
+              -ffp-contract=off -fsigned-char $<$<C_COMPILER_ID:Clang>:-Wcomma>)
+  if(MINGW)
+    # Windows aligns the stack to 16 bytes, and gcc spills wider vectors there as if they were aligned.
+    list(APPEND c_flags -Wa,-muse-unaligned-vector-move)
+  endif()
   if(TRAINER_WERROR)
     list(APPEND c_flags -Werror)
   endif()

@@ -12,4 +12,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND CMAKE_C_COMPILER_ID MATCHES
   add_vector_code(avx2 -mavx2 -mfma)
   add_vector_code(avx512 -mavx512f -mfma -mprefer-vector-width=512)
   target_compile_definitions(kernels_layer PRIVATE TRAINER_X86_VECTORS)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  add_vector_code(neon -DVECTOR_NEON)
+  target_compile_definitions(kernels_layer PRIVATE TRAINER_ARM_VECTORS)
 endif()

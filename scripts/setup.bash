@@ -40,6 +40,13 @@ provided() {
     dpkg-dev) command -v dpkg-shlibdeps ;;
     slurm-client) command -v sbatch ;;
     iproute2) command -v ip ;;
+    libaec-dev) has_header libaec.h ;;
+    gcc-mingw-w64-x86-64-win32) command -v x86_64-w64-mingw32-gcc ;;
+    libz-mingw-w64-dev) [[ -e /usr/x86_64-w64-mingw32/lib/libz.a ]] ;;
+    wine64) [[ -x /usr/lib/wine/wine64 ]] ;;
+    gcc-aarch64-linux-gnu) command -v aarch64-linux-gnu-gcc ;;
+    libc6-dev-arm64-cross) [[ -e /usr/aarch64-linux-gnu/include/stdio.h ]] ;;
+    qemu-user) command -v qemu-aarch64 ;;
     slurmctld | slurmd) [[ -x /usr/sbin/$1 ]] ;;
     *) command -v "$1" ;;
     esac &>/dev/null

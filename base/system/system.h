@@ -1,17 +1,22 @@
-// Every call on the operating system that standard C lacks, so that a port has one place to look.
+// Every call on the operating system that standard C lacks. posix/ and windows/ hold what differs between the two.
 #pragma once
 #include "base/error.h"
 
 #include <stdio.h>
 BEGIN_C
 
+// The first call of main. On Windows it makes the standard streams binary, and refuses a CPU without FMA.
+int system_start(Error *error);
 // A clock that never runs backward.
 double system_seconds(void);
 void system_sleep(double seconds);
 // Bytes of main memory that a new allocation could have, under the machine's, the control groups' and ulimit's limits.
 size_t system_free_memory(void);
-// The same, as the proc and sys in the folder `root` tell it.
+// The same on Linux, as the proc and sys in the folder `root` tell it.
 size_t system_free_memory_under(const char *root);
+// C11's aligned_alloc, which Windows lacks. Only system_aligned_free takes it back.
+void *system_aligned_alloc(size_t alignment, size_t bytes);
+void system_aligned_free(void *memory);
 // Those that this process may run on.
 int system_cores(void);
 // How many threads the process may keep busy: the count that was set, or else OMP_NUM_THREADS, or else its cores.
@@ -26,7 +31,7 @@ void system_catch_signals(void);
 // The signal that asked for a stop, or 0.
 int system_stop_signal(void);
 
-// Files and folders. Errors name the path and the cause.
+// Files and folders. Errors name the path and the cause. On Windows paths are UTF-8, and either slash parts them.
 
 enum { PATH_BYTES = 4096 };
 typedef enum { PATH_MISSING, PATH_FILE, PATH_FOLDER } PathKind;
@@ -35,6 +40,8 @@ typedef enum { PATH_MISSING, PATH_FILE, PATH_FOLDER } PathKind;
 int system_join(char path[PATH_BYTES], const char *folder, const char *name, Error *error);
 // What follows the path's last separator.
 const char *system_file_name(const char *path);
+// Whether it starts at a root: a slash, or on Windows also a backslash or a drive.
+bool system_is_absolute(const char *path);
 PathKind system_path_kind(const char *path);
 // From the root, with the links and dots of its folder resolved where that exists. The file itself need not.
 int system_absolute(const char *path, char absolute[PATH_BYTES], Error *error);
@@ -56,7 +63,7 @@ int system_append_file(const char *path, const void *bytes, size_t size, Error *
 
 // A file's next contents, written under a name of the writer's own, as PATH.5f0c9a7e31d2b648.tmp. Whenever the machine
 // stops, and however many write at once, the path holds all of the old contents or all of one writer's. A reader that
-// has the old file open keeps it.
+// has the old file open keeps it; Windows has the writer wait some seconds for that reader, and then fail.
 typedef struct {
     FILE *file;
     char path[PATH_BYTES], temporary[PATH_BYTES];

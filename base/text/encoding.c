@@ -1,7 +1,11 @@
 #include "base/text/encoding.h"
 
 #include <errno.h>
+#ifdef _WIN32
+#include "base/system/windows/iconv.h"
+#else
 #include <iconv.h>
+#endif
 
 enum { PIECE_BYTES = 4096 };
 static const char REPLACEMENT[] = "\xEF\xBF\xBD";

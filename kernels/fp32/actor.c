@@ -1,5 +1,6 @@
 #include "kernels/fp32/actor.h"
 
+#include "base/system/system.h"
 #include "kernels/fp32/cpu.h"
 
 #include <stdlib.h>
@@ -38,12 +39,12 @@ int actor_create(Actor **actor, NetShape shape, const ArrayList *arrays, const c
     ParameterLayout layout = layout_of(shape);
     size_t bytes = (size_t)layout.end[GROUP_Q] * sizeof(float);
     float *plain = calloc(bytes, 1);
-    Actor *made = aligned_alloc(_Alignof(Actor), sizeof(Actor) + bytes + head_bytes(layout.layer[HEAD]));
+    Actor *made = system_aligned_alloc(_Alignof(Actor), sizeof(Actor) + bytes + head_bytes(layout.layer[HEAD]));
     int status = plain && made ? layout_import(&layout, plain, Q_TENSORS, group, arrays, error)
                                : FAIL(error, "out of memory for the policy");
     *actor = NULL;
     if (status) {
-        free(made);
+        system_aligned_free(made);
     } else {
         made->layout = layout;
         made->code = vector_code();
@@ -62,4 +63,4 @@ void actor_values_batch(const Actor *actor, int64_t rows, const float *observati
     actor->code->act(&actor->layout, actor->parameters, rows, observations, values);
 }
 
-void actor_destroy(Actor *actor) { free(actor); }
+void actor_destroy(Actor *actor) { system_aligned_free(actor); }

@@ -15,7 +15,7 @@ typedef struct {
                 float *values);
 } VectorCode;
 
-extern const VectorCode VECTOR_portable, VECTOR_avx2, VECTOR_avx512;
+extern const VectorCode VECTOR_portable, VECTOR_avx2, VECTOR_avx512, VECTOR_neon;
 
 // The environment variable TRAINER_SIMD (portable, avx2) holds the choice down.
 const VectorCode *vector_code(void);

@@ -19,6 +19,14 @@ typedef __m256 Vector;
 #define STORE _mm256_storeu_ps
 #define SPREAD _mm256_set1_ps
 #define FUSED _mm256_fmadd_ps
+#elif defined(VECTOR_NEON)
+#include <arm_neon.h>
+typedef float32x4_t Vector;
+#define WIDE 4
+#define LOAD vld1q_f32
+#define STORE vst1q_f32
+#define SPREAD vdupq_n_f32
+#define FUSED(a, b, sum) vfmaq_f32(sum, a, b)
 #else
 typedef float Vector;
 #define WIDE 1
@@ -147,8 +155,8 @@ static void work(Queue *queue, const Net *net, Job job) {
 }
 
 // An actor takes ACT_ROWS rows through all its layers, which keeps them in the nearest cache. A tile's accumulators
-// fill 24 of AVX-512's registers, or 12 of AVX2's.
-enum { ACT_ROWS = 2 * TILE_ROWS, ACT_VECTORS = WIDE == 16 ? 4 : 2 };
+// fill 24 of AVX-512's or NEON's 32 registers, or 12 of AVX2's 16.
+enum { ACT_ROWS = 2 * TILE_ROWS, ACT_VECTORS = WIDE == 16 || WIDE == 4 ? 4 : 2 };
 
 // Rows of `output` lie layer.out apart, and those of `input` layer.in.
 static void act_row(Layer layer, const float *parameters, const float *input, float *output) {

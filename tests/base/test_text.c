@@ -97,11 +97,22 @@ static void csv_cells_stay_text(void **state) {
     assert_written(text_csv_cell, "\t1", "\"'\t1\"");
 }
 
+static void a_long_context_leaves_the_cause_whole(void **state) {
+    (void)state;
+    Error error;
+    error_set(&error, "the cause");
+    error_prefix(&error, "start%03000dend", 0);
+    assert_memory_equal(error.text, "start000", 8);
+    assert_non_null(strstr(error.text, "0...0"));
+    assert_string_equal(error.text + strlen(error.text) - strlen("0end: the cause"), "0end: the cause");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(numbers_are_spelt_shortest),
         cmocka_unit_test(numbers_read_back_and_none_shorter_would),
         cmocka_unit_test(csv_cells_stay_text),
+        cmocka_unit_test(a_long_context_leaves_the_cause_whole),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

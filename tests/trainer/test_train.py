@@ -1,6 +1,5 @@
 """A lone run: its folder, its summary, its bits, and what may not reach them."""
 
-import hashlib
 import os
 import pty
 import re
@@ -9,7 +8,7 @@ import sys
 
 import pytest
 
-from folders import CUDA_FP32, FILES, FIRST_COLUMNS, FORMAT_1, arrays, contents, each_back_end, first_columns, stamps
+from folders import CUDA_FP32, FILES, arrays, contents, each_back_end, stamps
 from harness import (
     ROOT,
     TRAINER,
@@ -23,6 +22,7 @@ from harness import (
     write_bars,
     write_config,
 )
+from pins import PINS, assert_pinned, pinned_config
 
 
 def test_the_summary_and_the_traces_agree(tiny_run):
@@ -138,18 +138,6 @@ def test_no_look_ahead(tmp_path, back_end):
     assert spliced[300]["fill_price"] != ledger[300]["fill_price"]
 
 
-# Ragged sizes, and a batch of more than one chain of 256 rows. These hashes are the first release's, and settings of
-# its format must give them in every later one.
-PINNED_RUN = {
-    "run.epochs": 3,
-    "train.envs": 45,
-    "train.batch": 270,
-    "train.steps_per_epoch": 4,
-    "train.replay_steps": 5,
-}
-PINNED = {"weights": "64ae2e80e8241fee", "files": "40d12b0db562d56d"}
-
-
 @pytest.mark.pinned
 @pytest.mark.parametrize(
     ("changes", "env"),
@@ -162,15 +150,13 @@ PINNED = {"weights": "64ae2e80e8241fee", "files": "40d12b0db562d56d"}
         pytest.param(CUDA_FP32, {}, id="cuda", marks=pytest.mark.gpu),
     ],
 )
-def test_the_pinned_hash(tmp_path, changes, env):
+@pytest.mark.parametrize("pin", PINS)
+def test_the_pinned_hash(tmp_path, pin, changes, env):
     out = tmp_path / "run"
-    config = write_config(tmp_path / "first.ini", PINNED_RUN | changes)
-    config.write_text(FORMAT_1 + config.read_text())
-    trainer("--config", config, "--out", out, env=env)
+    trainer("--config", pinned_config(pin, tmp_path / "pinned.ini", changes), "--out", out, env=env)
     if "TRAINER_SIMD" in env:
-        assert read_summary(out)["timings"]["hardware"] in (env["TRAINER_SIMD"], "portable")
-    files = b"".join(first_columns(out / name) for name in sorted(FIRST_COLUMNS))
-    assert {"weights": read_summary(out)["weights_hash"], "files": hashlib.sha256(files).hexdigest()[:16]} == PINNED
+        assert read_summary(out)["timings"]["hardware"] in (env["TRAINER_SIMD"], "portable", "neon")
+    assert_pinned(pin, out)
 
 
 def test_the_manual_opens_the_files(tmp_path):

@@ -1,4 +1,5 @@
 // The only place that prints an error or chooses the exit status.
+#include "base/system/system.h"
 #include "trainer/cli/command_line.h"
 #include "trainer/cli/console.h"
 
@@ -17,12 +18,18 @@ static int carry_out(const CommandLine *line, Error *error) {
     return STATUS_OK;
 }
 
+static int obey(int argc, char **argv, Error *error) {
+    CommandLine line;
+    int status = command_line_parse(&line, argc, argv, error);
+    if (!status) status = carry_out(&line, error);
+    command_line_free(&line);
+    return status;
+}
+
 int main(int argc, char **argv) {
     Error error = {""};
-    CommandLine line;
-    int status = command_line_parse(&line, argc, argv, &error);
-    if (!status) status = carry_out(&line, &error);
-    command_line_free(&line);
+    int status = system_start(&error);
+    if (!status) status = obey(argc, argv, &error);
     console_break();
 
     // Results that did not reach a full disk are a failure.

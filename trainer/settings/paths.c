@@ -8,13 +8,13 @@
 static bool exists(const char *path) { return system_path_kind(path) != PATH_MISSING; }
 
 static int locate(const char *item, const char *folder, char path[PATH_BYTES], Error *error) {
-    const char *home = getenv("HOME");
+    const char *home = getenv("HOME") ? getenv("HOME") : getenv("USERPROFILE");
     if (home && !strncmp(item, "~/", 2)) {
         folder = home;
         item += 2;
     }
     char joined[PATH_BYTES];
-    bool relative = *item != '/' && folder && *folder;
+    bool relative = !system_is_absolute(item) && folder && *folder;
     if (snprintf(joined, sizeof joined, "%s%s%s", relative ? folder : "", relative ? "/" : "", item) >= PATH_BYTES)
         return REFUSE(error, "the path is longer than %d bytes", PATH_BYTES - 1);
     // A relative path that was written on Windows.

@@ -1,20 +1,9 @@
+// How much memory is left, as Linux tells it.
 #include "base/system/system.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
-
-double system_seconds(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
-}
-
-void system_sleep(double seconds) {
-    struct timespec span = {(time_t)seconds, (long)((seconds - (double)(time_t)seconds) * 1e9)};
-    nanosleep(&span, NULL);
-}
 
 static FILE *open_in(const char *folder, const char *name) {
     char path[PATH_BYTES];
@@ -91,3 +80,9 @@ size_t system_free_memory_under(const char *root) {
 }
 
 size_t system_free_memory(void) { return system_free_memory_under("/"); }
+
+void *system_aligned_alloc(size_t alignment, size_t bytes) {
+    return aligned_alloc(alignment, (size_t)round_up((int64_t)bytes, (int64_t)alignment));
+}
+
+void system_aligned_free(void *memory) { free(memory); }

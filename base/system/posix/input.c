@@ -24,7 +24,10 @@ int system_input_read(int handle, void *bytes, size_t size, size_t *got, Error *
         int ready = poll(&input, 1, 250);
         if (!ready) continue;
         ssize_t count = ready < 0 ? -1 : read(handle, bytes, size);
-        if (count >= 0) return *got = (size_t)count, STATUS_OK;
+        if (count >= 0) {
+            *got = (size_t)count;
+            return STATUS_OK;
+        }
         if (errno != EINTR && errno != EAGAIN) return REFUSE(error, "cannot read: %s", strerror(errno));
     }
     error_set(error, "stopped by a signal");
