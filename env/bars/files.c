@@ -1,6 +1,8 @@
 // Whole files into Bars.
 #include "base/system/system.h"
-#include "env/bars/rows.h"
+#include "base/text/encoding.h"
+#include "env/bars/series/rows.h"
+#include "env/bars/table/table.h"
 
 #include <stdlib.h>
 
@@ -32,7 +34,7 @@ static bool repeats_last(const Rows *rows, const File *file) {
     const Bar *bar = &rows->bars[rows->count];
     const Origin *origin = &rows->origins[rows->count];
     return rows->count > file->begin && bar->time == bar[-1].time && bar->roll == bar[-1].roll &&
-           origin->offset == origin[-1].offset &&
+           origin->offset == origin[-1].offset && origin->contract == origin[-1].contract &&
            rows_agree(bar, row_columns(rows, rows->count), bar - 1, row_columns(rows, rows->count - 1),
                       rows->reading.user);
 }
@@ -50,9 +52,9 @@ static int read_rows(Rows *rows, File *file, BarTable *table, Error *error) {
             TRY(dates_observe(&file->dates, &rows->reading.options, bar->time, origin->orders, table->place, error));
         // A file of many contracts has spreads that go below zero. There, the fault to name is the mixing.
         if (!bar->symbol || table->wanted_symbol)
-            TRY(row_check(table, bar, origin, error));
+            TRY(row_check(bar, origin, table->layout.by_order, table->place, error));
         else if (!rows->faulty)
-            rows->faulty = row_check(table, bar, origin, &rows->fault);
+            rows->faulty = row_check(bar, origin, table->layout.by_order, table->place, &rows->fault);
 
         if (repeats_last(rows, file)) {
             mends_add(&rows->reading.mends, MEND_DUPLICATE, table->place, 1);
@@ -66,27 +68,65 @@ static int read_rows(Rows *rows, File *file, BarTable *table, Error *error) {
     }
 }
 
-static int add_file(Rows *rows, const char *name, Error *error) {
+static int add_file(void *context, const char *name, Error *error) {
+    Rows *rows = context;
     if (rows->file_count == MOST_FILES) return REFUSE(error, "more files than the limit of %d", MOST_FILES);
     File *files = realloc(rows->files, (size_t)(rows->file_count + 1) * sizeof *files);
     if (files) rows->files = files;
     char *copy = files ? malloc(strlen(name) + 1) : NULL;
     if (!copy) return FAIL(error, "out of memory for reading bars");
-    files[rows->file_count++] = (File){.name = memcpy(copy, name, strlen(name) + 1), .begin = rows->count};
+    files[rows->file_count++] = (File){.name = memcpy(copy, name, strlen(name) + 1)};
     return STATUS_OK;
 }
 
-// Takes over the source.
-static int read_source(Rows *rows, const char *name, TextStream *source, Error *error) {
-    int status = add_file(rows, name, error);
-    if (status) return source_close(source), status;
-    File *file = &rows->files[rows->file_count - 1];
+// ES of bars/ES.csv.gz, or with `folder` of ES/bars.csv and symbol=ES/bars.csv.
+static Span stem_of(const char *path, bool folder) {
+    Span stem = span_of(system_file_name(path));
+    if (folder && stem.at > path) {
+        stem.end = --stem.at;
+        while (stem.at > path && !strchr("/\\=", stem.at[-1])) stem.at--;
+        return stem;
+    }
+    for (int pass = 0; pass < 2; pass++) {
+        const char *dot = stem.end;
+        while (dot > stem.at && dot[-1] != '.') dot--;
+        if (dot > stem.at + 1 && span_among((Span){dot, stem.end}, "gz csv tsv txt dat asc prn")) stem.end = dot - 1;
+    }
+    return stem;
+}
+
+static int name_stems(Rows *rows, Error *error) {
+    bool alike = rows->file_count > 1;
+    for (int i = 1; i < rows->file_count; i++)
+        alike &= span_same(stem_of(rows->files[i].name, false), stem_of(rows->files[0].name, false));
+    for (File *file = rows->files; file < rows->files + rows->file_count; file++) {
+        Span stem = stem_of(file->name, alike);
+        Text text = {0};
+        text_add(&text, "");
+        text_decode(&text, ENCODING_UTF8_OR_WESTERN, stem.at, (size_t)span_length(stem), false);
+        int status = text_check(&text, error);
+        if (!status) file->stem = shown(span_of(text.data));
+        text_free(&text);
+        TRY(status);
+    }
+    return STATUS_OK;
+}
+
+static int read_file(Rows *rows, File *file, ByteStream *bytes, Error *error) {
+    TableInput input = {
+        .name = file->name, .bytes = bytes, .stem = file->stem.text, .among_several = rows->file_count > 1};
     BarTable *table = NULL;
-    TRY(table_open(&rows->reading, file->name, source, true, &table, error));
-    status = read_rows(rows, file, table, error);
+    file->begin = rows->count;
+    int status = table_open(&rows->reading, input, &table, error);
+    if (!status) status = read_rows(rows, file, table, error);
     file->end = rows->count;
-    file->by_order = table->layout.by_order;
-    if (!status && *table->zone_name.text) {
+    if (!status) {
+        file->by_order = table->layout.by_order;
+        file->numbered = table->layout.numbered;
+        file->ends = table->layout.ends;
+        rows->any_ends |= file->ends;
+    }
+    if (!status && table->zoned) {
         if ((file->zone = malloc(sizeof(Zone))))
             *file->zone = table->zone;
         else
@@ -96,40 +136,29 @@ static int read_source(Rows *rows, const char *name, TextStream *source, Error *
     return status;
 }
 
-static int read_path(void *context, const char *path, Error *error) {
-    TextStream *source = NULL;
-    int status = source_open_path(path, &source, error);
-    if (status) return source_close(source), status;
-    return read_source(context, path, source, error);
-}
-
 static int refuse_none(const Rows *rows, Error *error) {
-    const char *symbol = rows->reading.options.symbol;
+    const BarReading *reading = &rows->reading;
     Place place = {rows->file_count ? rows->files[0].name : "data.file", 0};
-    if (!symbol || !*symbol || !rows->reading.symbols.count) return REFUSE_AT(place, error, "there are no bars");
+    if (!given(reading->options.symbol) || !reading->symbols.count) return REFUSE_AT(place, error, "there are no bars");
     char list[900];
-    reading_list_symbols(&rows->reading, list, sizeof list);
-    return REFUSE_AT(place, error, "no bar has data.symbol = %s. The symbols are %s", symbol, list);
+    symbols_list(&reading->symbols, 1, list, sizeof list);
+    return REFUSE_AT(place, error, "no bar has data.symbol = %s. The symbols are %s", reading->options.symbol, list);
 }
 
 static int hand_over(Rows *rows, Bars *bars, Error *error) {
-    if (!rows->count) return refuse_none(rows, error);
-    TRY(rows_join(rows, error));
-    int64_t first_complete = 0;
-    for (int i = 0; i < rows->reading.user; i++) {
-        while (first_complete < rows->count && isnan(row_columns(rows, first_complete)[i])) first_complete++;
-        char name[128];
-        if (first_complete == rows->count)
-            return REFUSE_AT(row_place(rows, rows->count - 1), error,
-                             "the column '%s' is empty in every row: take it out of data.features",
-                             names_at(rows->reading.options.features, i, name, sizeof name));
-    }
+    if (!rows->count && !(rows->reading.listed && rows->file_count)) return refuse_none(rows, error);
+    TRY(rows_settle_dates(rows, error));
+    TRY(rows_to_instruments(rows, bars, error));
     resize(rows, rows->count); // where shrinking fails, the larger block serves as well
-    *bars = (Bars){.count = rows->count, .items = rows->bars, .user = rows->reading.user, .columns = rows->columns};
+    bars->count = rows->count;
+    bars->items = rows->bars;
+    bars->user = rows->reading.user;
+    bars->columns = rows->columns;
+    bars->date_order = rows->date_order;
     rows->bars = NULL;
     rows->columns = NULL;
     mends_write(&rows->reading.mends, &bars->notes);
-    return bars_as_one(bars, first_complete, error);
+    return STATUS_OK;
 }
 
 static int begin(const ReadOptions *options, Rows **rows, Bars *bars, Error *error) {
@@ -141,6 +170,7 @@ static int begin(const ReadOptions *options, Rows **rows, Bars *bars, Error *err
 static int finish(Rows *rows, int status, Bars *bars, Error *error) {
     if (!rows) return status;
     if (!status) status = hand_over(rows, bars, error);
+    if (status) bars_free(bars);
     for (int i = 0; i < rows->file_count; i++) {
         free(rows->files[i].name);
         free(rows->files[i].zone);
@@ -156,15 +186,25 @@ static int finish(Rows *rows, int status, Bars *bars, Error *error) {
 int bars_read(const char *const *files, int file_count, const ReadOptions *options, Bars *bars, Error *error) {
     Rows *rows = NULL;
     int status = begin(options, &rows, bars, error);
-    for (int i = 0; i < file_count && !status; i++) status = system_glob(files[i], read_path, rows, error);
+    for (int i = 0; i < file_count && !status; i++) status = system_glob(files[i], add_file, rows, error);
+    if (!status) status = name_stems(rows, error);
+    for (int i = 0; !status && i < rows->file_count; i++) {
+        ByteStream *bytes = NULL;
+        status = bytes_open_path(rows->files[i].name, &bytes, error);
+        if (!status) status = read_file(rows, &rows->files[i], bytes, error);
+        bytes_close(bytes);
+    }
     return finish(rows, status, bars, error);
 }
 
 int bars_parse(const char *name, const void *bytes, size_t size, const ReadOptions *options, Bars *bars, Error *error) {
     Rows *rows = NULL;
-    TextStream *source = NULL;
+    ByteStream *stream = NULL;
     int status = begin(options, &rows, bars, error);
-    if (!status) status = source_open_memory(bytes, size, &source, error);
-    if (!status) status = read_source(rows, name, source, error);
+    if (!status) status = add_file(rows, name, error);
+    if (!status) status = name_stems(rows, error);
+    if (!status) status = bytes_open_memory(bytes, size, &stream, error);
+    if (!status) status = read_file(rows, rows->files, stream, error);
+    bytes_close(stream);
     return finish(rows, status, bars, error);
 }

@@ -5,30 +5,47 @@
 // X(name, what was done, what the count counts)
 #define MENDS(X)                                                                                                       \
     X(NO_PRICES, "rows without prices dropped", "row")                                                                 \
+    X(ZERO, "rows with 0 for a missing price dropped", "row")                                                          \
     X(TEXT, "text among or after the bars skipped", "line")                                                            \
     X(CUT_SHORT, "a last line that is cut short dropped", "line")                                                      \
+    X(UNFINISHED, "a bar that has not closed dropped", "bar")                                                          \
     X(DUPLICATE, "exact duplicates dropped", "row")                                                                    \
+    X(REVISED, "the last bar comes again, revised, and the fuller one is kept", "row")                                 \
     X(REVERSED, "order reversed from newest first", "row")                                                             \
     X(SORTED, "rows out of order sorted by time", "row")                                                               \
+    X(EVENINGS, "bars under the next trading day's date put back to their own", "bar")                                 \
+    X(ENDS, "times that mark the bars' ends moved to their starts, as data.stamp = start would not", "file")           \
     X(WIDENED, "high or low widened to hold the open and close", "bar")                                                \
     X(NO_VOLUME, "a missing or negative volume taken as 0", "bar")                                                     \
+    X(NO_SPREAD, "a missing or negative spread taken from the bar beside it", "bar")                                   \
     X(VOLUME_UNNAMED, "no column is named as the volume, so it is 0; data.columns can name one", "file")               \
     X(ROLL, "rolls found", "roll")                                                                                     \
     X(CONTRACT,                                                                                                        \
       "the contract changes and the symbol does not, so no roll is marked; data.columns can name that column as the "  \
       "symbol",                                                                                                        \
       "change")                                                                                                        \
-    X(SPLIT, "a jump that looks like an unadjusted split", "jump")                                                     \
-    X(SPIKE, "a high over five times the low, as from a bad print or a lost decimal mark", "bar")                      \
     X(SWAPPED, "the opens and closes look swapped; data.columns can name them otherwise", "file")                      \
     X(UNADJUSTED, "the adjusted close differs from the close, and data.adjust = true would scale the bars by it",      \
       "bar")                                                                                                           \
-    X(ADJUSTED, "prices scaled by the adjusted close", "bar")                                                          \
+    X(ADJUSTED, "prices scaled by the adjusted close, as data.adjust = false would not", "bar")                        \
+    X(CLOSE_RAW, "the adjusted close taken as the close, since the other prices are adjusted already", "file")         \
+    X(SPLIT_APPLIED, "earlier bars scaled by the column of splits, as data.adjust = false would not", "split")         \
     X(NUMERIC_TIMES, "bare numbers read as times", "file")                                                             \
+    X(HEADER_ZONE, "times read in the zone that the header names, unless data.timezone names another", "file")         \
     X(ZONE, "times read as UTC, though the header tells of a zone; data.timezone can name it", "file")                 \
     X(MARK, "a decimal mark assumed, which data.decimal would settle", "file")                                         \
     X(SIDE, "of several sets of prices one was chosen, and data.columns would choose another", "file")                 \
-    X(UNUSED, "a setting has no column to act on", "file")
+    X(UNUSED, "a setting has no column to act on", "file")                                                             \
+    X(LEFT_OUT, "left out of the basket", "instrument")                                                                \
+    X(BAD_PRINT, "in doubt, a spike that reverts, as from a bad print", "spike")                                       \
+    X(UNITS, "in doubt, prices in other units than the rest, as pence among pounds", "bar")                            \
+    X(SPLIT, "in doubt, a jump that looks like an unadjusted split", "jump")                                           \
+    X(JUMP, "in doubt, a jump far beyond the bars around it", "jump")                                                  \
+    X(SPIKE, "in doubt, a high or low far from the other prices, as from a bad print or a lost decimal mark", "bar")   \
+    X(FILLED, "in doubt, filled-in bars that only repeat the price before them", "bar")                                \
+    X(LONG_GAP, "in doubt, a long gap between two bars", "gap")                                                        \
+    X(COPIED, "in doubt, every close is its bar's open, though the high and low differ", "bar")                        \
+    X(AVERAGED, "in doubt, returns follow one another as those of averages do, and no market's", "bar")
 
 typedef enum {
 #define X(name, what, unit) MEND_##name,

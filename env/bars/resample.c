@@ -52,6 +52,7 @@ bool resampler_add(Resampler *resampler, Resampling resampling, const Bar *fine,
                    Bar *finished) {
     bool first = !resampler->end && !resampler->parts && !resampler->latest;
     int64_t gap = first ? 0 : fine->time - resampler->latest;
+    if (gap == SECONDS_A_DAY - HOUR) gap = SECONDS_A_DAY; // the clocks went forward
     if (gap > 0 && (!resampler->fine || gap < resampler->fine)) resampler->fine = gap;
     resampler->latest = fine->time;
     if (resampler->parts) {
@@ -66,5 +67,6 @@ bool resampler_add(Resampler *resampler, Resampling resampling, const Bar *fine,
     for (int i = 0; i < resampling.user; i++)
         if (!resampler->parts || !isnan(columns[i])) held[i] = columns[i];
     resampler->parts++;
-    return resampler_close_before(resampler, fine->time + resampler->fine, finished);
+    int64_t slack = resampler->fine >= SECONDS_A_DAY ? HOUR : 0; // or back
+    return resampler_close_before(resampler, fine->time + resampler->fine + slack, finished);
 }

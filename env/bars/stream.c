@@ -1,120 +1,181 @@
-// Bars from a pipe, one at a time.
 #include "env/bars/stream.h"
-#include "env/bars/times.h"
+#include "env/bars/table/table.h"
+#include "env/bars/table/times.h"
 
 #include <stdlib.h>
 
-// How far back a row may go and still be recognised as a repeat: feeds replay their last bars after a reconnection.
-enum { RECENT_BARS = 4096 };
+// Feeds replay their last bars after a reconnection. A row is known again until another takes its slot.
+enum { RECENT_SLOTS = 1 << 18 };
+
+// An instrument's last row, in the order of arrival.
+typedef struct {
+    bool met, daytime; // the second: it was not an evening's under the next trading day's date
+    Bar bar;           // with the time that the feed gave, in UTC
+    int64_t local, least_gap;
+    uint64_t print;
+    uint16_t split;
+    ContractTally contracts;
+} LastRow;
 
 struct BarStream {
-    BarReading reading;
+    ByteStream *bytes;
     BarTable *table;
+    StreamOptions feed;
     DateEvidence dates;
-    int64_t count, last_local;
-    Bar recent[RECENT_BARS]; // a ring, by the bar's number
-    double columns[];        // [RECENT_BARS][reading.user], likewise
+    bool broken, had_bars, had_day, had_dawn;
+    uint64_t recent[RECENT_SLOTS];
+    LastRow last[MOST_SYMBOLS + 1]; // by the symbol's number in a basket, and otherwise the first
+    BarReading reading;
 };
 
 int bar_stream_open(const char *path, const ReadOptions *options, StreamOptions feed, BarStream **stream,
                     Error *error) {
-    (void)feed;
-    size_t user = (size_t)least(names_count(options->features), MOST_USER_FEATURES);
-    BarStream *made = calloc(1, sizeof *made + RECENT_BARS * user * sizeof(double));
+    BarStream *made = calloc(1, sizeof *made);
     if (!made) return FAIL(error, "out of memory for reading bars");
-    TextStream *source = NULL;
+    made->feed = feed;
     int status = reading_begin(&made->reading, options, error);
-    if (!status) status = source_open_path(path, &source, error);
+    if (!status) status = bytes_open_path(path, &made->bytes, error);
+    TableInput input = {
+        .name = path ? path : "standard input", .bytes = made->bytes, .feed = true, .extra = feed.extra};
+    if (!status) status = table_open(&made->reading, input, &made->table, error);
     if (status)
-        source_close(source);
-    else
-        status = table_open(&made->reading, path ? path : "standard input", source, false, &made->table, error);
-    if (status)
-        free(made);
+        bar_stream_close(made);
     else
         *stream = made;
     return status;
 }
 
-static const Bar *bar_at(const BarStream *stream, int64_t index) { return &stream->recent[index % RECENT_BARS]; }
-static double *columns_at(BarStream *stream, int64_t index) {
-    return stream->columns + index % RECENT_BARS * stream->reading.user;
+// Of all that a row says. Never 0.
+static uint64_t print_of(const Bar *bar, const double *columns, int count) {
+    Bars alone = {.count = 1, .items = (Bar *)bar, .user = count, .columns = (double *)columns};
+    return (bars_hash(&alone) ^ bar->symbol * UINT64_C(0x9E3779B97F4A7C15)) | UINT64_C(1) << 63U;
 }
 
-static int settle_time(BarStream *stream, Bar *bar, Origin origin, const double *columns, Error *error) {
-    Place place = stream->table->place;
-    if (origin.orders) {
-        TRY(dates_observe(&stream->dates, &stream->reading.options, bar->time, origin.orders, place, error));
-        unsigned orders = dates_orders(&stream->dates);
-        if ((orders & (orders - 1)) && stream->dates.doubt.file)
-            return dates_refuse(&stream->dates, "no line so far", error);
-        bar->time = stamp_in_order(bar->time, orders & -orders);
+// A date that is refused leaves no trace, so that one garbled line does not spoil the rest.
+static int settle_date(BarStream *stream, Bar *bar, Origin origin, Error *error) {
+    DateEvidence dates = stream->dates;
+    TRY(dates_observe(&dates, &stream->reading.options, bar->time, origin.orders, stream->table->place, error));
+    unsigned orders = dates_orders(&dates);
+    if ((orders & (orders - 1)) && dates.doubt.file) {
+        stream->broken = !stream->had_bars || stream->dates.count;
+        return dates_refuse(&dates, "no line so far", error);
     }
-    const Bar *last = stream->count ? bar_at(stream, stream->count - 1) : NULL;
+    stream->dates = dates;
+    bar->time = stamp_in_order(bar->time, orders & -orders);
+    return STATUS_OK;
+}
+
+static bool is_evening(const LastRow *last, int64_t local) {
+    bool after_its_day =
+        last->daytime && floor_divide(last->local, SECONDS_A_DAY) == floor_divide(local, SECONDS_A_DAY);
+    return time_of_day(local) >= USUAL_EVENING && !after_its_day;
+}
+
+// Turns the row's time into UTC, and leaves what the next row needs to know of it in `now`.
+static int settle_time(BarStream *stream, const LastRow *last, Origin origin, const double *columns, LastRow *now,
+                       Error *error) {
+    const ColumnLayout *layout = &stream->table->layout;
+    if (origin.orders) TRY(settle_date(stream, &now->bar, origin, error));
+    int64_t local = now->local = now->bar.time;
+    if (stream->reading.options.dates == DATES_TRADING && (origin.flags & ROW_CLOCKED)) {
+        now->daytime = !is_evening(last, local);
+        stream->had_dawn |= at_dawn(local);
+        stream->had_day |= now->daytime && time_of_day(local) >= 8 * HOUR;
+        local = time_from_trading_date(local, !now->daytime, stream->had_day && !stream->had_dawn);
+    }
     // A row that is sent twice does not start the hour that autumn repeats.
-    bool again = last && bar->time == stream->last_local &&
-                 rows_agree(last, columns_at(stream, stream->count - 1), bar, columns, stream->reading.user);
-    stream->last_local = bar->time;
-    return time_to_utc(table_zone(stream->table), bar->time, origin, last ? last->time - again : INT64_MIN, place,
-                       &bar->time, error);
+    now->print = print_of(&now->bar, columns, layout->user + layout->extra);
+    int64_t before = last->met ? last->bar.time - (now->print == last->print) : INT64_MIN;
+    return time_to_utc(table_zone(stream->table), local, origin, before, stream->table->place, &now->bar.time, error);
 }
 
-// For a bar that is no later than the last. Passes one that was given before.
-static int check_repeat(BarStream *stream, const Bar *bar, const double *columns, Error *error) {
+static bool is_repeat(BarStream *stream, const Bar *bar, const double *columns) {
+    uint64_t print = print_of(bar, columns, stream->table->layout.user + stream->table->layout.extra);
+    uint64_t *slot = &stream->recent[print % RECENT_SLOTS];
+    bool known = *slot == print;
+    *slot = print;
+    if (known) mends_add(&stream->reading.mends, MEND_DUPLICATE, stream->table->place, 1);
+    return known;
+}
+
+// The past cannot be restated, so a split's gap is taken out as a roll's is.
+static void follow(BarStream *stream, const LastRow *last, Origin origin, LastRow *now) {
+    BarReading *reading = &stream->reading;
     Place place = stream->table->place;
-    int64_t index = stream->count - 1;
-    while (index > most(stream->count - RECENT_BARS, 0) && bar_at(stream, index)->time > bar->time) index--;
-    const Bar *known = bar_at(stream, index);
-    char time[TIME_TEXT], last[TIME_TEXT], list[900];
-    time_format(bar->time, time);
-    if (known->time != bar->time)
-        return REFUSE_AT(place, error,
-                         "the bar of %s comes after that of %s: a pipe's bars must come oldest first, as "
-                         "'trainer bars' writes them",
-                         time, time_format(bar_at(stream, stream->count - 1)->time, last));
-    if (rows_agree(known, columns_at(stream, index), bar, columns, stream->reading.user))
-        return mends_add(&stream->reading.mends, MEND_DUPLICATE, place, 1), STATUS_OK;
-    if (known->symbol == bar->symbol)
-        return REFUSE_AT(place, error, "two different bars at one time, %s: send each bar once, when it has closed",
-                         time);
-    reading_list_symbols(&stream->reading, list, sizeof list);
-    return REFUSE_AT(place, error, "there are several symbols at once: %s. Choose one with data.symbol", list);
+    if (contract_changes(&now->contracts, &now->bar, origin)) {
+        if (contracts_roll(reading, &now->contracts, stream->table->layout.numbered, origin))
+            now->bar.roll = 1;
+        else
+            mends_add(&reading->mends, MEND_CONTRACT, place, 1);
+    }
+    now->split = origin.split;
+    if (last->met && origin.split && origin.split != last->split &&
+        split_shown(reading->split_ratio[origin.split], &last->bar, &now->bar) > 0)
+        now->bar.roll = 1;
+    row_follow(reading, last->met ? &last->bar : NULL, &now->bar, origin, place);
+    if (isnan(now->bar.spread)) now->bar.spread = 0;
+    int64_t gap = last->met ? now->bar.time - last->bar.time : 0;
+    if (!now->least_gap) now->least_gap = stream->feed.bar_seconds;
+    if (gap > 0 && (!now->least_gap || gap < now->least_gap)) now->least_gap = gap;
+    now->met = true;
 }
 
-static int next_bar(BarStream *stream, Bar *bar, double *columns, bool *ended, Error *error) {
-    Origin origin;
-    const Bar *last = stream->count ? bar_at(stream, stream->count - 1) : NULL;
-    for (;;) {
-        TRY(table_next(stream->table, bar, &origin, columns, ended, error));
-        if (*ended) return STATUS_OK;
-        TRY(row_check(stream->table, bar, &origin, error));
-        TRY(settle_time(stream, bar, origin, columns, error));
-        if (!last || bar->time > last->time) break;
-        TRY(check_repeat(stream, bar, columns, error));
+// Sets `*taken` unless the row is a repeat.
+static int take_row(BarStream *stream, Origin origin, const double *columns, Arrival *arrival, bool *taken,
+                    Error *error) {
+    const BarTable *table = stream->table;
+    LastRow *last = &stream->last[stream->reading.basket ? origin.symbol : 0], now = *last;
+    now.bar = arrival->bar;
+    TRY(row_check(&now.bar, &origin, table->layout.by_order, table->place, error));
+    TRY(settle_time(stream, last, origin, columns, &now, error));
+    if (is_repeat(stream, &now.bar, columns)) return STATUS_OK;
+    if (last->met && now.bar.time == last->bar.time && now.bar.symbol != last->bar.symbol) {
+        stream->broken = true;
+        return refuse_several_symbols(&stream->reading, table->place, error);
     }
-    TRY(row_follow(&stream->reading, last, columns_at(stream, most(stream->count - 1, 0)), bar, columns, origin,
-                   stream->table->place, error));
-    for (int i = 0; i < stream->reading.user; i++) columns_at(stream, stream->count)[i] = columns[i];
-    stream->recent[stream->count++ % RECENT_BARS] = *bar;
+    follow(stream, last, origin, &now);
+    int64_t before = last->met ? last->bar.time : INT64_MIN;
+    *last = now;
+    arrival->bar = now.bar;
+    if (table->layout.ends && (origin.flags & ROW_CLOCKED)) {
+        if (!now.least_gap)
+            return REFUSE_AT(table->place, error, "the time is the bar's end, and no bar before it tells its length");
+        arrival->bar.time = time_from_end(now.bar.time, now.least_gap, before);
+    }
+    reading_instrument_name(&stream->reading, origin.symbol, arrival->symbol);
+    *taken = stream->had_bars = true;
     return STATUS_OK;
 }
 
 int bar_stream_next(BarStream *stream, Arrival *arrival, double *columns, Error *error) {
-    bool ended = false;
-    *arrival = (Arrival){.extra = {NAN, NAN, NAN, NAN}};
-    TRY(next_bar(stream, &arrival->bar, columns, &ended, error));
-    arrival->kind = ended ? ARRIVED_END : ARRIVED_BAR;
+    const ColumnLayout *layout = &stream->table->layout;
+    double cells[MOST_USER_FEATURES + MOST_EXTRA_COLUMNS];
+    bool ended = false, taken = false;
+    int status = STATUS_OK;
+    *arrival = (Arrival){0};
+    while (!status && !ended && !taken) {
+        Origin origin;
+        status = table_next(stream->table, &arrival->bar, &origin, cells, &ended, error);
+        if (!status && !ended) status = take_row(stream, origin, cells, arrival, &taken, error);
+    }
+    if (status && (stream->broken || stream->table->broken)) return status;
+    arrival->kind = status ? ARRIVED_FAULT : ended ? ARRIVED_END : ARRIVED_BAR;
     arrival->line = stream->table->place.line;
+    for (int i = 0; i < layout->user && taken; i++) columns[i] = cells[i];
+    for (int i = 0; i < MOST_EXTRA_COLUMNS; i++)
+        arrival->extra[i] = taken && i < layout->extra ? cells[layout->user + i] : NAN;
     return STATUS_OK;
 }
 
 void bar_stream_when_idle(BarStream *stream, int (*idle)(void *context, Error *error), void *context) {
-    source_when_idle(stream->table->source, idle, context);
+    bytes_when_idle(stream->bytes, idle, context);
 }
 
 void bar_stream_notes(const BarStream *stream, Notes *notes) { mends_write(&stream->reading.mends, notes); }
 
 void bar_stream_close(BarStream *stream) {
-    if (stream) table_close(stream->table);
+    if (!stream) return;
+    table_close(stream->table);
+    bytes_close(stream->bytes);
     free(stream);
 }

@@ -1,12 +1,11 @@
 // Time zones, from the system's TZif files (RFC 8536). The C library would read them only through the process's TZ.
 #include "env/time/zone.h"
+#include "base/system/system.h"
 
-#include <stdio.h>
 #include <string.h>
 
 enum { MOST_ZONE_BYTES = 32768, TZIF_HEADER = 44, MOST_OFFSET = 26 * 3600 };
 
-static const char *const FOLDERS[] = {"/usr/share/zoneinfo", "/usr/lib/zoneinfo", "/etc/zoneinfo"};
 static const char LETTERS[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
 
 // The parsers of the POSIX rule pass NULL along once anything fails.
@@ -117,21 +116,83 @@ static bool read_fixed(const char *name, Zone *zone) {
     return end && !*end && zone->offset[0] > -MOST_OFFSET && zone->offset[0] < MOST_OFFSET;
 }
 
-// The size, or 0 where no folder has the zone.
+// Old names, which some systems keep in a package of their own.
+static const char *present_name(const char *name) {
+    static const char *const RENAMED[][2] = {
+        {"US/Eastern", "America/New_York"},
+        {"US/Central", "America/Chicago"},
+        {"US/Mountain", "America/Denver"},
+        {"US/Pacific", "America/Los_Angeles"},
+        {"US/Alaska", "America/Anchorage"},
+        {"US/Arizona", "America/Phoenix"},
+        {"US/Hawaii", "Pacific/Honolulu"},
+        {"US/Michigan", "America/Detroit"},
+        {"EST5EDT", "America/New_York"},
+        {"CST6CDT", "America/Chicago"},
+        {"MST7MDT", "America/Denver"},
+        {"PST8PDT", "America/Los_Angeles"},
+        {"EST", "America/Panama"},
+        {"MST", "America/Phoenix"},
+        {"HST", "Pacific/Honolulu"},
+        {"Canada/Eastern", "America/Toronto"},
+        {"Canada/Central", "America/Winnipeg"},
+        {"Canada/Mountain", "America/Edmonton"},
+        {"Canada/Pacific", "America/Vancouver"},
+        {"Canada/Atlantic", "America/Halifax"},
+        {"America/Montreal", "America/Toronto"},
+        {"Brazil/East", "America/Sao_Paulo"},
+        {"Mexico/General", "America/Mexico_City"},
+        {"Chile/Continental", "America/Santiago"},
+        {"America/Buenos_Aires", "America/Argentina/Buenos_Aires"},
+        {"GB", "Europe/London"},
+        {"GB-Eire", "Europe/London"},
+        {"Eire", "Europe/Dublin"},
+        {"Portugal", "Europe/Lisbon"},
+        {"Poland", "Europe/Warsaw"},
+        {"Turkey", "Europe/Istanbul"},
+        {"W-SU", "Europe/Moscow"},
+        {"Europe/Kiev", "Europe/Kyiv"},
+        {"WET", "Europe/Lisbon"},
+        {"CET", "Europe/Brussels"},
+        {"MET", "Europe/Brussels"},
+        {"EET", "Europe/Athens"},
+        {"Israel", "Asia/Jerusalem"},
+        {"Egypt", "Africa/Cairo"},
+        {"Iran", "Asia/Tehran"},
+        {"Asia/Calcutta", "Asia/Kolkata"},
+        {"Asia/Katmandu", "Asia/Kathmandu"},
+        {"Asia/Dacca", "Asia/Dhaka"},
+        {"Asia/Saigon", "Asia/Ho_Chi_Minh"},
+        {"Asia/Chongqing", "Asia/Shanghai"},
+        {"PRC", "Asia/Shanghai"},
+        {"ROC", "Asia/Taipei"},
+        {"ROK", "Asia/Seoul"},
+        {"Japan", "Asia/Tokyo"},
+        {"Hongkong", "Asia/Hong_Kong"},
+        {"Singapore", "Asia/Singapore"},
+        {"Australia/NSW", "Australia/Sydney"},
+        {"Australia/ACT", "Australia/Sydney"},
+        {"Australia/Victoria", "Australia/Melbourne"},
+        {"Australia/Queensland", "Australia/Brisbane"},
+        {"Australia/West", "Australia/Perth"},
+        {"NZ", "Pacific/Auckland"},
+        {"Universal", "Etc/UTC"},
+        {"Zulu", "Etc/UTC"},
+        {"Greenwich", "Etc/GMT"},
+    };
+    for (int i = 0; i < COUNT_OF(RENAMED); i++)
+        if (!strcmp(name, RENAMED[i][0])) return RENAMED[i][1];
+    return name;
+}
+
+// The size, or 0 where there is no such zone.
 static size_t load_file(const char *name, unsigned char *bytes) {
     // "localtime" is whatever the machine is set to.
     if (strchr(name, '.') || !strchr(LETTERS, *name) || strstr(name, "localtime")) return 0;
-    for (int i = 0; i < COUNT_OF(FOLDERS); i++) {
-        char path[256];
-        if (snprintf(path, sizeof path, "%s/%s", FOLDERS[i], name) >= (int)sizeof path) return 0;
-        FILE *file = fopen(path, "rb");
-        if (!file) continue;
-        size_t size = fread(bytes, 1, MOST_ZONE_BYTES, file);
-        fclose(file);
-        bytes[size] = 0;
-        return size;
-    }
-    return 0;
+    size_t size = system_zone_file(name, bytes, MOST_ZONE_BYTES);
+    if (!size) size = system_zone_file(present_name(name), bytes, MOST_ZONE_BYTES);
+    bytes[size] = 0;
+    return size;
 }
 
 int zone_load(const char *name, Zone *zone, Error *error) {
@@ -139,13 +200,13 @@ int zone_load(const char *name, Zone *zone, Error *error) {
     if (!name || read_fixed(name, zone)) return STATUS_OK;
     unsigned char bytes[MOST_ZONE_BYTES + 1];
     size_t size = load_file(name, bytes);
-    if (!size && !load_file("UTC", bytes))
+    if (!size && !load_file("Etc/UTC", bytes))
         return REFUSE(error, "the time zone '%s' needs the system's zone files: install the package tzdata", name);
     if (!size)
         return REFUSE(error,
                       "'%s' is not a time zone: give a name such as America/New_York or Europe/London, spelt as "
-                      "in %s, or an offset such as UTC+2",
-                      name, FOLDERS[0]);
+                      "in the tz database, or an offset such as UTC+2",
+                      name);
     if (!read_tzif(bytes, (int64_t)size, zone))
         return REFUSE(error, "the file of the time zone '%s' is damaged, or counts leap seconds", name);
     return STATUS_OK;

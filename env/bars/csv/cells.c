@@ -17,17 +17,19 @@ bool span_take_space(Span *span) {
     if (span_empty(*span) || !may_be_space(*span->at)) return false;
     for (int i = 0; i < COUNT_OF(SPACES); i++)
         if (span_take(span, SPACES[i])) return true;
-    return span_take(span, "\xA0"); // no-break, in Windows' code pages
+    return false;
 }
 
 static bool take_last_space(Span *span) {
     if (span_empty(*span) || !may_be_space(span->end[-1])) return false;
-    if (!span->end[-1]) return span->end--, true; // the padding of a fixed-width export
+    // Zeros pad a fixed-width export, and Ctrl-Z ends files from DOS.
+    if (!span->end[-1] || span->end[-1] == '\x1A') {
+        span->end--;
+        return true;
+    }
     for (int i = 0; i < COUNT_OF(SPACES); i++)
         if (span_take_last(span, SPACES[i])) return true;
-    // After another wide byte, A0 is the end of a UTF-8 letter. Ctrl-Z ends files from DOS.
-    return (span_length(*span) > 1 && !is_wide(span->end[-2]) && span_take_last(span, "\xA0")) ||
-           span_take_last(span, "\x1A");
+    return false;
 }
 
 Span span_trim(Span span) {

@@ -20,12 +20,14 @@ RULE bool is_wide(char c) { return (unsigned char)c >= 0x80; }
 RULE bool span_take(Span *span, const char *text) {
     int length = (int)strlen(text);
     if (span_length(*span) < length || memcmp(span->at, text, (size_t)length) != 0) return false;
-    return span->at += length, true;
+    span->at += length;
+    return true;
 }
 RULE bool span_take_last(Span *span, const char *text) {
     int length = (int)strlen(text);
     if (span_length(*span) < length || memcmp(span->end - length, text, (size_t)length) != 0) return false;
-    return span->end -= length, true;
+    span->end -= length;
+    return true;
 }
 
 // Removes one space from the start: a plain one, a tab, or one of those that spreadsheets put in numbers.

@@ -10,14 +10,15 @@ typedef struct {
 #define MAGIC(offset, text) offset, sizeof(text) - 1, text
 #define EXPORT "export it as CSV"
 #define UNPACK "unpack it first; only gzip is read as it is"
+static const char CONVERT[] = "name it to the trainer that pip installs, which reads it, or export it as CSV";
 
 static const Format FORMATS[] = {
-    {MAGIC(0, "PAR1"), "a Parquet file (.parquet)", EXPORT},
+    {MAGIC(0, "PAR1"), "a Parquet file (.parquet)", CONVERT},
     {MAGIC(0, "DBN\x01"), "a Databento DBN file (.dbn)", EXPORT},
     {MAGIC(0, "DBN\x02"), "a Databento DBN file (.dbn)", EXPORT},
     {MAGIC(0, "DBN\x03"), "a Databento DBN file (.dbn)", EXPORT},
-    {MAGIC(0, "ARROW1"), "an Arrow or Feather file (.arrow, .feather)", EXPORT},
-    {MAGIC(0, "FEA1"), "a Feather file (.feather)", EXPORT},
+    {MAGIC(0, "ARROW1"), "an Arrow or Feather file (.arrow, .feather)", CONVERT},
+    {MAGIC(0, "FEA1"), "a Feather file (.feather)", CONVERT},
     {MAGIC(0, "\x89HDF"), "an HDF5 file (.hdf5, .h5)", EXPORT},
     {MAGIC(0, "\x93NUMPY"), "a NumPy array (.npy)", EXPORT},
     {MAGIC(0, "\x80\x03"), "a Python pickle", EXPORT},
@@ -51,9 +52,19 @@ static const Format FORMATS[] = {
     {MAGIC(0, "version https://git-lfs"), "a Git LFS pointer", "fetch the file with git lfs pull"},
 };
 
-int formats_refuse_other(const unsigned char *bytes, size_t size, Error *error) {
+static const Format *format_of(const unsigned char *bytes, size_t size) {
     for (const Format *format = FORMATS; format < FORMATS + COUNT_OF(FORMATS); format++)
         if (size >= format->offset + format->size && !memcmp(bytes + format->offset, format->magic, format->size))
-            return REFUSE(error, "this is %s, not a text table of bars: %s", format->name, format->remedy);
-    return STATUS_OK;
+            return format;
+    return NULL;
+}
+
+bool formats_convertible(const unsigned char *bytes, size_t size) {
+    const Format *format = format_of(bytes, size);
+    return format && format->remedy == CONVERT;
+}
+
+int formats_refuse_other(const unsigned char *bytes, size_t size, Error *error) {
+    const Format *format = format_of(bytes, size);
+    return format ? REFUSE(error, "this is %s, not a text table of bars: %s", format->name, format->remedy) : STATUS_OK;
 }

@@ -3,3 +3,5 @@
 #include "base/error.h"
 
 int formats_refuse_other(const unsigned char *bytes, size_t size, Error *error);
+// Whether it is Parquet or Feather, which the command in TRAINER_CONVERTER turns into CSV.
+bool formats_convertible(const unsigned char *bytes, size_t size);

@@ -63,9 +63,10 @@ static int take_digits(Span *cell, bool fraction, Decimal *decimal) {
 static bool take_group_mark(Span *cell, char mark) {
     Span rest = *cell;
     bool found = span_take(&rest, mark == '.' ? "," : ".") || span_take(&rest, "'") || span_take(&rest, "’") ||
-                 span_take(&rest, "\x92") || span_take(&rest, "_") || span_take_space(&rest);
+                 span_take(&rest, "_") || span_take_space(&rest);
     if (!found || span_empty(rest) || !is_digit(*rest.at)) return false;
-    return *cell = rest, true;
+    *cell = rest;
+    return true;
 }
 
 // The last group has three digits. Those before it have three, or in India two.
@@ -86,7 +87,8 @@ static bool take_mantissa(Span *cell, char mark, Decimal *decimal) {
 static void take_exponent(Span *cell, Decimal *decimal) {
     Span rest = *cell;
     if (!span_take(&rest, "e") && !span_take(&rest, "E")) return;
-    int sign = span_take(&rest, "-") ? -1 : (span_take(&rest, "+"), 1), exponent = 0;
+    int sign = span_take(&rest, "-") ? -1 : 1, exponent = 0;
+    if (sign > 0) span_take(&rest, "+");
     if (span_empty(rest) || !is_digit(*rest.at)) return;
     for (; rest.at < rest.end && is_digit(*rest.at) && exponent < 10000; rest.at++)
         exponent = 10 * exponent + (*rest.at - '0');
@@ -108,11 +110,9 @@ static void take_multiplier(Span *cell, Decimal *decimal) {
 }
 
 static Span without_currency(Span cell) {
-    // The last three are the euro, pound and yen of Windows' Western code page.
-    static const char *const SIGNS[] = {"US$",  "HK$", "CA$", "AU$", "NZ$",  "R$",   "C$",  "A$",  "$",
-                                        "€",    "£",   "¥",   "￥",  "₹",    "₩",    "₽", "₺",   "₿",
-                                        "USDT", "USD", "EUR", "GBP", "CHF",  "JPY",  "CAD", "AUD", "INR",
-                                        "Rs.",  "kr",  "zł",  "円",  "\x80", "\xA3", "\xA5"};
+    static const char *const SIGNS[] = {"US$", "HK$", "CA$", "AU$", "NZ$", "R$",  "C$",  "A$",   "$",   "€",   "£",
+                                        "¥",   "￥",  "₹",   "₩",   "₽", "₺",   "₿", "USDT", "USD", "EUR", "GBP",
+                                        "CHF", "JPY", "CAD", "AUD", "INR", "Rs.", "kr",  "zł",   "円"};
     for (int i = 0; i < COUNT_OF(SIGNS) && !span_empty(cell) && !is_digit(*cell.at); i++)
         if (span_take(&cell, SIGNS[i])) return span_trim(cell);
     for (int i = 0; i < COUNT_OF(SIGNS) && !span_empty(cell) && !is_digit(cell.end[-1]); i++)
@@ -160,4 +160,38 @@ static bool parse_dressed(Span cell, char mark, double *value) {
 
 bool number_parse(Span cell, char mark, double *value) {
     return parse_plain(cell, mark, value) || parse_dressed(cell, mark, value);
+}
+
+static int skip_digits(Span *cell) {
+    const char *first = cell->at;
+    while (cell->at < cell->end && is_digit(*cell->at)) cell->at++;
+    return (int)(cell->at - first);
+}
+
+bool cell_is_fraction(Span cell) {
+    int whole = skip_digits(&cell);
+    if (!whole || whole > 4 || span_empty(cell)) return false;
+    if (span_among(span_trim(cell), "¼ ½ ¾ ⅛ ⅜ ⅝ ⅞")) return true;
+    bool spaced = span_take(&cell, " ");
+    if (!spaced && !span_take(&cell, "-") && !span_take(&cell, "'") && !span_take(&cell, "^")) return false;
+    int part = skip_digits(&cell);
+    if (!part || part > 3) return false;
+    if (span_take(&cell, "/")) return span_among(cell, "2 4 8 16 32 64 128 256");
+    return !spaced && (span_empty(cell) || span_among(span_trim(cell), "+ ¼ ½ ¾ 1/4 1/2 3/4 .25 .5 .75"));
+}
+
+bool ratio_parse(Span cell, char mark, double *value) {
+    static const char *const BETWEEN[] = {":", "/", "-for-", " for "};
+    if (number_parse(cell, mark, value)) return true;
+    for (const char *at = cell.at; at < cell.end; at++)
+        for (int i = 0; i < COUNT_OF(BETWEEN); i++) {
+            Span rest = {at, cell.end};
+            double divisor = 0;
+            if (!span_take(&rest, BETWEEN[i])) continue;
+            bool read = number_parse(span_trim((Span){cell.at, at}), mark, value) &&
+                        number_parse(span_trim(rest), mark, &divisor) && divisor > 0;
+            if (read) *value /= divisor;
+            return read;
+        }
+    return false;
 }

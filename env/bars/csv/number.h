@@ -6,6 +6,11 @@
 // `mark` is the decimal mark, '.' or ','. The other one may then group thousands, as may spaces and apostrophes.
 bool number_parse(Span cell, char mark, double *value);
 
+// The same, or one number over another, as splits are written: 2:1, 3/2, 4-for-1.
+bool ratio_parse(Span cell, char mark, double *value);
+// Whether it is a price in fractions of a point, as bonds and grains have: 100-02, 100'02+, 450 1/2.
+bool cell_is_fraction(Span cell);
+
 // Whether it is a number under either mark.
 RULE bool cell_is_number(Span cell) {
     double value;

@@ -1,22 +1,23 @@
-// The lines of a file, a pipe or a block of memory, as UTF-8 (or the bytes of a legacy code page), whatever the
-// compression, encoding and line ends. It never waits for a byte beyond the end of the line that is asked for.
+// The lines of a stream of bytes, as UTF-8, whatever the encoding and line ends. It never waits for a byte beyond the
+// end of the line that is asked for.
 #pragma once
+#include "env/bars/csv/bytes.h"
 #include "env/bars/csv/cells.h"
 
 typedef struct {
     Span text;       // without its line end; `at` is NULL after the last line
     uint32_t number; // from 1
     bool unfinished; // the input ends in it, with no line end
+    bool skipped;    // it was refused, and the next call goes on after it
 } Line;
 
 typedef struct TextStream TextStream;
 
-// `path` is NULL for standard input.
+// The bytes must outlast it. A `feed` may run for ever, and one bad line of it must cost no other.
+int source_open(ByteStream *bytes, bool feed, TextStream **source, Error *error);
+// The same for a file, which it opens itself. Close it even after a failure.
 int source_open_path(const char *path, TextStream **source, Error *error);
-int source_open_memory(const void *bytes, size_t size, TextStream **source, Error *error);
 // The line lasts until the next call. A quoted cell's line ends become spaces. After a failure the line's number is
 // the place, or 0 where the fault is the whole file's.
 int source_next(TextStream *source, Line *line, Error *error);
-// As bar_stream_when_idle.
-void source_when_idle(TextStream *source, int (*idle)(void *context, Error *error), void *context);
 void source_close(TextStream *source);

@@ -54,7 +54,10 @@ static int take_month(Span *cell) {
         if (!is_wide(*word.at)) letters[count++] = *word.at;
     for (; count >= 2; count--)
         for (int month = 0; month < 12; month++)
-            if (span_among((Span){letters, letters + count}, MONTHS[month])) return *cell = rest, month + 1;
+            if (span_among((Span){letters, letters + count}, MONTHS[month])) {
+                *cell = rest;
+                return month + 1;
+            }
     return 0;
 }
 
@@ -188,8 +191,12 @@ static bool read_zone(Span cell, Stamp *stamp) {
                  {"pst", -8},         {"cet mez", 1}, {"cest mesz eet", 2}, {"eest", 3}, {"hkt sgt", 8},
                  {"jst kst", 9},      {"aest", 10},   {"aedt", 11}};
     if (span_empty(cell)) return true;
-    if (*cell.at == 'Z' && span_length(cell) == 1) return stamp->offset = 0, true;
-    Span rest = cell = span_trim(cell), name = take_word(&rest);
+    if (*cell.at == 'Z' && span_length(cell) == 1) {
+        stamp->offset = 0;
+        return true;
+    }
+    cell = span_trim(cell);
+    Span rest = cell, name = take_word(&rest);
     if (span_empty(name)) return span_empty(cell) || take_offset(&rest, stamp);
     for (int i = 0; i < COUNT_OF(FIXED); i++) {
         if (!span_among(name, FIXED[i].names) || (FIXED[i].hours && !span_empty(rest))) continue;
@@ -214,7 +221,8 @@ static int take_half_day(Span *cell) {
     if (lower(peek(rest, 0)) != 'm' || is_letter(peek(rest, 1))) return -1;
     rest.at++;
     span_take(&rest, ".");
-    return *cell = rest, letter == 'p' ? 12 : 0;
+    *cell = rest;
+    return letter == 'p' ? 12 : 0;
 }
 
 // The same in Chinese, Japanese and Korean, where it stands before the time.
@@ -229,22 +237,24 @@ static int half_day_among(Span lead) {
 static bool add_time_of_day(Stamp *stamp, int64_t hour, int64_t minute, int64_t second, bool round_up) {
     if (hour > 24 || minute > 59 || second > 59 || (hour == 24 && minute + second)) return false;
     stamp->local += 3600 * hour + 60 * minute + second + round_up;
-    return stamp->clocked = true;
+    stamp->clocked = true;
+    return true;
 }
 
 static bool add_compact_time(Stamp *stamp, int64_t value, int digits) {
     bool round_up = digits == 9 && value % 1000 >= 500;
+    stamp->fractional |= digits == 9 && value % 1000;
     value = digits == 9 ? value / 1000 : digits == 4 ? value * 100 : digits == 2 ? value * 10000 : value;
     return (digits == 2 || digits == 4 || digits == 6 || digits == 9) &&
            add_time_of_day(stamp, value / 10000, value / 100 % 100, value % 100, round_up);
 }
 
 // Fractions go to the nearest second: spreadsheets turn 09:30 into 09:29:59.999997.
-static bool take_fraction(Span *cell, char mark) {
+static bool take_fraction(Span *cell, char mark, Stamp *stamp) {
     char c = peek(*cell, 0);
     if ((c != '.' && c != ',' && c != mark) || !is_digit(peek(*cell, 1))) return false;
     bool round_up = *++cell->at >= '5';
-    while (is_digit(peek(*cell, 0))) cell->at++;
+    for (; is_digit(peek(*cell, 0)); cell->at++) stamp->fractional |= *cell->at != '0';
     return round_up;
 }
 
@@ -265,7 +275,7 @@ static bool read_clock(Span cell, int digits, int half, Stamp *stamp) {
         }
         if (!minute.count || minute.count > 2 || second.count > 2 || (mark != ':' && minute.count != 2)) return false;
     }
-    bool round_up = (second.count || hour.count == 6) && take_fraction(&cell, ':');
+    bool round_up = (second.count || hour.count == 6) && take_fraction(&cell, ':', stamp);
     if (half < 0 && span_length(cell) > 1) half = take_half_day(&cell);
     if (half >= 0 && hour.value > 12 && !(half && hour.value < 24)) return false;
     if (half >= 0) hour.value = hour.value % 12 + half;
@@ -334,6 +344,7 @@ static bool read_epoch(Span cell, double value, Stamp *stamp) {
     while (unit < 1e9 && fabs(value) >= unit * (double)EPOCH_LIMIT) unit *= 1000;
     if (fabs(value) >= unit * (double)EPOCH_LIMIT) return false;
     stamp->local = (int64_t)floor(value / unit + 0.5);
+    stamp->fractional = fabs(value / unit - (double)stamp->local) > 1e-6;
     stamp->offset = 0;
     stamp->clocked = true;
     return keeps_its_digits(cell, stamp->local);
@@ -382,7 +393,7 @@ static bool may_be_number(Digits first, Span rest) {
 static bool read_text(Span cell, Stamp *stamp) {
     if (!take_date(&cell, stamp)) return false;
     bool joined = peek(cell, 0) == 'T' || peek(cell, 0) == 'D'; // the second is kdb+'s
-    if (joined && is_digit(peek(cell, 1))) return cell.at++, read_clock(cell, 0, -1, stamp);
+    if (joined && is_digit(peek(cell, 1))) return read_clock((Span){cell.at + 1, cell.end}, 0, -1, stamp);
     Span rest = cell;
     if (peek(rest, 0) == ':' || peek(rest, 0) == ';') rest.at++;
     take_punctuation(&rest);

@@ -9,11 +9,12 @@ enum { NO_OFFSET = INT32_MIN };
 enum { CENTURY_PIVOT = 50 }; // two-digit years under this are 20xx, and the rest 19xx
 
 typedef struct {
-    int64_t local;  // what the clock read, as seconds since 1970; with `orders`, a code for stamp_in_order
-    int32_t offset; // seconds east of Greenwich, or NO_OFFSET
-    uint8_t orders; // for a date such as 01/02/03, the orders under which it exists; otherwise 0
-    bool clocked;   // it gives a time of day
-    Span zone;      // a zone's name that follows the time, where that fixes no offset
+    int64_t local;   // what the clock read, as seconds since 1970; with `orders`, a code for stamp_in_order
+    int32_t offset;  // seconds east of Greenwich, or NO_OFFSET
+    uint8_t orders;  // for a date such as 01/02/03, the orders under which it exists; otherwise 0
+    bool clocked;    // it gives a time of day
+    bool fractional; // and a part of a second, which was rounded away
+    Span zone;       // a zone's name that follows the time, where that fixes no offset
 } Stamp;
 
 // What a bare number stands for, throughout a column.

@@ -2,15 +2,9 @@
 #include "env/bars/csv/number.h"
 #include "env/bars/detect/layout.h"
 
-static double number_at(const Sample *sample, int row, int column, char mark) {
-    double value = 0;
-    Span cell = sample_cell(sample, row, column);
-    return number_parse(cell, mark, &value) || number_parse(cell, mark == '.' ? ',' : '.', &value) ? value : NAN;
-}
-
 bool column_has_values(const Sample *sample, int column) {
     for (int row = 0; row < sample->rows; row++)
-        if (fabs(number_at(sample, row, column, '.')) > 0) return true;
+        if (fabs(sample_number(sample, row, column)) > 0) return true;
     return false;
 }
 
@@ -104,8 +98,10 @@ static int find_clock(const Sample *sample, const int *rank, int date) {
 bool layout_find_time(const Sample *sample, const int *rank, ColumnLayout *layout) {
     int best = -1, tried = 0;
     for (int i = 0; i < sample->width && tried < 16; i++) {
+        if (rank[i] == RANKS) continue;
+        tried++;
         Times times;
-        if (rank[i] == RANKS || (tried++, !find_times(sample, i, rank[i] <= RANK_MID, &times))) continue;
+        if (!find_times(sample, i, rank[i] <= RANK_MID, &times)) continue;
         int clock = times.clocked ? NO_COLUMN : find_clock(sample, rank, i);
         bool timed = times.clocked || clock != NO_COLUMN, moves = times.varies || clock != NO_COLUMN;
         // The bar's own time comes before its end's; then what says most; then the better name.
@@ -137,7 +133,7 @@ bool layout_find_split_date(const Sample *sample, const Span *names, int count, 
 static bool may_hold_months(const Sample *sample, int column) {
     int count = 0;
     for (int row = 0; row < sample->rows; row++) {
-        double value = number_at(sample, row, column, '.'), month = value - 100 * floor(value / 100);
+        double value = sample_number(sample, row, column), month = value - 100 * floor(value / 100);
         count += value > 190000 && value < 210000 && month >= 1 && month <= 12;
     }
     return count == sample->rows;
@@ -184,7 +180,7 @@ static int rows_that_fit(const Sample *sample, int first) {
         if (!holds_numbers(sample, first + i)) return -1;
     for (int row = 0; row < sample->rows; row++) {
         double price[PRICES];
-        for (int i = 0; i < PRICES; i++) price[i] = number_at(sample, row, first + i, '.');
+        for (int i = 0; i < PRICES; i++) price[i] = sample_number(sample, row, first + i);
         count += price[ROLE_HIGH] >= max_of(price[ROLE_OPEN], price[ROLE_CLOSE]) &&
                  price[ROLE_HIGH] < 100 * price[ROLE_LOW] &&
                  price[ROLE_LOW] <= min_of(price[ROLE_OPEN], price[ROLE_CLOSE]);
@@ -192,12 +188,19 @@ static int rows_that_fit(const Sample *sample, int first) {
     return count;
 }
 
+bool column_is_clock_before_prices(const Sample *sample, int column) {
+    Span cell = sample_cell(sample, 0, column);
+    if (!clock_digits(sample, column)) return false;
+    if (memchr(cell.at, ':', (size_t)span_length(cell))) return true;
+    return !nearly_all(sample, rows_that_fit(sample, column)) && nearly_all(sample, rows_that_fit(sample, column + 1));
+}
+
 // An adjusted close or an average price moves in step with the close, which no volume does.
 static bool follows_close(const Sample *sample, int column, int close) {
     int count = 0, moves = 0;
     for (int row = 1; row < sample->rows; row++) {
-        double step = number_at(sample, row, column, '.') / number_at(sample, row - 1, column, '.');
-        double close_step = number_at(sample, row, close, '.') / number_at(sample, row - 1, close, '.');
+        double step = sample_number(sample, row, column) / sample_number(sample, row - 1, column);
+        double close_step = sample_number(sample, row, close) / sample_number(sample, row - 1, close);
         moves += step != 1;
         count += step != 1 && fabs(step / close_step - 1) < 0.01;
     }
@@ -207,9 +210,9 @@ static bool follows_close(const Sample *sample, int column, int close) {
 static bool lies_in_range(const Sample *sample, int column, int first) {
     int count = 0;
     for (int row = 0; row < sample->rows; row++) {
-        double value = number_at(sample, row, column, '.');
-        count += value >= number_at(sample, row, first + ROLE_LOW, '.') &&
-                 value <= number_at(sample, row, first + ROLE_HIGH, '.');
+        double value = sample_number(sample, row, column);
+        count += value >= sample_number(sample, row, first + ROLE_LOW) &&
+                 value <= sample_number(sample, row, first + ROLE_HIGH);
     }
     return sample->rows >= 3 && nearly_all(sample, count);
 }
@@ -219,7 +222,7 @@ static bool holds_changes(const Sample *sample, int column) {
     int falls = 0, rises = 0;
     for (int row = 0; row < sample->rows; row++) {
         Span cell = sample_cell(sample, row, column);
-        double value = number_at(sample, row, column, '.');
+        double value = sample_number(sample, row, column);
         if (span_take_last(&cell, "%")) return true;
         falls += value < 0;
         rises += value > 0;

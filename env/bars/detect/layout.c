@@ -5,16 +5,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-typedef struct {
-    Span names[MOST_CELLS + 1], scratch[MOST_CELLS];
-    Meaning meanings[MOST_CELLS + 1];
-    int time_rank[MOST_CELLS + 1];
-    int count;
-    Span text; // the header's line, or data.columns
-} Header;
-
-static bool given(const char *setting) { return setting && *setting; }
-
 static int filled_width(const Span *cells, int count) {
     while (count && span_empty(cells[count - 1])) count--;
     return count;
@@ -34,8 +24,14 @@ static int header_line(const Sample *sample, Span *cells) {
     return -1;
 }
 
-// R, and pandas with index_label=False, write no name over the first column.
-static void shift_for_row_names(const Sample *sample, Header *header) {
+static void insert_name(Header *header, int column, const char *name) {
+    memmove(header->names + column + 1, header->names + column, (size_t)(header->count++ - column) * sizeof(Span));
+    header->names[column] = span_of(name);
+}
+
+// R, and pandas with index_label=False, write no name over the first column. Some vendors write none over the time
+// of day.
+static void supply_missing_name(const Sample *sample, Header *header) {
     if (!header->count || span_empty(header->names[0]) ||
         filled_width(sample->cells, sample->width) != header->count + 1)
         return;
@@ -45,9 +41,11 @@ static void shift_for_row_names(const Sample *sample, Header *header) {
     bool fits = time == header->count ? !name_meaning(header->names[0]).rank
                                       : !stamp_guess(sample_cell(sample, 0, time), &stamp) &&
                                             stamp_guess(sample_cell(sample, 0, time + 1), &stamp);
-    if (!fits) return;
-    memmove(header->names + 1, header->names, (size_t)header->count++ * sizeof(Span));
-    header->names[0] = span_of("");
+    bool clock_named = time + 1 < header->count && name_meaning(header->names[time + 1]).role == ROLE_TIME;
+    if (fits)
+        insert_name(header, 0, "");
+    else if (time < header->count && !clock_named && column_is_clock_before_prices(sample, time + 1))
+        insert_name(header, time + 1, "time");
 }
 
 static void read_header(const Sample *sample, const ReadOptions *options, Header *header, ColumnLayout *layout,
@@ -59,7 +57,7 @@ static void read_header(const Sample *sample, const ReadOptions *options, Header
         header->text = sample->lines[line].text;
         header->count = cells_split(header->text, sample->separator, header->names);
         place->line = sample->lines[line].number;
-        shift_for_row_names(sample, header);
+        supply_missing_name(sample, header);
     }
     layout->width = header->count ? header->count
                                   : cells_split(sample->lines[sample->first].text, sample->separator, header->scratch);
@@ -68,7 +66,8 @@ static void read_header(const Sample *sample, const ReadOptions *options, Header
         header->count = cells_split(header->text, ',', header->names);
         layout->width = (int)most(layout->width, header->count);
     }
-    for (int i = 0; i < header->count; i++) header->meanings[i] = name_meaning(header->names[i]);
+    for (int i = 0; i < header->count; i++)
+        header->meanings[i] = (options->first_release ? name_meaning : name_meaning_today)(header->names[i]);
 }
 
 static bool has_word(Span text, Span word) {
@@ -109,12 +108,6 @@ static int refuse_side_by_side(const Sample *sample, const Header *header, Error
                   *rows ? rows : shown(header->text).text);
 }
 
-static bool holds_flags(const Sample *sample, int column) {
-    for (int row = 0; row < sample->rows; row++)
-        if (!span_among(sample_cell(sample, row, column), "0 1 0.0 1.0 0,0 1,0 true false")) return false;
-    return true;
-}
-
 // Gives each role its best claim, and returns how many prices have two that are equally good.
 static int assign_roles(const Sample *sample, const Header *header, ColumnLayout *layout) {
     int best[ROLES], tied[ROLES] = {0};
@@ -122,7 +115,7 @@ static int assign_roles(const Sample *sample, const Header *header, ColumnLayout
     for (int i = 0; i < header->count; i++) {
         Role role = header->meanings[i].role;
         int rank = header->meanings[i].rank;
-        if (role == ROLE_NONE || role == ROLE_TIME || (role == ROLE_ROLL && !holds_flags(sample, i))) continue;
+        if (role == ROLE_NONE || role == ROLE_TIME || !column_suits(sample, i, role)) continue;
         // Brokers fill the real volume with zeros and put what they have beside it.
         if (role <= ROLE_VOLUME && !column_has_values(sample, i)) rank += RANKS;
         if (rank == best[role]) tied[role] = 1;
@@ -134,6 +127,7 @@ static int assign_roles(const Sample *sample, const Header *header, ColumnLayout
     }
     int *column = layout->column;
     if (column[ROLE_CLOSE] == NO_COLUMN && best[ROLE_OPEN] == RANK_FALLBACK) column[ROLE_CLOSE] = column[ROLE_ADJUSTED];
+    if (column[ROLE_VOLUME] == NO_COLUMN) column[ROLE_VOLUME] = column[ROLE_ADJUSTED_VOLUME];
     if (column[ROLE_UP] == NO_COLUMN || column[ROLE_DOWN] == NO_COLUMN || best[ROLE_VOLUME] < RANK_FALLBACK)
         column[ROLE_UP] = column[ROLE_DOWN] = NO_COLUMN;
     else
@@ -200,7 +194,7 @@ static int find_unnamed(const Sample *sample, const Header *header, ColumnLayout
     return status;
 }
 
-static int find_column(const Header *header, Span name, int *column, Error *error) {
+static int find_column(Header *header, const char *setting, Span name, int *column, Error *error) {
     int exact = 0, alike = 0;
     for (int i = 0; i < header->count; i++) {
         if (!span_same(header->names[i], name)) continue;
@@ -209,26 +203,39 @@ static int find_column(const Header *header, Span name, int *column, Error *erro
         exact += same;
         alike++;
     }
-    if (exact == 1 || alike == 1) return STATUS_OK;
+    if (exact == 1 || alike == 1) {
+        // A feature called rsi_high is not the bar's high.
+        if (header->meanings[*column].rank >= RANK_PART) header->meanings[*column] = (Meaning){ROLE_NONE, RANKS};
+        return STATUS_OK;
+    }
     if (alike)
-        return REFUSE(error,
-                      "data.features names '%s', and %d columns have that name: tell them apart with data.columns",
+        return REFUSE(error, "%s names '%s', and %d columns have that name: tell them apart with data.columns", setting,
                       shown(name).text, alike);
     if (!header->count)
-        return REFUSE(error, "data.features names '%s', but the file has no header: name its columns with data.columns",
+        return REFUSE(error, "%s names '%s', but the file has no header: name its columns with data.columns", setting,
                       shown(name).text);
-    return REFUSE(error, "data.features names '%s', which is not among the columns '%s'", shown(name).text,
+    return REFUSE(error, "%s names '%s', which is not among the columns '%s'", setting, shown(name).text,
                   shown(header->text).text);
 }
 
-static int find_user_columns(const ReadOptions *options, Header *header, ColumnLayout *layout, Error *error) {
+static int find_user_columns(const ReadOptions *options, const char *extra, Header *header, ColumnLayout *layout,
+                             Error *error) {
     layout->user = names_count(options->features);
     if (layout->user) cells_split(span_of(options->features), ',', header->scratch);
-    for (int i = 0; i < layout->user; i++) {
-        int *column = &layout->user_column[i];
-        TRY(find_column(header, header->scratch[i], column, error));
-        // A feature called rsi_high is not the bar's high.
-        if (header->meanings[*column].rank >= RANK_PART) header->meanings[*column] = (Meaning){ROLE_NONE, RANKS};
+    for (int i = 0; i < layout->user; i++)
+        TRY(find_column(header, "data.features", header->scratch[i], &layout->user_column[i], error));
+    if (given(options->spread_column))
+        TRY(find_column(header, "market.spread_column", span_of(options->spread_column), &layout->column[ROLE_SPREAD],
+                        error));
+    if (given(options->funding_column))
+        TRY(find_column(header, "market.funding_column", span_of(options->funding_column),
+                        &layout->column[ROLE_FUNDING], error));
+    layout->extra = (int)least(names_count(extra), MOST_EXTRA_COLUMNS);
+    if (layout->extra) cells_split(span_of(extra), ',', header->scratch);
+    for (int i = 0; i < layout->extra; i++) {
+        int *column = &layout->user_column[layout->user + i];
+        Error absent;
+        if (find_column(header, "", header->scratch[i], column, &absent)) *column = NO_COLUMN;
     }
     return STATUS_OK;
 }
@@ -240,32 +247,16 @@ static void note_unnamed_volume(const Sample *sample, const Header *header, cons
     for (int role = 0; role < PRICES; role++) next = (int)most(next, layout->column[role] + 1);
     if (layout->column[ROLE_VOLUME] != NO_COLUMN || layout->column[ROLE_UP] != NO_COLUMN || next >= header->count)
         return;
-    for (int i = 0; i < layout->user; i++)
+    if (next == layout->column[ROLE_SPREAD] || next == layout->column[ROLE_FUNDING]) return;
+    for (int i = 0; i < layout->user + layout->extra; i++)
         if (layout->user_column[i] == next) return;
     if (header->meanings[next].rank == RANKS && column_has_values(sample, next))
         mends_describe(mends, MEND_VOLUME_UNNAMED, place, "'%s' is not read", shown(header->names[next]).text);
 }
 
-static void note_zone(const Sample *sample, const ReadOptions *options, const Header *header,
-                      const ColumnLayout *layout, Mends *mends, Place place) {
-    Stamp stamp;
-    int time = layout->column[ROLE_TIME];
-    if (given(options->timezone) && !span_among(span_of(options->timezone), "utc")) return;
-    if (!stamp_parse(sample_cell(sample, 0, time), layout->numbers, &stamp)) return;
-    if (layout->clock != NO_COLUMN)
-        stamp_add_clock(sample_cell(sample, 0, layout->clock), layout->clock_digits, &stamp);
-    for (int i = 0; i < header->count && i < sample->width && stamp.offset == NO_OFFSET && !stamp.zone.at; i++) {
-        bool read = i == time || i == layout->clock || header->meanings[i].role != ROLE_TIME;
-        if (!read || !name_tells_zone(header->names[i]) || span_among(sample_cell(sample, 0, i), "utc gmt z")) continue;
-        mends_describe(mends, MEND_ZONE, place, "'%s'", shown(header->names[i]).text);
-        return;
-    }
-}
-
 static int find_columns(const Sample *sample, const ReadOptions *options, Header *header, ColumnLayout *layout,
                         Mends *mends, Place place, Error *error) {
     const int *column = layout->column;
-    TRY(find_user_columns(options, header, layout, error));
     bool chosen = given(options->symbol) && keep_columns_of(sample, span_of(options->symbol), header);
     int ties = assign_roles(sample, header, layout);
     if (ties == PRICES) return refuse_side_by_side(sample, header, error);
@@ -279,20 +270,45 @@ static int find_columns(const Sample *sample, const ReadOptions *options, Header
     TRY(named ? find_named_time(sample, header, layout, error) : find_unnamed(sample, header, layout, error));
     layout_find_time_parts(sample, header->names, header->count, layout);
 
-    note_zone(sample, options, header, layout, mends, place);
+    if (!options->first_release) layout_refine_roles(sample, options, header, layout, mends, place);
+    layout_find_ends(sample, options, header, layout);
+    TRY(layout_find_zone(sample, options, header, layout, mends, place, error));
     if (!given(options->columns)) note_unnamed_volume(sample, header, layout, mends, place);
     int rank = named ? header->meanings[column[ROLE_OPEN]].rank : RANK_EXACT;
     if (rank == RANK_MID || rank == RANK_BID)
         mends_describe(mends, MEND_SIDE, place, "those of '%s'", shown(header->names[column[ROLE_OPEN]]).text);
     if (given(options->symbol) && !chosen && column[ROLE_SYMBOL] == NO_COLUMN)
         mends_describe(mends, MEND_UNUSED, place, "data.symbol");
-    if (options->adjust == ADJUST_ALWAYS && column[ROLE_ADJUSTED] == NO_COLUMN)
+    if (options->adjust == ADJUST_ALWAYS && column[ROLE_ADJUSTED] == NO_COLUMN && column[ROLE_SPLIT] == NO_COLUMN)
         mends_describe(mends, MEND_UNUSED, place, "data.adjust");
     return STATUS_OK;
 }
 
+// Prices in fractions are no numbers, so their lines look like no bars.
+static int check_fractions(const Sample *sample, Span *cells, Place *place, Error *error) {
+    for (const Line *line = sample->lines; line < sample->lines + least(sample->first, 16); line++)
+        for (const char *separator = "\t;|,"; *separator; separator++) {
+            int count = cells_split(line->text, *separator, cells), fractions = 0, last = 0;
+            for (int i = 0; i < count; i++) {
+                if (!cell_is_fraction(cells[i]) || cell_is_number(cells[i])) continue;
+                fractions++;
+                last = i;
+            }
+            if (fractions < 2) continue;
+            place->line = line->number;
+            return refuse_fraction(cells[last], error);
+        }
+    return STATUS_OK;
+}
+
+int refuse_fraction(Span cell, Error *error) {
+    return REFUSE(error, "'%s' is a fractional price, in 32nds or the like: export decimal prices", shown(cell).text);
+}
+
 static int refuse_without_bars(const Sample *sample, Header *header, Place *place, Error *error) {
-    if (!sample->count) return place->line = 0, REFUSE(error, "the file is empty");
+    place->line = 0;
+    if (!sample->count) return REFUSE(error, "the file is empty");
+    TRY(check_fractions(sample, header->scratch, place, error));
     const Line *line = &sample->lines[sample->header >= 0 ? sample->header : 0];
     int column[PRICES] = {NO_COLUMN, NO_COLUMN, NO_COLUMN, NO_COLUMN};
     int count = sample->header >= 0 ? cells_split(line->text, sample->separator, header->names) : 0;
@@ -308,8 +324,8 @@ static int refuse_without_bars(const Sample *sample, Header *header, Place *plac
                   shown(line[1].text).text);
 }
 
-int layout_find(const Sample *sample, const ReadOptions *options, ColumnLayout *layout, Mends *mends, Place *place,
-                Error *error) {
+int layout_find(const Sample *sample, const ReadOptions *options, const char *extra, ColumnLayout *layout, Mends *mends,
+                Place *place, Error *error) {
     *layout =
         (ColumnLayout){.separator = sample->separator, .clock = NO_COLUMN, .part = {NO_COLUMN, NO_COLUMN, NO_COLUMN}};
     for (int role = 0; role < ROLES; role++) layout->column[role] = NO_COLUMN;
@@ -320,15 +336,17 @@ int layout_find(const Sample *sample, const ReadOptions *options, ColumnLayout *
         place->line = sample->lines[sample->first].number;
         header->text = sample->lines[sample->first].text;
         read_header(sample, options, header, layout, place);
-        status = find_columns(sample, options, header, layout, mends, *place, error);
+        status = find_user_columns(options, extra, header, layout, error);
     }
+    if (!status) status = find_columns(sample, options, header, layout, mends, *place, error);
     free(header);
     TRY(status);
 
     layout->needed = layout->clock + 1;
     for (int role = 0; role < ROLES; role++) layout->needed = (int)most(layout->needed, layout->column[role] + 1);
     for (int i = 0; i < TIME_PARTS; i++) layout->needed = (int)most(layout->needed, layout->part[i] + 1);
-    for (int i = 0; i < layout->user; i++) layout->needed = (int)most(layout->needed, layout->user_column[i] + 1);
+    for (int i = 0; i < layout->user + layout->extra; i++)
+        layout->needed = (int)most(layout->needed, layout->user_column[i] + 1);
     place->line = sample->lines[sample->first].number;
     TRY(layout_check_times(sample, options, layout, error));
     static const char *const UNUSUAL[] = {[NUMBERS_AS_SERIALS] = "a spreadsheet's days from 30 December 1899",

@@ -44,6 +44,8 @@ static bool prices_jump(const Sample *sample, const ColumnLayout *layout, char m
 static char proven_mark(const Sample *sample, const ColumnLayout *layout, Votes prices, Votes volumes) {
     Votes all = {.point = prices.point + volumes.point, .comma = prices.comma + volumes.comma};
     for (int i = 0; i < layout->user && !all.point && !all.comma; i++) vote(sample, layout->user_column[i], &all);
+    for (int role = ROLE_SPREAD; role <= ROLE_FUNDING && !all.point && !all.comma; role++)
+        vote(sample, layout->column[role], &all);
     if (all.point || all.comma) return all.comma > all.point ? ',' : '.';
     bool point_jumps = prices_jump(sample, layout, '.'), comma_jumps = prices_jump(sample, layout, ',');
     if (point_jumps != comma_jumps) return point_jumps ? ',' : '.';
@@ -76,7 +78,8 @@ int layout_find_mark(const Sample *sample, ColumnLayout *layout, Mends *mends, P
     Votes others = volumes;
     for (int i = 0; i < layout->user && !others.doubts; i++) vote(sample, layout->user_column[i], &others);
     Span cell = prices.doubts ? prices.doubtful : others.doubtful;
-    if (!cell.at) return layout->mark = '.', STATUS_OK;
+    layout->mark = '.';
+    if (!cell.at) return STATUS_OK;
 
     // Spreadsheets part cells with semicolons where the decimal mark is a comma.
     char usual = layout->separator == ';' ? ',' : '.';

@@ -4,10 +4,12 @@ const char *const PRICE_NAMES[PRICES] = {"open", "high", "low", "close"};
 
 // Whole names, without spaces, punctuation or what is in brackets. Latin names lose their accented letters, so that
 // UTF-8 and Windows' code pages agree: Eröffnung is erffnung.
-static const struct {
+typedef struct {
     Meaning meaning;
     const char *names;
-} WHOLE[] = {
+} Names;
+
+static const Names WHOLE[] = {
     {{ROLE_OPEN, RANK_EXACT}, "open"},
     {{ROLE_HIGH, RANK_EXACT}, "high"},
     {{ROLE_LOW, RANK_EXACT}, "low"},
@@ -52,6 +54,18 @@ static const struct {
     {{ROLE_YEAR, RANK_EXACT}, "year"},
     {{ROLE_MONTH, RANK_EXACT}, "month"},
     {{ROLE_CONTRACT, RANK_EXACT}, "instrumentid conid expiry expirydt expirydate expiration contractmonth delivery"},
+};
+
+// Those that data.reader = 1 does not know.
+static const Names LATER[] = {
+    {{ROLE_ADJUSTED, RANK_SYNONYM}, "adjcp adjc adjprice adjustedprice adjcloseprice closeadjusted aclose"},
+    {{ROLE_ADJUSTED_VOLUME, RANK_PART}, "adjvolume adjvol adjustedvolume volumeadj volumeadjusted"},
+    {{ROLE_COMPLETE, RANK_PART}, "complete completed iscomplete isclosed isfinal finished confirm confirmed"},
+    {{ROLE_SPLIT, RANK_PART}, "split splits stocksplit stocksplits splitfactor splitratio splitcoef splitcoefficient"},
+    {{ROLE_SYMBOL, RANK_PART},
+     "tic symb symbols tickers tickersymbol symbolname symbolid stocksymbol stockcode stockid actsymbol instid "
+     "instrumentname currencypair orderbookid scrip scripcode permno secid securityid gvkey"},
+    {{ROLE_CONTRACT, RANK_SYNONYM}, "contractid contractcode contractsymbol deliverymonth expirationdate maturity"},
 };
 
 enum { MOST_NAME = 96, MOST_WORDS = 8 };
@@ -140,21 +154,26 @@ Meaning name_meaning(Span name) {
     return meaning_of_words(&folded);
 }
 
-bool name_tells_zone(Span name) {
+Meaning name_meaning_today(Span name) {
     Folded folded;
     fold(name, &folded);
-    if (span_among(folded.whole, "timezone zone tz")) return true;
-    if (name_meaning(name).role != ROLE_TIME) return false;
-    for (const char *at = name.at; at < name.end; at++) {
-        Span word = {at, at};
-        while (word.end < name.end && is_letter(*word.end)) word.end++;
-        bool shifted = name.end - word.end >= 2 && (*word.end == '+' || *word.end == '-') && is_digit(word.end[1]);
-        if (span_among(word, "local et est edt eastern ny ct cst cdt central pt pst pdt pacific cet cest mez eet eest "
-                             "msk bst ist jst kst hkt sgt aest america europe asia australia") ||
-            (shifted && span_among(word, "utc gmt")))
-            return true;
-        if (word.end == name.end) break;
-        at = word.end;
-    }
-    return false;
+    for (int i = 0; i < COUNT_OF(LATER) && folded.count; i++)
+        if (span_among(folded.whole, LATER[i].names)) return LATER[i].meaning;
+    Meaning meaning = name_meaning(name);
+    return meaning.role == ROLE_NONE && name_tells_end(name) && !says(&folded, "close")
+               ? (Meaning){ROLE_TIME, RANK_FALLBACK}
+               : meaning;
+}
+
+bool name_tells_end(Span name) {
+    Folded folded;
+    fold(name, &folded);
+    return span_among(folded.whole, "closetime timeclose endtime timeend end barend periodend") ||
+           (says(&folded, "close closing end ending") && says(&folded, "time date datetime timestamp ts"));
+}
+
+bool name_is_zone(Span name) {
+    Folded folded;
+    fold(name, &folded);
+    return span_among(folded.whole, "timezone zone tz");
 }

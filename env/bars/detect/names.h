@@ -11,9 +11,14 @@ typedef enum {
     ROLE_UP, // volume traded on rising and on falling prices, where there is no total
     ROLE_DOWN,
     ROLE_ADJUSTED, // close
+    ROLE_ADJUSTED_VOLUME,
+    ROLE_ROLL,
+    ROLE_COMPLETE, // false for a bar that has not closed
+    ROLE_SPLIT,    // a ratio
+    ROLE_SPREAD,
+    ROLE_FUNDING,
     ROLE_SYMBOL,
     ROLE_CONTRACT, // what else tells one contract from the next, such as its expiry
-    ROLE_ROLL,
     ROLE_YEAR,
     ROLE_MONTH,
     ROLE_TIME, // a date, a time of day or both: the cells tell which
@@ -21,7 +26,8 @@ typedef enum {
     ROLE_NONE = ROLES
 } Role;
 
-#define PRICES 4 // the first roles
+#define PRICES 4                 // the first roles
+#define NUMBER_ROLES ROLE_SYMBOL // those whose cells are numbers
 extern const char *const PRICE_NAMES[PRICES];
 
 // Of two columns for one role, the lower rank has the better claim.
@@ -42,5 +48,9 @@ typedef struct {
 
 // ROLE_NONE has the rank RANKS for a name that says nothing, and RANK_EXACT for one that belongs to ticks.
 Meaning name_meaning(Span name);
-// Whether the name is that of a column of zones, or of times in a zone other than UTC, as "Time (ET)" is.
-bool name_tells_zone(Span name);
+// The same, with the names that the first release did not know.
+Meaning name_meaning_today(Span name);
+// Whether the name, of a column of times, says that they are the bars' ends.
+bool name_tells_end(Span name);
+// Whether the name is that of a column of zones.
+bool name_is_zone(Span name);

@@ -4,6 +4,7 @@
 #include "env/bars/csv/stamp.h"
 #include "env/bars/detect/names.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 enum { MOST_SAMPLE_LINES = 4096, MOST_SAMPLE_BYTES = 1 << 20, MOST_SAMPLE_CELLS = 1 << 18, MOST_BLANK_LINES = 1000000 };
@@ -98,8 +99,8 @@ static int read_lines(Sample *sample, TextStream *source, bool patient, Span *ce
         Line line;
         int status = source_next(source, &line, error);
         *place = line.number;
-        if (status || !line.text.at) return status;
-        if (span_empty(span_trim(line.text))) {
+        if (!line.skipped && (status || !line.text.at)) return status;
+        if (line.skipped || span_empty(span_trim(line.text))) {
             if (++blanks > MOST_BLANK_LINES)
                 return REFUSE(error, "more blank lines than the limit of %d", MOST_BLANK_LINES);
             continue;
@@ -124,6 +125,12 @@ int sample_take(Sample *sample, TextStream *source, bool patient, uint32_t *plac
     if (!status) status = gather_cells(sample, cells, error);
     free(cells);
     return status;
+}
+
+double sample_number(const Sample *sample, int row, int column) {
+    double value = 0;
+    Span cell = sample_cell(sample, row, column);
+    return number_parse(cell, '.', &value) || number_parse(cell, ',', &value) ? value : NAN;
 }
 
 void sample_free(Sample *sample) {

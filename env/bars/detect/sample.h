@@ -25,6 +25,9 @@ RULE Span sample_cell(const Sample *sample, int row, int column) {
     return column >= 0 && column < sample->width ? sample->cells[row * sample->width + column] : span_of("");
 }
 
+// Under the decimal point, or else the comma. NaN where the cell is no number.
+double sample_number(const Sample *sample, int row, int column);
+
 // The separator under which the line holds a time and four numbers, or 0. `cells` is room for MOST_CELLS.
 char line_bar_separator(Span line, Span *cells);
 // How many of open, high, low and close the cells name.

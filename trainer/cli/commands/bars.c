@@ -7,42 +7,117 @@
 
 #include <stdlib.h>
 
-static int write_header(const char *features, int user, Error *error) {
+// The columns of costs that are printed, unless they are among the features too.
+typedef struct {
+    const char *spread, *funding;
+} CostColumns;
+
+static const char *unless_feature(const char *name, const ReadOptions *options) {
+    return *name && names_find(options->features, name) < 0 ? name : NULL;
+}
+
+static void add_name(Text *text, const char *name) {
+    text_add(text, ",");
+    text_csv_cell(text, name);
+}
+
+static int write_header(const Bars *bars, const char *features, CostColumns costs, Error *error) {
     Text text = {0};
-    text_add(&text, "time,open,high,low,close,volume,roll");
-    for (int i = 0; i < user; i++) {
+    text_printf(&text, "time,%sopen,high,low,close,volume,roll", bars->basket ? "symbol," : "");
+    for (int i = 0; i < bars->user; i++) {
         char name[sizeof(SettingTEXT)];
-        text_add(&text, ",");
-        text_csv_cell(&text, names_at(features, i, name, sizeof name));
+        add_name(&text, names_at(features, i, name, sizeof name));
     }
+    if (costs.spread) add_name(&text, costs.spread);
+    if (costs.funding) add_name(&text, costs.funding);
     int status = text_check(&text, error);
     if (!status) puts(text.data);
     text_free(&text);
     return status;
 }
 
-static void write_bar(const Bars *bars, int64_t index) {
+// The fewest digits that read back as it.
+static char *put_float(char *at, float value) {
+    int length = 0;
+    for (int digits = 6; digits <= 9 && (!length || (float)strtod(at + 1, NULL) != value); digits++)
+        length = snprintf(at, NUMBER_SIZE, ",%.*g", digits, (double)value);
+    return at + length;
+}
+
+// `symbol` is a cell with its comma, or empty.
+static void write_bar(const Bars *bars, int64_t index, const Text *symbol, CostColumns costs) {
     const Bar *bar = &bars->items[index];
     const double values[] = {bar->open, bar->high, bar->low, bar->close, bar->volume, bar->roll};
-    char line[TIME_TEXT + (COUNT_OF(values) + MOST_USER_FEATURES) * (NUMBER_SIZE + 1)];
+    char line[TIME_TEXT + 3 * SYMBOL_BYTES + (COUNT_OF(values) + MOST_USER_FEATURES + 2) * (NUMBER_SIZE + 1)];
     char *at = line + strlen(time_format(bar->time, line));
+    if (symbol->length) memcpy(at, symbol->data, symbol->length);
+    at += symbol->length;
     for (int i = 0; i < COUNT_OF(values) + bars->user; i++) {
         double value = i < COUNT_OF(values) ? values[i] : bars->columns[index * bars->user + i - COUNT_OF(values)];
         *at++ = ',';
         if (!isnan(value)) at += number_print(at, value);
     }
+    if (costs.spread) at = put_float(at, bar->spread);
+    if (costs.funding) at = put_float(at, bar->funding);
     *at++ = '\n';
     fwrite(line, 1, (size_t)(at - line), stdout);
+}
+
+// A basket's bars go out by time and then by symbol, as a feed would bring them. The instruments that have bars left
+// are a heap, with the next to go at its top.
+typedef struct {
+    Range bars;
+    Text symbol;
+} Cursor;
+
+static bool goes_first(const Bars *bars, const Cursor *a, const Cursor *b) {
+    int64_t first = bars->items[a->bars.begin].time, second = bars->items[b->bars.begin].time;
+    return first != second ? first < second : a->bars.begin < b->bars.begin;
+}
+
+static void sink(const Bars *bars, Cursor *heap, int count, int at) {
+    Cursor moving = heap[at];
+    for (int child; (child = 2 * at + 1) < count; at = child) {
+        child += child + 1 < count && goes_first(bars, &heap[child + 1], &heap[child]);
+        if (!goes_first(bars, &heap[child], &moving)) break;
+        heap[at] = heap[child];
+    }
+    heap[at] = moving;
+}
+
+static int write_bars(const Bars *bars, CostColumns costs, Error *error) {
+    int count = bars->instrument_count, status = STATUS_OK;
+    Cursor *heap = calloc((size_t)count, sizeof *heap);
+    if (!heap) return FAIL(error, "out of memory for %d instruments", count);
+    for (int i = count - 1; i >= 0; i--) {
+        heap[i].bars = bars->instruments[i].bars;
+        if (bars->basket) add_name(&heap[i].symbol, bars->instruments[i].symbol);
+        if (!status) status = text_check(&heap[i].symbol, error);
+        sink(bars, heap, count, i);
+    }
+    while (count && !status && !ferror(stdout)) {
+        write_bar(bars, heap->bars.begin++, &heap->symbol, costs);
+        if (!range_length(heap->bars)) {
+            text_free(&heap->symbol);
+            heap[0] = heap[--count];
+        }
+        sink(bars, heap, count, 0);
+    }
+    while (count) text_free(&heap[--count].symbol);
+    free(heap);
+    return status;
 }
 
 static int print_bars(const Arguments *arguments, Settings *settings, Error *error) {
     TRY(settings_load(settings, arguments->config, arguments->sets.items, arguments->sets.count, error));
     ReadOptions options = settings_read_options(settings);
+    CostColumns costs = {unless_feature(options.spread_column, &options),
+                         unless_feature(options.funding_column, &options)};
     Bars bars;
     TRY(bars_read(arguments->operands.items, arguments->operands.count, &options, &bars, error));
     tell_notes(console_listener(), TOLD_NOTE, &bars.notes);
-    int status = write_header(options.features, bars.user, error);
-    for (int64_t i = 0; i < bars.count && !status && !ferror(stdout); i++) write_bar(&bars, i);
+    int status = write_header(&bars, options.features, costs, error);
+    if (!status) status = write_bars(&bars, costs, error);
     bars_free(&bars);
     return status;
 }

@@ -1,4 +1,4 @@
-#include "env/bars/times.h"
+#include "env/bars/table/times.h"
 
 static unsigned allowed_orders(DateOrder order) {
     return order == DATE_ORDER_DMY   ? ORDER_DMY
@@ -51,8 +51,10 @@ int dates_refuse(const DateEvidence *evidence, const char *scope, Error *error) 
 
 int time_to_utc(const Zone *zone, int64_t local, Origin origin, int64_t before, Place place, int64_t *time,
                 Error *error) {
-    if (origin.offset != NO_OFFSET) return *time = local - origin.offset, STATUS_OK;
-    if (!zone->transitions && !zone->seasonal) return *time = local - zone->offset[0], STATUS_OK;
+    if (origin.offset != NO_OFFSET || (!zone->transitions && !zone->seasonal)) {
+        *time = local - (origin.offset != NO_OFFSET ? origin.offset : zone->offset[0]);
+        return STATUS_OK;
+    }
     int64_t times[2];
     int count = zone_resolve(zone, local, times);
     *time = times[count == 2 && times[0] <= before];
@@ -64,6 +66,22 @@ int time_to_utc(const Zone *zone, int64_t local, Origin origin, int64_t before, 
         "%.19s never happened in the file's time zone, whose clocks went forward then: check data.timezone. "
         "A file that ignores daylight saving needs an offset, such as UTC-5",
         time_format(local, text));
+}
+
+int64_t time_from_trading_date(int64_t local, bool evening, bool night_session) {
+    bool monday = floor_modulo(floor_divide(local, SECONDS_A_DAY), 7) == 4; // 1 January 1970 was a Thursday
+    bool weekend = monday && night_session && (evening || time_of_day(local) < 6 * HOUR);
+    return local - (evening + 2 * weekend) * (int64_t)SECONDS_A_DAY;
+}
+
+// 14:30:59 is the last second of a bar that ends at 14:31.
+static int64_t whole_end(int64_t end, int64_t length) {
+    return end + (length % 60 == 0 && floor_modulo(end, 60) == 59);
+}
+
+int64_t time_from_end(int64_t end, int64_t length, int64_t before) {
+    int64_t start = whole_end(end, length) - length;
+    return before < end ? most(start, whole_end(before, length)) : start;
 }
 
 int time_parse(const char *text, const Zone *zone, int64_t *time, Error *error) {

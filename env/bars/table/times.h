@@ -1,6 +1,6 @@
 // From what a row's clock read to UTC.
 #pragma once
-#include "env/bars/table.h"
+#include "env/bars/table/reading.h"
 
 // What the dates of a file say of their order. Starts as {0}.
 typedef struct {
@@ -23,3 +23,14 @@ int dates_refuse(const DateEvidence *evidence, const char *scope, Error *error);
 // `before` is the time of the row before, or INT64_MIN. It settles the hour that autumn repeats.
 int time_to_utc(const Zone *zone, int64_t local, Origin origin, int64_t before, Place place, int64_t *time,
                 Error *error);
+
+enum { HOUR = 3600, USUAL_EVENING = 17 * HOUR };
+
+RULE int64_t time_of_day(int64_t local) { return floor_modulo(local, SECONDS_A_DAY); }
+// A market with bars then trades through the night. Others have a night session that ends before it.
+RULE bool at_dawn(int64_t local) { return time_of_day(local) >= 6 * HOUR && time_of_day(local) < 15 * HOUR / 2; }
+// The true reading of the clock, for a bar that carries its trading day's date. A Monday's `night_session` began on
+// Friday, where a market that trades through the night opens on Sunday.
+int64_t time_from_trading_date(int64_t local, bool evening, bool night_session);
+// The start of a bar of `length` seconds whose time marks its end. `before` is the end of the bar before.
+int64_t time_from_end(int64_t end, int64_t length, int64_t before);

@@ -1,0 +1,192 @@
+// One instrument's rows, from all its files, into its bars.
+#include "env/bars/series/rows.h"
+
+// A continuous future may go back and forth once around a roll. Symbols that keep alternating are mixed.
+static int check_symbols(const Rows *rows, Range range, Error *error) {
+    int64_t changes = 0, symbols = rows->reading.symbols.count;
+    for (int64_t i = range.begin + 1; i < range.end && symbols > 1; i++) {
+        const Bar *bar = &rows->bars[i];
+        if (bar->symbol == bar[-1].symbol || !bar->symbol || !bar[-1].symbol) continue;
+        if (bar->time == bar[-1].time || ++changes > 3 * symbols)
+            return refuse_several_symbols(&rows->reading, row_place(rows, i), error);
+    }
+    return STATUS_OK;
+}
+
+static bool within_a_second(const Rows *rows, int64_t a, int64_t b) {
+    return ((rows->origins[a].flags | rows->origins[b].flags) & ROW_FRACTIONAL) && !row_file(rows, a)->ends;
+}
+
+static int refuse_conflict(const Rows *rows, int64_t kept, int64_t other, Error *error) {
+    char time[TIME_TEXT];
+    Place first = row_place(rows, kept);
+    if (within_a_second(rows, kept, other))
+        return REFUSE_AT(row_place(rows, other), error,
+                         "this bar and that at line %u of %s are less than a second apart, and times count whole "
+                         "seconds: export bars of a second or more",
+                         first.line, first.file);
+    bool local = rows->origins[other].offset == NO_OFFSET && (rows->origins[other].flags & ROW_CLOCKED);
+    return REFUSE_AT(row_place(rows, other), error,
+                     "two different bars at one time, %s: this one and that at line %u of %s. Remove the wrong one%s",
+                     time_format(rows->bars[kept].time, time), first.line, first.file,
+                     local ? ", or, if daylight saving repeats this hour, name the file's zone in data.timezone"
+                           : ", or, if a column tells symbols or times apart, name it in data.columns");
+}
+
+// A download that ran while its last bar was open may give that bar again, with more trades in it.
+static bool is_revision(const Rows *rows, int64_t kept, int64_t other) {
+    const Origin *a = &rows->origins[kept], *b = &rows->origins[other];
+    return !rows->reading.options.first_release && a->file == b->file && (a->flags & b->flags & ROW_LAST) &&
+           a->contract == b->contract && rows->bars[kept].open == rows->bars[other].open &&
+           !within_a_second(rows, kept, other);
+}
+
+// Moves the rows that are kept to `kept->begin` and on.
+static int keep_one_of_each(Rows *rows, Range range, Range *kept, Error *error) {
+    Mends *mends = &rows->reading.mends;
+    for (int64_t i = range.begin; i < range.end; i++) {
+        int64_t last = kept->end - 1;
+        if (last < kept->begin || rows->bars[last].time != rows->bars[i].time) {
+            if (rows->origins[i].flags & ROW_LATE) mends_add(mends, MEND_SORTED, row_place(rows, i), 1);
+            if (kept->end < i) rows_swap(rows, kept->end, i);
+            kept->end++;
+            continue;
+        }
+        bool same = rows_agree(&rows->bars[last], row_columns(rows, last), &rows->bars[i], row_columns(rows, i),
+                               rows->reading.user);
+        if (!same && !is_revision(rows, last, i)) return refuse_conflict(rows, last, i, error);
+        mends_add(mends, same ? MEND_DUPLICATE : MEND_REVISED, row_place(rows, i), 1);
+        if (!same && rows->bars[i].volume >= rows->bars[last].volume) rows_swap(rows, last, i);
+        rows->bars[last].roll |= rows->bars[i].roll;
+    }
+    return STATUS_OK;
+}
+
+static int64_t common_divisor(int64_t a, int64_t b) {
+    while (b) {
+        int64_t rest = a % b;
+        a = b;
+        b = rest;
+    }
+    return a;
+}
+
+// Some vendors end a regular series with the bar in progress, stamped with the time of its latest trade.
+static bool ends_unfinished(const Rows *rows, Range range) {
+    enum { LEAST_GAPS = 4, MOST_GAPS = 512, QUARTER = HOUR / 4 };
+    const Bar *last = &rows->bars[range.end - 1];
+    int64_t count = least(range_length(range) - 2, MOST_GAPS), grid = SECONDS_A_DAY, shortest = INT64_MAX, usual = 0;
+    if (count < LEAST_GAPS) return false;
+    for (const Bar *bar = last - count; bar < last; bar++) {
+        grid = common_divisor(grid, bar->time - bar[-1].time);
+        shortest = least(shortest, bar->time - bar[-1].time);
+    }
+    for (const Bar *bar = last - count; bar < last; bar++) usual += 5 * (bar->time - bar[-1].time) <= 6 * shortest;
+    int64_t gap = last->time - last[-1].time;
+    bool daylight_saving = grid > HOUR && (gap % grid == HOUR || gap % grid == grid - HOUR);
+    bool off_grid = gap % grid && !daylight_saving && (gap < 2 * shortest || gap % QUARTER);
+    return 2 * usual >= count && shortest >= 60 && (off_grid || (5 * gap < 4 * shortest && !daylight_saving));
+}
+
+static void mark_contract_rolls(Rows *rows, Range range) {
+    ContractTally whole = {0}, tally = {0};
+    bool any = false;
+    for (int64_t i = range.begin; i < range.end; i++) any |= contract_changes(&whole, &rows->bars[i], rows->origins[i]);
+    for (int64_t i = range.begin; i < range.end && any; i++) {
+        if (!contract_changes(&tally, &rows->bars[i], rows->origins[i])) continue;
+        if (contracts_roll(&rows->reading, &whole, row_file(rows, i)->numbered, rows->origins[i]))
+            rows->bars[i].roll = 1;
+        else
+            mends_add(&rows->reading.mends, MEND_CONTRACT, row_place(rows, i), 1);
+    }
+}
+
+static int fill_columns(Rows *rows, Range range, Error *error) {
+    const ReadOptions *options = &rows->reading.options;
+    bool carried[MOST_USER_FEATURES];
+    for (int column = 0; column < rows->reading.user; column++) carried[column] = column_is_carried(options, column);
+    for (int64_t i = range.begin + 1; i < range.end; i++)
+        for (int column = 0; column < rows->reading.user; column++) {
+            double *cell = &row_columns(rows, i)[column], above = row_columns(rows, i - 1)[column];
+            if (!isnan(*cell) || isnan(above)) continue;
+            *cell = above;
+            char name[128];
+            if (!carried[column])
+                return REFUSE_AT(row_place(rows, i), error,
+                                 "the cell of '%s' is empty, after earlier bars had values: only a column's leading "
+                                 "cells may be. Fill it in, or name the column in data.carry_forward",
+                                 names_at(options->features, column, name, sizeof name));
+        }
+    return STATUS_OK;
+}
+
+// The first spread that is known serves the bars before it.
+static int fill_first_spreads(Rows *rows, Range range, Error *error) {
+    int64_t known = range.begin;
+    while (known < range.end && isnan(rows->bars[known].spread)) known++;
+    if (known == range.end)
+        return REFUSE_AT(row_place(rows, range.begin), error,
+                         "market.spread_column is empty or negative in every row of this instrument");
+    for (int64_t i = range.begin; i < known; i++) rows->bars[i].spread = rows->bars[known].spread;
+    return STATUS_OK;
+}
+
+// From the last bar back. A ratio that stands in row after row is a running factor, and no event.
+static void apply_splits(Rows *rows, Range range) {
+    double divisor = 1;
+    int64_t count = 0, first = 0;
+    for (int64_t i = range.end - 1; i >= range.begin; i--) {
+        Bar *bar = &rows->bars[i];
+        int split = rows->origins[i].split;
+        double ratio = split && i > range.begin && split != rows->origins[i - 1].split
+                           ? split_shown(rows->reading.split_ratio[split], bar - 1, bar)
+                           : 0;
+        bar->open /= divisor;
+        bar->high /= divisor;
+        bar->low /= divisor;
+        bar->close /= divisor;
+        bar->spread = (float)(bar->spread / divisor);
+        bar->volume *= divisor;
+        if (ratio == 0 || divisor * ratio > 1e20 || divisor * ratio < 1e-20) continue;
+        divisor *= ratio;
+        count++;
+        first = i;
+    }
+    if (count) mends_add(&rows->reading.mends, MEND_SPLIT_APPLIED, row_place(rows, first), count);
+}
+
+static int put_in_order(Rows *rows, Range range, Error *error) {
+    for (Range part = {0, range.begin}; part.end < range.end;) {
+        part.begin = part.end;
+        while (part.end < range.end && rows->origins[part.end].file == rows->origins[part.begin].file) part.end++;
+        rows_put_oldest_first(rows, part);
+        TRY(rows_settle_evenings(rows, part, error));
+        TRY(rows_settle_zone(rows, part, error));
+        TRY(rows_check_columns(rows, part, error));
+    }
+    TRY(rows_sort(rows, range, error));
+    TRY(check_symbols(rows, range, error));
+    if (rows->faulty) *error = rows->fault;
+    return rows->faulty ? STATUS_BAD_INPUT : STATUS_OK;
+}
+
+int rows_join(Rows *rows, Range range, Range *kept, Error *error) {
+    BarReading *reading = &rows->reading;
+    TRY(put_in_order(rows, range, error));
+    TRY(keep_one_of_each(rows, range, kept, error));
+    if (!reading->options.first_release) {
+        if (ends_unfinished(rows, *kept)) mends_add(&reading->mends, MEND_UNFINISHED, row_place(rows, --kept->end), 1);
+        TRY(rows_check_prices(rows, *kept, error));
+    }
+    int64_t interval = rows_interval(rows, *kept);
+    if (rows->any_ends) rows_move_to_starts(rows, *kept, interval);
+    mark_contract_rolls(rows, *kept);
+    for (int64_t i = kept->begin; i < kept->end; i++)
+        row_follow(reading, i > kept->begin ? &rows->bars[i - 1] : NULL, &rows->bars[i], rows->origins[i],
+                   row_place(rows, i));
+    rows->bars[kept->begin].roll = 0;
+    TRY(fill_columns(rows, *kept, error));
+    TRY(fill_first_spreads(rows, *kept, error));
+    if (reading->split_count) apply_splits(rows, *kept);
+    return rows_doubt(rows, *kept, interval, error);
+}

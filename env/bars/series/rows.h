@@ -1,0 +1,67 @@
+// The rows of all the files of one reading, on their way to being Bars.
+#pragma once
+#include "env/bars/table/times.h"
+
+typedef struct {
+    char *name;
+    Shown stem;         // the name as an instrument's
+    int64_t begin, end; // its rows, until they are moved
+    DateEvidence dates;
+    Zone *zone;                    // where it names its own
+    bool by_order, numbered, ends; // as in its ColumnLayout
+    bool moved;                    // from ends to starts, and noted
+} File;
+
+typedef struct {
+    File *files;
+    int file_count;
+    bool any_ends;
+    DateOrder date_order;
+
+    int64_t count, capacity;
+    Bar *bars;
+    Origin *origins;
+    double *columns; // [count][reading.user]
+
+    bool faulty; // a row's prices are wrong, which is said only if the files do not mix symbols
+    Error fault;
+    int64_t joined, averaged; // bars before any resampling, and those that look like averages
+    BarReading reading;
+} Rows;
+
+RULE const File *row_file(const Rows *rows, int64_t row) { return &rows->files[rows->origins[row].file]; }
+RULE Place row_place(const Rows *rows, int64_t row) {
+    return (Place){row_file(rows, row)->name, rows->origins[row].line};
+}
+RULE double *row_columns(const Rows *rows, int64_t row) { return rows->columns + row * rows->reading.user; }
+
+// Chooses each file's order of day and month.
+int rows_settle_dates(Rows *rows, Error *error);
+// Parts the rows by instrument, joins and resamples each one's, and fills in what `bars` says of instruments.
+int rows_to_instruments(Rows *rows, Bars *bars, Error *error);
+// One instrument's rows into one bar for each time, in UTC, oldest first, with rolls and doubts marked. `kept` starts
+// empty, at or before the range, and grows to hold them.
+int rows_join(Rows *rows, Range range, Range *kept, Error *error);
+
+// The steps of that for the rows of one file.
+
+void rows_put_oldest_first(Rows *rows, Range range);
+// Refuses trading-day dates, or with data.dates turns them into the calendar's.
+int rows_settle_evenings(Rows *rows, Range range, Error *error);
+int rows_settle_zone(Rows *rows, Range range, Error *error);
+int rows_check_columns(Rows *rows, Range range, Error *error);
+
+// And for those of all the files.
+
+int rows_sort(Rows *rows, Range range, Error *error);
+// Refuses averaged candles, and a close that alone is adjusted.
+int rows_check_prices(const Rows *rows, Range range, Error *error);
+// The commonest gap; 0 for a single bar.
+int64_t rows_interval(const Rows *rows, Range range);
+void rows_move_to_starts(Rows *rows, Range range, int64_t interval);
+// Marks and notes the bars at whose prices perhaps nobody could trade.
+int rows_doubt(Rows *rows, Range range, int64_t interval, Error *error);
+
+void rows_swap(Rows *rows, int64_t a, int64_t b);
+// Row i of the range becomes what its row order[i] was. `order` is spoilt.
+void rows_permute(Rows *rows, Range range, uint32_t *order);

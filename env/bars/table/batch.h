@@ -1,0 +1,12 @@
+// A file's lines, taken some thousands at a time and parsed on several threads. They come out in their order, and so
+// does a failure of the source.
+#pragma once
+#include "env/bars/table/row.h"
+
+typedef struct RowBatch RowBatch;
+
+// NULL where there is no memory for one. The source and the layout must outlast it.
+RowBatch *batch_open(TextStream *source, const ColumnLayout *layout, int threads);
+// As source_next and row_parse. The row lasts until the next call.
+int batch_next(RowBatch *batch, ParsedRow **row, double *columns, Error *error);
+void batch_close(RowBatch *batch);

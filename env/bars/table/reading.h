@@ -1,0 +1,71 @@
+// What holds for every row, whether it comes from a whole file or from a feed.
+#pragma once
+#include "env/bars/detect/layout.h"
+#include "env/bars/table/symbols.h"
+
+enum { MOST_SPLIT_RATIOS = 4096 };
+
+// What the files of one reading share. It is large: keep it on the heap.
+typedef struct {
+    ReadOptions options;
+    int user;
+    bool basket;
+    int listed; // the first symbols are those that data.symbols lists; 0 for all
+    Zone zone;  // data.timezone
+    Mends mends;
+    int split_count;
+    double split_ratio[MOST_SPLIT_RATIOS + 1]; // from 1
+    Symbols symbols;
+} BarReading;
+
+// Refuses options that make no sense. Their texts must outlast the reading, which starts as {0}.
+int reading_begin(BarReading *reading, const ReadOptions *options, Error *error);
+// For a reading that is no basket.
+int refuse_several_symbols(const BarReading *reading, Place place, Error *error);
+// A basket's name for that symbol.
+void reading_instrument_name(const BarReading *reading, int number, char name[SYMBOL_BYTES]);
+
+// Where a bar came from, and what is still open about it.
+typedef struct {
+    uint32_t line;
+    int32_t offset;    // as in a Stamp
+    uint32_t contract; // a hash, 0 where there is none
+    uint16_t file;
+    uint16_t symbol; // its number
+    uint16_t split;  // its place in BarReading.split_ratio, or 0
+    uint8_t orders;  // as in a Stamp
+    uint8_t flags;
+} Origin;
+
+enum {
+    ROW_CLOCKED = 1,    // its time has a time of day
+    ROW_FRACTIONAL = 2, // and a part of a second
+    ROW_WIDENED = 4,
+    ROW_STRETCHED = 8,    // to more than twice its range
+    ROW_CLOSE_UNDER = 16, // its close lay more than NEAR_PRICE under its low
+    ROW_CLOSE_OVER = 32,
+    ROW_LATE = 64,  // it stands after a later one of its file
+    ROW_LAST = 128, // its file has no later one
+};
+#define NEAR_PRICE 0.003
+
+// Refuses prices that no bar can have, and widens a high or low that does not hold the open and close.
+int row_check(Bar *bar, Origin *origin, bool by_order, Place place, Error *error);
+// Whether two rows of one time say the same.
+bool rows_agree(const Bar *a, const double *a_columns, const Bar *b, const double *b_columns, int user);
+
+// One instrument's contracts so far. Starts as {0}.
+typedef struct {
+    uint32_t contract, symbol;
+    int64_t day, nights, renumberings; // changes of date, and those that came with another contract
+} ContractTally;
+
+// Takes in the next bar, and tells whether its contract is another under the same symbol.
+bool contract_changes(ContractTally *tally, const Bar *bar, Origin origin);
+// Whether such changes are rolls. Some vendors number a share afresh most nights.
+bool contracts_roll(const BarReading *reading, const ContractTally *tally, bool numbered, Origin origin);
+// Takes a bar on from the one before it, which is NULL at the start: marks a change of symbol as a roll, fills in a
+// missing spread, and notes what was mended.
+void row_follow(BarReading *reading, const Bar *before, Bar *bar, Origin origin, Place place);
+// Whether a split of that ratio shows in the gap between two bars: 0 if not, or else what divides the earlier prices.
+double split_shown(double ratio, const Bar *before, const Bar *bar);

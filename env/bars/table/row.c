@@ -1,0 +1,75 @@
+#include "env/bars/table/row.h"
+#include "env/bars/csv/number.h"
+
+#include <stdio.h>
+
+// The cell, with the parts of the time that have columns of their own written after it.
+static Span with_parts(const ColumnLayout *layout, RowCells *cells, Span cell) {
+    const int *part = layout->part;
+    if (part[PART_MINUTE] == NO_COLUMN && part[PART_HALF_DAY] == NO_COLUMN) return cell;
+    char *text = cells->whole_time;
+    int length = sprintf(text, "%s", shown(cell).text);
+    for (int i = 0; i < TIME_PARTS; i++)
+        if (part[i] != NO_COLUMN)
+            length +=
+                sprintf(text + length, "%c%s", i == PART_HALF_DAY ? ' ' : ':', shown(cell_at(cells, part[i])).text);
+    return (Span){text, text + length};
+}
+
+Span date_cell(const ColumnLayout *layout, RowCells *cells) {
+    if (!layout->split_date) return role_cell(layout, cells, ROLE_TIME);
+    // With a year of two digits this would be a date in any order, so the year gets four.
+    Span year = role_cell(layout, cells, ROLE_YEAR);
+    const char *century = "";
+    if (span_length(year) == 2) century = 10 * (*year.at - '0') < CENTURY_PIVOT ? "20" : "19";
+    sprintf(cells->whole_date, "%s%s-%s-%s", century, shown(year).text,
+            shown(role_cell(layout, cells, ROLE_MONTH)).text, shown(role_cell(layout, cells, ROLE_TIME)).text);
+    return span_of(cells->whole_date);
+}
+
+static bool read_time(const ColumnLayout *layout, RowCells *cells, Stamp *stamp) {
+    Span time = date_cell(layout, cells);
+    if (layout->clock == NO_COLUMN) return stamp_parse(with_parts(layout, cells, time), layout->numbers, stamp);
+    return stamp_parse(time, layout->numbers, stamp) &&
+           stamp_add_clock(with_parts(layout, cells, cell_at(cells, layout->clock)), layout->clock_digits, stamp);
+}
+
+bool optional_parse(Span cell, char mark, double *value) {
+    if (number_parse(cell, mark, value)) return fabs(*value) <= 1e100;
+    *value = span_among(cell, "true") ? 1 : span_among(cell, "false") ? 0 : NAN;
+    return !isnan(*value) || cell_is_missing(cell);
+}
+
+static void read_numbers(const ColumnLayout *layout, const RowCells *cells, ParsedRow *row, double *columns) {
+    row->priced = true;
+    for (int role = 0; role < PRICES; role++)
+        if (!number_parse(role_cell(layout, cells, (Role)role), layout->mark, &row->value[role])) row->priced = false;
+    row->unread = 0;
+    for (unsigned role = PRICES; role < NUMBER_ROLES; role++) {
+        row->value[role] = NAN;
+        if (layout->column[role] == NO_COLUMN) continue;
+        Span cell = role_cell(layout, cells, (Role)role);
+        if ((role == ROLE_SPLIT ? ratio_parse : optional_parse)(cell, layout->mark, &row->value[role])) continue;
+        row->value[role] = NAN;
+        row->unread |= 1U << role;
+    }
+    for (int i = 0; i < layout->user + layout->extra; i++)
+        if (!optional_parse(cell_at(cells, layout->user_column[i]), layout->mark, &columns[i]))
+            row->unread |= UNREAD_COLUMN;
+}
+
+static uint32_t hash_of(Span name) { return span_empty(name) ? 0 : span_hash(name); }
+
+void row_parse(const ColumnLayout *layout, RowCells *cells, ParsedRow *row, double *columns) {
+    Span *cell = cells->cells + 1, text = row->line.text;
+    row->count = cells_split(text, layout->separator, cell);
+    for (int i = row->count; i < layout->needed; i++) cell[i] = (Span){text.end, text.end};
+    cell[NO_COLUMN] = (Span){text.end, text.end};
+    row->filled = row->count;
+    while (row->filled > layout->width && span_empty(cell[row->filled - 1])) row->filled--;
+    row->timed = read_time(layout, cells, &row->stamp);
+    row->symbol = role_cell(layout, cells, ROLE_SYMBOL);
+    row->symbol_hash = hash_of(row->symbol);
+    row->contract = hash_of(role_cell(layout, cells, ROLE_CONTRACT));
+    read_numbers(layout, cells, row, columns);
+}

@@ -1,0 +1,42 @@
+#include "env/bars/table/symbols.h"
+
+#include <stdio.h>
+
+static int slot_of(const Symbols *symbols, Span name) {
+    uint32_t hash = span_hash(name);
+    for (int slot = (int)(hash % COUNT_OF(symbols->slots));; slot = (slot + 1) % COUNT_OF(symbols->slots)) {
+        int number = symbols->slots[slot];
+        if (!number) return slot;
+        if (symbols->hash[number] != hash) continue;
+        Span known = span_of(symbols->name[number].text);
+        if (span_same(known, name) || span_same(known, span_of(shown(name).text))) return slot;
+    }
+}
+
+int symbols_find(const Symbols *symbols, Span name) { return symbols->slots[slot_of(symbols, name)]; }
+
+int symbols_add(Symbols *symbols, Span name) {
+    int slot = slot_of(symbols, name);
+    if (symbols->slots[slot] || symbols->count == MOST_SYMBOLS) return symbols->slots[slot];
+    int number = ++symbols->count;
+    symbols->slots[slot] = (uint16_t)number;
+    symbols->hash[number] = span_hash(name);
+    symbols->name[number] = shown(name);
+    return number;
+}
+
+const char *symbols_name_of_hash(const Symbols *symbols, uint32_t hash) {
+    for (int number = 1; number <= symbols->count; number++)
+        if (symbols->hash[number] == hash) return symbols->name[number].text;
+    return "another symbol";
+}
+
+void symbols_list(const Symbols *symbols, int first, char *text, size_t size) {
+    size_t at = 0;
+    int next = first;
+    for (*text = 0; next <= symbols->count && at + sizeof(Shown) + 32 < size; next++)
+        at += (size_t)snprintf(text + at, size - at, "%s%s", at ? ", " : "", symbols->name[next].text);
+    if (next <= symbols->count)
+        snprintf(text + at, size - at, " and %s%d more", symbols->count == MOST_SYMBOLS ? "at least " : "",
+                 symbols->count + 1 - next);
+}
