@@ -14,7 +14,7 @@
     X(REVERSED, "order reversed from newest first", "row")                                                             \
     X(SORTED, "rows out of order sorted by time", "row")                                                               \
     X(EVENINGS, "bars under the next trading day's date put back to their own", "bar")                                 \
-    X(ENDS, "times that mark the bars' ends moved to their starts, as data.stamp = start would not", "file")           \
+    X(ENDS, "times that mark the bars' ends moved to their starts; data.stamp = start keeps them", "file")             \
     X(WIDENED, "high or low widened to hold the open and close", "bar")                                                \
     X(NO_VOLUME, "a missing or negative volume taken as 0", "bar")                                                     \
     X(NO_SPREAD, "a missing or negative spread taken from the bar beside it", "bar")                                   \
@@ -27,9 +27,9 @@
     X(SWAPPED, "the opens and closes look swapped; data.columns can name them otherwise", "file")                      \
     X(UNADJUSTED, "the adjusted close differs from the close, and data.adjust = true would scale the bars by it",      \
       "bar")                                                                                                           \
-    X(ADJUSTED, "prices scaled by the adjusted close, as data.adjust = false would not", "bar")                        \
+    X(ADJUSTED, "prices scaled by the adjusted close; data.adjust = false keeps them raw", "bar")                      \
     X(CLOSE_RAW, "the adjusted close taken as the close, since the other prices are adjusted already", "file")         \
-    X(SPLIT_APPLIED, "earlier bars scaled by the column of splits, as data.adjust = false would not", "split")         \
+    X(SPLIT_APPLIED, "earlier bars scaled by the column of splits; data.adjust = false keeps them raw", "split")       \
     X(NUMERIC_TIMES, "bare numbers read as times", "file")                                                             \
     X(HEADER_ZONE, "times read in the zone that the header names, unless data.timezone names another", "file")         \
     X(ZONE, "times read as UTC, though the header tells of a zone; data.timezone can name it", "file")                 \

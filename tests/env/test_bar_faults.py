@@ -39,14 +39,14 @@ def with_column(name, *cells):
         (
             ADJUSTED.replace("20,24,18,22", "10,13,9,12"),
             2,
-            "data.adjust = true would scale the bars by it: 1 bar, at line 2",
+            "data.adjust = false keeps them raw: 1 bar, at line 2",
         ),
         (HEAD.replace("volume", "vaihto") + ONE, 1, "'vaihto' is not read"),
         ("2024-01-02;1,250;1,260;1,240;1,250\n", 1, "'1,250' is read as having three decimals"),
         (HEAD + '2024-01-02,"1,250","1,260","1,240","1,250",5000\n', 1, "data.decimal"),
         ("2024-01-02;38500;38500;38500;38500;1.234\n", 1, "a mark between thousands"),
         (with_column("instrument_id", 7, 7, 8), 3, "no roll is marked"),
-        (HEAD.replace("date", "Time (EET)") + ONE, 1, "data.timezone can name it: 1 file, at line 1"),
+        (HEAD.replace("date", "Local time") + ONE, 1, "data.timezone can name it: 1 file, at line 1"),
         (HEAD.replace("date", "Time UTC+2") + ONE, 1, "data.timezone"),
         (with_column("Time Zone", "EST", "EST", "EST"), 3, "data.timezone"),
         (HEAD + ONE + "2024-01-03,11,135,10,12,6\n", 2, "lost decimal mark: 1 bar, at line 3"),
@@ -72,8 +72,8 @@ def test_widening_keeps_the_open_and_close(tmp_path):
 
 
 def test_adjusting_takes_the_split_out(tmp_path):
-    assert "unadjusted split" in read(tmp_path, ADJUSTED).stderr
-    done = read(tmp_path, ADJUSTED, {"data.adjust": "true"})
+    assert "unadjusted split" in read(tmp_path, ADJUSTED, {"data.adjust": "false"}).stderr
+    done = read(tmp_path, ADJUSTED)
     assert [bar[1:5] for bar in parse(done.stdout)] == [pytest.approx([10, 12, 9, 11]), pytest.approx([11, 13, 10, 12])]
     assert "unadjusted split" not in done.stderr
 

@@ -55,28 +55,25 @@ typedef struct {
     int ends[2];
     char path[32];
     BarStream *stream;
-    Bar bar;
+    Arrival got;
     double column;
 } Feed;
 
-static void open_feed(Feed *feed, const ReadOptions *options) {
+static void open_feed(Feed *feed, const ReadOptions *options, StreamOptions more) {
     assert_int_equal(pipe(feed->ends), 0);
     snprintf(feed->path, sizeof feed->path, "/dev/fd/%d", feed->ends[0]);
-    assert_int_equal(bar_stream_open(feed->path, options, (StreamOptions){0}, &feed->stream, &error), STATUS_OK);
+    assert_int_equal(bar_stream_open(feed->path, options, more, &feed->stream, &error), STATUS_OK);
 }
 
-// The pipe stays open, so a reader that wanted one byte more would hang until the alarm.
+enum { BROKEN = -1 };
+
+// The ArrivalKind. The pipe stays open, so a reader that wanted one byte more would hang until the alarm.
 static int send_text(Feed *feed, const char *text) {
     assert_int_equal(write(feed->ends[1], text, strlen(text)), strlen(text));
-    bool ended = false;
     alarm(60);
-    Arrival arrival;
-    int status = bar_stream_next(feed->stream, &arrival, &feed->column, &error);
-    feed->bar = arrival.bar;
-    ended = arrival.kind == ARRIVED_END;
+    int status = bar_stream_next(feed->stream, &feed->got, &feed->column, &error);
     alarm(0);
-    assert_false(ended);
-    return status;
+    return status ? BROKEN : (int)feed->got.kind;
 }
 
 static void close_feed(Feed *feed) {
@@ -88,33 +85,119 @@ static void close_feed(Feed *feed) {
 static void a_stream_answers_each_line_at_once(void **state) {
     (void)state;
     Feed feed;
-    open_feed(&feed, &(ReadOptions){.features = "x", .timezone = "America/New_York"});
+    const Bar *bar = &feed.got.bar;
+    open_feed(&feed, &(ReadOptions){.features = "x", .timezone = "America/New_York"}, (StreamOptions){0});
     assert_int_equal(send_text(&feed, "Title\rtime,open,high,low,close,symbol,x\r2024-11-03 01:00,1,2,1,2,H4,\r"),
-                     STATUS_OK);
-    assert_true(feed.bar.time == 1730610000 && feed.bar.close == 2 && isnan(feed.column));
-    assert_int_equal(send_text(&feed, "\n2024-11-03 01:00,1,2,1,2,H4,\n2024-11-03 01:00,2,3,2,3,M4,7\n"), STATUS_OK);
-    assert_true(feed.bar.time == 1730613600 && feed.bar.roll && feed.column == 7);
+                     ARRIVED_BAR);
+    assert_true(bar->time == 1730610000 && bar->close == 2 && isnan(feed.column));
+    assert_int_equal(send_text(&feed, "\n2024-11-03 01:00,1,2,1,2,H4,\n2024-11-03 01:00,2,3,2,3,M4,7\n"), ARRIVED_BAR);
+    assert_true(bar->time == 1730613600 && bar->roll && feed.column == 7);
     Notes notes;
     bar_stream_notes(feed.stream, &notes);
     assert_int_equal(notes.count, 2); // the duplicate and the roll
-    assert_int_equal(send_text(&feed, "2024-11-03 00:30,2,3,2,3,M4,7\n"), STATUS_BAD_INPUT);
-    assert_non_null(strstr(error.text, ":6: the bar of 2024-11-03T04:30:00Z comes after"));
+    assert_int_equal(send_text(&feed, "2024-11-03 00:30,2,3,2,3,M4,\n"), ARRIVED_BAR);
+    assert_true(bar->time == 1730608200 && isnan(feed.column));
+    assert_int_equal(send_text(&feed, "2024-11-03 00:30,2,3,2,3,U4,\n"), BROKEN);
+    assert_non_null(strstr(error.text, "several symbols"));
+    close_feed(&feed);
+}
+
+static void a_bad_line_costs_a_stream_no_other(void **state) {
+    (void)state;
+    static const char *const FAULTS[][2] = {{"connection lost\n", "is no bar"},
+                                            {"\"13/01/2024,1,2,1,2\n", "never closed"},
+                                            {"13/01/2024,1,2\n", "lacks a price"},
+                                            {"13/01/2024,1,2,0,2\n", "at or below zero"},
+                                            {"13/01/2024,1,2,1,2x\n", "not a number"},
+                                            {"13/01/2024,1,1,2,2\n", "below the low"},
+                                            {"01/13/2024,1,2,1,2\n", "does not exist"},
+                                            {"soon,1,2,1,2\n", "not a date"},
+                                            {"13/01/2024,1,2,1,2,13/01/2024,1\n", "7 cells"},
+                                            {"13/01/2024 10:00 No/Where,1,2,1,2\n", "not a time zone"},
+                                            {"\xFF\x01\xE9\n", "is no bar"}};
+    Feed feed;
+    open_feed(&feed, &(ReadOptions){0}, (StreamOptions){0});
+    assert_int_equal(send_text(&feed, "date,open,high,low,close\n31/01/2024,1,2,1,2\n"), ARRIVED_BAR);
+    for (int i = 0; i < COUNT_OF(FAULTS); i++) {
+        assert_int_equal(send_text(&feed, FAULTS[i][0]), ARRIVED_FAULT);
+        if (!strstr(error.text, FAULTS[i][1])) fail_msg("%s", error.text);
+        assert_int_equal(feed.got.line, 3 + 2 * i);
+        char line[64];
+        snprintf(line, sizeof line, "%02d/02/2024,1,2,1,2\n", 1 + i);
+        assert_int_equal(send_text(&feed, line), ARRIVED_BAR);
+        assert_true(feed.got.bar.time == 1706745600 + i * SECONDS_A_DAY);
+    }
+    assert_int_equal(send_text(&feed, "date,close,high,low,open\n"), BROKEN);
     close_feed(&feed);
 }
 
 static void a_stream_refuses_what_only_later_lines_could_settle(void **state) {
     (void)state;
     Feed feed;
-    open_feed(&feed, &(ReadOptions){0});
-    assert_int_equal(send_text(&feed, "01/02/2024,1,2,1,2\n"), STATUS_BAD_INPUT);
+    open_feed(&feed, &(ReadOptions){0}, (StreamOptions){0});
+    assert_int_equal(send_text(&feed, "01/02/2024,1,2,1,2\n"), BROKEN);
     assert_non_null(strstr(error.text, "data.date_order"));
     close_feed(&feed);
+}
 
-    open_feed(&feed, &(ReadOptions){0});
-    assert_int_equal(send_text(&feed, "31/01/2024,1,2,1,2\n"), STATUS_OK);
-    assert_int_equal(send_text(&feed, "01/02/2024,1,2,1,2\n"), STATUS_OK);
-    assert_true(feed.bar.time == 1706745600);
+static void a_basket_s_stream_follows_each_symbol_apart(void **state) {
+    (void)state;
+    Feed feed;
+    const Arrival *got = &feed.got;
+    open_feed(&feed, &(ReadOptions){.symbols = "A, B", .stamp = STAMP_END, .spread_column = "spread"},
+              (StreamOptions){.extra = "absent, position", .bar_seconds = 60});
+    send_text(&feed, "time,symbol,open,high,low,close,spread,position\n2024-01-01 00:01,A,1,2,1,2,0.5,-3\n");
+    assert_true(got->bar.time == 1704067200 && isnan(got->extra[0]) && got->extra[1] == -3);
+    assert_int_equal(send_text(&feed, "2024-01-01 00:01,C,1,2,1,2,1,\n2024-01-01 00:01,b,1,2,1,2,0.25,\n"),
+                     ARRIVED_BAR);
+    assert_string_equal(got->symbol, "B");
+    assert_true(got->bar.time == 1704067200 && !got->bar.roll && isnan(got->extra[1]));
+    assert_int_equal(send_text(&feed, "2024-01-01 00:02,A,1,2,1,2,,\n"), ARRIVED_BAR);
+    assert_true(got->bar.time == 1704067260 && !got->bar.roll && got->bar.spread == 0.5F);
     close_feed(&feed);
+}
+
+// A file's bars, each a character: x where it is doubted.
+static void assert_doubts(const char *kinds, const char *wanted) {
+    static char text[1 << 16];
+    int length = sprintf(text, "time,open,high,low,close,volume\n"), count = (int)strlen(kinds);
+    double price = 100, before = 100, level = 1;
+    for (int i = 0; i < count; i++) {
+        bool filled = kinds[i] == 'f';
+        if (!filled) price *= 1 + 0.002 * (unit_interval(roll_dice(3, i, 0, FOR_CHECKS).first) - 0.5);
+        if (kinds[i] == 'j') level *= 1.3;
+        double close = price * level * (kinds[i] == 'p' ? 0.01 : kinds[i] == 's' ? 1.03 : 1);
+        double open = before * (kinds[i] == 'o' ? 0.97 : 1);
+        length += sprintf(text + length, "%d,%.9g,%.9g,%.9g,%.9g,%d\n", 1704067200 + 60 * i, open, fmax(open, close),
+                          fmin(open, close), close, !filled);
+        before = close;
+    }
+    Bars bars;
+    assert_int_equal(bars_parse("bars", text, (size_t)length, &(ReadOptions){0}, &bars, &error), STATUS_OK);
+    for (int i = 0; i < count; i++) text[i] = bars.items[i].doubted ? 'x' : '.';
+    text[count] = 0;
+    assert_string_equal(text, wanted);
+    assert_false(bars.averaged);
+    bars_free(&bars);
+}
+
+static void doubts_fall_on_the_very_bars(void **state) {
+    (void)state;
+    assert_doubts("..........s..........ssssss..........o..........j..........fff..........",
+                  "..........xx.........xxxxxxx.........x..........x..........xxx..........");
+    assert_doubts("ppp..............................pppppppp.............................pp",
+                  "xxxx.............................xxxxxxxxx............................xx");
+}
+
+static void the_order_of_dates_is_kept(void **state) {
+    (void)state;
+    const char *const texts[] = {"2024-01-13,1,2,1,2\n", "13/01/2024,1,2,1,2\n", "01/13/2024,1,2,1,2\n"};
+    for (int order = DATE_ORDER_AUTO; order <= DATE_ORDER_MDY; order++) {
+        Bars bars;
+        assert_int_equal(bars_parse("bars", texts[order], strlen(texts[order]), &(ReadOptions){0}, &bars, &error), 0);
+        assert_int_equal(bars.date_order, order);
+        bars_free(&bars);
+    }
 }
 
 int main(void) {
@@ -122,7 +205,11 @@ int main(void) {
         cmocka_unit_test(numbers_are_rounded_as_strtod_rounds_them),
         cmocka_unit_test(numbers_may_be_dressed_but_not_garbled),
         cmocka_unit_test(a_stream_answers_each_line_at_once),
+        cmocka_unit_test(a_bad_line_costs_a_stream_no_other),
         cmocka_unit_test(a_stream_refuses_what_only_later_lines_could_settle),
+        cmocka_unit_test(a_basket_s_stream_follows_each_symbol_apart),
+        cmocka_unit_test(doubts_fall_on_the_very_bars),
+        cmocka_unit_test(the_order_of_dates_is_kept),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
