@@ -1,10 +1,9 @@
-// bench_bars FILE...: how fast bars are read and their features made, in processor time, the best of three.
+// bench_bars FILE...: how fast bars are read and their features made, by the clock, the best of three.
+// OMP_NUM_THREADS sets the threads.
+#include "base/system/system.h"
 #include "env/market/features.h"
 
 #include <stdio.h>
-#include <time.h>
-
-static double processor_seconds(void) { return (double)clock() / CLOCKS_PER_SEC; }
 
 static double megabytes(const char *path) {
     FILE *file = fopen(path, "rb");
@@ -19,12 +18,12 @@ static int measure(const char *path, Error *error) {
     for (int round = 0; round < 3; round++) {
         Bars bars;
         Market market;
-        double start = processor_seconds();
+        double start = system_seconds();
         TRY(bars_read(&path, 1, &(ReadOptions){0}, &bars, error));
-        double read = processor_seconds();
-        int status = market_build(&bars, &(FeatureOptions){.builtin = true}, &market, error);
+        double read = system_seconds();
+        int status = market_build(&bars, &(FeatureOptions){.builtin = true}, system_threads(), &market, error);
         reading = min_of(reading, read - start);
-        features = min_of(features, processor_seconds() - read);
+        features = min_of(features, system_seconds() - read);
         count = bars.count;
         bars_free(&bars);
         TRY(status);

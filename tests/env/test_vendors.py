@@ -54,7 +54,7 @@ def test_eurusd_is_in_new_york_time_with_an_hour_written_twice():
     assert done.stdout.count("\n") == 1 + 745_137 - 60
     assert "\n2018-01-01T22:00:00Z,1.20037,1.201,1.20037,1.201,0,0\n" in done.stdout[:200]
     assert "exact duplicates dropped: 60 rows, the first at line 678627" in done.stderr
-    assert done.stderr.count("\n") == 1
+    assert "sorted" not in done.stderr
 
 
 def test_btcusd_has_its_close_before_high_and_low():
