@@ -25,7 +25,7 @@ if(TRAINER_STATIC)
   if(sz_LIBRARY AND aec_LIBRARY)
     target_link_libraries(trainer_hdf5 INTERFACE ${sz_LIBRARY} ${aec_LIBRARY})
   endif()
-  target_link_libraries(trainer_hdf5 INTERFACE ZLIB::ZLIB ${CMAKE_DL_LIBS})
+  target_link_libraries(trainer_hdf5 INTERFACE ${ZLIB_LIBRARIES} ${CMAKE_DL_LIBS})
 endif()
 
 add_library(trainer_system INTERFACE)

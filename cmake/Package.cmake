@@ -1,4 +1,23 @@
-# What `cmake --install` and CPack lay out. The scripts keep their tree under share/, and bin/ links to them.
+# What the wheel, `cmake --install` and CPack lay out.
+
+# In the wheel all this lies inside the Python package, and pyproject.toml names the commands.
+if(SKBUILD)
+  set(TRAINER_PREBUILT "" CACHE FILEPATH "A trainer built with TRAINER_STATIC, to pack in place of compiling one")
+  if(TRAINER_PREBUILT)
+    get_directory_property(targets BUILDSYSTEM_TARGETS)
+    set_target_properties(${targets} PROPERTIES EXCLUDE_FROM_ALL ON)
+    install(PROGRAMS ${TRAINER_PREBUILT} DESTINATION . RENAME trainer)
+  else()
+    install(TARGETS trainer DESTINATION .)
+  endif()
+  install(PROGRAMS scripts/sweep.sh scripts/slurm-job.sh DESTINATION scripts)
+  install(PROGRAMS cmake/wheel-report.sh DESTINATION scripts RENAME report.py)
+  install(FILES scripts/requirements.txt DESTINATION scripts)
+  install(DIRECTORY configs DESTINATION .)
+  return()
+endif()
+
+# Elsewhere the scripts keep their tree under share/, and bin/ links to them.
 include(GNUInstallDirs)
 set(home ${CMAKE_INSTALL_DATADIR}/${PROJECT_NAME})
 
@@ -8,7 +27,7 @@ install(DIRECTORY python/isv_trainer DESTINATION ${home}/python PATTERN __pycach
 install(FILES scripts/requirements.txt DESTINATION ${home}/scripts)
 install(PROGRAMS scripts/slurm-job.sh DESTINATION ${home}/scripts)
 install(FILES README.md LICENSE TYPE DOC)
-install(DIRECTORY docs TYPE DOC)
+install(DIRECTORY docs examples TYPE DOC)
 
 # The links are relative, so that an unpacked archive works wherever it lies.
 file(RELATIVE_PATH to_home ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_DATADIR}/${PROJECT_NAME})

@@ -57,6 +57,7 @@ windows_libraries() {
     configure_for_windows json-c -DDISABLE_WERROR=ON
     cmake --build json-c/made --target install
 
+    sed -i '/<sys\/wait.h>/d' hdf5/src/H5private.h # which mingw lacks, and the library does not use
     # HDF5 runs programs of its own while it builds, which wine does.
     configure_for_windows hdf5 -DHDF5_BUILD_{TOOLS,UTILS,EXAMPLES,HL_LIB,CPP_LIB}=OFF -DHDF5_NO_PACKAGES=ON \
         -DHDF5_ENABLE_{Z_LIB,SZIP}_SUPPORT=OFF -DHDF5_DISABLE_COMPILER_WARNINGS=ON

@@ -16,7 +16,7 @@ need_python
 
 folders=(base kernels isv env checkpoints trainer tests)
 mapfile -t c_files < <(find "${folders[@]}" -regex '.*\.\(c\|h\|cu\|cuh\)' | sort)
-mapfile -t shell_files < <(find .ci scripts tests -name '*.sh' -o -name '*.bash' -o -path .ci/run | sort)
+mapfile -t shell_files < <(find .ci cmake scripts tests -name '*.sh' -o -name '*.bash' -o -path .ci/run | sort)
 
 if [[ $* == --fix ]]; then
     clang-format -i "${c_files[@]}"

@@ -1,4 +1,4 @@
-"""Finds or makes a Python environment that has the report's dependencies, and finds the trainer."""
+"""Where the trainer and its scripts are, and a Python environment that has the report's dependencies."""
 
 import os
 import shlex
@@ -10,7 +10,10 @@ from pathlib import Path
 
 from . import InputError
 
-SCRIPTS = Path(__file__).resolve().parents[2] / "scripts"
+PACKAGE = Path(__file__).resolve().parent
+# pip puts the trainer and the scripts inside the package. In a checkout, and under share/, they lie beside it.
+BUNDLE = next((path for folder in sys.modules[__package__].__path__ if (path := Path(folder, "bundle")).is_dir()), None)
+SCRIPTS = (BUNDLE or PACKAGE.parents[1]) / "scripts"
 
 
 def user_environment() -> Path:
@@ -43,6 +46,19 @@ def require(*modules: str) -> None:
 
 
 def default_trainer() -> str:
-    """$TRAINER, the checkout's build, the program installed with these scripts, or the one on PATH."""
-    beside = (SCRIPTS / "../build/bin/trainer", SCRIPTS / "../../../bin/trainer")
+    """$TRAINER, the wheel's own, the checkout's build, the one installed with these scripts, or the one on PATH."""
+    beside = [BUNDLE / "trainer"] if BUNDLE else [SCRIPTS / "../build/bin/trainer", SCRIPTS / "../../../bin/trainer"]
     return os.environ.get("TRAINER") or next((str(path.resolve()) for path in beside if path.is_file()), "trainer")
+
+
+def trainer_variables() -> dict[str, str]:
+    """The environment in which the trainer and its scripts use this Python, for Parquet and for the report."""
+    # The package's folder takes the place of the working directory, whose files must not stand in for modules.
+    program = "import sys; sys.path[0] = sys.argv[1]; from isv_trainer.tables import convert; convert()"
+    converter = shlex.join([sys.executable, "-c", program, str(PACKAGE.parent)])
+    return {
+        "TRAINER_CONVERTER": converter,
+        **os.environ,
+        "TRAINER": default_trainer(),
+        "TRAINER_PYTHON": sys.executable,
+    }

@@ -1,0 +1,24 @@
+"""What `import isv_trainer` offers. It drives the trainer, and reads its folders into frames."""
+
+from ..report import Report
+from .backtest import Backtest
+from .live import Decision, LivePolicy
+from .results import Policy, Run, Sweep, compare, load
+from .training import bars, dry_run, info, sweep, train
+
+__all__ = [
+    "Backtest",
+    "Decision",
+    "LivePolicy",
+    "Policy",
+    "Report",
+    "Run",
+    "Sweep",
+    "bars",
+    "compare",
+    "dry_run",
+    "info",
+    "load",
+    "sweep",
+    "train",
+]
