@@ -4,6 +4,12 @@
 #include "isv/blend.h"
 #include "kernels/net/optimiser.h"
 
+#define PENALTY_RAMP_STEPS 2000.0 // inputs that count only together need time to find each other
+#define PENALTY_RELIEF 2.5F       // the largest input bears 1 / (1 + this) of the penalty
+#define ACCOUNT_THRESHOLD 2.0     // times the market's inputs'
+#define TARGET_SPANS 18.0         // the target network comes to average the last 1 / this of the steps so far
+#define CLEAR_OF_JITTER 1.5
+
 // Over the inputs.
 typedef struct {
     float largest; // size among the market's inputs
@@ -22,7 +28,7 @@ RULE InputSums weigh_input(const Isv *isv, const LearnerSettings *learner, int i
     InputSums sums = {0, {0, 0, 0}};
     int family = learner->family[input];
     float penalty = (float)(isv->slot[ISV_INPUT_PENALTY].value * learner->t_step) * learner->crowding[input];
-    bool alive = !(penalty > 0) || size * penalty > (float)(learner->lab[0] * isv->slot[ISV_LEARNING_RATE].value);
+    bool alive = !(penalty > 0) || size * penalty > (float)(CLEAR_OF_JITTER * isv->slot[ISV_LEARNING_RATE].value);
     if (family < FAMILY_ACCOUNT) sums.largest = size;
     for (int other = 0; other < FAMILIES; other++) sums.alive[other] = alive && other == family;
     return sums;
@@ -38,28 +44,26 @@ typedef struct {
 // Among many inputs of which few count, the best of the useless ones has a high t. Where many count, less is asked.
 RULE double family_threshold(const LearnerSettings *learner, int family, int alive) {
     double all = learner->family_size[family];
-    if (family == FAMILY_ACCOUNT) return learner->lab[8];
-    if (all < 2) return 1;
-    double share = (1 + exact_log(all / (double)most(alive, 1))) / (1 + exact_log(56));
-    return exact_exp(learner->lab[1] * exact_log(share));
+    enum { USUAL_FAMILY = 56 };
+    if (family == FAMILY_ACCOUNT) return ACCOUNT_THRESHOLD;
+    if (all < 1) return 1;
+    return sqrt(sqrt(sqrt((1 + exact_log(all / (double)most(alive, 1))) / (1 + exact_log(USUAL_FAMILY)))));
 }
 
 // After `step` steps, for the next one.
 RULE Guidance produce_learner(Isv *isv, const IsvSettings *settings, int64_t step, const InputSums *sums) {
     const LearnerSettings *learner = &settings->learner;
-    double t = (double)step, rate = learner->learning_rate, tau = learner->tau, ramp = 1;
+    double t = (double)step, rate = learner->learning_rate, tau = learner->tau;
     if (learner->settle_steps > 0) {
-        double late = max_of(t / learner->settle_steps, 1);
-        double share = learner->lab[2] > 0 ? exact_exp(-learner->lab[2] * exact_log(late)) : 2 - late;
-        rate *= max_of(share, learner->least_rate);
-        tau = min_of(tau, learner->lab[3] / t);
-        ramp = min_of(t / learner->lab[4], 1);
+        double share = min_of(learner->settle_steps / t, 1);
+        rate *= max_of(share * share * share * share, learner->least_rate);
+        tau = min_of(tau, TARGET_SPANS / t);
     }
     isv_observe(isv, settings, ISV_LEARNING_RATE, rate);
     isv_observe(isv, settings, ISV_TARGET_RATE, tau);
-    isv_observe(isv, settings, ISV_INPUT_PENALTY, learner->threshold * ramp);
+    isv_observe(isv, settings, ISV_INPUT_PENALTY, learner->threshold * min_of(t / PENALTY_RAMP_STEPS, 1));
     isv_observe(isv, settings, ISV_INPUTS_ALIVE, sums->alive[FAMILY_BUILTIN] + sums->alive[FAMILY_USER]);
-    isv_observe(isv, settings, ISV_HOLDING_CHARGE, learner->holding_charge * min_of(t / learner->lab[6], 1));
+    isv_observe(isv, settings, ISV_HOLDING_CHARGE, learner->holding_charge);
 
     Guidance guidance;
     rate = isv->slot[ISV_LEARNING_RATE].value;
@@ -68,12 +72,7 @@ RULE Guidance produce_learner(Isv *isv, const IsvSettings *settings, int64_t ste
     double pull = rate * isv->slot[ISV_INPUT_PENALTY].value * learner->t_step;
     for (int family = 0; family < FAMILIES; family++)
         guidance.pull[family] = (float)(pull * family_threshold(learner, family, sums->alive[family]));
-    guidance.relief =
-        sums->largest > 0
-            ? (float)(learner->lab[5] *
-                      (1 + learner->lab[9] * clamp(t / max_of(learner->settle_steps, 1) - 1, 0, 0.3) / 0.3)) /
-                  sums->largest
-            : 0;
+    guidance.relief = sums->largest > 0 ? PENALTY_RELIEF / sums->largest : 0;
     return guidance;
 }
 

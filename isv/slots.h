@@ -86,7 +86,6 @@ typedef struct {
     double threshold;    // the t that an input must reach to earn weights; 0 for no penalty
     double t_step;       // the size of Adam's step along a direction whose t is 1: sqrt(batch / training bars)
     double holding_charge;
-    double lab[12];
     int32_t family_size[FAMILIES];
     uint8_t family[MOST_INPUTS];
     float crowding[MOST_INPUTS]; // by how much a basket's instruments, moving together, inflate each input's t

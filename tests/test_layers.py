@@ -21,6 +21,7 @@ FOLDERS = [
             "evaluate",
             "sweep",
             "run",
+            "backtest",
             "policy",
             "fold",
             "engine",

@@ -18,16 +18,4 @@ static const char *const BUILTIN_NAMES[] = {
 // clang-format on
 _Static_assert(COUNT_OF(BUILTIN_NAMES) == BUILTIN_FEATURES, "every column has a name");
 
-static const char *const ACCOUNT_NAMES[ACCOUNT_FEATURES] = {
-    [ACCOUNT_LONG] = "account_long",
-    [ACCOUNT_SHORT] = "account_short",
-    [ACCOUNT_LOG_HELD] = "account_bars_held",
-    [ACCOUNT_TRADE_SCORE] = "account_trade_profit",
-    [ACCOUNT_HOLD_DEFICIT] = "account_hold_deficit",
-    [ACCOUNT_FEE] = "account_fee",
-    [ACCOUNT_DRAWDOWN] = "account_drawdown",
-    [ACCOUNT_SIZE_SHARE] = "account_size",
-};
-
 const char *builtin_feature_name(int column) { return BUILTIN_NAMES[column]; }
-const char *account_feature_name(int column) { return ACCOUNT_NAMES[column]; }

@@ -4,5 +4,3 @@
 
 // Such as "trend_32" or "return_lag_3". A number is a count of bars: a half-life, a span or a lag.
 const char *builtin_feature_name(int column);
-// Such as "account_long".
-const char *account_feature_name(int column);

@@ -60,6 +60,7 @@ int study_evidence(Stretch stretch, const Scaling *scaling, const int64_t *times
     evidence->crowding = inputs ? sqrt(squares / inputs) : 1;
     for (int column = 0; column < MOST_INPUTS; column++)
         evidence->input_crowding[column] = (float)(column < inputs ? crowding_of(sums[column]) : evidence->crowding);
+    evidence->drift_crowding = crowding_of(sums[inputs]);
     evidence->drift = total / count;
     evidence->drift_t = sums[inputs].by_time > 0 ? total / sqrt(sums[inputs].by_time) : 0;
     return STATUS_OK;

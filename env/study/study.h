@@ -42,6 +42,7 @@ int study_leaks(Stretch stretch, Leak *leaks, int *count, Error *error);
 // that counts every bar overstates it; it is 1 for one instrument.
 typedef struct {
     double drift, drift_t; // the mean of next_move, and its t with the crowding allowed for
+    double drift_crowding; // what moves all instruments alike has the most
     double crowding;       // the root mean square of the market's inputs'
     float input_crowding[MOST_INPUTS];
 } Evidence;

@@ -1,7 +1,7 @@
 // Scripted policies through the whole backtest.
 #include "base/system/system.h"
 #include "tests/support/near.h"
-#include "trainer/policy/backtest.h"
+#include "trainer/backtest/backtest.h"
 
 #include <stdlib.h>
 

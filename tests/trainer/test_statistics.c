@@ -1,5 +1,5 @@
 #include "tests/support/near.h"
-#include "trainer/policy/statistics.h"
+#include "trainer/backtest/statistics.h"
 
 static CurveFigures daily_figures(const double *percents, const double *market, int count) {
     Curve curve = curve_start(1000);

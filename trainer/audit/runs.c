@@ -1,7 +1,7 @@
 // Whole runs through the graphs that training launches.
 #include "base/system/system.h"
 #include "trainer/audit/audit.h"
-#include "trainer/policy/backtest.h"
+#include "trainer/backtest/backtest.h"
 
 #include <stdlib.h>
 
@@ -40,6 +40,7 @@ static int take_file(const char *folder, const char *name, ArrayList *state, Err
     char path[PATH_BYTES], *bytes = NULL;
     size_t size = 0;
     TRY(system_join(path, folder, name, error));
+    if (system_path_kind(path) == PATH_MISSING) return STATUS_OK; // some are a basket's alone
     TRY(system_read_file(path, SIZE_MAX / 2, &bytes, &size, error));
     int status = arrays_add(state, "files", name, BYTES_OF(char, (int64_t)size), bytes, error);
     free(bytes);
@@ -56,9 +57,9 @@ static int add_ledger(const Trial *trial, Outcome *outcome, Error *error) {
     TRY(policy_import(&policy, state, error));
     int status = system_scratch_folder(folder, error);
     if (!status) {
-        status = backtest_run(&policy, &trial->dataset.market, trial->fold.test, folder, &result, error);
-        if (!status) status = take_file(folder, "test_ledger.csv", state, error);
-        if (!status) status = take_file(folder, "trades.csv", state, error);
+        status = backtest_run(&policy, &trial->dataset, trial->fold.test, NULL, 1, folder, &result, error);
+        static const char *const FILES[] = {BACKTEST_FILES};
+        for (int i = 0; !status && i < COUNT_OF(FILES); i++) status = take_file(folder, FILES[i], state, error);
         system_remove_folder(folder);
     }
     policy_free(&policy);

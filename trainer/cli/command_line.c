@@ -45,6 +45,8 @@ static const Option FLAGS[] = {
     SET_FLAG(EVAL, "change costs, sizing, or how the bars are read"),
     FLAG(EVAL, "--force", NULL, SWITCH, force, "overwrite an earlier backtest in that folder"),
 
+    FLAG(EXPLAIN, "--json", NULL, SWITCH, json, "print JSON, for scripts"),
+
     FLAG(ACT, "--from", "TIME", ONCE, from, "earlier bars only warm the features"),
     FLAG(ACT, "--state", "FILE", ONCE, state, "saved after each bar, so that a restart changes no decision"),
     SET_FLAG(ACT, "change costs, sizing, or how the bars are read"),
@@ -73,8 +75,11 @@ static const struct {
      "--config configs/nq.ini --set data.file=nq_1m.csv --out runs/nq"},
     {"sweep", NULL, false, "train seeds x walk-forward folds x a grid of settings, or finish what is missing",
      "sweep --config configs/fold.ini --seeds 1-4 --grid train.gamma=0.9,0.95 --out runs/gamma"},
-    {"eval", "CHECKPOINT", false, "backtest a saved policy on its own test range or on other bars",
+    {"eval", "CHECKPOINT", false,
+     "backtest a saved policy, or a sweep's ensemble, on its own test range or on other bars",
      "eval runs/nq/best.h5 --set market.slippage=0.5 --out runs/nq-slipped"},
+    {"explain", "RUN_DIR", false, "name the inputs that a run's or a sweep's policy rests on, and how it leans",
+     "explain runs/fold-seed-1"},
     {"act", "CHECKPOINT", false, "read bars from standard input, and answer each with a decision",
      "act runs/nq/best.h5 --from 2025-01-02 --state paper.h5 < bars.csv"},
     {"bars", "FILE", true, "print bars as they are read: time,open,high,low,close,volume,roll",

@@ -205,7 +205,7 @@ int dataset_rules(const Dataset *dataset, const Settings *settings, Rules **rule
             return status;
         }
         (*rules)[i] = settings_rules(&own);
-        if (stated) *stated &= own.market.cost_stated;
+        if (stated) *stated &= own.market.cost_stated || settings->data.synthetic; // a made-up market has no truer cost
     }
     return STATUS_OK;
 }

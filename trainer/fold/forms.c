@@ -124,8 +124,7 @@ RunSpec settings_run_spec(const Settings *settings) {
                                          .least_rate = settings->train.least_rate,
                                          .tau = settings->train.tau,
                                          .settle_steps = (double)settings->train.settle_steps,
-                                         .threshold = settings->train.input_threshold,
-                                         .lab = {1.5, 0, 0, 1e9, 2500, 5, 1, 1, 1}};
+                                         .threshold = settings->train.input_threshold};
     return spec;
 }
 

@@ -30,8 +30,9 @@ static void sort_inputs(const Market *market, LearnerSettings *learner) {
 
 // Discounting makes the fee of leaving look smaller the longer it is put off, and the first term undoes that. The
 // second is the size of the edge that chance alone shows in so many bars.
-static double fitting_charge(const Settings *settings, const Dataset *dataset, const Fold *fold) {
-    double chance = fold->spec.crowding / sqrt((double)fold->spec.choices);
+static double fitting_charge(const Settings *settings, const Dataset *dataset, const Fold *fold,
+                             const Evidence *evidence) {
+    double chance = 0.9 * evidence->drift_crowding / sqrt((double)fold->spec.choices);
     return (1 - settings->train.gamma) * fold_typical_fee(fold, &dataset->market) + chance;
 }
 
@@ -46,7 +47,7 @@ int fold_tune_learner(const Settings *settings, const Dataset *dataset, Stretch 
     sort_inputs(&dataset->market, learner);
     learner->t_step = sqrt((double)settings->train.batch / (double)spec->choices);
     learner->holding_charge = settings->reward.holding_charge;
-    if (isnan(learner->holding_charge)) learner->holding_charge = fitting_charge(settings, dataset, fold);
+    if (isnan(learner->holding_charge)) learner->holding_charge = fitting_charge(settings, dataset, fold, &evidence);
 
     // All of a drift that could be chance is left out, and ever less of one that could not.
     double doubt = settings->reward.drift_t * settings->reward.drift_t, t_squared = evidence.drift_t * evidence.drift_t;

@@ -1,7 +1,7 @@
 #include "trainer/policy/paper.h"
 
 #include "checkpoints/checkpoint.h"
-#include "trainer/policy/backtest.h"
+#include "trainer/backtest/backtest.h"
 
 static const char KIND[] = "act-state";
 
@@ -36,7 +36,10 @@ static int decide(const Paper *paper, FeatureRow *row) {
         .features = row->features,
         .raw = row->raw,
     };
-    return paper->policy->flat ? ACTION_FLAT : policy_choose(paper->policy, &one_bar, 0, &paper->account);
+    const Policy *policy = paper->policy;
+    float values[MOST_VOTERS * ACTIONS];
+    policy_values(policy, &policy->rules, &one_bar, 0, &paper->account, values);
+    return policy->flat ? ACTION_FLAT : policy_action(policy, &policy->rules, values, sign_of(paper->account.units));
 }
 
 // The reader allows empty cells at the start of its input, which after a restart is not the start of the bars.

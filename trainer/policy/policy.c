@@ -3,6 +3,7 @@
 #include "base/system/system.h"
 #include "base/text/text.h"
 #include "checkpoints/checkpoint.h"
+#include "trainer/stored/stored.h"
 
 #include <stdlib.h>
 
@@ -28,17 +29,48 @@ static bool kept_flat(const Settings *settings, double validation_t) {
     return !isnan(settings->fold.min_t) && !(validation_t >= settings->fold.min_t);
 }
 
-Period period_of(const Market *market, Range range) {
-    if (range.end <= range.begin) return (Period){0, -1};
-    return (Period){market->quotes[range.begin].time, market->quotes[range.end - 1].time};
-}
-
 int policy_export_settings(const Settings *settings, ArrayList *arrays, Error *error) {
     char *text = settings_text(settings);
     if (!text) return FAIL(error, "out of memory for the settings' text");
     int status = arrays_add(arrays, GROUP, "settings", vector_of(ARRAY_TEXT, (int64_t)strlen(text)), text, error);
     free(text);
     return status;
+}
+
+enum { LEAK_COLUMN, LEAK_FIRST_BAR, LEAK_LAST_BAR, LEAK_HIT_RATE, LEAK_PARTS };
+
+static int export_findings(const Dataset *dataset, const Fold *fold, ArrayList *arrays, Error *error) {
+    const Text *terms = &dataset->terms.text;
+    int64_t date_order = dataset->date_order;
+    TRY(arrays_add(arrays, GROUP, "date_order", scalar_of(ARRAY_I64), &date_order, error));
+    if (terms->length)
+        TRY(arrays_add(arrays, GROUP, "instruments", vector_of(ARRAY_TEXT, (int64_t)terms->length), terms->data,
+                       error));
+    double leaks[MOST_USER_FEATURES][LEAK_PARTS];
+    for (int i = 0; i < fold->leak_count; i++) {
+        leaks[i][LEAK_COLUMN] = fold->leaks[i].column;
+        leaks[i][LEAK_FIRST_BAR] = fold->leaks[i].first_bar;
+        leaks[i][LEAK_LAST_BAR] = fold->leaks[i].last_bar;
+        leaks[i][LEAK_HIT_RATE] = fold->leaks[i].hit_rate;
+    }
+    return arrays_add(arrays, GROUP, "leaks", matrix_of(ARRAY_F64, fold->leak_count, LEAK_PARTS), leaks, error);
+}
+
+static int import_findings(Policy *policy, const ArrayList *arrays, Error *error) {
+    const Array *terms = arrays_find(arrays, GROUP, "instruments"), *listed = arrays_find(arrays, GROUP, "leaks");
+    int user = names_count(policy->settings.data.features);
+    int64_t date_order = DATE_ORDER_AUTO;
+    if (arrays_find(arrays, GROUP, "date_order"))
+        TRY(arrays_read(arrays, GROUP, "date_order", scalar_of(ARRAY_I64), &date_order, error));
+    policy->date_order = date_order > 0 && date_order <= DATE_ORDER_YMD ? (DateOrder)date_order : DATE_ORDER_AUTO;
+    policy->leak_count = listed ? (int)least(listed->shape.extent[0], user) : -1;
+    double leaks[MOST_USER_FEATURES][LEAK_PARTS] = {{0}};
+    if (listed)
+        TRY(arrays_read(arrays, GROUP, "leaks", matrix_of(ARRAY_F64, policy->leak_count, LEAK_PARTS), leaks, error));
+    for (int i = 0; i < policy->leak_count; i++)
+        policy->leaks[i] = (Leak){(int)leaks[i][LEAK_COLUMN], (int)leaks[i][LEAK_FIRST_BAR],
+                                  (int)leaks[i][LEAK_LAST_BAR], leaks[i][LEAK_HIT_RATE]};
+    return terms ? terms_parse(&policy->terms, terms->data, error) : STATUS_OK;
 }
 
 int policy_describe(const Settings *settings, const Dataset *dataset, const Fold *fold, const EpochRecord *record,
@@ -66,6 +98,7 @@ int policy_describe(const Settings *settings, const Dataset *dataset, const Fold
         TRY(arrays_add(state, GROUP, "feature_mean", columns, fold->spec.scaling.mean, error));
         TRY(arrays_add(state, GROUP, "feature_deviation", columns, fold->spec.scaling.deviation, error));
     }
+    TRY(export_findings(dataset, fold, state, error));
     return policy_export_settings(settings, state, error);
 }
 
@@ -155,6 +188,7 @@ static int import_best(Policy *policy, const ArrayList *arrays, Error *error) {
     if (policy->epoch < 1) return REFUSE(error, "it holds no policy yet: the run stopped within its first epoch");
     policy_follow_settings(policy);
     TRY(import_scaling(policy, arrays, error));
+    TRY(import_findings(policy, arrays, error));
     TRY(isv_import(&policy->isv, "isv", arrays, error));
     policy->weights_hash = checkpoint_hash(arrays, "weights/");
     policy->hash = policy->weights_hash ^ hash_first_slots(arrays);
@@ -183,7 +217,7 @@ static int find_file(const char *path, char file[PATH_BYTES], Error *error) {
 int policy_read_arrays(const char *path, ArrayList *best, Error *error) {
     char file[PATH_BYTES];
     TRY(find_file(path, file, error));
-    TRY(checkpoint_read(file, NULL, best, error));
+    TRY(stored_read(file, NULL, best, error));
     if (!is_last(best)) return STATUS_OK;
     ArrayList last = *best;
     *best = (ArrayList){0};
@@ -207,6 +241,7 @@ int policy_load(Policy *policy, const char *path, Error *error) {
 void policy_free(Policy *policy) {
     for (int i = 0; i < policy->voter_count; i++) actor_destroy(policy->voters[i].actor);
     free(policy->voters);
+    terms_free(&policy->terms);
     policy->voters = NULL;
     policy->voter_count = 0;
 }

@@ -6,9 +6,10 @@
 #include "kernels/fp32/actor.h"
 #include "trainer/fold/fold.h"
 
-#include <stdio.h>
-
-Period period_of(const Market *market, Range range);
+// The reasons for a forced flat: the account's, then fold.min_t.
+enum { FLAT_BY_MIN_T = FORCED_REASONS, FLAT_REASONS };
+// As summaries, trades.csv and act spell it; "signal" for FORCED_NOT.
+const char *flat_reason_name(int reason);
 
 enum { MOST_VOTERS = 256 };
 
@@ -29,7 +30,11 @@ typedef struct {
     uint64_t weights_hash; // tells one policy from another, in any version of the file
     uint64_t hash;         // of the weights and of the slots that version 1 had
     Scaling scaling;
-    int64_t interval; // seconds from one training bar to the next
+    Terms terms;          // market.instruments, as it was in training unless the setting has been changed
+    DateOrder date_order; // that training found, where its dates could be read two ways
+    int leak_count;
+    Leak leaks[MOST_USER_FEATURES]; // that training suspected; -1 of them where it did not look
+    int64_t interval;               // seconds from one training bar to the next
     uint64_t data_hash;
     Period train, validation, test;
     int64_t first_decision; // the time of the bar before the test range
@@ -63,25 +68,32 @@ void policy_follow_settings(Policy *policy);
 // Applies "section.key=value" assignments, and refuses those that could only matter to training. The user's features
 // keep the order of training, in whatever order they are named. Adds to `notes` what may surprise.
 int policy_change(Policy *policy, const char *const *assignments, int count, Notes *notes, Error *error);
-int policy_assign(Policy *policy, const char *const *assignments, int count, Error *error);
 
 // The value of a flag such as --from. One without an offset is read in data.timezone.
 int policy_read_time(const Policy *policy, const char *flag, const char *text, int64_t *time, Error *error);
 // Adds a note where bars `interval` seconds apart are not of the length that it was trained on.
 void policy_check_interval(const Policy *policy, int64_t interval, Notes *notes);
-void policy_warn_of_interval(const Policy *policy, int64_t interval);
 
 // Threads may share a policy in all that follows. `values` is [voter_count][ACTIONS].
 
-// What the voters make of the close of `bar`.
-void policy_values(const Policy *policy, const Market *market, int64_t bar, const Account *account, float *values);
+// `rules` are the instrument's agent_rules.
+
+// What the voters see at the close of `bar`: observation_columns numbers.
+void policy_observe(const Policy *policy, const Rules *rules, const Market *market, int64_t bar, const Account *account,
+                    float *observation);
+// What they make of it.
+void policy_values(const Policy *policy, const Rules *rules, const Market *market, int64_t bar, const Account *account,
+                   float *values);
 // What they decide together, for an account whose units have the sign `side`.
-int policy_action(const Policy *policy, const float *values, int side);
-// Both of those.
-int policy_choose(const Policy *policy, const Market *market, int64_t bar, const Account *account);
+int policy_action(const Policy *policy, const Rules *rules, const float *values, int side);
+// Decides at the closes of `bars`, one instrument's, and trades `account` through each next bar as account_carry_on
+// does. actions[bar] becomes the action that was chosen, or ACTION_FLAT where there was no choice.
+int policy_decide(const Policy *policy, const Rules *rules, const Market *market, Range bars, int threads,
+                  Account *account, int8_t *actions, Error *error);
 void policy_mean_values(const Policy *policy, const float *values, float mean[ACTIONS]);
 // The share of the voters that would, each by itself, take the side that `action` leads to.
-double policy_agreement(const Policy *policy, const float *values, int side, int action);
+double policy_agreement(const Policy *policy, const Rules *rules, const float *values, int side, int action);
 
+RULE int side_after(int action, int side) { return action == ACTION_HOLD ? side : action - ACTION_FLAT; }
 // short, flat, long or hold.
 const char *action_name(int action);

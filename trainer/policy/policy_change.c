@@ -2,23 +2,13 @@
 #include "base/text/text.h"
 #include "trainer/policy/policy.h"
 
-#include <ctype.h>
-#include <stdarg.h>
-
 enum { NAME_BYTES = 128 };
-
-static void add_note(Notes *notes, const char *format, ...) PRINTF_LIKE(2, 3);
-static void add_note(Notes *notes, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    if (notes->count < MOST_NOTES) vsnprintf(notes->text[notes->count++], NOTE_BYTES, format, arguments);
-    va_end(arguments);
-}
 
 static bool may_change(const char *key) {
     static const char *const OPEN[] = {"market.", "risk.", "data.", "fold.min_t", "run.device", "run.threads"};
     for (int i = 0; i < COUNT_OF(OPEN); i++)
-        if (!strncmp(key, OPEN[i], strlen(OPEN[i]))) return strcmp(key, "data.builtin_features") != 0;
+        if (!strncmp(key, OPEN[i], strlen(OPEN[i])))
+            return strcmp(key, "data.builtin_features") != 0 && strcmp(key, "data.feature_scaling") != 0;
     return false;
 }
 
@@ -27,19 +17,8 @@ static void note_added_fees(const Settings *before, const Settings *after, Notes
     bool had_none = before->market.commission == 0 && before->market.slippage == 0;
     bool has_some = after->market.commission > 0 || after->market.slippage > 0;
     if (had_none && has_some && after->market.cost_bps > 0 && after->market.cost_bps == before->market.cost_bps)
-        add_note(notes, "the run's market.cost_bps of %s is charged too; --set market.cost_bps=0 drops it",
-                 number_text(after->market.cost_bps).text);
-}
-
-// The place in `list` of that name, in any letter case, or -1.
-static int find_name(const char *list, const char *wanted) {
-    for (int place = 0, count = names_count(list); place < count; place++) {
-        char name[NAME_BYTES];
-        const char *a = names_at(list, place, name, sizeof name), *b = wanted;
-        for (; *a && tolower((unsigned char)*a) == tolower((unsigned char)*b); a++) b++;
-        if (!*a && !*b) return place;
-    }
-    return -1;
+        notes_add(notes, "the run's market.cost_bps of %s is charged too; --set market.cost_bps=0 drops it",
+                  number_text(after->market.cost_bps).text);
 }
 
 // For each column of training, its place among the names now given. One name may be new, and stands for the one that
@@ -51,7 +30,7 @@ static int match_features(const char *trained, const char *given, int *places, N
     if (names_count(given) != count)
         return REFUSE(error, "data.features must name the %d columns of training: %.1500s", count, trained);
     for (int column = 0; column < count; column++) {
-        places[column] = find_name(given, names_at(trained, column, name, sizeof name));
+        places[column] = names_find(given, names_at(trained, column, name, sizeof name));
         if (places[column] >= 0) {
             used[places[column]] = true;
             continue;
@@ -65,8 +44,8 @@ static int match_features(const char *trained, const char *given, int *places, N
     }
     if (missing < 0) return STATUS_OK;
     for (places[missing] = 0; used[places[missing]];) places[missing]++;
-    add_note(notes, "the column '%s' takes the place of '%s', which the policy was trained on",
-             names_at(given, places[missing], other, sizeof other), names_at(trained, missing, name, sizeof name));
+    notes_add(notes, "the column '%s' takes the place of '%s', which the policy was trained on",
+              names_at(given, places[missing], other, sizeof other), names_at(trained, missing, name, sizeof name));
     return STATUS_OK;
 }
 
@@ -88,12 +67,19 @@ static int keep_trained_order(const Settings *trained, Settings *changed, Notes 
     if (!strcmp(trained->data.features, changed->data.features)) return STATUS_OK;
     int places[MOST_USER_FEATURES] = {0};
     TRY(match_features(trained->data.features, changed->data.features, places, notes, error));
+    bool lags_follow = names_count(changed->data.feature_lag) == names_count(changed->data.features) &&
+                       strcmp(trained->data.feature_lag, changed->data.feature_lag) != 0;
+    if (lags_follow) TRY(assign_in_order(changed, "data.feature_lag", changed->data.feature_lag, places, error));
     return assign_in_order(changed, "data.features", changed->data.features, places, error);
 }
 
 int policy_change(Policy *policy, const char *const *assignments, int count, Notes *notes, Error *error) {
     Settings changed = policy->settings;
     for (int i = 0; i < count; i++) TRY(settings_assign(&changed, assignments[i], error));
+    if (!*changed.data.symbols != !*policy->settings.data.symbols)
+        return REFUSE(error, "a policy trained on %s",
+                      *changed.data.symbols ? "one instrument cannot trade a basket"
+                                            : "a basket takes its instruments from data.symbols, even a single one");
     for (int key = 0; (key = settings_difference(&policy->settings, &changed, SCOPE_ALL, key)) >= 0; key++)
         if (!may_change(settings_key_name(key)))
             return REFUSE(error,
@@ -103,6 +89,10 @@ int policy_change(Policy *policy, const char *const *assignments, int count, Not
     TRY(keep_trained_order(&policy->settings, &changed, notes, error));
     TRY(settings_check(&changed, error));
     note_added_fees(&policy->settings, &changed, notes);
+    if (strcmp(changed.market.instruments, policy->settings.market.instruments) != 0) {
+        terms_free(&policy->terms);
+        if (*changed.market.instruments) TRY(terms_read(&policy->terms, changed.market.instruments, error));
+    }
     policy->settings = changed;
     policy_follow_settings(policy);
     return STATUS_OK;
@@ -118,19 +108,6 @@ int policy_read_time(const Policy *policy, const char *flag, const char *text, i
 
 void policy_check_interval(const Policy *policy, int64_t interval, Notes *notes) {
     if (interval && interval != policy->interval)
-        add_note(notes, "these bars are %lld s apart, but the policy was trained on bars of %lld s",
-                 (long long)interval, (long long)policy->interval);
-}
-
-int policy_assign(Policy *policy, const char *const *assignments, int count, Error *error) {
-    Notes notes = {0};
-    TRY(policy_change(policy, assignments, count, &notes, error));
-    for (int i = 0; i < notes.count; i++) fprintf(stderr, "note: %s\n", notes.text[i]);
-    return STATUS_OK;
-}
-
-void policy_warn_of_interval(const Policy *policy, int64_t interval) {
-    Notes notes = {0};
-    policy_check_interval(policy, interval, &notes);
-    if (notes.count) fprintf(stderr, "warning: %s\n", notes.text[0]);
+        notes_add(notes, "these bars are %lld s apart, but the policy was trained on bars of %lld s",
+                  (long long)interval, (long long)policy->interval);
 }

@@ -3,11 +3,18 @@
 
 #include <stdlib.h>
 
-void policy_values(const Policy *policy, const Market *market, int64_t bar, const Account *account, float *values) {
-    float own[ACCOUNT_FEATURES], observation[MOST_INPUTS];
-    account_features(&policy->rules, &policy->isv, account, &market->quotes[bar], own);
+void policy_observe(const Policy *policy, const Rules *rules, const Market *market, int64_t bar, const Account *account,
+                    float *observation) {
+    float own[ACCOUNT_FEATURES];
+    account_features(rules, &policy->isv, account, &market->quotes[bar], own);
     for (int column = 0; column < observation_columns(market); column++)
         observation[column] = observation_at(market, &policy->scaling, bar, own, column);
+}
+
+void policy_values(const Policy *policy, const Rules *rules, const Market *market, int64_t bar, const Account *account,
+                   float *values) {
+    float observation[MOST_INPUTS];
+    policy_observe(policy, rules, market, bar, account, observation);
     for (int i = 0; i < policy->voter_count; i++)
         actor_values(policy->voters[i].actor, observation, values + (size_t)i * ACTIONS);
 }
@@ -20,38 +27,42 @@ void policy_mean_values(const Policy *policy, const float *values, float mean[AC
     }
 }
 
-static int side_after(int action, int side) { return action == ACTION_HOLD ? side : action - ACTION_FLAT; }
-
-static int voter_side(const Policy *policy, const float *values, int voter, int side) {
-    return side_after(greedy_action(values + (size_t)voter * ACTIONS, policy->rules.allow_short), side);
+static int voter_side(const Rules *rules, const float *values, int voter, int side) {
+    return side_after(greedy_action(values + (size_t)voter * ACTIONS, rules->allow_short), side);
 }
 
 // The side nearest to the mean of the voters' sides.
-static int action_of_mean_position(const Policy *policy, const float *values, int side) {
+static int action_of_mean_position(const Policy *policy, const Rules *rules, const float *values, int side) {
     int sum = 0;
-    for (int i = 0; i < policy->voter_count; i++) sum += voter_side(policy, values, i, side);
+    for (int i = 0; i < policy->voter_count; i++) sum += voter_side(rules, values, i, side);
     return ACTION_FLAT + (2 * abs(sum) > policy->voter_count ? sign_of(sum) : 0);
 }
 
-int policy_action(const Policy *policy, const float *values, int side) {
+int policy_action(const Policy *policy, const Rules *rules, const float *values, int side) {
     if (policy->voter_count > 1 && getenv("TRAINER_MEAN_POSITIONS")) // NOLINT(concurrency-mt-unsafe)
-        return action_of_mean_position(policy, values, side);
+        return action_of_mean_position(policy, rules, values, side);
     float mean[ACTIONS];
     policy_mean_values(policy, values, mean);
-    return greedy_action(mean, policy->rules.allow_short);
+    return greedy_action(mean, rules->allow_short);
 }
 
-int policy_choose(const Policy *policy, const Market *market, int64_t bar, const Account *account) {
-    float values[MOST_VOTERS * ACTIONS];
-    policy_values(policy, market, bar, account, values);
-    return policy_action(policy, values, sign_of(account->units));
-}
-
-double policy_agreement(const Policy *policy, const float *values, int side, int action) {
+double policy_agreement(const Policy *policy, const Rules *rules, const float *values, int side, int action) {
     int agreeing = 0;
     for (int i = 0; i < policy->voter_count; i++)
-        agreeing += voter_side(policy, values, i, side) == side_after(action, side);
+        agreeing += voter_side(rules, values, i, side) == side_after(action, side);
     return (double)agreeing / policy->voter_count;
+}
+
+const char *flat_reason_name(int reason) {
+    static const char *const NAMES[FLAT_REASONS] = {
+        [FORCED_NOT] = "signal",
+        [FORCED_LOT] = "lot",
+        [FORCED_SESSION] = "session",
+        [FORCED_RUIN] = "ruin",
+        [FORCED_DRAWDOWN] = "max_drawdown",
+        [FLAT_BY_MIN_T] = "min_t",
+    };
+    return NAMES[reason];
 }
 
 const char *action_name(int action) {

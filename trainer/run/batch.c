@@ -68,7 +68,7 @@ enum { END_CHECKPOINT, END_BACKTEST };
 static int trade_test_range(Run *run, const ArrayList *state, Error *error) {
     Policy policy;
     TRY(policy_import(&policy, state, error));
-    int status = backtest_run(&policy, &run->dataset->market, run->fold.test, run->folder, &run->backtest, error);
+    int status = backtest_run(&policy, run->dataset, run->fold.test, NULL, 1, run->folder, &run->backtest, error);
     policy_free(&policy);
     return status;
 }

@@ -1,6 +1,6 @@
 // One run on the host: its folder, what an earlier process left there, and its results.
 #pragma once
-#include "trainer/policy/backtest.h"
+#include "trainer/backtest/backtest.h"
 #include "trainer/run/folder.h"
 #include "trainer/run/history.h"
 

@@ -79,12 +79,12 @@ void summary_json_data(Json *json, const Settings *settings, const Dataset *data
     json_changed_settings(json, settings);
 }
 
-static void json_leaks(Json *json, const Run *run) {
+void summary_json_leaks(Json *json, const Settings *settings, const Leak *leaks, int count) {
     json_begin_array(json, "leaks");
-    for (const Leak *leak = run->fold.leaks; leak < run->fold.leaks + run->fold.leak_count; leak++) {
+    for (const Leak *leak = leaks; leak < leaks + count; leak++) {
         char name[128];
         json_begin_object(json, NULL);
-        json_string(json, "column", names_at(run->settings.data.features, leak->column, name, sizeof name));
+        json_string(json, "column", names_at(settings->data.features, leak->column, name, sizeof name));
         json_integer(json, "first_bar", leak->first_bar);
         json_integer(json, "last_bar", leak->last_bar);
         json_number(json, "hit_rate", leak->hit_rate);
@@ -125,7 +125,7 @@ int run_write_summary(const Run *run, const Placement *placement, Error *error) 
     json_string(&json, "precision", precision_name(placement));
     json_hash(&json, "data_hash", run->dataset->hash);
     summary_json_data(&json, &run->settings, run->dataset);
-    json_leaks(&json, run);
+    summary_json_leaks(&json, &run->settings, run->fold.leaks, run->fold.leak_count);
     json_ranges(&json, run);
     json_integer(&json, "best_epoch", standing.best_epoch);
     json_number(&json, "validation_return", standing.best_return);

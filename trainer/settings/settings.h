@@ -120,7 +120,7 @@ typedef Boundary SettingBOUNDARY;
 #define REWARD_SETTINGS(X)                                                                                             \
     X(reward, min_hold_bars, NUMBER, RUN, "5", FROM(0, 1e6), "a trade closed sooner is penalised")                     \
     X(reward, min_hold_weight, NUMBER, RUN, "0.05", FROM(0, 1e3), "weight of that penalty")                            \
-    X(reward, hold_weight, NUMBER, RUN, "0.05", FROM(0, 1e3), "weight of the reward for the hold action")              \
+    X(reward, hold_weight, NUMBER, RUN, "0", FROM(0, 1e3), "weight of the reward for the hold action")                 \
     X(reward, hold_rate_target, NUMBER, RUN, "0.2", SHARE_FROM(0, 1),                                                  \
       "share of holds above which the penalty softens")                                                                \
     X(reward, holding_charge, OPTIONAL, RUN, "auto", FROM_OR(0, 10, "auto"),                                           \
@@ -129,7 +129,7 @@ typedef Boundary SettingBOUNDARY;
       "the training range's drift is rewarded as far as its t passes this")
 
 #define NETWORK_SETTINGS(X)                                                                                            \
-    X(network, width, INTEGER, ENGINE, "256", WIDTH, "width of the encoder and the GRN")                               \
+    X(network, width, INTEGER, ENGINE, "64", WIDTH, "width of the encoder and the GRN")                                \
     X(network, aux_h1, INTEGER, ENGINE, "auto", WIDTH_OR_AUTO, "first layer of the aux trunk; auto is the width")      \
     X(network, aux_h2, INTEGER, ENGINE, "auto", WIDTH_OR_AUTO,                                                         \
       "second layer of the aux trunk; auto is half the width, or 64")                                                  \
@@ -141,15 +141,15 @@ typedef Boundary SettingBOUNDARY;
     X(train, steps_per_epoch, INTEGER, ENGINE, "256", FROM(1, 1e9), "steps between two validations")                   \
     X(train, replay_steps, INTEGER, ENGINE, "256", FROM(2, 1e8), "steps of every env that the replay ring holds")      \
     X(train, episode_bars, INTEGER, RUN, "1024", FROM(1, 1e9), "bars after which an env starts afresh")                \
-    X(train, gamma, NUMBER, RUN, "0.95", SHARE_UNDER(0, 1), "discount a bar")                                          \
-    X(train, learning_rate, NUMBER, RUN, "0.001", ABOVE(0, 1e30), "AdamW's step size, before it settles")              \
-    X(train, settle_steps, INTEGER, RUN, "4096", FROM_OR(1, 9e15, "none"), "the step from which the rates fall")       \
+    X(train, gamma, NUMBER, RUN, "0.975", SHARE_UNDER(0, 1), "discount a bar")                                         \
+    X(train, learning_rate, NUMBER, RUN, "0.0012", ABOVE(0, 1e30), "AdamW's step size, before it settles")             \
+    X(train, settle_steps, INTEGER, RUN, "4608", FROM_OR(1, 9e15, "none"), "the step from which the rates fall")       \
     X(train, least_rate, NUMBER, RUN, "0.05", SHARE_FROM(0, 1), "share of the learning rate that remains")             \
-    X(train, input_threshold, NUMBER, RUN, "2", FROM(0, 100), "the t that an input must reach to earn weights")        \
-    X(train, weight_decay, NUMBER, RUN, "0.3", FROM(0, 1e6), "AdamW's decoupled decay")                                \
+    X(train, input_threshold, NUMBER, RUN, "2.6", FROM(0, 100), "the t that an input must reach to earn weights")      \
+    X(train, weight_decay, NUMBER, RUN, "0.1", FROM(0, 1e6), "AdamW's decoupled decay")                                \
     X(train, grad_clip, NUMBER, RUN, "10", ABOVE(0, 1e30), "greatest norm of each network's gradient")                 \
-    X(train, tau, NUMBER, RUN, "0.005", SHARE_ABOVE(0, 1), "share by which the target network follows each step")      \
-    X(train, epsilon_end, NUMBER, RUN, "0.05", SHARE_FROM(0, 1), "the exploration rate that remains")                  \
+    X(train, tau, NUMBER, RUN, "0.02", SHARE_ABOVE(0, 1), "share by which the target network follows each step")       \
+    X(train, epsilon_end, NUMBER, RUN, "0.15", SHARE_FROM(0, 1), "the exploration rate that remains")                  \
     X(train, epsilon_steps, INTEGER, RUN, "1024", FROM(1, 9e15), "steps over which exploration falls from 1 to that")  \
     X(train, keep_epoch, CHOICE, RUN, "latest", ONE_OF("latest, highest"),                                             \
       "the latest not clearly worse on validation than the best, or that best")                                        \

@@ -78,7 +78,9 @@ static int take_bar(Act *act, const Bar *bar, const double *columns, Error *erro
     if (paper->bars && bar->time <= paper->latest.time) return take_old_bar(act, bar, error);
     bool was_trading = paper->trading;
     TRY(paper_take(paper, bar, columns, error));
-    if (paper->trading && !was_trading) policy_warn_of_interval(paper->policy, paper->least_gap);
+    Notes warnings = {0};
+    if (paper->trading && !was_trading) policy_check_interval(paper->policy, paper->least_gap, &warnings);
+    tell_notes(console_listener(), TOLD_WARNING, &warnings);
     act->unsaved = true;
     paper->owed = bar->time >= paper->from;
     return paper->owed ? answer(act, error) : STATUS_OK;

@@ -39,6 +39,7 @@ typedef struct {
 int command_train(const Arguments *arguments, Error *error);
 int command_sweep(const Arguments *arguments, Error *error);
 int command_eval(const Arguments *arguments, Error *error);
+int command_explain(const Arguments *arguments, Error *error);
 int command_act(const Arguments *arguments, Error *error);
 int command_bars(const Arguments *arguments, Error *error);
 int command_isv(const Arguments *arguments, Error *error);

@@ -18,8 +18,7 @@ static int train(LoneRun *lone, Text *text, Error *error) {
     system_catch_signals();
     TRY(lone_train(lone, error));
     run_describe(&lone->run, &lone->device.placement, text);
-    TRY(console_result(text, STATUS_OK, error));
-    backtest_print(&lone->run.backtest, stdout);
+    backtest_describe(&lone->run.backtest, text);
     return view_flags_of_run(lone->run.folder, text, error);
 }
 

@@ -1,6 +1,6 @@
 // The figures of an equity curve, gathered in one pass. An undefined figure is NaN.
 #pragma once
-#include "base/portable.h"
+#include "trainer/policy/policy.h"
 
 // A count, a mean, and the sums of the deviations' second to fourth powers. Starts as {0}.
 typedef struct {
@@ -44,6 +44,30 @@ typedef struct {
 } CurveFigures;
 
 CurveFigures curve_figures(const Curve *curve, double years);
+
+// docs/market.md defines each.
+#define TRADING_FIGURES(X)                                                                                             \
+    X(win_rate)                                                                                                        \
+    X(costs)                                                                                                           \
+    X(funding)                                                                                                         \
+    X(traded)                                                                                                          \
+    X(break_even_bps)                                                                                                  \
+    X(closing_cost)                                                                                                    \
+    X(closing_traded)                                                                                                  \
+    X(mean_exposure)                                                                                                   \
+    X(mean_gross_exposure)                                                                                             \
+    X(time_long)                                                                                                       \
+    X(time_short)                                                                                                      \
+    X(time_flat)
+
+typedef struct {
+    CurveFigures curve;
+#define X(name) double name;
+    TRADING_FIGURES(X)
+#undef X
+    int64_t trades, rolls_held, nights_held;
+    int64_t forced[FLAT_REASONS]; // bars
+} Performance;
 
 // NaN unless the denominator is above zero.
 double ratio_of(double numerator, double denominator);

@@ -1,4 +1,4 @@
-#include "trainer/policy/statistics.h"
+#include "trainer/backtest/statistics.h"
 
 #include "kernels/maths/maths.h"
 

@@ -1,0 +1,211 @@
+#include "trainer/policy/explain.h"
+
+#include "base/system/system.h"
+#include "env/market/names.h"
+#include "kernels/maths/reduce.h"
+
+#include <stdlib.h>
+
+enum { ROWS = 240, CURVE_ROWS = 48, EXPLAIN_VERSION = 1 };
+_Static_assert(CURVE_ROWS *LEAN_POINTS == ROWS, "an input's curve is one batch");
+
+typedef struct {
+    const Policy *policy;
+    int columns;
+    float *observations; // [ROWS][columns], spread evenly over the validation bars
+    float *changed;      // the same for each input
+    double leans[ROWS];
+    Explanation *explanation;
+} Probe;
+
+static void find_leans(const Policy *policy, const float *observations, double leans[ROWS]) {
+    float values[ROWS][ACTIONS];
+    int other = policy->rules.allow_short ? ACTION_SHORT : ACTION_FLAT;
+    memset(leans, 0, ROWS * sizeof *leans);
+    for (const Voter *voter = policy->voters; voter < policy->voters + policy->voter_count; voter++) {
+        actor_values_batch(voter->actor, ROWS, observations, *values);
+        for (int row = 0; row < ROWS; row++)
+            leans[row] +=
+                ((double)values[row][ACTION_LONG] - values[row][other]) / (ACTION_LONG - other) / policy->voter_count;
+    }
+}
+
+static void draw_curve(const Probe *probe, int input, float *changed, InputRole *role) {
+    ptrdiff_t columns = probe->columns;
+    double sorted[ROWS], leans[ROWS];
+    for (ptrdiff_t row = 0; row < ROWS; row++) sorted[row] = probe->observations[row * columns + input];
+    qsort(sorted, ROWS, sizeof *sorted, ascending_doubles);
+    for (ptrdiff_t row = 0; row < ROWS; row++) {
+        memcpy(changed + row * columns, probe->observations + row % CURVE_ROWS * LEAN_POINTS * columns,
+               (size_t)columns * sizeof *changed);
+        role->points[row / CURVE_ROWS].value = sorted[row / CURVE_ROWS * CURVE_ROWS + CURVE_ROWS / 2];
+        changed[row * columns + input] = (float)role->points[row / CURVE_ROWS].value;
+    }
+    find_leans(probe->policy, changed, leans);
+    for (int point = 0; point < LEAN_POINTS; point++) {
+        Moments moments = {0, 0, 0, 0};
+        for (int row = 0; row < CURVE_ROWS; row++) moments = moments_add(moments, leans[point * CURVE_ROWS + row]);
+        role->points[point].lean = moments.mean;
+        role->points[point].spread = moments_deviation(moments);
+    }
+}
+
+static void probe_input(void *context, int input) {
+    enum { APART = 97 }; // rows: far enough that slow inputs differ too
+    const Probe *probe = context;
+    ptrdiff_t columns = probe->columns;
+    InputRole *role = &probe->explanation->inputs[input];
+    float *changed =
+        memcpy(probe->changed + input * columns * ROWS, probe->observations, (size_t)columns * ROWS * sizeof *changed);
+    double leans[ROWS], squares = 0;
+    for (ptrdiff_t row = 0; row < ROWS; row++)
+        changed[row * columns + input] = probe->observations[(row + APART) % ROWS * columns + input];
+    find_leans(probe->policy, changed, leans);
+    for (int row = 0; row < ROWS; row++) squares += (leans[row] - probe->leans[row]) * (leans[row] - probe->leans[row]);
+    role->sway = sqrt(squares / ROWS);
+    draw_curve(probe, input, changed, role);
+}
+
+static int sample_bars(Probe *probe, const Dataset *dataset, Error *error) {
+    const Policy *policy = probe->policy;
+    Range steps = {dataset_step_at(dataset, policy->validation.first),
+                   dataset_step_at(dataset, policy->validation.last + 1)};
+    Rules *rules = NULL;
+    int64_t total = 0, seen = 0, row = 0;
+    TRY(dataset_rules(dataset, &policy->settings, &rules, NULL, error));
+    for (int pass = 0; pass < 2; pass++)
+        for (int i = 0; i < dataset->count; i++) {
+            Range bars = dataset_bars(dataset, i, steps);
+            bars.begin = most(bars.begin, dataset->warmups[i]);
+            *(pass ? &seen : &total) += range_length(bars);
+            Rules own = agent_rules(&policy->settings, rules[i]);
+            Account flat = account_open(&own);
+            for (; pass && row < ROWS && row * total / ROWS < seen; row++)
+                policy_observe(policy, &own, &dataset->market, bars.end - seen + row * total / ROWS, &flat,
+                               probe->observations + row * probe->columns);
+        }
+    free(rules);
+    return total ? STATUS_OK : REFUSE(error, "these bars do not hold the policy's validation range");
+}
+
+// The user's columns go back to their own units.
+static void name_inputs(const Policy *policy, const Market *market, Explanation *explanation) {
+    double squares = 0;
+    for (int input = 0; input < explanation->count; input++)
+        squares += explanation->inputs[input].sway * explanation->inputs[input].sway;
+    for (int input = 0; input < explanation->count; input++) {
+        InputRole *role = &explanation->inputs[input];
+        int column = input - market->builtin;
+        role->importance = squares > 0 ? role->sway * role->sway / squares : 0;
+        if (column < 0)
+            snprintf(role->name, sizeof role->name, "%s", builtin_feature_name(input));
+        else
+            names_at(policy->settings.data.features, column, role->name, sizeof role->name);
+        for (LeanPoint *point = role->points; column >= 0 && point < role->points + LEAN_POINTS; point++)
+            point->value = policy->scaling.mean[column] + policy->scaling.deviation[column] * point->value;
+    }
+}
+
+static int by_importance(const void *first, const void *second) {
+    const InputRole *a = first, *b = second;
+    return a->importance != b->importance ? sign_of(b->importance - a->importance) : strcmp(a->name, b->name);
+}
+
+void explanation_sort(Explanation *explanation) {
+    qsort(explanation->inputs, (size_t)explanation->count, sizeof *explanation->inputs, by_importance);
+}
+
+int explain_policy(const Policy *policy, const Dataset *dataset, int threads, Explanation *explanation, Error *error) {
+    const Market *market = &dataset->market;
+    memset(explanation, 0, sizeof *explanation);
+    explanation->count = market->builtin + market->user;
+    Probe probe = {.policy = policy, .columns = observation_columns(market), .explanation = explanation};
+    size_t batch = (size_t)probe.columns * ROWS;
+    probe.observations = calloc(batch * (size_t)(1 + explanation->count), sizeof *probe.observations);
+    if (!probe.observations) return FAIL(error, "out of memory for the explanation");
+    probe.changed = probe.observations + batch;
+    int status = sample_bars(&probe, dataset, error);
+    if (!status) {
+        find_leans(policy, probe.observations, probe.leans);
+        system_parallel(explanation->count, threads, probe_input, &probe);
+        name_inputs(policy, market, explanation);
+        explanation_sort(explanation);
+    }
+    free(probe.observations);
+    return status;
+}
+
+static void json_counts(Json *json, const char *key, int runs, int seeds, int folds) {
+    json_begin_object(json, key);
+    json_integer(json, "runs", runs);
+    json_integer(json, "seeds", seeds);
+    json_integer(json, "folds", folds);
+    json_end(json);
+}
+
+void explanation_json(const Explanation *explanation, Text *text) {
+    Json json = {.text = text, .one_line = true};
+    json_begin_object(&json, NULL);
+    json_string(&json, "format", "isv-trainer-explain");
+    json_integer(&json, "format_version", EXPLAIN_VERSION);
+    if (explanation->runs) json_counts(&json, "of", explanation->runs, explanation->seeds, explanation->folds);
+    json_begin_array(&json, "inputs");
+    for (const InputRole *role = explanation->inputs; role < explanation->inputs + explanation->count; role++) {
+        json_begin_object(&json, NULL);
+        json_string(&json, "name", role->name);
+        json_number(&json, "importance", role->importance);
+        json_number(&json, "sway", role->sway);
+        if (explanation->runs) json_counts(&json, "agree", role->runs, role->seeds, role->folds);
+        json_begin_array(&json, "lean");
+        for (const LeanPoint *point = role->points; point < role->points + LEAN_POINTS; point++) {
+            json_begin_array(&json, NULL);
+            json_number(&json, NULL, point->value);
+            json_number(&json, NULL, point->lean);
+            json_number(&json, NULL, point->spread);
+            json_end(&json);
+        }
+        json_end(&json);
+        json_end(&json);
+    }
+    json_end(&json);
+    json_end(&json);
+}
+
+int explanation_load(const char *folder, Explanation *explanation, Error *error) {
+    JsonValue *file = NULL;
+    TRY(json_load(folder, EXPLAIN_FILE, &file, error));
+    const JsonValue *inputs = json_member(file, "inputs");
+    int64_t version = json_as_integer(json_member(file, "format_version"));
+    memset(explanation, 0, sizeof *explanation);
+    explanation->count = (int)least(json_count(inputs), MOST_INPUTS);
+    for (int i = 0; i < explanation->count; i++) {
+        const JsonValue *input = json_element(inputs, i);
+        InputRole *role = &explanation->inputs[i];
+        snprintf(role->name, sizeof role->name, "%s", json_as_text(json_member(input, "name")));
+        role->importance = json_as_number(json_member(input, "importance"));
+        role->sway = json_as_number(json_member(input, "sway"));
+        for (int point = 0; point < LEAN_POINTS; point++) {
+            const JsonValue *parts = json_element(json_member(input, "lean"), point);
+            role->points[point] =
+                (LeanPoint){json_as_number(json_element(parts, 0)), json_as_number(json_element(parts, 1)),
+                            json_as_number(json_element(parts, 2))};
+        }
+    }
+    json_release(file);
+    if (version == EXPLAIN_VERSION) return STATUS_OK;
+    return REFUSE(error, "%s: " EXPLAIN_FILE " is foreign or newer: this program reads format_version %d", folder,
+                  EXPLAIN_VERSION);
+}
+
+int explain_write(const Policy *policy, const Dataset *dataset, int threads, const char *folder, Error *error) {
+    char path[PATH_BYTES];
+    Explanation explanation;
+    Text text = {0};
+    TRY(system_join(path, folder, EXPLAIN_FILE, error));
+    TRY(explain_policy(policy, dataset, threads, &explanation, error));
+    explanation_json(&explanation, &text);
+    int status = text_check(&text, error);
+    if (!status) status = system_replace_file(path, text.data, text.length, error);
+    text_free(&text);
+    return status;
+}
