@@ -177,6 +177,7 @@ static void doubt_filled(Survey *survey) {
 static void doubt_copied_closes(Survey *survey) {
     int64_t ranged = 0, copied = 0;
     for (const Bar *bar = survey->bars; bar < survey->bars + survey->count; bar++) {
+        if (20 * (ranged - copied) > survey->count) return;
         ranged += bar->high > bar->low;
         copied += bar->high > bar->low && bar->close == bar->open;
     }

@@ -91,7 +91,10 @@ static bool ends_unfinished(const Rows *rows, Range range) {
 static void mark_contract_rolls(Rows *rows, Range range) {
     ContractTally whole = {0}, tally = {0};
     bool any = false;
-    for (int64_t i = range.begin; i < range.end; i++) any |= contract_changes(&whole, &rows->bars[i], rows->origins[i]);
+    for (int64_t i = range.begin + 1; i < range.end && !any; i++)
+        any = rows->origins[i].contract != rows->origins[i - 1].contract &&
+              rows->bars[i].symbol == rows->bars[i - 1].symbol;
+    for (int64_t i = range.begin; i < range.end && any; i++) contract_changes(&whole, &rows->bars[i], rows->origins[i]);
     for (int64_t i = range.begin; i < range.end && any; i++) {
         if (!contract_changes(&tally, &rows->bars[i], rows->origins[i])) continue;
         if (contracts_roll(&rows->reading, &whole, row_file(rows, i)->numbered, rows->origins[i]))
@@ -158,6 +161,7 @@ static void apply_splits(Rows *rows, Range range) {
 static int put_in_order(Rows *rows, Range range, Error *error) {
     for (Range part = {0, range.begin}; part.end < range.end;) {
         part.begin = part.end;
+        if (rows->file_count == 1) part.end = range.end;
         while (part.end < range.end && rows->origins[part.end].file == rows->origins[part.begin].file) part.end++;
         rows_put_oldest_first(rows, part);
         TRY(rows_settle_evenings(rows, part, error));

@@ -30,7 +30,7 @@ void rows_permute(Rows *rows, Range range, uint32_t *order) {
 
 void rows_put_oldest_first(Rows *rows, Range range) {
     int64_t trend = 0;
-    for (int64_t i = range.begin + 1; i < range.end; i++)
+    for (int64_t i = range.begin + 1; i < range.end && trend < range.end - i; i++)
         trend += (rows->bars[i].time > rows->bars[i - 1].time) - (rows->bars[i].time < rows->bars[i - 1].time);
     if (trend >= 0) return;
     mends_add(&rows->reading.mends, MEND_REVERSED, row_place(rows, range.begin), range_length(range));

@@ -31,6 +31,7 @@ int rows_check_columns(Rows *rows, Range range, Error *error) {
 static int check_candles(const Rows *rows, Range range, Error *error) {
     int64_t bodies = 0, middles = 0, first = 0;
     for (int64_t i = range.end - 1; i > range.begin; i--) {
+        if (3 * (bodies - middles) > range_length(range)) return STATUS_OK;
         const Bar *before = &rows->bars[i - 1];
         double body = fabs(before->close - before->open);
         bodies += body > 0;

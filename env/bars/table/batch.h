@@ -3,10 +3,10 @@
 #pragma once
 #include "env/bars/table/row.h"
 
-typedef struct RowBatch RowBatch;
+typedef struct RowBatches RowBatches;
 
 // NULL where there is no memory for one. The source and the layout must outlast it.
-RowBatch *batch_open(TextStream *source, const ColumnLayout *layout, int threads);
+RowBatches *batches_open(TextStream *source, const ColumnLayout *layout, int threads);
 // As source_next and row_parse. The row lasts until the next call.
-int batch_next(RowBatch *batch, ParsedRow **row, double *columns, Error *error);
-void batch_close(RowBatch *batch);
+int batches_next(RowBatches *batches, ParsedRow **row, double *columns, Error *error);
+void batches_close(RowBatches *batches);

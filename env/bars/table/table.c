@@ -15,7 +15,7 @@ int table_open(BarReading *reading, TableInput input, BarTable **table, Error *e
 
 void table_close(BarTable *table) {
     if (!table) return;
-    batch_close(table->batch);
+    batches_close(table->batches);
     source_close(table->source);
     sample_free(&table->sample);
     free(table);
@@ -58,7 +58,7 @@ static void start_batches(BarTable *table) {
     int threads = wanted ? (int)least(wanted, system_threads()) : system_threads();
     table->batches_tried = true;
     if (table->input.feed || threads < 2) return;
-    table->batch = batch_open(table->source, &table->layout, threads);
+    table->batches = batches_open(table->source, &table->layout, threads);
     bytes_read_ahead(table->input.bytes);
 }
 
@@ -72,8 +72,8 @@ static int next_row(BarTable *table, ParsedRow **row, double *columns, Error *er
     bool replaying = table->replayed < table->sample.count;
     if (!replaying && !table->batches_tried) start_batches(table);
     *row = &table->row;
-    if (table->batch)
-        status = batch_next(table->batch, row, columns, error);
+    if (table->batches)
+        status = batches_next(table->batches, row, columns, error);
     else if (replaying)
         table->row.line = table->sample.lines[table->replayed++];
     else
@@ -81,7 +81,7 @@ static int next_row(BarTable *table, ParsedRow **row, double *columns, Error *er
     table->place.line = (*row)->line.number;
     table->broken = status && !(*row)->line.skipped;
     if (status) return error_at(table->place, status, error);
-    if (!table->batch && !span_empty((*row)->line.text)) row_parse(&table->layout, &table->cells, *row, columns);
+    if (!table->batches && !span_empty((*row)->line.text)) row_parse(&table->layout, &table->cells, *row, columns);
     return STATUS_OK;
 }
 

@@ -24,7 +24,7 @@ typedef struct {
     ColumnLayout layout;
     int replayed; // lines of the sample
     bool batches_tried;
-    RowBatch *batch;
+    RowBatches *batches;
 
     bool zoned;      // the header or the times name their own zone
     Shown zone_name; // as the times do
