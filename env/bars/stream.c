@@ -22,7 +22,8 @@ struct BarStream {
     BarTable *table;
     StreamOptions feed;
     DateEvidence dates;
-    bool broken, had_bars, had_day, had_dawn;
+    int64_t bars; // given out
+    bool broken, had_day, had_dawn;
     uint64_t recent[RECENT_SLOTS];
     LastRow last[MOST_SYMBOLS + 1]; // by the symbol's number in a basket, and otherwise the first
     BarReading reading;
@@ -57,7 +58,7 @@ static int settle_date(BarStream *stream, Bar *bar, Origin origin, Error *error)
     TRY(dates_observe(&dates, &stream->reading.options, bar->time, origin.orders, stream->table->place, error));
     unsigned orders = dates_orders(&dates);
     if ((orders & (orders - 1)) && dates.doubt.file) {
-        stream->broken = !stream->had_bars || stream->dates.count;
+        stream->broken = !stream->bars || stream->dates.count;
         return dates_refuse(&dates, "no line so far", error);
     }
     stream->dates = dates;
@@ -130,7 +131,7 @@ static int take_row(BarStream *stream, Origin origin, const double *columns, Arr
     TRY(settle_time(stream, last, origin, columns, &now, error));
     if (is_repeat(stream, &now.bar, columns)) return STATUS_OK;
     if (last->met && now.bar.time == last->bar.time && now.bar.symbol != last->bar.symbol) {
-        stream->broken = true;
+        stream->broken = stream->bars < 2; // later on, a symbol is more likely garbled
         return refuse_several_symbols(&stream->reading, table->place, error);
     }
     follow(stream, last, origin, &now);
@@ -143,7 +144,8 @@ static int take_row(BarStream *stream, Origin origin, const double *columns, Arr
         arrival->bar.time = time_from_end(now.bar.time, now.least_gap, before);
     }
     reading_instrument_name(&stream->reading, origin.symbol, arrival->symbol);
-    *taken = stream->had_bars = true;
+    stream->bars++;
+    *taken = true;
     return STATUS_OK;
 }
 
@@ -169,6 +171,10 @@ int bar_stream_next(BarStream *stream, Arrival *arrival, double *columns, Error 
 
 void bar_stream_when_idle(BarStream *stream, int (*idle)(void *context, Error *error), void *context) {
     bytes_when_idle(stream->bytes, idle, context);
+}
+
+void bar_stream_when_line(BarStream *stream, LineTaker *take, void *context) {
+    source_when_line(stream->table->source, take, context);
 }
 
 void bar_stream_notes(const BarStream *stream, Notes *notes) { mends_write(&stream->reading.mends, notes); }

@@ -36,6 +36,11 @@ int bar_stream_open(const char *path, const ReadOptions *options, StreamOptions 
 int bar_stream_next(BarStream *stream, Arrival *arrival, double *columns, Error *error);
 // Has bar_stream_next call `idle` whenever the input has run dry, before it waits for more.
 void bar_stream_when_idle(BarStream *stream, int (*idle)(void *context, Error *error), void *context);
+// Has it offer each line that is not empty to `take`, before the header too, once all earlier bars have been given. The
+// line is UTF-8, without its end or a closing zero. One that is `*taken` is not parsed, and a failure ends the stream.
+void bar_stream_when_line(BarStream *stream,
+                          int (*take)(void *context, const char *line, size_t length, bool *taken, Error *error),
+                          void *context);
 // What has been mended so far.
 void bar_stream_notes(const BarStream *stream, Notes *notes);
 void bar_stream_close(BarStream *stream);

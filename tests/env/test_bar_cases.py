@@ -118,6 +118,7 @@ ALIKE = [
     ("zero_open_high_low", {}, lambda text: text.replace("0.0,0.0,0.0,93.13", "0,93.2,91,93.13")),
     ("tic_two_symbols", {"data.symbol": "BBB"}, lambda text: text.replace("tic", "paper")),
     ("header_lacks_time", {}, lambda text: text.replace(":", "")),
+    ("header_lacks_time", {}, lambda text: text.replace("\n", ",\n")),
     ("zone_in_header", {}, lambda text: text.replace("(EET)", "(Europe/Kyiv)")),
     ("zone_in_header", {}, lambda text: text.replace("(EET)", "GMT+2")),
     ("old_zone_name", {}, lambda text: text.replace(" US/Eastern", "").replace("date", "Date ET")),

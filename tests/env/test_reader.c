@@ -97,7 +97,7 @@ static void a_stream_answers_each_line_at_once(void **state) {
     assert_int_equal(notes.count, 2); // the duplicate and the roll
     assert_int_equal(send_text(&feed, "2024-11-03 00:30,2,3,2,3,M4,\n"), ARRIVED_BAR);
     assert_true(bar->time == 1730608200 && isnan(feed.column));
-    assert_int_equal(send_text(&feed, "2024-11-03 00:30,2,3,2,3,U4,\n"), BROKEN);
+    assert_int_equal(send_text(&feed, "2024-11-03 00:30,2,3,2,3,U4,\n"), ARRIVED_FAULT);
     assert_non_null(strstr(error.text, "several symbols"));
     close_feed(&feed);
 }
@@ -137,6 +137,31 @@ static void a_stream_refuses_what_only_later_lines_could_settle(void **state) {
     open_feed(&feed, &(ReadOptions){0}, (StreamOptions){0});
     assert_int_equal(send_text(&feed, "01/02/2024,1,2,1,2\n"), BROKEN);
     assert_non_null(strstr(error.text, "data.date_order"));
+    close_feed(&feed);
+
+    open_feed(&feed, &(ReadOptions){0}, (StreamOptions){0});
+    assert_int_equal(send_text(&feed, "2024-01-02,A,1,2,1,2\n2024-01-02,B,1,2,1,2\n"), ARRIVED_BAR);
+    assert_int_equal(send_text(&feed, ""), BROKEN);
+    close_feed(&feed);
+}
+
+static int take_remark(void *context, const char *line, size_t length, bool *taken, Error *unused) {
+    (void)unused;
+    *taken = *line == '!';
+    if (*taken) strncat(context, line, length);
+    return STATUS_OK;
+}
+
+static void a_caller_can_take_lines_for_itself(void **state) {
+    (void)state;
+    Feed feed;
+    char remarks[16] = "";
+    open_feed(&feed, &(ReadOptions){0}, (StreamOptions){0});
+    bar_stream_when_line(feed.stream, take_remark, remarks);
+    assert_int_equal(send_text(&feed, "!a\ndate,o,h,l,c\n!\"\n2024-01-02,1,2,1,2\n!c\n"), ARRIVED_BAR);
+    assert_string_equal(remarks, "!a!\"");
+    assert_int_equal(send_text(&feed, "2024-01-03,1,2,1,2\n"), ARRIVED_BAR);
+    assert_string_equal(remarks, "!a!\"!c");
     close_feed(&feed);
 }
 
@@ -207,6 +232,7 @@ int main(void) {
         cmocka_unit_test(a_stream_answers_each_line_at_once),
         cmocka_unit_test(a_bad_line_costs_a_stream_no_other),
         cmocka_unit_test(a_stream_refuses_what_only_later_lines_could_settle),
+        cmocka_unit_test(a_caller_can_take_lines_for_itself),
         cmocka_unit_test(a_basket_s_stream_follows_each_symbol_apart),
         cmocka_unit_test(doubts_fall_on_the_very_bars),
         cmocka_unit_test(the_order_of_dates_is_kept),

@@ -9,6 +9,8 @@ enum { CHUNK = 65536, MOST_LINES = 1000000000, MOST_JOINED_LINES = 32, SHORTEST_
 
 struct TextStream {
     ByteStream *bytes, *owned;
+    LineTaker *take;
+    void *take_context;
     bool feed, started, ended;
     Encoding encoding;
     size_t raw_size; // bytes not yet decoded
@@ -36,6 +38,11 @@ int source_open_path(const char *path, TextStream **source, Error *error) {
     int status = bytes_open_path(path, &(*source)->owned, error);
     (*source)->bytes = (*source)->owned;
     return status;
+}
+
+void source_when_line(TextStream *source, LineTaker *take, void *context) {
+    source->take = take;
+    source->take_context = context;
 }
 
 void source_close(TextStream *source) {
@@ -89,7 +96,10 @@ static int decode_raw(TextStream *source, Error *error) {
 }
 
 static int start(TextStream *source, Error *error) {
-    while (!source->ended && source->raw_size < SHORTEST_BAR) TRY(read_raw(source, error));
+    // Enough to tell the format by, but a feed is not kept waiting past a line's end.
+    while (!source->ended && source->raw_size < SHORTEST_BAR &&
+           !(source->take && memchr(source->raw, '\n', source->raw_size)))
+        TRY(read_raw(source, error));
     TRY(formats_refuse_other(source->raw, source->raw_size, error));
     TRY(choose_encoding(source, error));
     source->started = true;
@@ -200,8 +210,13 @@ static void unwrap(TextStream *source, Line *line) {
 int source_next(TextStream *source, Line *line, Error *error) {
     *line = (Line){0};
     if (!source->started) TRY(start(source, error));
-    TRY(next_physical(source, line, error));
-    if (span_empty(line->text)) return STATUS_OK;
+    for (bool taken = true; taken;) {
+        TRY(next_physical(source, line, error));
+        if (span_empty(line->text)) return STATUS_OK;
+        taken = false;
+        if (source->take)
+            TRY(source->take(source->take_context, line->text.at, (size_t)span_length(line->text), &taken, error));
+    }
     if (ends_in_quotes(line->text, false)) return join_quoted_lines(source, line, error);
     if (*line->text.at == '"') unwrap(source, line);
     return STATUS_OK;

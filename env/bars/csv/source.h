@@ -20,4 +20,7 @@ int source_open_path(const char *path, TextStream **source, Error *error);
 // The line lasts until the next call. A quoted cell's line ends become spaces. After a failure the line's number is
 // the place, or 0 where the fault is the whole file's.
 int source_next(TextStream *source, Line *line, Error *error);
+// As bar_stream_when_line.
+typedef int LineTaker(void *context, const char *line, size_t length, bool *taken, Error *error);
+void source_when_line(TextStream *source, LineTaker *take, void *context);
 void source_close(TextStream *source);

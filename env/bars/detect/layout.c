@@ -32,19 +32,19 @@ static void insert_name(Header *header, int column, const char *name) {
 // R, and pandas with index_label=False, write no name over the first column. Some vendors write none over the time
 // of day.
 static void supply_missing_name(const Sample *sample, Header *header) {
-    if (!header->count || span_empty(header->names[0]) ||
-        filled_width(sample->cells, sample->width) != header->count + 1)
-        return;
+    if (!header->count) return;
     Stamp stamp;
     int time = 0;
     while (time < header->count && name_meaning(header->names[time]).role != ROLE_TIME) time++;
-    bool fits = time == header->count ? !name_meaning(header->names[0]).rank
-                                      : !stamp_guess(sample_cell(sample, 0, time), &stamp) &&
-                                            stamp_guess(sample_cell(sample, 0, time + 1), &stamp);
-    bool clock_named = time + 1 < header->count && name_meaning(header->names[time + 1]).role == ROLE_TIME;
-    if (fits)
+    bool wider = filled_width(sample->cells, sample->width) == header->count + 1;
+    bool shifted = time == header->count ? !name_meaning(header->names[0]).rank
+                                         : !stamp_guess(sample_cell(sample, 0, time), &stamp) &&
+                                               stamp_guess(sample_cell(sample, 0, time + 1), &stamp);
+    Span next = sample_cell(sample, 0, time + 1);
+    if (wider && shifted && !span_empty(header->names[0]))
         insert_name(header, 0, "");
-    else if (time < header->count && !clock_named && column_is_clock_before_prices(sample, time + 1))
+    else if (time + 1 < header->count && name_meaning(header->names[time + 1]).role < PRICES &&
+             (wider || !cell_is_number(next)) && column_is_clock_before_prices(sample, time + 1))
         insert_name(header, time + 1, "time");
 }
 
@@ -104,7 +104,7 @@ static int refuse_side_by_side(const Sample *sample, const Header *header, Error
                        shown(sample->lines[line].text).text);
     return REFUSE(error,
                   "the prices of several symbols stand side by side, under %s: choose one with data.symbol, or name "
-                  "its columns with data.columns",
+                  "its columns with data.columns. A basket needs a row for each symbol's bar, or a file for each",
                   *rows ? rows : shown(header->text).text);
 }
 

@@ -106,11 +106,16 @@ static void doubt_units(Survey *survey) {
 
 static bool undoes(double move, double later) { return fabs(move + later) < 0.25 * fabs(move); }
 
-// The bar that takes the edge at `i` back, or 0. A lesser edge must be taken back at once.
+// The bar that takes the edge at `i` back, or 0. A market's own jumps come both ways too, so one that is taken back
+// later than at once must be large for its distance, and match to within the noise.
 static int64_t return_from(const Survey *survey, int64_t i) {
-    int64_t reach = exceeds(survey, i, survey->move[i], JUMP) ? STRETCH_BARS : BRIEF_BARS;
-    for (int64_t later = i + 1; later <= i + reach && later < survey->count; later++)
-        if (undoes(survey->move[i], survey->move[later])) return later;
+    double move = survey->move[i], typical = survey->typical[i];
+    int64_t reach = exceeds(survey, i, move, JUMP) ? (int64_t)min_of(fabs(move) / typical, STRETCH_BARS) : BRIEF_BARS;
+    for (int64_t later = i + 1; later <= i + reach && later < survey->count; later++) {
+        double left = fabs(move + survey->move[later]);
+        if (undoes(move, survey->move[later]) && (later <= i + BRIEF_BARS || left < 3 * typical * (1 + fabs(move))))
+            return later;
+    }
     return 0;
 }
 
