@@ -47,7 +47,7 @@ compile_windows_base() {
 }
 
 check_platform() {
-    local program=build-$platform/bin/trainer emulator
+    local program=build-$platform/bin/trainer gconv=GCONV_PATH=$cache/arm/gconv emulator
     preparing
     need "${build_tools[@]}" dpkg-dev
     need_python
@@ -64,7 +64,7 @@ check_platform() {
         [[ $(wine cmd /c echo ready) == ready* ]]
     else
         need gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
-        emulator="qemu-aarch64 -L /usr/aarch64-linux-gnu"
+        emulator="qemu-aarch64 -L /usr/aarch64-linux-gnu -E ${gconv@Q}"
     fi
     need_libraries "$platform"
     prepared

@@ -28,6 +28,10 @@ arm_libraries() {
     fetch_lists deb arch=arm64 bookworm
     private_apt download {libhdf5-dev,libaec-dev,libinih-dev,libjson-c-dev,zlib1g-dev}:arm64
     for package in *.deb; do dpkg-deb -x "$package" "$cache/arm"; done
+    # iconv's modules, which every Arm system has and the cross compiler's C library lacks.
+    private_apt download libc6:arm64
+    dpkg-deb -x libc6_*.deb libc
+    mv libc/usr/lib/aarch64-linux-gnu/gconv "$cache/arm"
 }
 
 # configure_for_windows SOURCE_FOLDER [CMAKE_OPTION]...

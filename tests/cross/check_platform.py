@@ -133,20 +133,20 @@ def test_act_repeats_the_ledger_with_a_state_that_crosses_over(home, tmp_path):
 
 
 def test_act_answers_each_bar_at_once_and_stops_on_ctrl_c(home):
-    first = read_csv(home / "here/test_ledger.csv")[0]["time"]
+    first = read_csv(home / "here/test_ledger.csv")[0]
     lines = (home / "бары.csv").read_bytes().splitlines(keepends=True)
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    with start(THERE, "act", home / "here/best.h5", "--from", first, **pipes) as process:
-        process.stdin.write(b"".join(lines[:2402]))
+    with start(THERE, "act", home / "here/best.h5", "--from", first["time"], **pipes) as process:
+        process.stdin.write(b"".join(lines[:2401]))
         process.stdin.flush()
         assert process.stdout.readline().startswith(b"time,")
-        assert process.stdout.readline().startswith(first.encode())
+        assert process.stdout.readline().decode().split(",")[1:3] == [first["action"], first["units"]]
         time.sleep(0.3)
         process.send_signal(signal.SIGINT)
         assert process.wait(60) == 128 + signal.SIGINT
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "cp1252"] if WINDOWS else ["utf-8"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "cp1252"])
 def test_zones_globs_gzip_and_encodings(tmp_path, encoding):
     folder = tmp_path / ODD_NAME
     folder.mkdir()
