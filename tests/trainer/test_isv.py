@@ -9,7 +9,7 @@ import subprocess
 
 import pytest
 
-from harness import ROOT, TRAINER, random_bars, read_csv, train, trainer, write_bars, write_config
+from harness import ROOT, TRAINER, random_bars, read_csv, read_summary, train, trainer, write_bars, write_config
 
 RANDOM = {"train.epsilon_end": 1}  # what the envs do then owes nothing to the network
 
@@ -113,6 +113,28 @@ def test_an_agent_that_stops_trading_leaves_slots_stale(tmp_path):
     flag = provoke(tmp_path, changes)["win_hold"]
     counts = column(tmp_path / "run", "win_hold.n")
     assert_flag(flag, "note", "stale", f"last observed in epoch {counts.index(counts[-1]) + 1};", "no trade")
+
+
+def test_an_agent_that_rightly_stays_out_raises_no_alarm(tmp_path):
+    dear_walk = {"data.synthetic": "null", "market.cost_bps": 3, "reward.holding_charge": 1, "train.epsilon_end": 0.02}
+    done = train(tmp_path / "run", dear_walk | {"run.epochs": 12, "train.learning_rate": 0.01, "train.tau": 0.1})
+    assert read_summary(tmp_path / "run")["test"]["trades"] == 0
+    assert "It found nothing worth its costs, and stayed out" in done.stdout
+    assert [flag for flag in report(tmp_path / "run")[0]["flags"] if flag["kind"] != "stale"] == []
+    assert "inputs_alive: market inputs that have earned weights" in trainer("isv", tmp_path / "run", "--check").stdout
+
+
+def test_a_falling_schedule_is_no_flag_and_slots_json_lists_it(tmp_path):
+    flags = provoke(tmp_path, {"run.epochs": 10, "train.settle_steps": 16, "isv.holding_charge": 0.01})
+    rates = column(tmp_path / "run", "learning_rate")
+    assert rates[-1] < rates[0] / 2
+    assert flags.keys().isdisjoint({"learning_rate", "target_rate", "input_penalty", "inputs_alive"})
+    assert_flag(flags["holding_charge"], "note", "pinned", "at 0.01")
+    slots = json.loads((tmp_path / "run/slots.json").read_text())["slots"]
+    assert slots == json.loads(trainer("isv", tmp_path / "run", "--json").stdout)["slots"]
+    assert [slot["name"] for slot in slots] == [n for n in read_csv(tmp_path / "run/isv.csv")[0] if "." not in n][1:]
+    [floor] = [slot for slot in slots if slot["name"] == "dd_floor"]
+    assert [floor[key] for key in ("id", "cold", "low", "high", "cadence")] == [458, 0.25, 0.1, 0.5, "epoch"]
 
 
 @pytest.mark.gpu

@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from folders import contents, stamps
+from folders import contents, epochs_traced, running, stamps, wait_until
 from harness import random_bars, read_csv, read_summary, train, trainer, write_bars, write_config
 
 SHORT = {"run.epochs": 1, "train.steps_per_epoch": 4, "data.bars": 1500}
@@ -71,6 +71,17 @@ def test_force_keeps_count_of_what_was_tried_and_removes_the_report(tmp_path):
     assert (out / "report.html").exists()
     sweep(out, {}, "--seeds", "1", "--grid", "train.gamma=0.8,0.7,0.5")
     assert earlier_trials(out) == 2
+
+
+def test_a_live_sweep_can_be_planned_but_not_forced(tmp_path):
+    out, endless = tmp_path / "sweep", {"run.epochs": 1_000_000}
+    config = write_config(tmp_path / "live.ini", SHORT | endless)
+    with running("sweep", "--config", config, "--seeds", "1", "--out", out) as process:
+        wait_until(lambda: epochs_traced(out / "seed-1") > 0, process)
+        manifest = (out / "sweep.json").read_text()
+        assert "Runs to train: 1" in sweep(out, endless, "--seeds", "1", "--dry-run").stdout
+        assert "in use by another process" in sweep(out, {}, "--seeds", "1", "--force", status=2).stderr
+        assert (out / "sweep.json").read_text() == manifest
 
 
 def test_a_leak_is_stored_shown_and_cleared_without_training_again(tmp_path):

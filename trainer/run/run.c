@@ -4,22 +4,31 @@
 #include "trainer/settings/keys.h"
 #include "trainer/stored/stored.h"
 
-// A folder without a lock's file has no process at work in it.
-static int enter_folder(const char *folder, FileLock *lock, Error *error) {
+static int check_kind(const char *folder, Error *error) {
     if (system_path_kind(folder) == PATH_FILE) return REFUSE(error, "%s is a file, and a run needs a folder", folder);
-    TRY(folder_refuse_sweep(folder, error));
+    return folder_refuse_sweep(folder, error);
+}
+
+// A folder without a lock's file has no process at work in it.
+static int lock_if_used(const char *folder, FileLock *lock, Error *error) {
     return folder_holds(folder, LOCK_FILE) ? folder_lock(folder, lock, error) : STATUS_OK;
 }
 
 int run_check_folder(const char *folder, const Settings *settings, Error *error) {
-    FileLock lock = {0};
-    TRY(enter_folder(folder, &lock, error));
-    system_unlock(&lock);
+    TRY(check_kind(folder, error));
     return owned_check(folder, FOLDER_RUN, settings, error);
 }
 
+int run_check_idle(const char *folder, Error *error) {
+    FileLock lock = {0};
+    TRY(lock_if_used(folder, &lock, error));
+    system_unlock(&lock);
+    return STATUS_OK;
+}
+
 int run_open(Run *run, Error *error) {
-    TRY(enter_folder(run->folder, &run->lock, error));
+    TRY(check_kind(run->folder, error));
+    TRY(lock_if_used(run->folder, &run->lock, error));
     if (run->old_run == OLD_RUN_RESUMED) {
         if (run->alone) TRY(run_inherit(run->folder, &run->settings, error));
         TRY(run_survey(run->folder, &run->settings, &run->past, error));

@@ -79,8 +79,10 @@ DataHashes hashes_from_json(const JsonValue *object);
 // Refuses data that is known to differ from what the work in `folder` was done on.
 int run_check_data(const char *folder, DataHashes past, DataHashes now, Error *error);
 
-// Refuses a folder that another process is using, or in which a run would replace what is not the program's own.
+// Refuses a folder in which a run would replace what is not the program's own.
 int run_check_folder(const char *folder, const Settings *settings, Error *error);
+// Refuses one that another process is using. It takes the lock for a moment.
+int run_check_idle(const char *folder, Error *error);
 // Removes a run's files, unless another process is using them.
 int run_discard(const char *folder, Error *error);
 // Gives the config.ini of a finished run those keys of `settings` that only the verdict reads.

@@ -144,9 +144,13 @@ static int write_results(const Sweep *sweep, int counts[RUN_STATUSES], Error *er
 // The manifest counts the old runs as trials before they go. They go before any new results come, so that a sweep which
 // is stopped never holds a mixture.
 static int write_files(const Sweep *sweep, bool replacing, int counts[RUN_STATUSES], Error *error) {
-    if (replacing) TRY(owned_clear(sweep->folder, FOLDER_REPORT, NULL, error));
+    if (replacing) {
+        TRY(sweep_check_idle(sweep, error));
+        TRY(owned_clear(sweep->folder, FOLDER_REPORT, NULL, error));
+        TRY(sweep_remove_ensemble(sweep->folder, error));
+    }
     TRY(write_manifest(sweep, replacing, error));
-    if (replacing) TRY(sweep_discard_runs(sweep, false, error));
+    if (replacing) TRY(sweep_discard_runs(sweep, error));
     if (replacing || !folder_holds(sweep->folder, SLOTS_FILE)) TRY(folder_write_slots(sweep->folder, error));
     return write_results(sweep, counts, error);
 }

@@ -161,6 +161,5 @@ int shard_check(Shard *shard, Error *error) {
     EACH_OWN_RUN (run, sweep) TRY(survey_job(shard, run, error));
     for (int point = sweep->point_count - 1; point >= 0; point--)
         if (sweep->points[point].market == point) TRY(check_market(shard, point, error));
-    // Both go by the bars' hashes too, which are known by now.
-    return shard->request.force ? sweep_discard_runs(sweep, true, error) : sweep_check_past(sweep, error);
+    return shard->request.force ? STATUS_OK : sweep_check_past(sweep, error); // now with the bars' hashes
 }

@@ -86,12 +86,15 @@ static bool is_replaced(const Sweep *sweep, int run, const char *path) {
            run_check_data(path, past.hashes, sweep_point(sweep, run)->hashes, &unused);
 }
 
-int sweep_discard_runs(const Sweep *sweep, bool rehearsing, Error *error) {
+static int each_replaced(const Sweep *sweep, int (*visit)(const char *folder, Error *error), Error *error) {
     for (int run = 0; run < sweep->run_count; run++) {
         char path[PATH_BYTES];
         TRY(sweep_path(sweep, run, path, error));
-        if (!is_replaced(sweep, run, path)) continue;
-        TRY(rehearsing ? run_check_folder(path, &sweep_point(sweep, run)->settings, error) : run_discard(path, error));
+        if (is_replaced(sweep, run, path)) TRY(visit(path, error));
     }
     return STATUS_OK;
 }
+
+int sweep_check_idle(const Sweep *sweep, Error *error) { return each_replaced(sweep, run_check_idle, error); }
+
+int sweep_discard_runs(const Sweep *sweep, Error *error) { return each_replaced(sweep, run_discard, error); }
