@@ -47,9 +47,23 @@ static const Option FLAGS[] = {
 
     FLAG(EXPLAIN, "--json", NULL, SWITCH, json, "print JSON, for scripts"),
 
-    FLAG(ACT, "--from", "TIME", ONCE, from, "earlier bars only warm the features"),
+    FLAG(ACT, "--from", "TIME", ONCE, from, "earlier bars only warm the features; the end of validation unless given"),
     FLAG(ACT, "--state", "FILE", ONCE, state, "saved after each bar, so that a restart changes no decision"),
+    FLAG(ACT, "--take-over", NULL, SWITCH, take_over, "go on from the state of another policy, or of other rules"),
+    FLAG(ACT, "--position", "UNITS", ONCE, position, "what the broker holds at the next decision"),
+    FLAG(ACT, "--equity", "MONEY", ONCE, equity, "the broker's equity at the next decision"),
+    FLAG(ACT, "--feed-interval", "LENGTH", ONCE, feed_interval,
+         "of the feed's bars, such as 1m; found out unless given"),
+    FLAG(ACT, "--max-move", "SHARE", ONCE, max_move, "a close that moves further is doubted, such as 10% or none"),
+    FLAG(ACT, "--values", NULL, SWITCH, values, "also print each action's value and the seeds' agreement"),
+    FLAG(ACT, "--json", NULL, SWITCH, json, "print answers and notes as JSON, an object a line"),
     SET_FLAG(ACT, "change costs, sizing, or how the bars are read"),
+
+    FLAG(DEPLOY, "--out", "FILE", NEEDED, out, "the policy to write"),
+    FLAG(DEPLOY, "--data", "FILE", ONCE, data, "newer bars than the sweep's"),
+    FLAG(DEPLOY, "--seeds", "LIST", ONCE, seeds, "other seeds than the sweep's"),
+    SET_FLAG(DEPLOY, "override a setting, or pick one of the sweep's cases"),
+    FLAG(DEPLOY, "--force", NULL, SWITCH, force, "replace a file that deploy wrote, and train afresh"),
 
     FLAG(BARS, "--config", "FILE", ONCE, config, "read as this file's [data] section says"),
     FLAG(BARS, "--set", "data.key=value", REPEATED, sets, "how to read the file"),
@@ -82,6 +96,8 @@ static const struct {
      "explain runs/fold-seed-1"},
     {"act", "CHECKPOINT", false, "read bars from standard input, and answer each with a decision",
      "act runs/nq/best.h5 --from 2025-01-02 --state paper.h5 < bars.csv"},
+    {"deploy", "SWEEP", false, "train a sweep's winner up to the last bar, and write its seeds as one policy",
+     "deploy runs/nq-sweep --data nq-today.csv --out nq.h5"},
     {"bars", "FILE", true, "print bars as they are read: time,open,high,low,close,volume,roll",
      "bars eurusd.csv --set data.timezone=America/New_York"},
     {"isv", "RUN_DIR", true, "show what each controller did in a run or a sweep, and what looks wrong",

@@ -28,6 +28,10 @@ typedef struct {
     const char *from, *to; // eval; act takes --from
     const char *state;     // act
 
+    // act
+    const char *position, *equity, *feed_interval, *max_move;
+    bool take_over, values;
+
     const char *slot;         // isv
     bool follow, json, check; // isv
 
@@ -41,6 +45,7 @@ int command_sweep(const Arguments *arguments, Error *error);
 int command_eval(const Arguments *arguments, Error *error);
 int command_explain(const Arguments *arguments, Error *error);
 int command_act(const Arguments *arguments, Error *error);
+int command_deploy(const Arguments *arguments, Error *error);
 int command_bars(const Arguments *arguments, Error *error);
 int command_isv(const Arguments *arguments, Error *error);
 int command_audit(const Arguments *arguments, Error *error);

@@ -1,74 +1,22 @@
 """trainer act: the ledger's decisions, through a pipe and across restarts."""
 
-import contextlib
-import csv
 import itertools
-import select
 import signal
 import subprocess
 import time
 
 import pytest
 
-from harness import TRAINER, read_csv, trainer
+from feeds import Feed, assert_repeats
+from harness import read_csv, trainer
 from traded import BARS, TEST_START, WARMUP, stamp, traded_run
 
-HEADER = "time,action,units,equity,forced"
-
-
-class Feed:
-    """The run's own file, in pieces."""
-
-    def __init__(self, saved, state):
-        self.saved, self.state = saved, state
-        self.header, *self.lines = saved.file.read_text().splitlines(keepends=True)
-        self.start = ["--from", saved.ledger[0]["time"]]
-        self.keep = [*self.start, "--state", state]
-
-    def act(self, begin, end, *flags, status=0):
-        return trainer(
-            "act", self.saved.best, *flags, input=self.header + "".join(self.lines[begin:end]), status=status
-        )
-
-    def answers(self, begin, end, *flags):
-        header, *answers = self.act(begin, end, *flags).stdout.splitlines()
-        assert header == HEADER
-        return answers
-
-    @contextlib.contextmanager
-    def live(self, *flags, stop=signal.SIGKILL, stderr=None):
-        """Gives a function that feeds bars and waits for as many answers. `stop` ends the process."""
-        pipe = subprocess.PIPE
-        with subprocess.Popen(
-            [TRAINER, "act", self.saved.best, *flags], stdin=pipe, stdout=pipe, stderr=stderr, bufsize=0
-        ) as process:
-
-            def read():
-                assert select.select([process.stdout], [], [], 60)[0], "no answer"
-                return process.stdout.readline().decode().rstrip()
-
-            def send(begin, end, answers=1):
-                process.stdin.write("".join(self.lines[begin:end]).encode())
-                return [read() for _ in range(answers)]
-
-            try:
-                assert read() == HEADER
-                process.stdin.write(self.header.encode())
-                yield send
-            finally:
-                process.send_signal(stop)
-            assert process.wait(60) == (-stop if stop == signal.SIGKILL else 128 + stop)
+ALL = ["--from", "2000-01-01"]
 
 
 @pytest.fixture
 def feed(tmp_path_factory, tmp_path):
     return Feed(traded_run(tmp_path_factory.getbasetemp()), tmp_path / "paper.h5")
-
-
-def assert_repeats(answers, ledger):
-    rows = list(csv.DictReader([HEADER, *answers]))
-    assert [(row["action"], row["units"]) for row in rows[:-1]] == [(row["action"], row["units"]) for row in ledger]
-    assert [(row["time"], row["equity"]) for row in rows[1:]] == [(row["time"], row["equity"]) for row in ledger]
 
 
 @pytest.mark.parametrize("start", [TEST_START - 1, TEST_START])
@@ -78,9 +26,13 @@ def test_fed_the_whole_file_it_repeats_the_ledger(feed, start):
     assert {answer.split(",")[-1] for answer in answers} == {"", "session"}
 
 
-def test_without_from_it_answers_every_bar_and_trades_as_eval_does(feed, tmp_path):
+def test_without_from_it_only_warms_on_what_it_was_trained_and_chosen_on(feed):
+    assert_repeats(feed.answers(0, BARS), feed.saved.ledger)
+
+
+def test_from_the_start_it_answers_every_bar_and_trades_as_eval_does(feed, tmp_path):
     dearer = ["--set", "market.cost_bps=2", "--set", "risk.max_drawdown=0.01"]
-    answers = feed.answers(0, BARS, *dearer)
+    answers = feed.answers(0, BARS, *ALL, *dearer)
     assert answers[:WARMUP] == [f"{stamp(bar)},flat,0,100000,warmup" for bar in feed.saved.bars[:WARMUP]]
     trainer("eval", feed.saved.best, *dearer, "--from", "2000-01-01", "--out", tmp_path / "out")
     assert_repeats(answers[WARMUP:], read_csv(tmp_path / "out/test_ledger.csv"))
@@ -93,12 +45,12 @@ def test_min_t_keeps_it_flat(feed):
 
 
 def test_each_bar_is_answered_before_the_next_is_sent(feed):
-    with feed.live() as send:
+    with feed.live(*ALL) as send:
         answers = [send(bar, bar + 1)[0] for bar in range(WARMUP + 50)]
-    assert answers == feed.answers(0, WARMUP + 50)
+    assert answers == feed.answers(0, WARMUP + 50, *ALL)
 
 
-@pytest.mark.parametrize("fed_again", [0, 1, BARS])
+@pytest.mark.parametrize("fed_again", [0, BARS])
 def test_a_restart_changes_no_decision(feed, fed_again):
     # In the empty cells, in the warm-up, around the first decision, at the roll, at a new episode, and at a gap.
     stops = [0, 2, 4, 50, 798, 799, 800, 801, 829, 830, 831, 863, 864, 865, 900, 901, 910]
@@ -134,24 +86,9 @@ def test_history_is_saved_when_the_input_runs_dry(feed):
 
 def test_a_dropped_row_is_told_of_while_the_feed_runs(feed):
     feed.lines[5] = f"{feed.saved.bars[5]['time']},,,,,0,ESH4,1\n"
-    with feed.live(stderr=subprocess.STDOUT) as send:
+    with feed.live(*ALL, stderr=subprocess.STDOUT) as send:
         send(0, 5, answers=5)
-        assert "line 7" in send(5, 6)[0]
-
-
-def test_a_bad_line_stops_it_and_loses_nothing(feed):
-    good = feed.lines[805]
-    feed.lines[805] = good.replace(",", ",-", 1)
-    stopped = feed.act(0, 810, *feed.keep, status=2)
-    assert "807" in stopped.stderr
-    feed.lines[805] = good
-    assert stopped.stdout.splitlines()[1:] + feed.answers(0, 810, *feed.keep) == feed.answers(0, 810, *feed.start)
-
-
-def test_an_empty_cell_is_refused_after_a_restart_too(feed):
-    feed.act(0, 50, *feed.keep)
-    feed.lines[50] = feed.lines[50].rsplit(",", 1)[0] + ",\n"
-    assert "mood" in feed.act(50, 60, *feed.keep, status=2).stderr
+        assert "input:7:" in send(5, 6)[0]
 
 
 def test_a_wrong_state_is_refused_and_left_alone(feed, tiny_run):

@@ -1,0 +1,254 @@
+#include "trainer/live/fields.h"
+
+#include <stdlib.h>
+
+// Saving and restoring walk the same lists. After the first failure the rest of a walk does nothing.
+typedef struct {
+    ArrayList *arrays;
+    bool saving;
+    int status;
+    Error *error;
+} Walk;
+
+static void move(Walk *walk, const char *name, ArrayShape shape, void *value) {
+    if (walk->status) return;
+    walk->status = walk->saving ? arrays_add(walk->arrays, NULL, name, shape, value, walk->error)
+                                : arrays_read(walk->arrays, NULL, name, shape, value, walk->error);
+}
+
+static double moved_F64(Walk *walk, const char *name, double value) {
+    move(walk, name, scalar_of(ARRAY_F64), &value);
+    return value;
+}
+
+static int64_t moved_I64(Walk *walk, const char *name, int64_t value) {
+    move(walk, name, scalar_of(ARRAY_I64), &value);
+    return value;
+}
+
+static int32_t moved_I32(Walk *walk, const char *name, int32_t value) {
+    move(walk, name, scalar_of(ARRAY_I32), &value);
+    return value;
+}
+
+// A count, or a member of an enumeration, that is under `end`.
+static int moved_under(Walk *walk, const char *name, int64_t value, int end) {
+    value = moved_I64(walk, name, value);
+    if (value >= 0 && value < end) return (int)value;
+    walk->status = REFUSE(walk->error, "%s is out of range", name);
+    return 0;
+}
+
+#define MOVE(type, name, member) ((member) = moved_##type(walk, name, member))
+#define MOVE_FLOAT(name, member) ((member) = (float)moved_F64(walk, name, (double)(member)))
+#define MOVE_UNDER(end, name, member) ((member) = moved_under(walk, name, member, end))
+
+// What the first release saved too.
+static void move_account(Walk *walk, Track *track) {
+#define X(type, array_type, name) move(walk, "account/" #name, scalar_of(array_type), &track->account.name);
+    ACCOUNT_FIELDS(X)
+#undef X
+    if (track->account.halted < 0 || track->account.halted >= FORCED_REASONS)
+        walk->status = REFUSE(walk->error, "account/halted is out of range");
+    MOVE(I64, "latest/time", track->latest.time);
+    MOVE(F64, "latest/open", track->latest.open);
+    MOVE(F64, "latest/close", track->latest.close);
+    MOVE(F64, "latest/level", track->latest.level);
+    MOVE(F64, "latest/sigma", track->latest.sigma);
+    MOVE(I32, "latest/roll", track->latest.roll);
+    MOVE(I32, "latest/shut", track->latest.shut);
+    MOVE(I64, "progress/trading", track->trading);
+    MOVE(I64, "progress/owed", track->owed);
+}
+
+static void move_orders(Walk *walk, Track *track) {
+    MOVE_FLOAT("latest/volatility", track->latest.volatility);
+    MOVE_FLOAT("latest/spread", track->latest.spread);
+    MOVE_UNDER(ACTIONS, "order/action", track->order.action);
+    MOVE_UNDER(FORCED_REASONS, "order/forced", track->order.forced);
+    MOVE(F64, "order/units", track->order.units);
+    MOVE(F64, "broker/units", track->told_units);
+    MOVE(I64, "answer/time", track->answer.time);
+    MOVE_UNDER(ACTIONS, "answer/action", track->answer.action);
+    MOVE_UNDER(ANSWER_REASONS, "answer/reason", track->answer.reason);
+    MOVE(F64, "answer/units", track->answer.units);
+    MOVE(F64, "answer/equity", track->answer.equity);
+    MOVE(F64, "answer/agreement", track->answer.agreement);
+    move(walk, "answer/values", vector_of(ARRAY_F64, ACTIONS), track->answer.values);
+}
+
+static void move_features(Walk *walk, Track *track) {
+    MOVE(I64, "progress/bars", track->bars);
+    if (walk->status) return;
+    walk->status = walk->saving ? features_export(track->features, "features", walk->arrays, walk->error)
+                                : features_import(track->features, "features", walk->arrays, walk->error);
+}
+
+static void move_run(Walk *walk, const char *name, GapRun *run) { move(walk, name, vector_of(ARRAY_I64, 2), run); }
+
+static void move_resampler(Walk *walk, Resampler *resampler) {
+    MOVE(I64, "resampler/fine", resampler->fine);
+    MOVE(I64, "resampler/latest", resampler->latest);
+    MOVE(I64, "resampler/end", resampler->end);
+    MOVE(I64, "resampler/parts", resampler->parts);
+    double cells[BAR_CELLS];
+    BarQueue one = {.cells = cells};
+    queue_push(&one, &resampler->bar, cells);
+    move(walk, "resampler/bar", vector_of(ARRAY_F64, BAR_CELLS), cells);
+    queue_at(&one, 0, &resampler->bar);
+}
+
+static void move_feed(Walk *walk, Track *track) {
+    PriceScreen *screen = &track->screen;
+    MOVE(I64, "screen/time", screen->time);
+    MOVE(F64, "screen/open", screen->open);
+    MOVE(F64, "screen/close", screen->close);
+    MOVE(F64, "screen/believed", screen->believed);
+    MOVE(I64, "screen/symbol", screen->symbol);
+    MOVE(I64, "screen/roll", screen->roll);
+    MOVE(F64, "screen/squares", screen->squares);
+    MOVE(F64, "screen/volume", screen->volume);
+    MOVE(F64, "screen/weight", screen->weight);
+    MOVE_UNDER(MOST_SUSPECTS + 1, "screen/suspects", screen->suspects.count);
+    move_run(walk, "feed/finer", &track->finer);
+    move_run(walk, "feed/whole", &track->whole);
+    MOVE(I64, "feed/resampled", track->resampled);
+    MOVE_UNDER(OPENING_BARS + 1, "feed/opening", track->opening.count);
+    MOVE(I64, "feed/fed", track->fed);
+    MOVE(I64, "feed/blind_until", track->blind_until);
+    move(walk, "feed/cells", vector_of(ARRAY_F64, track->room_size), track->room);
+    move_resampler(walk, &track->resampler);
+}
+
+static int move_track(Walk walk, Track *track, bool bars) {
+    move_account(&walk, track);
+    move_orders(&walk, track);
+    if (bars) move_features(&walk, track);
+    if (bars) move_feed(&walk, track);
+    return walk.status;
+}
+
+static void move_paper(Walk *walk, Paper *paper) {
+    MOVE(I64, "progress/from", paper->from);
+    MOVE(I64, "progress/clock", paper->clock);
+    paper_set_capital(paper, moved_F64(walk, "broker/capital", paper->capital));
+    MOVE(I64, "broker/real", paper->real);
+    MOVE(F64, "broker/equity", paper->told_equity);
+    MOVE(F64, "broker/deposit", paper->told_deposit);
+    move(walk, "progress/long_gaps", matrix_of(ARRAY_I64, 2, TALLIED_GAPS), &paper->long_gaps);
+    move_run(walk, "progress/coarser", &paper->coarser);
+    MOVE(I64, "progress/length_seen", paper->length_seen);
+}
+
+static const char STACK[] = "instruments";
+
+// Each of the first track's arrays begins a stack, at the same place in the list after `first`.
+static int stack_track(const ArrayList *own, int row, int rows, int first, ArrayList *arrays, Error *error) {
+    for (int i = 0; i < own->count; i++) {
+        const Array *array = &own->items[i];
+        ArrayShape stack = matrix_of(array->shape.type, rows, array->shape.extent[0] * array->shape.extent[1]);
+        if (!row) TRY(arrays_add(arrays, STACK, array->name, stack, NULL, error));
+        size_t bytes = array_bytes(array->shape);
+        memcpy((char *)arrays->items[first + i].data + (size_t)row * bytes, array->data, bytes);
+    }
+    return STATUS_OK;
+}
+
+static int export_basket(Paper *paper, ArrayList *arrays, Error *error) {
+    Text symbols = {0};
+    int status = STATUS_OK, first = arrays->count;
+    for (int row = 0; !status && row < paper->count; row++) {
+        ArrayList own = {0};
+        text_printf(&symbols, "%s\n", paper->tracks[row]->symbol);
+        status = move_track((Walk){&own, true, STATUS_OK, error}, paper->tracks[row], true);
+        if (!status) status = stack_track(&own, row, paper->count, first, arrays, error);
+        arrays_free(&own);
+    }
+    if (!status) status = text_check(&symbols, error);
+    if (!status)
+        status =
+            arrays_add(arrays, STACK, "symbols", vector_of(ARRAY_TEXT, (int64_t)symbols.length), symbols.data, error);
+    text_free(&symbols);
+    return status ? status : portfolio_export(&paper->portfolio, "portfolio", arrays, error);
+}
+
+int paper_export(Paper *paper, ArrayList *arrays, Error *error) {
+    Walk walk = {arrays, true, STATUS_OK, error};
+    move_paper(&walk, paper);
+    TRY(walk.status);
+    if (!paper->count) return STATUS_OK;
+    return paper->basket ? export_basket(paper, arrays, error) : move_track(walk, paper->tracks[0], true);
+}
+
+// `own` has the names and shapes of one track's arrays.
+static int unstack_track(const ArrayList *arrays, int row, int rows, ArrayList *own, Error *error) {
+    for (Array *array = own->items; array < own->items + own->count; array++) {
+        const void *stack = NULL;
+        ArrayShape shape = matrix_of(array->shape.type, rows, array->shape.extent[0] * array->shape.extent[1]);
+        TRY(arrays_view(arrays, STACK, array->name, shape, &stack, error));
+        size_t bytes = array_bytes(array->shape);
+        memcpy(array->data, (const char *)stack + (size_t)row * bytes, bytes);
+    }
+    return STATUS_OK;
+}
+
+static int import_basket(Paper *paper, const ArrayList *arrays, bool bars, Error *error) {
+    const Array *symbols = arrays_find(arrays, STACK, "symbols");
+    if (!symbols) return STATUS_OK;
+    for (const char *at = symbols->data, *end = NULL; (end = strchr(at, '\n')); at = end + 1) {
+        char symbol[SYMBOL_BYTES];
+        int index = 0;
+        snprintf(symbol, sizeof symbol, "%.*s", (int)(end - at), at);
+        TRY(paper_track(paper, symbol, &index, error));
+    }
+    if (!paper->count) return REFUSE(error, "instruments/symbols is empty");
+    ArrayList own = {0};
+    int status = move_track((Walk){&own, true, STATUS_OK, error}, paper->tracks[0], bars);
+    for (int row = 0; !status && row < paper->count; row++) {
+        status = unstack_track(arrays, row, paper->count, &own, error);
+        if (!status) status = move_track((Walk){&own, false, STATUS_OK, error}, paper->tracks[row], bars);
+    }
+    arrays_free(&own);
+    return status ? status : portfolio_import(&paper->portfolio, "portfolio", arrays, error);
+}
+
+bool is_first_state(const ArrayList *arrays) { return arrays_find(arrays, "progress", "action") != NULL; }
+
+// What that release did not save follows from its last bar and the policy's rules.
+static int import_first_state(Paper *paper, Walk *walk, bool bars) {
+    Track *track = paper->tracks[0];
+    MOVE(I64, "progress/from", paper->from);
+    move_account(walk, track);
+    if (bars) move_features(walk, track);
+    int action = moved_under(walk, "progress/action", 0, ACTIONS);
+    TRY(walk->status);
+    paper_recall(paper, action);
+    const Quote *latest = &track->latest;
+    if (!(latest->close > 0)) return STATUS_OK;
+    paper->clock = latest->time;
+    paper->length_seen = true;
+    if (!bars) return STATUS_OK;
+    track->fed = latest->time;
+    track->screen.time = latest->time;
+    track->screen.open = latest->open;
+    track->screen.close = latest->close;
+    track->screen.believed = latest->close;
+    track->screen.squares = latest->sigma * latest->sigma;
+    track->screen.weight = 1;
+    track->opening.count = OPENING_BARS;
+    // An empty cell's stand-in, until the column has had a value.
+    if (moved_I64(walk, "progress/filled", 0))
+        memcpy(track->known, paper->policy->scaling.mean, (size_t)paper->user * sizeof *track->known);
+    return walk->status;
+}
+
+int paper_import(Paper *paper, ArrayList *arrays, bool bars, Error *error) {
+    Walk walk = {arrays, false, STATUS_OK, error};
+    int index = 0;
+    if (!paper->basket) TRY(paper_track(paper, "", &index, error));
+    if (is_first_state(arrays))
+        return paper->basket ? REFUSE(error, "this is no basket's state") : import_first_state(paper, &walk, bars);
+    move_paper(&walk, paper);
+    TRY(walk.status);
+    return paper->basket ? import_basket(paper, arrays, bars, error) : move_track(walk, paper->tracks[0], bars);
+}

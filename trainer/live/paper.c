@@ -1,0 +1,198 @@
+// A bar's way through the accounts: the fill, what the broker says of it, and the next decision.
+#include "trainer/live/paper.h"
+
+#include "env/time/hours.h"
+
+static Order keeping(double units) { return (Order){ACTION_HOLD, FORCED_NOT, units}; }
+
+static Order *real_order(Paper *paper, int index) {
+    return paper->basket ? &paper->portfolio.holdings[index].order : &paper->tracks[index]->order;
+}
+
+static double real_equity(const Paper *paper) {
+    return paper->basket ? portfolio_equity(&paper->portfolio) : paper->tracks[0]->account.equity;
+}
+
+// The broker's equity, and the factor by which the marks of earlier equity grow. A deposit is no profit, and nor is
+// the step from paper money to real.
+typedef struct {
+    double equity, scale;
+} Statement;
+
+static bool take_statement(Paper *paper, Statement *statement) {
+    bool told = !isnan(paper->told_equity);
+    if (!told && paper->told_deposit == 0) return false;
+    double reckoned = real_equity(paper), equity = told ? paper->told_equity : reckoned + paper->told_deposit;
+    double before = told && paper->real ? equity - paper->told_deposit : reckoned;
+    *statement = (Statement){equity, before > 0 && equity > 0 ? equity / before : 1};
+    paper_set_capital(paper, paper->capital * statement->scale);
+    paper->real |= told;
+    paper->told_equity = NAN;
+    paper->told_deposit = 0;
+    return true;
+}
+
+// The equity that the fill arrived at was only a guess, so it leaves no mark.
+static void restate_account(Track *track, const Account *before, Statement statement) {
+    Account *account = &track->account;
+    account->highest = before->highest * statement.scale;
+    account->peak = before->peak * statement.scale;
+    account->deepest = before->deepest;
+    account->halted = before->halted;
+    account->entry_equity *= statement.scale;
+    mark_equity(&track->rules, account, statement.equity);
+}
+
+static void restate_portfolio(Portfolio *portfolio, Statement statement) {
+    portfolio->holdings->pnl += statement.equity - portfolio_equity(portfolio);
+    portfolio->highest *= statement.scale;
+    portfolio->equity = statement.equity;
+}
+
+// A position that was there before the account began counts as taken at this close.
+static void adopt_position(Track *track, const Quote *quote, double units) {
+    Account *account = &track->account;
+    account->units = units;
+    account->held = 1;
+    account->entry_equity = account->equity;
+    account->entry_risk = fabs(units) * track->rules.multiplier * quote->close * quote->sigma;
+}
+
+// What the agent's account is to hold, given the broker's position. In a basket it follows only the side, and only
+// where that is not the one ordered.
+static double agent_units(Paper *paper, int index, const Quote *quote, double told) {
+    const Track *track = paper->tracks[index];
+    if (!paper->basket) return told;
+    if (sign_of(told) == sign_of(real_order(paper, index)->units)) return track->order.units;
+    return sign_of(told) * position_units(&track->rules, &paper->policy->isv, &track->account, quote);
+}
+
+static void fill_holding(Paper *paper, int index, const Quote *quote, bool warm, double told) {
+    Holding *holding = &paper->portfolio.holdings[index];
+    Statement statement;
+    if (quote->time >= paper->from && take_statement(paper, &statement))
+        restate_portfolio(&paper->portfolio, statement);
+    if (!isnan(told)) holding->order = keeping(told);
+    portfolio_fill(&paper->portfolio, &paper->policy->isv, index, quote, warm);
+    if (isnan(told)) return;
+    holding->account.units = told;
+    holding->order = keeping(told);
+}
+
+static void fill(Paper *paper, int index, Quote quote, bool warm) {
+    Track *track = paper->tracks[index];
+    bool due = quote.time >= paper->from;
+    double told = due ? track->told_units : (double)NAN;
+    if (!isnan(told)) {
+        track->order = keeping(agent_units(paper, index, &quote, told));
+        track->told_units = NAN;
+        quote.marks &= (uint16_t)~MARK_OUTSIDE;
+    }
+    Account before = track->account;
+    Statement statement;
+    if (track->trading)
+        account_fill(&track->rules, &paper->policy->isv, &track->account, &track->latest, &quote, track->order);
+    if (paper->basket)
+        fill_holding(paper, index, &quote, warm, told);
+    else if (due && take_statement(paper, &statement))
+        restate_account(track, &before, statement);
+    if (track->trading)
+        account_age(&track->rules, &track->account);
+    else if (track->order.units != 0)
+        adopt_position(track, &quote, track->order.units);
+    track->trading |= due && (warm || track->account.units != 0);
+}
+
+static Answer answer_of(const Paper *paper, int64_t time, Order order, int reason) {
+    return (Answer){time, order.action, reason, order.units, real_equity(paper), {NAN, NAN, NAN, NAN}, NAN};
+}
+
+static int ask_networks(const Paper *paper, const Track *track, FeatureRow *row, Answer *answer) {
+    const Policy *policy = paper->policy;
+    const Market one_bar = {.bars = 1,
+                            .builtin = policy->settings.data.builtin_features ? BUILTIN_FEATURES : 0,
+                            .user = paper->user,
+                            .quotes = &row->quote,
+                            .features = row->features,
+                            .raw = row->raw};
+    float values[MOST_VOTERS * ACTIONS], mean[ACTIONS];
+    int side = sign_of(track->account.units);
+    policy_values(policy, &one_bar, 0, &track->account, values);
+    int action = policy_action(policy, values, side);
+    policy_mean_values(policy, values, mean);
+    for (int i = 0; i < ACTIONS; i++) answer->values[i] = (double)mean[i];
+    answer->agreement = policy_agreement(policy, values, side, action);
+    return action;
+}
+
+// Under `reason`, an order may not add to the units `held`. Only for an empty cell may it take from them.
+static Order restrained(Order order, double held, int reason) {
+    if (!reason || order.forced) return order;
+    if (reason != HELD_BY_EMPTY_CELL) return keeping(held);
+    if (order.units * held < 0) return (Order){ACTION_FLAT, FORCED_NOT, 0};
+    return fabs(order.units) > fabs(held) ? keeping(held) : order;
+}
+
+static void place_order(Paper *paper, int index, int action, int reason) {
+    Track *track = paper->tracks[index];
+    Order order = account_order(&track->rules, &paper->policy->isv, &track->account, &track->latest, action);
+    order = restrained(order, track->account.units, reason);
+    track->order = order;
+    if (paper->basket) {
+        Holding *holding = &paper->portfolio.holdings[index];
+        order = restrained(portfolio_order(&paper->portfolio, index, order), holding->account.units, reason);
+        holding->order = order;
+    }
+    track->answer.action = order.action;
+    track->answer.units = order.units;
+    track->answer.reason = paper->policy->flat ? FLAT_BY_MIN_T : order.forced ? (int)order.forced : reason;
+}
+
+bool paper_take(Paper *paper, int index, const Bar *bar, const double *columns, bool frozen) {
+    Track *track = paper->tracks[index];
+    if (track->bars && bar->time <= track->fed) return false;
+    track->fed = bar->time;
+    FeatureRow row;
+    features_step(track->features, bar, columns, &row);
+    bool warm = row.complete && track->bars >= paper->policy->settings.data.warmup_bars;
+    bool blind = track->bars++ < track->blind_until;
+    if (track->latest.close > 0 && bar->time <= track->latest.time) return false;
+    fill(paper, index, row.quote, warm);
+    track->latest = row.quote;
+    if (bar->time < paper->from) return false;
+
+    track->answer = answer_of(paper, bar->time, (Order){.action = ACTION_FLAT}, HELD_BY_WARMUP);
+    if (!track->trading) return true;
+    if (paper->policy->flat)
+        place_order(paper, index, ACTION_FLAT, FORCED_NOT);
+    else if (frozen || !warm)
+        place_order(paper, index, ACTION_HOLD, warm ? HELD_BY_BAD_PRINT : HELD_BY_WARMUP);
+    else
+        place_order(paper, index, ask_networks(paper, track, &row, &track->answer),
+                    blind ? HELD_BY_EMPTY_CELL : FORCED_NOT);
+    return true;
+}
+
+int paper_hold(Paper *paper, int index, int64_t time, Error *error) {
+    Track *track = paper->tracks[index];
+    Order *standing = real_order(paper, index);
+    Order order = keeping(isnan(track->told_units) ? standing->units : track->told_units);
+    Hours hours;
+    TRY(hours_load(track->session, track->session_zone, &hours, error));
+    if (hours_shut_next(&hours, time, paper->policy->interval)) {
+        order = (Order){ACTION_FLAT, FORCED_SESSION, 0};
+        *standing = order;
+        track->order = order;
+        track->told_units = NAN;
+    } else if (standing->forced && standing->forced != FORCED_SESSION) {
+        order = *standing;
+    }
+    track->answer = answer_of(paper, time, order, order.forced ? (int)order.forced : HELD_BY_BAD_PRINT);
+    return STATUS_OK;
+}
+
+void paper_recall(Paper *paper, int action) {
+    Track *track = paper->tracks[0];
+    track->answer = answer_of(paper, track->latest.time, (Order){.action = ACTION_FLAT}, HELD_BY_WARMUP);
+    if (track->trading) place_order(paper, 0, action, FORCED_NOT);
+}

@@ -1,0 +1,132 @@
+// The instruments of a Paper: finding them, adding them and freeing them.
+#include "env/bars/csv/cells.h"
+#include "trainer/live/paper.h"
+
+#include <stdlib.h>
+
+void paper_open(Paper *paper, const Policy *policy) {
+    const Settings *settings = &policy->settings;
+    *paper = (Paper){.policy = policy,
+                     .basket = *settings->data.symbols != 0,
+                     .user = names_count(settings->data.features),
+                     .portfolio.rules = settings_portfolio(settings),
+                     .from = INT64_MIN,
+                     .capital = settings->market.capital,
+                     .told_equity = NAN,
+                     .clock = INT64_MIN};
+}
+
+static void track_free(Track *track) {
+    if (!track) return;
+    features_close(track->features);
+    free(track->room);
+    free(track);
+}
+
+void paper_close(Paper *paper) {
+    for (int i = 0; i < paper->count; i++) track_free(paper->tracks[i]);
+    free((void *)paper->tracks);
+    portfolio_free(&paper->portfolio);
+    *paper = (Paper){0};
+}
+
+void paper_set_capital(Paper *paper, double capital) {
+    paper->capital = capital;
+    if (!paper->basket && paper->count) paper->tracks[0]->rules.capital = capital;
+    // The portfolio's equity is its capital plus all profits, and must not move.
+    if (paper->portfolio.count) paper->portfolio.holdings->pnl += paper->portfolio.rules.capital - capital;
+    paper->portfolio.rules.capital = capital;
+}
+
+// The first place whose symbol is not before that one.
+static int place_of(const Paper *paper, const char *symbol) {
+    int low = 0;
+    for (int high = paper->count; low < high;) {
+        int middle = (low + high) / 2;
+        if (strcmp(paper->tracks[middle]->symbol, symbol) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+int paper_find(const Paper *paper, const char *symbol) {
+    if (!paper->basket) return paper->count - 1;
+    int place = place_of(paper, symbol);
+    if (place < paper->count && !strcmp(paper->tracks[place]->symbol, symbol)) return place;
+    for (place = 0; place < paper->count; place++)
+        if (span_same(span_of(paper->tracks[place]->symbol), span_of(symbol))) return place;
+    return -1;
+}
+
+int paper_forget_bars(const Paper *paper, Track *track, Error *error) {
+    FeatureOptions options = settings_feature_options(&paper->policy->settings);
+    options.session = track->session;
+    options.session_zone = track->session_zone;
+    options.spread_unit = track->spread_unit;
+    options.fills_outside = track->fills_outside;
+    FeatureStream *fresh = NULL;
+    TRY(features_open(&options, &fresh, error));
+    features_close(track->features);
+    track->features = fresh;
+    track->bars = 0;
+    track->blind_until = 0;
+    return STATUS_OK;
+}
+
+static int make_room(Track *track, int user, Error *error) {
+    int64_t row = BAR_CELLS + user;
+    track->room_size = (MOST_SUSPECTS + OPENING_BARS) * row + 2 * (int64_t)user;
+    track->room = calloc((size_t)track->room_size, sizeof *track->room);
+    if (!track->room) return FAIL(error, "out of memory for an instrument");
+    track->screen.suspects = (BarQueue){0, user, track->room};
+    track->opening = (BarQueue){0, user, track->room + MOST_SUSPECTS * row};
+    track->period = track->opening.cells + OPENING_BARS * row;
+    track->known = track->period + user;
+    for (int column = 0; column < user; column++) track->known[column] = NAN;
+    return STATUS_OK;
+}
+
+static int start_track(Paper *paper, Track *track, Rules *real, Error *error) {
+    const Settings *settings = &paper->policy->settings;
+    Settings own = *settings;
+    TRY(terms_apply(&(Terms){0}, paper->basket ? track->symbol : settings->data.symbol, settings, &own, error));
+    FeatureOptions options = settings_feature_options(&own);
+    snprintf(track->session, sizeof track->session, "%s", options.session);
+    snprintf(track->session_zone, sizeof track->session_zone, "%s", options.session_zone);
+    track->spread_unit = options.spread_unit;
+    track->fills_outside = options.fills_outside;
+    *real = settings_rules(&own);
+    track->rules = agent_rules(settings, *real);
+    track->account = account_open(&track->rules);
+    track->order.action = ACTION_FLAT;
+    track->told_units = NAN;
+    TRY(make_room(track, paper->user, error));
+    return paper_forget_bars(paper, track, error);
+}
+
+static int insert_track(Paper *paper, Track *track, int place, Error *error) {
+    Rules real;
+    TRY(start_track(paper, track, &real, error));
+    Track **tracks = (Track **)realloc((void *)paper->tracks, (size_t)(paper->count + 1) * sizeof(Track *));
+    if (!tracks) return FAIL(error, "out of memory for %d instruments", paper->count + 1);
+    paper->tracks = tracks;
+    if (paper->basket) TRY(portfolio_insert(&paper->portfolio, place, &real, error));
+    for (int i = paper->count++; i > place; i--) tracks[i] = tracks[i - 1];
+    tracks[place] = track;
+    return STATUS_OK;
+}
+
+int paper_track(Paper *paper, const char *symbol, int *index, Error *error) {
+    *index = paper_find(paper, symbol);
+    if (*index >= 0) return STATUS_OK;
+    if (paper->count >= MOST_INSTRUMENTS) return REFUSE(error, "a basket has at most %d symbols", MOST_INSTRUMENTS);
+    Track *track = calloc(1, sizeof *track);
+    if (!track) return FAIL(error, "out of memory for an instrument");
+    snprintf(track->symbol, sizeof track->symbol, "%s", paper->basket ? symbol : "");
+    *index = place_of(paper, track->symbol);
+    int status = insert_track(paper, track, *index, error);
+    if (status) track_free(track);
+    return status;
+}
