@@ -1,14 +1,13 @@
 """The attacks on an edge, cases, baselines, ensembles and comparisons, on sweeps of scripted positions."""
 
 import json
-import shutil
 
 import numpy as np
 import pytest
 
 from isv_trainer import InputError
 from isv_trainer.report import compare, make_report
-from made_up_sweep import guesses, held, walk, write_sweep
+from made_up_sweep import guesses, walk, write_sweep
 
 pytestmark = pytest.mark.tooling
 
@@ -120,15 +119,14 @@ def test_the_agent_is_paired_with_the_best_simple_rule(tmp_path):
     assert found["baselines"]["momentum"]["lead"]["iqm"] == pytest.approx(2 * found["sharpe"]["iqm"])
 
 
-@pytest.mark.parametrize(("exposure", "edge"), [(np.sign(sum(SKILLED)), True), (held(1, len(MARKET)), False)])
+@pytest.mark.parametrize(("exposure", "edge"), [(np.sign(sum(SKILLED)), True), (np.ones(len(MARKET)), False)])
 def test_the_ensemble_must_pass_too(tmp_path, exposure, edge):
     write_sweep(tmp_path, MARKET, SKILLED, folds=2)
-    write_sweep(tmp_path / "scratch", MARKET, [np.nan_to_num(exposure, nan=1)], folds=2)
-    for fold in ("fold-1", "fold-2"):
-        shutil.copytree(tmp_path / "scratch" / fold / "seed-1", tmp_path / "ensemble" / fold)
+    scratch = write_sweep(tmp_path / "scratch", MARKET, [exposure])
+    (scratch / "fold-1/seed-1").rename(tmp_path / "ensemble")
     found = make_report(tmp_path).data
     assert (found["edge"], found["ensemble"]["edge"], outcomes(found, False)) == (edge, edge, [])
-    assert found["ensemble"]["equity"][-1] == pytest.approx(np.prod(1 + np.nan_to_num(exposure, nan=1) * MARKET))
+    assert found["ensemble"]["equity"][-1] == pytest.approx(np.prod(1 + exposure * MARKET))
     assert make_report(tmp_path / "ensemble").data["total_return"]["iqm"] == found["ensemble"]["total_return"]["iqm"]
 
 

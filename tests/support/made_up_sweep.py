@@ -116,7 +116,11 @@ def write_run(folder, seed, fold, first, close, exposure, validation, script):
     baselines = {"buy_and_hold": accounts["hold"][1]}
     baselines |= {name: accounts[name][1] for name in ("momentum", "linear") if name in accounts}
     summary = {"format": "isv-trainer-summary", "format_version": script.version, "best_epoch": 1}
-    summary |= {"validation_return": validation, "test": own[1] | {"from": times[0]}, "baselines": baselines}
+    summary |= {
+        "validation_return": validation,
+        "test": own[1] | {"from": times[0], "to": times[-1]},
+        "baselines": baselines,
+    }
     settings = {"run.seed": seed, "fold.index": fold, "risk.ruin": 0.5}
     settings |= {"market.funding_long": script.funding[0], "market.funding_short": script.funding[1]}
     files = {

@@ -146,12 +146,12 @@ static int take_old_bar(Live *live, const Arrival *arrival, Error *error) {
     char time[TIME_TEXT], latest[TIME_TEXT];
     live->old++;
     if (last && (bar->open != screen->open || bar->close != screen->close))
-        NOTE(live, "standard input:%u: the bar of %s had other prices when it first came, and those stand%s", arrival->line,
-             time_format(bar->time, time),
+        NOTE(live, "standard input:%u: the bar of %s had other prices when it first came, and those stand%s",
+             arrival->line, time_format(bar->time, time),
              paper->basket || bar->symbol == screen->symbol ? "" : ". Of several symbols, choose one with data.symbol");
     else if (live->taken && live->old <= OLD_BARS_NAMED)
-        NOTE(live, "standard input:%u: the bar of %s is late or revised, after that of %s, and is passed over", arrival->line,
-             time_format(bar->time, time), time_format(screen->time, latest));
+        NOTE(live, "standard input:%u: the bar of %s is late or revised, after that of %s, and is passed over",
+             arrival->line, time_format(bar->time, time), time_format(screen->time, latest));
     return last && track->owed && !track->queued ? queue_answer(live, track, error) : STATUS_OK;
 }
 
@@ -231,7 +231,7 @@ static int serve(Live *live, Error *error) {
     int64_t seconds = live->intake.feed_seconds ? live->intake.feed_seconds : live->intake.seconds;
     TRY(bar_stream_open(NULL, &live->reading, (StreamOptions){BROKER_COLUMNS, seconds}, &live->stream, error));
     bar_stream_when_idle(live->stream, use_pause, live);
-    (void)take_line;
+    bar_stream_when_line(live->stream, take_line, live);
     live->serving = true;
     int status = take_all_lines(live, error);
     live->serving = false;

@@ -32,9 +32,9 @@ typedef struct {
     bool resampled;      // it proved to be finer
     BarQueue opening;    // its first bars, to start again from if it does
     Resampler resampler;
-    double *period, *known; // [user]: the resampler's room, and each column's latest value
+    double *period, *known;   // [user]: the resampler's room, and each column's latest value
     bool in_step, stray_roll; // of this process: its last bar was new; a late one showed a roll
-    double *room; // all of those arrays
+    double *room;             // all of those arrays
     int64_t room_size;
 
     FeatureStream *features;

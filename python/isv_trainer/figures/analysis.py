@@ -131,8 +131,8 @@ def weigh_case(analysis: Analysis, case: Case, markets: Markets) -> None:
     by_luck = sharpe_by_luck(case, analysis.trials, calendar)
     case.overfitting = overfitting(case.configurations)
     case.evidence = weigh(calendar, records, analysis.trials, by_luck)
-    if folds := analysis.study.ensemble(case.chosen.grid):
-        case.ensemble = weigh(*record_seeds({0: folds}, markets), analysis.trials, by_luck)
+    if ensemble := analysis.study.ensemble(case.chosen.grid):
+        case.ensemble = weigh(*record_seeds({0: [ensemble]}, markets), analysis.trials, by_luck)
 
 
 def analyse(study: Study, prior_trials: int) -> Analysis:

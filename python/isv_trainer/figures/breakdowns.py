@@ -40,8 +40,11 @@ def periods(evidence: Evidence, ends: Indices) -> list[Period]:
     return [Period(*row) for row in zip(*(column.tolist() for column in columns), strict=True)]
 
 
-def by_fold(evidence: Evidence) -> list[Period]:
-    return periods(evidence, evidence.calendar.fold_ends)
+def by_fold(evidence: Evidence, like: Evidence | None = None) -> list[Period]:
+    """An ensemble trades straight through, so it is cut where the folds of its seeds, `like`, end."""
+    own, folds = evidence.calendar, (like or evidence).calendar
+    places = np.searchsorted(own.time[own.marks], folds.time[folds.fold_ends], side="right") - 1
+    return periods(evidence, own.marks[places])
 
 
 def by_month(evidence: Evidence) -> list[Period]:
@@ -97,7 +100,7 @@ def inputs(runs: list[Run]) -> list[Input]:
     for run in explained:
         with reading(run.folder / "explain.json"):
             for each in (each for each in run.explanation if each["importance"]):
-                lean = np.nan_to_num(np.array(each["lean"], dtype=float).reshape(5, 2))
+                lean = np.nan_to_num(np.array(each["lean"], dtype=float).reshape(5, -1)[:, :2])
                 found[str(each["name"])].append((float(each["importance"]), lean))
     merged = [
         Input(

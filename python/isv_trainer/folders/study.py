@@ -84,13 +84,13 @@ class Study:
                     found.setdefault(key, f"{key} is {theirs[key]} in {first.name} and {ours[key]} in {run.name}")
         return list(found.values())
 
-    def ensemble(self, grid: Grid) -> list[Run]:
-        """Its folds, or none where the folder holds no ensemble of that configuration, whole, on the same bars."""
-        seeds = self.finished_seeds(grid)
-        folds = read_folds(self.folder / "ensemble", "ensemble")
-        members = next(iter(seeds.values()), [])
-        whole = len(seeds) > 1 and len(folds) == len(members) and all(fold.tested for fold in folds)
-        return folds if whole and grid == self.ranking[0].grid and all(map(same_test, folds, members)) else []
+    def ensemble(self, grid: Grid) -> Run | None:
+        """One evaluation across all folds. None but for the sweep's winner, and where it is of other bars."""
+        run, seeds = Run(self.folder / "ensemble", "ensemble", 0, 0, grid), self.finished_seeds(grid)
+        if len(seeds) < 2 or grid != self.ranking[0].grid or not run.tested:
+            return None
+        folds, own = [each.summary["test"] for each in next(iter(seeds.values()))], run.summary["test"]
+        return run if (own.get("from"), own.get("to")) == (folds[0].get("from"), folds[-1].get("to")) else None
 
 
 def read_slot(row: dict[str, Any]) -> Slot:
@@ -100,19 +100,6 @@ def read_slot(row: dict[str, Any]) -> Slot:
 def identity(run: Run) -> dict[str, str]:
     hashes = {key: run.summary[key] for key in ("data_hash", "terms_hash") if key in run.summary}
     return {key: value for key, value in run.settings.items() if key not in FREE_SETTINGS} | hashes
-
-
-def same_test(one: Run, other: Run) -> bool:
-    return all(one.summary["test"].get(key) == other.summary["test"].get(key) for key in ("from", "to", "bars"))
-
-
-def read_folds(folder: Path, name: str) -> list[Run]:
-    """The folder of a run or an evaluation, or that of a sweep's evaluation, which holds one for each fold."""
-    if (folder / "config.ini").exists():
-        return [Run(folder, name, 0, 1, ())]
-    folds = [path for path in folder.glob("fold-*") if path.name[5:].isdecimal() and (path / "config.ini").exists()]
-    runs = [Run(path, f"{name}/{path.name}", 0, int(path.name[5:]), ()) for path in folds]
-    return sorted(runs, key=lambda run: run.fold)
 
 
 def read_sweep(folder: Path) -> Study:
@@ -132,11 +119,9 @@ def open_study(folder: Path) -> Study:
         raise InputError(f"{folder}: no such folder")
     if (folder / "sweep.json").exists():
         return read_sweep(folder)
-    runs = read_folds(folder, folder.resolve().name)
-    if not runs:
+    if not (folder / "config.ini").exists():
         raise InputError(f"{folder}: it has no sweep.json and no config.ini, so it is neither a sweep nor a run")
-    seed = int(runs[0].number("run.seed"))
-    for run in runs:
-        run.seed = seed
-        run.fold = int(run.number("fold.index"))
-    return Study(folder, runs)
+    run = Run(folder, folder.resolve().name, 0, 0, ())
+    run.seed = int(run.number("run.seed"))
+    run.fold = int(run.number("fold.index"))
+    return Study(folder, [run])

@@ -69,7 +69,7 @@ def folds_table(evidence: Evidence, ensemble: Evidence | None) -> Rows:
             [str(run.fold), *cells, f"{fold.seeds_in_profit} of {len(evidence.records)}", change(fold.buy_and_hold)]
         )
     if ensemble:
-        column = ["ensemble", *(coloured(fold.policy) for fold in breakdowns.by_fold(ensemble))]
+        column = ["ensemble", *(coloured(fold.policy) for fold in breakdowns.by_fold(ensemble, evidence))]
         rows = [[*row[:-1], cell, row[-1]] for row, cell in zip(rows, column, strict=True)]
     return rows
 
