@@ -14,7 +14,7 @@ typedef struct {
 void notes_add(Notes *notes, const char *format, ...) PRINTF_LIKE(2, 3);
 
 // For work that takes long enough that its lines should not wait for its end. {0} hears nothing.
-typedef enum { TOLD_PROGRESS, TOLD_NOTE, TOLD_WARNING } Told;
+typedef enum { TOLD_PROGRESS, TOLD_NOTE, TOLD_WARNING, TOLD_RESULT } Told;
 typedef struct {
     void (*hear)(void *context, Told kind, const char *line);
     void *context;

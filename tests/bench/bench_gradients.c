@@ -1,13 +1,19 @@
 // bench_gradients SECTION.KEY=VALUE...: the audit's table for the bf16 step after an epoch, under other settings.
 #include "trainer/audit/audit.h"
 
+static void print_row(void *context, Told kind, const char *line) {
+    (void)context;
+    (void)kind;
+    puts(line);
+}
+
 static int measure(const Trial *trial, Error *error) {
     Placement subject;
-    TRY(engine_place(&subject, "cuda", PRECISION_BF16, 0, trial_net(trial), error));
+    TRY(engine_place(&subject, "cuda", PRECISION_BF16, 0, settings_net(&trial->settings), error));
     char name[64];
     snprintf(name, sizeof name, "seed=%lld,batch=%lld", (long long)trial->settings.run.seed,
              (long long)trial->settings.train.batch);
-    AuditTable table = {stdout, name, "bf16", 0, 0};
+    AuditTable table = {{print_row, NULL}, name, "bf16", 0, 0};
     return audit_after_epoch(trial, &subject, false, &table, error);
 }
 

@@ -18,15 +18,14 @@ static Bars made_up_bars(void) {
     for (int i = 0; i < COUNT; i++) {
         int live = i < 300 || i >= 310, open = close + live * (i * 7 % 5 - 2);
         close = open + live * ((i * i * 31 + i * 17) % 41 - 20);
-        bars.items[i] = (Bar){START + 300 * i,
-                              open,
-                              max_of(open, close) + live * (i % 4),
-                              min_of(open, close) - live * (i * 3 % 7),
-                              close,
-                              live && i >= 2 ? 1 + i * i % 97 : 0,
-                              0,
-                              0};
+        bars.items[i] = (Bar){.time = START + 300 * i,
+                              .open = open,
+                              .high = max_of(open, close) + live * (i % 4),
+                              .low = min_of(open, close) - live * (i * 3 % 7),
+                              .close = close,
+                              .volume = live && i >= 2 ? 1 + i * i % 97 : 0};
     }
+    assert_int_equal(bars_as_one(&bars, 0, &error), STATUS_OK);
     return bars;
 }
 
@@ -37,7 +36,7 @@ static void add_columns(Bars *bars, int user) {
 
 static Market built(const Bars *bars, const FeatureOptions *options) {
     Market market;
-    assert_int_equal(market_build(bars, options, &market, &error), STATUS_OK);
+    assert_int_equal(market_build(bars, options, FEATURE_GROUPS, &market, &error), STATUS_OK);
     return market;
 }
 
@@ -113,16 +112,17 @@ static void a_roll_s_gap_reaches_no_feature(void **state) {
 // The stream is given one bar at a time, so this also shows that a Market's row needs no later bar.
 static void a_stream_restarted_at_every_bar_gives_the_market_s_bits(void **state) {
     (void)state;
-    const FeatureOptions options = {true, "x", 3, "09:30-16:00", "America/New_York"};
+    const FeatureOptions options = {
+        .builtin = true, .names = "x", .lags = "3", .session = "09:30-16:00", .session_zone = "America/New_York"};
     Bars bars = made_up_bars();
     add_columns(&bars, 1);
-    bars.first_complete = 5;
+    bars.instruments->first_complete = 5;
     for (int i = 0; i < COUNT; i++) {
         bars.columns[i] = i < 5 ? NAN : i;
         bars.items[i].symbol = 1 + i / 250;
     }
     Market market = built(&bars, &options);
-    assert_int_equal(market_warmup(&bars, &options, 2), 8);
+    assert_int_equal(market_warmup(bars.instruments, &options, 2), 8);
     assert_true(market.quotes[250].roll);
 
     ArrayList saved = {0};
@@ -152,60 +152,18 @@ static void the_session_goes_by_the_clock_and_the_commonest_gap(void **state) {
     (void)state;
     Bars bars = made_up_bars();
     bars.items[100].time += 299; // a stray gap of one second
-    Market market = built(&bars, &(FeatureOptions){true, NULL, 0, "09:30-16:00", "America/New_York"});
-    assert_int_equal(market_interval(&market, COUNT), 300);
+    Market market =
+        built(&bars, &(FeatureOptions){.builtin = true, .session = "09:30-16:00", .session_zone = "America/New_York"});
+    assert_int_equal(market_interval(&market, (Range){0, COUNT}), 300);
     for (int i = 101; i < COUNT; i++) {
         int minute = (5 * i + 19 * 60) % 1440; // in New York, in January
         assert_int_equal(market.quotes[i].shut, minute < 9 * 60 + 25 || minute > 15 * 60 + 45);
         assert_near(market.features[i * BUILTIN_FEATURES + CLOCK_COLUMN], sin(TWO_PI * minute / 1440), 1e-6);
     }
     market_free(&market);
-    assert_int_equal(market_build(&bars, &(FeatureOptions){.session = "09:30-09:34"}, &market, &error),
+    assert_int_equal(market_build(&bars, &(FeatureOptions){.session = "09:30-09:34"}, 1, &market, &error),
                      STATUS_BAD_INPUT);
     bars_free(&bars);
-}
-
-static void scaling_comes_from_its_range_alone(void **state) {
-    (void)state;
-    Bars bars = made_up_bars();
-    add_columns(&bars, 2);
-    for (int i = 0; i < COUNT; i++) {
-        bars.columns[2 * i] = i < 100 || i >= 200 ? -7 : 1e9 + i % 2;
-        bars.columns[2 * i + 1] = i / 150;
-    }
-    Market market = built(&bars, &(FeatureOptions){.names = "big, step"});
-    Scaling scaling;
-    assert_int_equal(market_scaling(&market, "big, step", 100, 200, &scaling, &error), STATUS_OK);
-    assert_near(scaling.mean[0], 1e9 + 0.5, 1e-5);
-    assert_near(scaling.deviation[0], 0.5, 1e-5);
-    assert_near(scaling.deviation[1], 0.5, 1e-12);
-    assert_int_equal(market_scaling(&market, "big, step", 100, 150, &scaling, &error), STATUS_BAD_INPUT);
-    assert_non_null(strstr(error.text, "'step' is constant"));
-    market_free(&market);
-    bars_free(&bars);
-}
-
-// The column is the log of the close `to` bars on, less that `from` bars on unless it is a level.
-static bool warns_of(int from, int to, bool level) {
-    Bars bars;
-    assert_int_equal(bars_synthesise("trend", 8000, &bars, &error), STATUS_OK);
-    add_columns(&bars, 1);
-    for (int i = 50; i < 7950; i++)
-        bars.columns[i] = log(bars.items[i + to].close / (level ? 1 : bars.items[i + from].close));
-    Market market = built(&bars, &(FeatureOptions){.names = "x"});
-    char warning[NOTE_BYTES] = "";
-    bool warned = market_leaks(&market, "x", 50, 7950, warning);
-    assert_true(warned == (strstr(warning, "'x' looks like a leak") != NULL));
-    market_free(&market);
-    bars_free(&bars);
-    return warned;
-}
-
-static void leaks_are_told_from_honest_signals(void **state) {
-    (void)state;
-    assert_true(warns_of(0, 1, false) && warns_of(1, 0, false) && warns_of(0, 30, false) && warns_of(-5, 5, false));
-    assert_true(warns_of(0, 1, true));
-    assert_false(warns_of(-1, 0, false) || warns_of(-30, 0, false) || warns_of(0, 0, true));
 }
 
 static double covariance_at(const Bars *bars, int first_lag, int last_lag) {
@@ -244,8 +202,6 @@ int main(void) {
         cmocka_unit_test(a_roll_s_gap_reaches_no_feature),
         cmocka_unit_test(a_stream_restarted_at_every_bar_gives_the_market_s_bits),
         cmocka_unit_test(the_session_goes_by_the_clock_and_the_commonest_gap),
-        cmocka_unit_test(scaling_comes_from_its_range_alone),
-        cmocka_unit_test(leaks_are_told_from_honest_signals),
         cmocka_unit_test(synthetic_markets_follow_their_model),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

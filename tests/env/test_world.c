@@ -48,7 +48,7 @@ static void labels_stop_at_the_end_of_the_training_range(void **state) {
         quotes[bar].level = (double)(100 + bar * bar % 5);
         quotes[bar].close = 100 - (double)bar / 100;
     }
-    trial->specs[0].train = (Range){BEGIN, END};
+    train_on(trial, (Range){BEGIN, END});
     Rig rig = rig_start(trial);
     int met[END] = {0}, labels[3] = {0};
     for (ptrdiff_t row = 0; row < 400; row++) {
@@ -70,7 +70,7 @@ static void labels_stop_at_the_end_of_the_training_range(void **state) {
 static void check_choices(bool allow_short, int64_t step, double epsilon) {
     enum { ENVS = 4000 };
     Trial *trial = open_trial(NARROW "train.envs=4000 train.batch=1 train.replay_steps=2 train.epsilon_end=0.2", 1, 0);
-    trial->specs[0].rules.allow_short = allow_short;
+    trial->fold.members->rules.allow_short = allow_short;
     Rig rig = rig_start(trial);
     for (ptrdiff_t env = 0; env < ENVS; env++)
         memcpy(rig.net->values[PASS_ACT] + env * ACTIONS, (float[]){3, 0, 1, 2}, ACTIONS * sizeof(float));
@@ -111,27 +111,27 @@ static Verdict validate_by_hand(Rig rig, int run) {
     Verdict verdict = {0};
     double own[MOST_SEGMENTS], held[MOST_SEGMENTS], mean = 0, variance = 0;
     int n = 0;
-    for (int64_t first = spec->validation.begin; first < spec->validation.end; first += 256, n++) {
-        Account account = account_open(&spec->rules);
-        int64_t end = least(first + 256, spec->validation.end);
+    for (int64_t first = spec->members->validation.begin; first < spec->members->validation.end; first += 256, n++) {
+        Account account = account_open(&spec->members->rules);
+        int64_t end = least(first + 256, spec->members->validation.end);
         for (const Quote *next = market->quotes + first; next < market->quotes + end; next++) {
             float features[ACCOUNT_FEATURES], observation[MOST_INPUTS], values[ACTIONS];
-            account_features(&spec->rules, isv, &account, next - 1, features);
+            account_features(&spec->members->rules, isv, &account, next - 1, features);
             for (int column = 0; column < observation_columns(market); column++)
                 observation[column] =
                     observation_at(market, &spec->scaling, next - 1 - market->quotes, features, column);
             actor_values(actor, observation, values);
-            int action = spec->rules.allow_short ? ACTION_SHORT : ACTION_FLAT;
+            int action = spec->members->rules.allow_short ? ACTION_SHORT : ACTION_FLAT;
             for (int other = action; other < ACTIONS; other++) action = values[other] > values[action] ? other : action;
             double equity = account.equity;
-            verdict.trades += account_carry_on(&spec->rules, isv, &account, next - 1, next, action).opened;
-            verdict.exposure += account.units * spec->rules.multiplier * next->open / equity;
+            verdict.trades += account_carry_on(&spec->members->rules, isv, &account, next - 1, next, action).opened;
+            verdict.exposure += account.units * spec->members->rules.multiplier * next->open / equity;
         }
-        verdict.score += log(fmax(account.equity / spec->rules.capital, 1e-6));
-        own[n] = account.equity / spec->rules.capital - 1;
+        verdict.score += log(fmax(account.equity / spec->members->rules.capital, 1e-6));
+        own[n] = account.equity / spec->members->rules.capital - 1;
         held[n] = market->quotes[end - 1].level / market->quotes[first - 1].level - 1;
     }
-    verdict.exposure /= (double)(spec->validation.end - spec->validation.begin);
+    verdict.exposure /= (double)(spec->members->validation.end - spec->members->validation.begin);
     for (int i = 0; i < n; i++) mean += (own[i] - verdict.exposure * held[i]) / n;
     for (int i = 0; i < n; i++) variance += pow(own[i] - verdict.exposure * held[i] - mean, 2) / (n - 1);
     verdict.t = n > 1 ? mean / sqrt(variance / n) : NAN;
@@ -153,9 +153,12 @@ static void validation_scores_its_segments(void **state) {
     Trial *trial = open_trial(BRIEF "fold.train_end=45% fold.validation_end=90% train.episode_bars=100 "
                                     "market.multiplier=5 risk.leverage=3",
                               3, 2);
-    trial->specs[1].validation.end = trial->specs[1].validation.begin + 512;
-    trial->specs[1].rules.allow_short = false;
-    trial->specs[2].validation.begin = trial->specs[2].validation.end - 40;
+    Member second = *trial->fold.members, third = second;
+    second.validation.end = second.validation.begin + 512;
+    second.rules.allow_short = false;
+    third.validation.begin = third.validation.end - 40;
+    give_member(trial, 1, second);
+    give_member(trial, 2, third);
     Rig rig = rig_start(trial);
     rig_scramble(rig);
     EpochRecord records[3];
@@ -185,7 +188,7 @@ static void the_best_epoch_is_kept_and_the_earlier_in_a_tie(void **state) {
     static const int ACTIONS_TAKEN[] = {ACTION_SHORT, ACTION_FLAT, ACTION_HOLD, ACTION_LONG, ACTION_FLAT};
     static const int BEST[] = {1, 2, 2, 4, 4};
     Trial *trial = open_trial(BRIEF "risk.units=1000000", 1, 0);
-    Range range = trial->specs[0].validation;
+    Range range = trial->fold.members->validation;
     for (int64_t bar = range.begin - 1; bar < range.end; bar++) {
         Quote *quote = trial->dataset.market.quotes + bar;
         quote->open = (double)bar;

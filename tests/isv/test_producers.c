@@ -206,7 +206,7 @@ static void pin(Story *story, const char *name, double value) {
     slot->value = slot->target = value;
 }
 
-static void tell(Story *story, int epochs) {
+static void tell_story(Story *story, int epochs) {
     compare(story);
     for (int step = 0; step < epochs * STEPS_AN_EPOCH; step++) {
         Mood mood = mood_of(step / STEPS_AN_EPOCH);
@@ -227,7 +227,7 @@ static void slots_follow_their_formulas_to_both_bounds(void **state) {
     assert_int_equal(COUNT_OF(TABLE), ISV_COUNT - 3); // the two mirrors and the setting
     for (int warm = 0; warm < 2; warm++) {
         Story *story = open_story(warm ? CROWD : CROWD "train.isv_warm_start=false", warm, 0.2);
-        tell(story, EPOCHS);
+        tell_story(story, EPOCHS);
         for (int index = 0; index < COUNT_OF(TABLE); index++) {
             const Expected *slot = story->slots + index;
             bool bounded = slot->at_low && slot->at_high && slot->at_low + slot->at_high < slot->n;
@@ -250,7 +250,7 @@ static void a_pin_holds_and_counts_as_observed(void **state) {
     pin(story, "hold_pos_cap", 0.5);
     pin(story, "kelly_wins", 2);
     pin(story, "dd_floor", 0.3);
-    tell(story, 12);
+    tell_story(story, 12);
     assert_near(story->rig.world->producers.isv->slot[ISV_AUX_HORIZON].value, 17, 0);
     assert_near(story->rig.world->producers.isv->slot[ISV_HOLD_TEMPERATURE].value, 27.5, 1e-12);
     close_story(story);

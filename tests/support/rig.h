@@ -31,6 +31,19 @@ static inline Trial *open_trial(const char *settings, int runs, int user_columns
     return trial;
 }
 
+// Gives one run of a trial on one instrument other ranges or rules. They last until the next call for that run.
+static inline void give_member(Trial *trial, int run, Member member) {
+    static Member members[MOST_TRIAL_RUNS];
+    members[run] = member;
+    spec_take_members(&trial->specs[run], &members[run], 1);
+}
+
+static inline void train_on(Trial *trial, Range bars) {
+    Member member = *trial->specs->members;
+    member.train = bars;
+    give_member(trial, 0, member);
+}
+
 // Takes over the trial, and collects the round that comes before the first step.
 static inline Rig rig_start(Trial *trial) {
     Rig rig = {.trial = trial};

@@ -29,11 +29,15 @@ static int tidy(void **state) {
     return 0;
 }
 
+static void keep_row(void *context, Told kind, const char *line) {
+    (void)kind;
+    snprintf(context, NOTE_BYTES, "%s", line);
+}
+
 static bool passes(Worst worst, double bound) {
-    char printed[256] = "";
-    AuditTable table = {fmemopen(printed, sizeof printed, "w"), "trial", "path", 0, 0};
+    char printed[NOTE_BYTES] = "";
+    AuditTable table = {{keep_row, printed}, "trial", "path", 0, 0};
     table_add(&table, "check", &worst, bound);
-    fclose(table.out);
     assert_int_equal(table.passed + table.failed, 1);
     assert_int_equal(strncmp(printed, "FAIL", 4) == 0, table.failed);
     assert_true(table.passed || strstr(printed, worst.where));
@@ -42,7 +46,7 @@ static bool passes(Worst worst, double bound) {
 
 static void the_cpu_passes(void **state) {
     (void)state;
-    AuditTable table = {stdout, "ragged", "cpu", 0, 0};
+    AuditTable table = {{0}, "ragged", "cpu", 0, 0};
     assert_ok(audit_stages(trial, &subject, states, &table, &error));
     assert_true(table.passed > STAGES);
     Trial *plain = open_trial(RAGGED, RUNS, 0); // a policy takes no columns that its settings do not name

@@ -7,21 +7,6 @@
 
 static const char FOLDER[] = "backtest-output";
 
-static int always_long(const Policy *policy, const Market *market, int64_t bar, const Account *account) {
-    (void)policy;
-    (void)market;
-    (void)bar;
-    (void)account;
-    return ACTION_LONG;
-}
-
-static int by_script(const Policy *policy, const Market *market, int64_t bar, const Account *account) {
-    (void)policy;
-    (void)market;
-    (void)account;
-    return (int[]){ACTION_LONG, ACTION_HOLD, ACTION_SHORT, ACTION_HOLD, ACTION_LONG}[bar];
-}
-
 static Policy policy_of(const char *const *assignments, int count) {
     Policy policy = {0};
     Error error;
@@ -31,12 +16,18 @@ static Policy policy_of(const char *const *assignments, int count) {
     return policy;
 }
 
-static Backtest backtest_all(Chooser *choose, const Policy *policy, const Market *market) {
+// `script` has an action for each bar, or is NULL for always long.
+static Backtest backtest_all(const int8_t *script, const Policy *policy, const Dataset *dataset) {
     Backtest result = {0};
     Error error;
-    if (system_make_folders(FOLDER, &error) ||
-        backtest_scripted(choose, policy, market, (Range){1, market->bars}, FOLDER, &result, &error))
+    int8_t *actions = malloc((size_t)dataset->steps);
+    assert_non_null(actions);
+    for (int64_t bar = 0; bar < dataset->steps; bar++)
+        actions[bar] = (int8_t)(policy->flat ? ACTION_FLAT : script ? script[bar] : ACTION_LONG);
+    if (system_make_folders(FOLDER, &error) || backtest_actions((Relay){policy, 1}, dataset, (Range){1, dataset->steps},
+                                                                actions, NULL, 2, FOLDER, &result, &error))
         fail_msg("%s", error.text);
+    free(actions);
     return result;
 }
 
@@ -51,7 +42,9 @@ static void assert_table(const char *name, const char *expected) {
 }
 
 // A roll into bar 2, and a session that is shut after bar 3.
-static Market six_bars(void) {
+static Dataset six_bars(void) {
+    static int64_t times[] = {0, 60, 120, 180, 240, 300}, warmup;
+    static Instrument instrument = {.bars = {0, COUNT_OF(times)}};
     static Quote quotes[] = {
         {.time = 0, .open = 64, .close = 64, .level = 64, .sigma = 0.01},
         {.time = 60, .open = 64, .close = 80, .level = 80, .sigma = 0.01},
@@ -60,7 +53,12 @@ static Market six_bars(void) {
         {.time = 240, .open = 110, .close = 125, .level = 62.5, .sigma = 0.01},
         {.time = 300, .open = 130, .close = 125, .level = 62.5, .sigma = 0.01},
     };
-    return (Market){.bars = COUNT_OF(quotes), .quotes = quotes};
+    return (Dataset){.market = {.bars = COUNT_OF(quotes), .quotes = quotes},
+                     .count = 1,
+                     .instruments = &instrument,
+                     .warmups = &warmup,
+                     .times = times,
+                     .steps = COUNT_OF(times)};
 }
 
 static const char *const TWO_UNITS[] = {"market.capital=1024", "market.commission=1", "risk.units=2"};
@@ -68,8 +66,9 @@ static const char *const TWO_UNITS[] = {"market.capital=1024", "market.commissio
 static void the_files_and_figures_are_as_worked_by_hand(void **state) {
     (void)state;
     Policy policy = policy_of(TWO_UNITS, COUNT_OF(TWO_UNITS));
-    Market market = six_bars();
-    Backtest result = backtest_all(by_script, &policy, &market);
+    Dataset dataset = six_bars();
+    Backtest result = backtest_all(
+        (int8_t[]){ACTION_LONG, ACTION_HOLD, ACTION_SHORT, ACTION_HOLD, ACTION_LONG, ACTION_HOLD}, &policy, &dataset);
     assert_table("test_ledger.csv", "1970-01-01T00:01:00Z,long,2,64,2,1054,80,0.25,128\n"
                                     "1970-01-01T00:02:00Z,hold,2,160,4,1130,200,0.25,640\n"
                                     "1970-01-01T00:03:00Z,short,-2,192,4,1294,100,-0.5,768\n"
@@ -97,8 +96,8 @@ static void min_t_keeps_the_policy_flat_but_not_the_baseline(void **state) {
     (void)state;
     Policy policy = policy_of(TWO_UNITS, COUNT_OF(TWO_UNITS));
     policy.flat = true;
-    Market market = six_bars();
-    Backtest result = backtest_all(always_long, &policy, &market);
+    Dataset dataset = six_bars();
+    Backtest result = backtest_all(NULL, &policy, &dataset);
     assert_int_equal(result.test.forced[FLAT_BY_MIN_T], 5);
     assert_int_equal(result.test.forced[FORCED_SESSION], 0);
     assert_near(result.test.curve.total_return, 0, 0);
@@ -107,7 +106,7 @@ static void min_t_keeps_the_policy_flat_but_not_the_baseline(void **state) {
     assert_table("trades.csv", "");
 }
 
-static void only_an_early_close_leaves_a_position_overnight(void **state) {
+static void an_early_close_leaves_a_position_overnight(void **state) {
     (void)state;
     // Three days of hourly bars from 09:00. The second stops at noon.
     Bar items[19];
@@ -117,15 +116,15 @@ static void only_an_early_close_leaves_a_position_overnight(void **state) {
             items[bars.count++] =
                 (Bar){.time = (day * 24 + hour) * 3600, .open = 100, .high = 100, .low = 100, .close = 100};
     Policy policy = policy_of((const char *[]){"market.session=09:00-17:00"}, 1);
-    FeatureOptions options = settings_feature_options(&policy.settings);
-    Market market;
+    Dataset dataset;
     Error error;
-    assert_int_equal(market_build(&bars, &options, &market, &error), STATUS_OK);
-    Backtest result = backtest_all(always_long, &policy, &market);
+    assert_int_equal(bars_as_one(&bars, 0, &error), STATUS_OK);
+    assert_int_equal(dataset_build(&policy.settings, NULL, &bars, &dataset, &error), STATUS_OK);
+    Backtest result = backtest_all(NULL, &policy, &dataset);
     assert_int_equal(result.test.nights_held, 1);
     assert_int_equal(result.test.trades, 2);
     assert_int_equal(result.buy_and_hold.nights_held, 2);
-    market_free(&market);
+    dataset_free(&dataset);
 }
 
 static void always_long_on_nq_pays_for_eight_rolls_and_earns_no_gap(void **state) {
@@ -136,10 +135,10 @@ static void always_long_on_nq_pays_for_eight_rolls_and_earns_no_gap(void **state
                               "market.commission=2.5", "market.slippage=0.25", "risk.units=1"};
     Policy policy = policy_of(nq, COUNT_OF(nq));
     Bars bars;
-    Market market = {0};
+    Dataset dataset = {0};
     Error error;
     if (bars_read(&path, 1, &(ReadOptions){0}, &bars, &error) ||
-        market_build(&bars, &(FeatureOptions){0}, &market, &error))
+        dataset_build(&policy.settings, NULL, &bars, &dataset, &error))
         fail_msg("%s", error.text);
     assert_int_equal(bars.count, 704282);
     double gaps = 0;
@@ -149,14 +148,14 @@ static void always_long_on_nq_pays_for_eight_rolls_and_earns_no_gap(void **state
         assert_true(gap > 0.01 * bars.items[bar - 1].close);
         gaps += gap;
     }
-    Performance test = backtest_all(always_long, &policy, &market).test;
+    Performance test = backtest_all(NULL, &policy, &dataset).test;
     assert_int_equal(test.rolls_held, 8);
     assert_int_equal(test.trades, 1);
     assert_near(test.costs, (1 + 2 * 8) * 7.5, 0);
     // Prices are whole quarters, so the sum is exact.
     double points = bars.items[bars.count - 1].close - bars.items[1].open - gaps;
     assert_near(test.curve.final_equity, 1e6 + 20 * points - test.costs, 0);
-    market_free(&market);
+    dataset_free(&dataset);
     bars_free(&bars);
 }
 
@@ -164,6 +163,7 @@ static int remove_output(void **state) {
     (void)state;
     remove("backtest-output/test_ledger.csv");
     remove("backtest-output/trades.csv");
+    remove("backtest-output/checks.csv");
     return remove(FOLDER);
 }
 
@@ -171,7 +171,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_files_and_figures_are_as_worked_by_hand),
         cmocka_unit_test(min_t_keeps_the_policy_flat_but_not_the_baseline),
-        cmocka_unit_test(only_an_early_close_leaves_a_position_overnight),
+        cmocka_unit_test(an_early_close_leaves_a_position_overnight),
         cmocka_unit_test(always_long_on_nq_pays_for_eight_rolls_and_earns_no_gap),
     };
     return cmocka_run_group_tests(tests, NULL, remove_output);

@@ -10,7 +10,14 @@ enum { BARS = 10007, MIDNIGHT = 1704067200 }; // 2024-01-01T00:00:00Z
 
 static Quote quotes[BARS];
 static float features[BARS][BUILTIN_FEATURES];
-static Dataset dataset = {.market = {BARS, BUILTIN_FEATURES, 0, quotes, &features[0][0], NULL}, .warmup = 512};
+static int64_t times[BARS], warmup = 512;
+static Instrument instrument = {.bars = {0, BARS}};
+static Dataset dataset = {.market = {BARS, BUILTIN_FEATURES, 0, quotes, &features[0][0], NULL},
+                          .count = 1,
+                          .instruments = &instrument,
+                          .warmups = &warmup,
+                          .times = times,
+                          .steps = BARS};
 static Fold fold;
 static Error error;
 
@@ -18,6 +25,7 @@ static Error error;
 static int make_market(void **state) {
     (void)state;
     for (int bar = 0; bar < BARS; bar++) {
+        times[bar] = MIDNIGHT + 60 * bar;
         double close = (10000 + bar) / 100.0;
         quotes[bar] =
             (Quote){.time = MIDNIGHT + 60 * bar, .open = close, .close = close, .level = close, .sigma = 1e-4};
@@ -30,13 +38,14 @@ static int prepare(const char *text) {
     settings_default(&settings);
     assert_int_equal(settings_read_text(&settings, text, strlen(text), "a.ini", &error), STATUS_OK);
     assert_int_equal(settings_check(&settings, &error), STATUS_OK);
+    fold_free(&fold);
     return fold_prepare(&settings, &dataset, &fold, &error);
 }
 
 static void assert_ranges(const char *text, Range train, Range validation, Range test) {
     assert_int_equal(prepare(text), STATUS_OK);
-    assert_memory_equal(&fold.spec.train, &train, sizeof train);
-    assert_memory_equal(&fold.spec.validation, &validation, sizeof validation);
+    assert_memory_equal(&fold.members->train, &train, sizeof train);
+    assert_memory_equal(&fold.members->validation, &validation, sizeof validation);
     assert_memory_equal(&fold.test, &test, sizeof test);
 }
 
@@ -54,9 +63,9 @@ static void ranges_follow_shares_and_dates(void **state) {
 
 static void shares_round_down_exactly(void **state) {
     (void)state;
-    dataset.market.bars = 10000; // 0.57 * 10000 is 5699.999... in floating point
+    dataset.market.bars = dataset.steps = instrument.bars.end = 10000; // 0.57 * 10000 is 5699.999... in floating point
     assert_ranges("fold.train_end=57%", (Range){512, 5700}, (Range){5700, 8000}, (Range){8000, 10000});
-    dataset.market.bars = BARS;
+    dataset.market.bars = dataset.steps = instrument.bars.end = BARS;
 }
 
 static void walk_forward_parts_tile_the_test_range(void **state) {

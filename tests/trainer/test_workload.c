@@ -62,7 +62,7 @@ static Rig start(void) {
         quote->sigma = 0.0015 + 0.0014 * noise(SIGMAS, bar);
     }
     for (int i = 0; i < BARS * BUILTIN_FEATURES; i++) market->features[i] = (float)noise(FEATURES, i);
-    trial->specs[0].train = (Range){0, BARS};
+    train_on(trial, (Range){0, BARS});
     Rig rig = rig_start(trial);
     rig_scramble(rig);
     for (int i = 0; i < net_parameters(rig.net); i++) rig.net->v[i] = FIRST_V;

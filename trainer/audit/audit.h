@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 typedef struct {
-    FILE *out;
+    Listener listener;        // hears each row as a result
     const char *trial, *path; // what the coming rows are about
     int passed, failed;
 } AuditTable;
@@ -40,3 +40,5 @@ int audit_training(const Trial *trial, const Placement *subject, AuditTable *tab
 int audit_repeats(const Trial *trial, const Placement *subject, AuditTable *table, Error *error);
 
 Placement oracle_placement(void);
+// All of those on a list of shapes, or on a few. STATUS_SKIPPED where there is no such device.
+int audit_device(const char *device, bool quick, Listener listener, Error *error);

@@ -17,14 +17,13 @@ void worst_note(Worst *worst, double figure, const char *where) {
 void table_add(AuditTable *table, const char *check, const Worst *worst, double bound) {
     bool passes = worst->figure <= bound;
     *(passes ? &table->passed : &table->failed) += 1;
-    fprintf(table->out, "%-4s  %-9s %-13s %-22s ", passes ? "ok" : "FAIL", table->trial, table->path, check);
+    char found[NOTE_BYTES] = "every bit";
     if (bound > 0)
-        fprintf(table->out, "%.2e, at most %.0e (%s)\n", worst->figure, bound, worst->where);
-    else if (passes)
-        fprintf(table->out, "every bit\n");
-    else
-        fprintf(table->out, "%.0f words differ (%s)\n", worst->figure, worst->where);
-    fflush(table->out);
+        snprintf(found, sizeof found, "%.2e, at most %.0e (%s)", worst->figure, bound, worst->where);
+    else if (!passes)
+        snprintf(found, sizeof found, "%.0f words differ (%s)", worst->figure, worst->where);
+    tell(table->listener, TOLD_RESULT, "%-4s  %-11s %-13s %-22s %s", passes ? "ok" : "FAIL", table->trial, table->path,
+         check, found);
 }
 
 double relative_error(const float *got, const float *wanted, int64_t count) {

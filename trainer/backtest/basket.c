@@ -36,18 +36,10 @@ static int open_basket(Basket *basket, Error *error) {
         TRY(text_check(&basket->lines[i].symbol, error));
     }
     for (int i = 0; i < dataset->count; i++)
-        basket->lines[i].book = (Book){&basket->portfolio.holdings[i].rules,
-                                       basket->lines[i].symbol.data,
-                                       basket->tables,
-                                       basket->figures,
-                                       0,
-                                       0,
-                                       0,
-                                       0,
-                                       0,
-                                       0,
-                                       0,
-                                       0};
+        basket->lines[i].book = (Book){.rules = &basket->portfolio.holdings[i].rules,
+                                       .symbol = basket->lines[i].symbol.data,
+                                       .tables = basket->tables,
+                                       .sums = basket->figures};
     return STATUS_OK;
 }
 

@@ -18,7 +18,9 @@ static void print_line(void *context, Told kind, const char *line) {
         return;
     }
     console_break();
-    fprintf(stderr, "%s%s\n", kind == TOLD_NOTE ? "note: " : kind == TOLD_WARNING ? "warning: " : "", line);
+    FILE *out = kind == TOLD_RESULT ? stdout : stderr;
+    fprintf(out, "%s%s\n", kind == TOLD_NOTE ? "note: " : kind == TOLD_WARNING ? "warning: " : "", line);
+    fflush(out);
 }
 
 Listener console_listener(void) { return (Listener){print_line, NULL}; }

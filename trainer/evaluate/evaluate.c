@@ -1,6 +1,7 @@
 #include "trainer/evaluate/evaluate.h"
 
 #include "trainer/run/run.h"
+#include "trainer/sweep/sweep.h"
 #include "trainer/sweep/winner.h"
 
 #include <stdlib.h>
@@ -9,6 +10,7 @@ typedef struct {
     const EvalRequest *request;
     Policy *policies; // one for each fold of a sweep
     int count;
+    bool of_own_test; // it is wanted only where there is a test range
     bool same_source; // the settings still name the bars that the run read
     Dataset loaded;
     const Dataset *dataset;
@@ -249,6 +251,8 @@ static int load_bars(Evaluation *evaluation, Error *error) {
 static int carry_out(Evaluation *evaluation, Error *error) {
     const EvalRequest *request = evaluation->request;
     TRY(load_policies(evaluation, error));
+    Period test = test_period(evaluation);
+    if (evaluation->of_own_test && test.last < test.first) return STATUS_OK;
     TRY(choose_settings(evaluation, error));
     TRY(check_folder(evaluation, error));
     const Policy *policy = evaluation->policies;
@@ -269,8 +273,7 @@ static int carry_out(Evaluation *evaluation, Error *error) {
     return status;
 }
 
-static int evaluate_on(const EvalRequest *request, const Dataset *dataset, Backtest *result, Error *error) {
-    Evaluation evaluation = {.request = request, .dataset = dataset, .result = result};
+static int evaluate_as(Evaluation evaluation, Error *error) {
     int status = carry_out(&evaluation, error);
     for (int i = 0; i < evaluation.count; i++) policy_free(&evaluation.policies[i]);
     free(evaluation.policies);
@@ -279,12 +282,14 @@ static int evaluate_on(const EvalRequest *request, const Dataset *dataset, Backt
 }
 
 int evaluate(const EvalRequest *request, Backtest *result, Error *error) {
-    return evaluate_on(request, NULL, result, error);
+    return evaluate_as((Evaluation){.request = request, .result = result}, error);
 }
 
 int evaluate_ensemble(const char *sweep, const Dataset *dataset, Error *error) {
     char out[PATH_BYTES];
     Backtest result;
     TRY(system_join(out, sweep, ENSEMBLE_FOLDER, error));
-    return evaluate_on(&(EvalRequest){.source = sweep, .out = out, .force = true}, dataset, &result, error);
+    const EvalRequest request = {.source = sweep, .out = out, .force = true};
+    return evaluate_as((Evaluation){.request = &request, .of_own_test = true, .dataset = dataset, .result = &result},
+                       error);
 }

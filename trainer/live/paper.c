@@ -117,11 +117,11 @@ static int ask_networks(const Paper *paper, const Track *track, FeatureRow *row,
                             .raw = row->raw};
     float values[MOST_VOTERS * ACTIONS], mean[ACTIONS];
     int side = sign_of(track->account.units);
-    policy_values(policy, &one_bar, 0, &track->account, values);
-    int action = policy_action(policy, values, side);
+    policy_values(policy, &track->rules, &one_bar, 0, &track->account, values);
+    int action = policy_action(policy, &track->rules, values, side);
     policy_mean_values(policy, values, mean);
     for (int i = 0; i < ACTIONS; i++) answer->values[i] = (double)mean[i];
-    answer->agreement = policy_agreement(policy, values, side, action);
+    answer->agreement = policy_agreement(policy, &track->rules, values, side, action);
     return action;
 }
 

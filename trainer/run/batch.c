@@ -2,6 +2,7 @@
 #include "trainer/run/batch.h"
 
 #include "checkpoints/checkpoint.h"
+#include "trainer/policy/explain.h"
 #include "trainer/run/epochs.h"
 
 #include <stdlib.h>
@@ -52,42 +53,50 @@ static int start(Batch *batch, Error *error) {
     batch->records = calloc(batch->count, sizeof *batch->records);
     if (!batch->records) return FAIL(error, "out of memory for %d runs", batch->count);
     TRY(create_engine(batch, error));
+    TRY(contest_begin(&batch->contest, batch->runs, batch->count, error));
     return batch->runs[0].past.step ? resume_engine(batch, error) : engine_start(batch->engine, NULL, error);
 }
 
-// One run's last checkpoint and its backtest, which run side by side.
+// One run's last checkpoint, its backtest and its explanation, which run side by side.
+enum { END_CHECKPOINT, END_BACKTEST, END_EXPLANATION, END_PARTS };
+
 typedef struct {
     Batch *batch;
-    Run *run;
+    int index;
+    int threads; // the run's share
     ArrayList state;
-    int status[2];
+    int status[END_PARTS];
 } Ending;
 
-enum { END_CHECKPOINT, END_BACKTEST };
-
-static int trade_test_range(Run *run, const ArrayList *state, Error *error) {
+static int try_policy(const Ending *ending, int part, Error *error) {
+    Run *run = &ending->batch->runs[ending->index];
+    const Rivals *rivals = contest_rivals(&ending->batch->contest, ending->index);
     Policy policy;
-    TRY(policy_import(&policy, state, error));
-    int status = backtest_run(&policy, run->dataset, run->fold.test, NULL, 1, run->folder, &run->backtest, error);
+    TRY(policy_import(&policy, &ending->state, error));
+    int status = part == END_BACKTEST ? backtest_run(&policy, run->dataset, run->fold.test, rivals, ending->threads,
+                                                     run->folder, &run->backtest, error)
+                                      : explain_write(&policy, run->dataset, ending->threads, run->folder, error);
     policy_free(&policy);
     return status;
 }
 
 static void end_part(void *context, int part) {
     Ending *ending = context;
-    Run *run = ending->run;
+    Run *run = &ending->batch->runs[ending->index];
     Error error;
     double started = system_seconds();
     int status = part == END_CHECKPOINT ? run_save(run, &ending->state, run->history.epochs > 0, &error)
-                                        : trade_test_range(run, &ending->state, &error);
-    *(part == END_CHECKPOINT ? &run->timings.checkpoint : &run->timings.backtest) += system_seconds() - started;
+                                        : try_policy(ending, part, &error);
+    if (part == END_CHECKPOINT) run->timings.checkpoint += system_seconds() - started;
+    if (part == END_BACKTEST) run->timings.backtest += system_seconds() - started;
     ending->status[part] = batch_note(ending->batch, status, &error);
 }
 
 static void end_run(void *context, int index) {
     Batch *batch = context;
     Run *run = &batch->runs[index];
-    Ending ending = {.batch = batch, .run = run};
+    int threads = (int)most(settings_threads(&run->settings) / least(batch->count, batch->workers), 1);
+    Ending ending = {.batch = batch, .index = index, .threads = threads};
     Error error;
     double started = system_seconds();
     batch_note(batch, batch_gather(batch, index, engine_step(batch->engine), &ending.state, &error), &error);
@@ -96,9 +105,9 @@ static void end_run(void *context, int index) {
     run->weights_hash = checkpoint_hash(&ending.state, "weights/");
 
     bool tested = run->history.epochs == run->settings.run.epochs && !system_stop_signal();
-    system_parallel(tested ? 2 : 1, 2, end_part, &ending);
+    system_parallel(tested ? END_PARTS : 1, END_PARTS, end_part, &ending);
     arrays_free(&ending.state);
-    if (tested && !ending.status[END_CHECKPOINT] && !ending.status[END_BACKTEST])
+    if (tested && !ending.status[END_CHECKPOINT] && !ending.status[END_BACKTEST] && !ending.status[END_EXPLANATION])
         batch_note(batch, run_write_summary(run, batch->placement, &error), &error);
 }
 
@@ -111,6 +120,7 @@ static int end(Batch *batch, Timings timings, Error *error) {
     for (int i = 0; i < batch->count; i++) batch->runs[i].timings = timings;
     if (!step || !batch->sound) return STATUS_OK;
     TRY(engine_snapshot(batch->engine, error));
+    TRY(contest_wait(&batch->contest, error));
     system_parallel(batch->count, batch->workers, end_run, batch);
     return STATUS_OK;
 }
@@ -144,6 +154,7 @@ int batch_train(Run *runs, int count, const Placement *placement, Timings timing
     Batch batch = {.runs = runs, .count = count, .placement = placement, .listener = listener};
     int status = train(&batch, timings, error);
     if (batch.engine) engine_destroy(batch.engine);
+    contest_free(&batch.contest);
     monitor_destroy(batch.monitor);
     free(batch.records);
     return status;

@@ -107,3 +107,4 @@ int run_write_summary(const Run *run, const Placement *placement, Error *error);
 void run_describe(const Run *run, const Placement *placement, Text *text);
 // Adds `data`, `terms_hash` and `changed_settings` to an open summary.
 void summary_json_data(Json *json, const Settings *settings, const Dataset *dataset);
+void summary_json_leaks(Json *json, const Settings *settings, const Leak *leaks, int count);

@@ -1,37 +1,17 @@
 // What a sweep may replace or remove in its folder: only ever the program's own files.
 #include "trainer/sweep/sweep.h"
 
-typedef struct {
-    const Settings *settings;
-} EnsembleCheck;
-
-// SWEEP/ensemble is a backtest's folder, or holds one for each fold.
-static int each_ensemble_folder(const char *folder, int (*visit)(const char *, void *, Error *), void *context,
-                                Error *error) {
-    char path[PATH_BYTES];
-    TRY(system_join(path, folder, ENSEMBLE_FOLDER, error));
-    if (system_path_kind(path) != PATH_FOLDER) return STATUS_OK;
-    TRY(system_each_folder(path, visit, context, error));
-    return visit(path, context, error);
-}
-
-static bool is_ensemble_folder(const char *path) {
-    const char *name = system_file_name(path);
-    return !strcmp(name, ENSEMBLE_FOLDER) || !strncmp(name, "fold-", strlen("fold-"));
-}
-
-static int check_backtest(const char *path, void *context, Error *error) {
-    const EnsembleCheck *check = context;
-    return is_ensemble_folder(path) ? owned_check(path, FOLDER_EVAL, check->settings, error) : STATUS_OK;
-}
-
 int sweep_check_folder(const char *folder, const Settings *settings, Error *error) {
     if (system_path_kind(folder) == PATH_FILE) return REFUSE(error, "%s is a file, and a sweep needs a folder", folder);
     bool traced = folder_holds(folder, METRICS_FILE) || folder_holds(folder, SUMMARY_FILE);
     if (traced && !folder_holds(folder, MANIFEST_FILE) && owned_first(folder, FOLDER_RUN))
         return REFUSE(error, "%s holds a single run: choose another folder with --out", folder);
     TRY(owned_check(folder, FOLDER_SWEEP, settings, error));
-    return each_ensemble_folder(folder, check_backtest, &(EnsembleCheck){settings}, error);
+    char ensemble[PATH_BYTES];
+    TRY(system_join(ensemble, folder, ENSEMBLE_FOLDER, error));
+    if (system_path_kind(ensemble) == PATH_FILE)
+        return REFUSE(error, "%s is a file, and a sweep needs a folder there", ensemble);
+    return owned_check(ensemble, FOLDER_EVAL, settings, error);
 }
 
 // With the lock's file, and the folder itself where that leaves it empty.
@@ -44,13 +24,10 @@ static int remove_folder(const char *folder, FolderKind kind, Error *error) {
     return STATUS_OK;
 }
 
-static int remove_backtest(const char *path, void *context, Error *error) {
-    (void)context;
-    return is_ensemble_folder(path) ? remove_folder(path, FOLDER_EVAL, error) : STATUS_OK;
-}
-
 int sweep_remove_ensemble(const char *folder, Error *error) {
-    return each_ensemble_folder(folder, remove_backtest, NULL, error);
+    char path[PATH_BYTES];
+    TRY(system_join(path, folder, ENSEMBLE_FOLDER, error));
+    return system_path_kind(path) == PATH_FOLDER ? remove_folder(path, FOLDER_EVAL, error) : STATUS_OK;
 }
 
 static int remove_run(const char *folder, const char *name, Error *error) {

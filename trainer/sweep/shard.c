@@ -106,6 +106,22 @@ int shard_train(Shard *shard, Error *error) {
     return train_batches(shard, error);
 }
 
+int shard_finish(const Shard *shard, int (*finish)(const char *folder, const Dataset *dataset, Error *error),
+                 Error *error) {
+    const Sweep *sweep = &shard->sweep;
+    if (shard->counts[RUN_DONE] < sweep->run_count || sweep->seed_count < 2) return STATUS_OK;
+    bool shared = shard->market >= 0;
+    for (int point = 0; point < sweep->point_count; point++) shared &= sweep->points[point].market == shard->market;
+    char ensemble[PATH_BYTES];
+    FileLock lock;
+    TRY(system_join(ensemble, sweep->folder, ENSEMBLE_FOLDER, error));
+    TRY(sweep_lock(sweep, &lock, error));
+    int status = folder_holds(ensemble, SUMMARY_FILE) ? STATUS_OK
+                                                      : finish(sweep->folder, shared ? &shard->dataset : NULL, error);
+    system_unlock(&lock);
+    return status;
+}
+
 int shard_report(const Shard *shard, Text *text, Error *error) {
     const Sweep *sweep = &shard->sweep;
     int failed = 0;

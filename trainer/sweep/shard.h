@@ -11,6 +11,10 @@ int shard_describe(Shard *shard, Text *text, Error *error);
 // Trains what is missing. A run's numerical fault is no failure here. After a signal that the caller has caught, the
 // runs are saved and the status is STATUS_SIGNAL plus its number.
 int shard_train(Shard *shard, Error *error);
-// How the sweep stands after that. It fails where one of the shard's runs has.
+// After that, calls `finish` under the sweep's lock if every run is done, there are several seeds, and the folder has
+// no ensemble yet. It is given the bars that all the runs share, or NULL where they do not.
+int shard_finish(const Shard *shard, int (*finish)(const char *folder, const Dataset *dataset, Error *error),
+                 Error *error);
+// How the sweep stands. It fails where one of the shard's runs has.
 int shard_report(const Shard *shard, Text *text, Error *error);
 void shard_close(Shard *shard);

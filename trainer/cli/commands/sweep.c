@@ -2,11 +2,13 @@
 #include "base/system/system.h"
 #include "trainer/cli/commands/commands.h"
 #include "trainer/cli/console.h"
+#include "trainer/evaluate/evaluate.h"
 #include "trainer/sweep/shard.h"
 
 static int train(Shard *shard, Text *text, Error *error) {
     system_catch_signals();
     TRY(shard_train(shard, error));
+    TRY(shard_finish(shard, evaluate_ensemble, error));
     return shard_report(shard, text, error);
 }
 

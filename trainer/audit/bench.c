@@ -1,9 +1,7 @@
-// trainer bench: times whole epochs of the graph that training launches, by the wall clock.
+#include "trainer/audit/bench.h"
+
 #include "base/system/system.h"
 #include "trainer/audit/trial.h"
-#include "trainer/cli/commands/commands.h"
-
-#include <stdio.h>
 #include <stdlib.h>
 
 enum { WARM_EPOCHS = 2, TIMED_EPOCHS = 7, STAGE_REPEATS = 31 };
@@ -21,8 +19,6 @@ static const BenchShape SHAPES[] = {
     {"narrow", "network.width=64 train.envs=1024 train.batch=1024", 64},
 };
 
-static int ascending(const void *a, const void *b) { return sign_of(*(const double *)a - *(const double *)b); }
-
 // Microseconds a step of each timed epoch, in ascending order.
 static int time_epochs(Engine *engine, double times[TIMED_EPOCHS], Error *error) {
     Device *device = &engine->shop.device;
@@ -33,7 +29,7 @@ static int time_epochs(Engine *engine, double times[TIMED_EPOCHS], Error *error)
         TRY(device->ops->finish(device, error));
         if (epoch >= 0) times[epoch] = (system_seconds() - start) * 1e6 / (double)steps;
     }
-    qsort(times, TIMED_EPOCHS, sizeof *times, ascending);
+    qsort(times, TIMED_EPOCHS, sizeof *times, ascending_doubles);
     return STATUS_OK;
 }
 
@@ -82,40 +78,43 @@ static int time_stages(Engine *engine, Timer timers[STAGES], Error *error) {
     return STATUS_OK;
 }
 
-static int report_stages(Engine *engine, const char *shape, double median, Error *error) {
+static int report_stages(Engine *engine, const char *shape, double median, Listener listener, Error *error) {
     Device *device = &engine->shop.device;
     int launches = -(device->main.launches + device->side.launches);
     enqueue_step(&engine->shop, true);
     launches += device->main.launches + device->side.launches;
     Timer timers[STAGES];
     TRY(time_stages(engine, timers, error));
-    fprintf(stderr, "%s: %d kernels a step, %.4g TFLOP/s; us a stage, each alone:", shape, launches,
-            step_flops(engine) / median / 1e6);
+    Text line = {0};
+    text_printf(&line, "%s: %d kernels a step, %.4g TFLOP/s; us a stage, each alone:", shape, launches,
+                step_flops(engine) / median / 1e6);
     for (Stage stage = 0; stage < STAGES; stage++) {
-        qsort(timers[stage].times, STAGE_REPEATS, sizeof(double), ascending);
-        fprintf(stderr, " %s %.1f", STAGE_NAMES[stage], timers[stage].times[STAGE_REPEATS / 2]);
+        qsort(timers[stage].times, STAGE_REPEATS, sizeof(double), ascending_doubles);
+        text_printf(&line, " %s %.1f", STAGE_NAMES[stage], timers[stage].times[STAGE_REPEATS / 2]);
     }
-    fputc('\n', stderr);
-    return STATUS_OK;
+    int status = text_check(&line, error);
+    if (!status) tell(listener, TOLD_NOTE, "%s", line.data);
+    text_free(&line);
+    return status;
 }
 
-static int measure(const Trial *trial, const char *shape, bool first, bool *on_gpu, Error *error) {
+static int measure(const Trial *trial, const char *shape, bool first, bool *on_gpu, Listener listener, Error *error) {
     Placement placement;
     TRY(settings_place(&trial->settings, &placement, error));
     *on_gpu = placement.gpu >= 0;
     if (first)
-        fprintf(stderr, "%s (%s), %s\n", placement.device, placement.name,
-                placement.precision != PRECISION_BF16 ? "fp32"
-                : placement.hopper                    ? "bf16"
-                                                      : "bf16, portable kernels");
+        tell(listener, TOLD_NOTE, "%s (%s), %s", placement.device, placement.name,
+             placement.precision != PRECISION_BF16 ? "fp32"
+             : placement.hopper                    ? "bf16"
+                                                   : "bf16, portable kernels");
     Engine *engine = NULL;
     TRY(trial_engine(trial, &placement, 0, trial->runs, NULL, &engine, error));
     double times[TIMED_EPOCHS];
     int status = time_epochs(engine, times, error);
     if (!status) {
-        printf("trainer\t%s\t%.1f\t%.1f\t%.1f\n", shape, times[TIMED_EPOCHS / 2], times[0], times[TIMED_EPOCHS - 1]);
-        fflush(stdout);
-        status = report_stages(engine, shape, times[TIMED_EPOCHS / 2], error);
+        tell(listener, TOLD_RESULT, "trainer\t%s\t%.1f\t%.1f\t%.1f", shape, times[TIMED_EPOCHS / 2], times[0],
+             times[TIMED_EPOCHS - 1]);
+        status = report_stages(engine, shape, times[TIMED_EPOCHS / 2], listener, error);
     }
     engine_destroy(engine);
     return status;
@@ -127,17 +126,18 @@ static const BenchShape *find_shape(const char *name) {
     return NULL;
 }
 
-int command_bench(const Arguments *arguments, Error *error) {
-    Words named = arguments->shapes;
-    for (int i = 0; i < named.count; i++)
-        if (!find_shape(named.items[i]))
-            return REFUSE(error, "--shape %s: the shapes are small, standard, large, sweep and narrow", named.items[i]);
+int bench_shapes(const BenchRequest *request, Error *error) {
+    for (int i = 0; i < request->shape_count; i++)
+        if (!find_shape(request->shapes[i]))
+            return REFUSE(error, "--shape %s: the shapes are small, standard, large, sweep and narrow",
+                          request->shapes[i]);
     bool on_gpu = true; // unasked, a CPU takes the first shape alone: the others would take it an hour
-    for (int i = 0; named.count ? i < named.count : on_gpu && i < COUNT_OF(SHAPES); i++) {
-        const BenchShape *shape = named.count ? find_shape(named.items[i]) : &SHAPES[i];
+    for (int i = 0; request->shape_count ? i < request->shape_count : on_gpu && i < COUNT_OF(SHAPES); i++) {
+        const BenchShape *shape = request->shape_count ? find_shape(request->shapes[i]) : &SHAPES[i];
         Trial *trial = NULL;
-        TRY(trial_open(&trial, shape->settings, arguments->sets.items, arguments->sets.count, shape->runs, 0, error));
-        int status = measure(trial, shape->name, i == 0, &on_gpu, error);
+        TRY(trial_open(&trial, shape->settings, request->assignments, request->assignment_count, shape->runs, 0,
+                       error));
+        int status = measure(trial, shape->name, i == 0, &on_gpu, request->listener, error);
         trial_close(trial);
         TRY(status);
     }
