@@ -23,12 +23,13 @@ RULE InputSums input_sums_merge(InputSums a, InputSums b) {
 }
 
 // An input's size is the root mean square of its weights in the encoder. One that has earned none still jitters, at a
-// size of rate / (2 x penalty); it is alive where it stands well clear of that.
+// size of rate / (2 x penalty), but no less than one of Adam's steps; it is alive where it stands well clear of that.
 RULE InputSums weigh_input(const Isv *isv, const LearnerSettings *learner, int input, float size) {
     InputSums sums = {0, {0, 0, 0}};
     int family = learner->family[input];
     float penalty = (float)(isv->slot[ISV_INPUT_PENALTY].value * learner->t_step) * learner->crowding[input];
-    bool alive = !(penalty > 0) || size * penalty > (float)(CLEAR_OF_JITTER * isv->slot[ISV_LEARNING_RATE].value);
+    bool alive =
+        !(penalty > 0) || size * clampf(penalty, 0, 1) > (float)(CLEAR_OF_JITTER * isv->slot[ISV_LEARNING_RATE].value);
     if (family < FAMILY_ACCOUNT) sums.largest = size;
     for (int other = 0; other < FAMILIES; other++) sums.alive[other] = alive && other == family;
     return sums;

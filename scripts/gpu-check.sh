@@ -7,13 +7,16 @@
 #   audit      the GPU against the CPU oracle
 #   bench      the step's time: every shape, the portable kernels, and fp32
 #   peer       the same shapes in JAX, and the ratios to bench
-#   learning   the share of the optimum on planted markets
+#   learning   the learner's table: its share of the optimum on faint and planted markets
+#   baskets    the same on baskets, and the time and memory of large ones
+#   mirages    the verdict on random walks dressed as edges
 #   gradients  the error of the worst bf16 gradient tensor, over 50 seeds and two batches
 #   runs       the time and memory of whole runs
 #   sanitize   compute-sanitizer's memcheck, racecheck and initcheck on every kernel
 #
 # TRAINER names the binary (build/bin/trainer), TRAINER_LOGS the logs' folder (build/gpu-check), and TRAINER_SHARED the
-# folder with the peers, the referee and the series (../shared), without which peer, learning and runs are skipped.
+# folder with the peers, the referee and the series (../shared), without which the checks that need it are skipped.
+# For learning, TRAINER_BEFORE may name an earlier trainer, and TRAINER_PEERS a file that keeps the peers' shares.
 #
 # Example: scripts/gpu-check.sh bench peer
 # shellcheck disable=SC2317 # the checks are called by name
@@ -24,7 +27,7 @@ help_if_asked "$@"
 export TRAINER=${TRAINER:-$root/build/bin/trainer} TRAINER_SHARED=${TRAINER_SHARED:-$root/../shared} PYTHONUNBUFFERED=1
 logs=${TRAINER_LOGS:-$root/build/gpu-check}
 PATH=$venv/bin:$PATH
-shapes=(small standard large sweep)
+shapes=(small standard large sweep narrow)
 skipped=77
 
 needs_shared() {
@@ -36,6 +39,8 @@ needs_shared() {
 check_tests() { TRAINER_REQUIRE_GPU=1 python3 -m pytest -q -p no:benchmark -n 12 --durations=5 -m gpu "$root/tests"; }
 check_audit() { "$TRAINER" audit; }
 check_learning() { needs_shared referee && python3 "$root/tests/bench/learning.py"; }
+check_baskets() { needs_shared markets && python3 "$root/tests/bench/baskets.py"; }
+check_mirages() { needs_shared markets && python3 "$root/tests/bench/mirages.py" "$logs/mirages"; }
 check_runs() { needs_shared data/series && python3 "$root/tests/bench/whole_runs.py"; }
 
 check_bench() {
@@ -70,18 +75,20 @@ check_gradients() {
             exit failed }'
 }
 
-# Tiny runs that between them launch every kernel: PRECISION KERNELS ENVS BATCH.
+# Tiny runs that between them launch every kernel: PRECISION KERNELS WIDTH ENVS BATCH.
 check_sanitize() {
-    local scratch tool sizes precision kernels envs batch pids=() status=0
+    local scratch tool sizes precision kernels width envs batch pids=() status=0
     scratch=$(mktemp -d)
     printf '[data]\nsynthetic = trend\nbars = 1000\n[fold]\nvalidation_end = 60.3%%\n' >"$scratch/tiny.ini"
     for tool in memcheck racecheck initcheck; do
-        for sizes in "fp32 all 37 70" "bf16 all 37 70" "bf16 all 300 2100" "bf16 all 300 4400" "bf16 portable 300 2200"; do
-            read -r precision kernels envs batch <<<"$sizes"
+        for sizes in "fp32 all 64 37 70" "bf16 all 64 300 2100" "bf16 all 128 37 70" "bf16 all 256 37 70" \
+            "bf16 all 256 300 4400" "bf16 all 512 37 70" "bf16 portable 256 300 2200"; do
+            read -r precision kernels width envs batch <<<"$sizes"
             TRAINER_KERNELS=$kernels compute-sanitizer --tool "$tool" --error-exitcode 1 "$TRAINER" \
                 --config "$scratch/tiny.ini" --out "$scratch/$tool $sizes" --set "run.precision=$precision" \
-                --set "train.envs=$envs" --set "train.batch=$batch" --set run.epochs=1 --set train.steps_per_epoch=2 \
-                --set train.replay_steps=4 --set run.threads=1 2>&1 | sed -n "s/^========= \(.\)/$tool $sizes: \1/p" &
+                --set "network.width=$width" --set "train.envs=$envs" --set "train.batch=$batch" --set run.epochs=1 \
+                --set train.steps_per_epoch=2 --set train.replay_steps=4 --set run.threads=1 2>&1 |
+                sed -n "s/^========= \(.\)/$tool $sizes: \1/p" &
             pids+=($!)
         done
     done

@@ -2,9 +2,8 @@
 #pragma once
 #include "base/error.h"
 #include "base/notes.h"
+#include "env/bars/limits.h"
 #include "env/time/zone.h"
-
-enum { MOST_BARS = 50000000, MOST_LINE_BYTES = 65536, MOST_INSTRUMENTS = 20000, SYMBOL_BYTES = 64 };
 
 typedef struct {
     int64_t time; // of the bar's start: seconds since 1970, UTC

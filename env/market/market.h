@@ -1,11 +1,12 @@
 // Bars as the agent meets them: prices to trade at, and features to observe.
 #pragma once
+#include "env/bars/limits.h"
 #include "kernels/maths/maths.h"
 #include "kernels/net/shape.h"
 
 #define SECONDS_A_YEAR (365.25 * 86400)
 
-enum { BUILTIN_FEATURES = 56, MOST_USER_FEATURES = 192 };
+enum { BUILTIN_FEATURES = 56 };
 
 // What the agent sees of its own account; account_features gives the formulas.
 enum {

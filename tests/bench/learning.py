@@ -1,54 +1,122 @@
-"""Trains on planted markets, and has the referee check each ledger and score it against the optimum.
+"""Trains with default settings on markets whose truth is known, and prints the learner's table.
 
-python tests/bench/learning.py [section.key=value]...
+A share is of the net return of a policy that knows the true forecast. Each is the mean over histories of the median
+seed's. Beside it stand three ways to trade the seeds together, and the best of peers/baselines.py.
 """
 
-import statistics
-import subprocess
+import argparse
+import importlib
+import importlib.util
+import json
+import os
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from places import SHARED, TRAINER, output_of, read_summary
+import numpy as np
+import pandas as pd
+
+from places import SHARED, TRAINER, output_of
+
+KINDS = ["trend", "slow", "one", "many", "dense", "gated"]
+WAYS = ["median seed", "mean values", "mean positions", "majority"]
+COLUMNS = ",".join(f"x{index}" for index in range(1, 17))
+CPU_RUN = ["run.device=cpu", "train.envs=256", "train.batch=256", "run.epochs=16", "run.threads=3"]
+MARKETS = SHARED / "markets"
 
 
-def trial(folder: Path, market: str, seed: int, settings: list[str]) -> str:
-    out, bars = Path(tempfile.mkdtemp(dir=folder)) / "run", folder / f"{market}.csv"
-    sets = [word for setting in (f"data.file={bars}", f"run.seed={seed}", *settings) for word in ("--set", setting)]
-    output_of(TRAINER, "--config", folder / "defaults.ini", *sets, "--out", out)
-    referee = [
-        sys.executable,
-        SHARED / "referee/check_run.py",
-        out,
-        bars.with_suffix(".read"),
-        bars.with_suffix(".optimal"),
-    ]
-    test = read_summary(out)["test"]
-    return f"{output_of(*referee).splitlines()[-1]} trades {test['trades']} flat {test['time_flat']:.4f}"
+def sweep(bars: Path, seeds: str, settings: list[str]) -> tuple[Path, list[Path]]:
+    """The sweep's folder, and its runs."""
+    out = Path(tempfile.mkdtemp(dir=bars.parent))
+    sets = [f"--set={setting}" for setting in (f"data.file={bars}", *settings)]
+    output_of(TRAINER, "sweep", "--config", bars.with_name("defaults.ini"), "--seeds", seeds, *sets, "--out", out)
+    return out, sorted(out.glob("seed-*"))
 
 
-def plant(folder: Path, market: str) -> None:
-    bars = folder / f"{market}.csv"
-    subprocess.run([sys.executable, SHARED / "markets/planted.py", market, bars], check=True, stdout=subprocess.DEVNULL)
+def held_sides(run: Path) -> np.ndarray:
+    return np.sign(pd.read_csv(run / "test_ledger.csv", usecols=["units"])["units"].to_numpy())
+
+
+def faint(folder: Path, kind: str, history: int, args: argparse.Namespace) -> list[float]:
+    """For each of WAYS its share, or where there is no edge the share of bars that are flat."""
+    bars = folder / f"{kind}-{history}.csv"
+    output_of(sys.executable, MARKETS / "faint.py", "write", kind, bars, "--seed", history)
+    out, runs = sweep(bars, args.seeds, [f"data.features={COLUMNS}", *args.set])
+    truth, seeds = np.load(bars.with_suffix(".npz")), np.array([held_sides(run) for run in runs])
+    closes = slice(-seeds.shape[1] - 1, -1)
+
+    def score(sides: np.ndarray) -> float:
+        if kind == "none":
+            return float(np.mean(sides == 0))
+        return float(importlib.import_module("faint").share(sides, truth["forecast"][closes], truth["informed"][closes]))
+
+    mean = seeds.mean(axis=0)
+    together = [held_sides(out / "ensemble"), mean, np.sign(mean) * (abs(mean) > 0.5)]
+    return [float(np.median([score(sides) for sides in seeds])), *map(score, together)]
+
+
+def best_peer(kind: str, history: int, known: dict[str, float]) -> float:
+    name = f"{kind}-{history}"
+    if name not in known and importlib.util.find_spec("sklearn"):
+        words = output_of(sys.executable, SHARED / "peers/baselines.py", kind, history).split()
+        known[name] = max(map(float, words[2::2]))
+    return known.get(name, np.nan)
+
+
+def planted(folder: Path, name: str, settings: list[str], args: argparse.Namespace) -> float:
+    """The referee also checks each ledger."""
+    bars = folder / f"planted-{name}.csv"
+    output_of(sys.executable, MARKETS / "planted.py", "trend", bars)
     bars.with_suffix(".read").write_text(output_of(TRAINER, "bars", bars))
-
-
-def main(settings: list[str]) -> None:
-    trials = [
-        (market, seed, costs)
-        for market, costs in (("trend", []), ("null", []), ("null", ["market.cost_bps=10"]))
-        for seed in (1, 2, 3)
+    referee = [SHARED / "referee/check_run.py", bars.with_suffix(".read"), bars.with_suffix(".optimal")]
+    lines = [
+        output_of(sys.executable, referee[0], run, *referee[1:]).splitlines()[-1]
+        for run in sweep(bars, args.seeds, settings + args.set)[1]
     ]
-    with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(1 if "run.device=cpu" in settings else 9) as pool:
-        folder = Path(scratch)
-        (folder / "defaults.ini").write_text("[run]\nseed = 1\n")
-        list(pool.map(lambda market: plant(folder, market), ("trend", "null")))
-        results = list(pool.map(lambda each: trial(folder, each[0], each[1], settings + each[2]), trials))
-    for (market, seed, costs), result in zip(trials, results, strict=True):
-        print(market, *costs, "seed", seed, result)
-    print("median share of the optimum", statistics.median(float(result.split()[1]) for result in results[:3]))
+    return float(np.median([float(line.split()[1]) for line in lines]))
+
+
+def step_time(trainer: object) -> float:
+    return float(output_of(trainer, "bench", "--shape", "standard").split()[2])
+
+
+def parse() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    add = parser.add_argument
+    add("--histories", nargs="+", type=int, default=[1, 2, 3])
+    add("--seeds", default="1-3")
+    add("--set", action="append", default=[], metavar="SECTION.KEY=VALUE")
+    add("--peers", type=Path, default=os.environ.get("TRAINER_PEERS"), help="keeps the peers' shares, which are slow")
+    add("--before", default=os.environ.get("TRAINER_BEFORE"), help="an earlier trainer, to compare the step's time")
+    return parser.parse_args()
+
+
+def main(folder: Path, args: argparse.Namespace) -> None:
+    sys.path.insert(0, str(MARKETS))
+    (folder / "defaults.ini").write_text("[run]\nseed = 1\n")
+    known = json.loads(args.peers.read_text()) if args.peers and args.peers.exists() else {}
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        plants = [pool.submit(planted, folder, *each, args) for each in (("gpu", []), ("cpu", CPU_RUN))]
+        markets = [(kind, history) for kind in [*KINDS, "none"] for history in args.histories]
+        found = list(pool.map(lambda market: faint(folder, *market, args), markets))
+        peers = [best_peer(kind, history, known) for kind, history in markets if kind != "none"]
+    if args.peers:
+        args.peers.write_text(json.dumps(known))
+    table = np.reshape(found, (len(KINDS) + 1, len(args.histories), len(WAYS)))
+    shares = np.column_stack([table[:-1].mean(axis=1), np.reshape(peers, (len(KINDS), -1)).mean(axis=1)])
+    print("| kind |", *(f"{way} |" for way in [*WAYS, "best peer", "median seed by history"]))
+    for kind, row, histories in zip(KINDS, shares, table, strict=False):
+        print(f"| {kind} |", *(f"{share:.3f} |" for share in row), *(f"{each:.2f}" for each in histories[:, 0]), "|")
+    print("| mean |", *(f"{share:.3f} |" for share in shares.mean(axis=0)), "|")
+    lead = (shares[:, 0] - shares[:, -1]).min()
+    print("the least lead over the best peer:", "skipped, without scikit-learn" if np.isnan(lead) else f"{lead:+.3f}")
+    print("none, share of bars flat:", *(f"{share:.1%}" for share in table[-1, :, 0]))
+    print(f"planted trend: {plants[0].result():.3f}; on a CPU, with 256 envs and 16 epochs: {plants[1].result():.3f}")
+    before = f"{step_time(args.before):.1f} us" if args.before else "skipped, without --before"
+    print(f"the standard step: {step_time(TRAINER):.1f} us; before: {before}")
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    with tempfile.TemporaryDirectory() as scratch:
+        main(Path(scratch), parse())

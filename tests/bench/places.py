@@ -4,6 +4,8 @@ import json
 import os
 import subprocess
 import sys
+import time
+from collections.abc import Callable
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -16,6 +18,18 @@ def output_of(*command: object) -> str:
     if done.returncode:
         sys.exit(f"{command} exited {done.returncode}:\n{done.stdout}{done.stderr}")
     return done.stdout
+
+
+def watched(*arguments: object, meanwhile: Callable[[], None] = lambda: None) -> tuple[float, float]:
+    """A trainer's seconds, from the command to its exit, and the most MB that it takes on the host."""
+    start = time.perf_counter()
+    process = subprocess.Popen([TRAINER, *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
+        meanwhile()
+        time.sleep(0.005)
+    if ended[1]:
+        sys.exit(f"trainer {arguments} failed")
+    return time.perf_counter() - start, ended[2].ru_maxrss * 1024 / 1e6
 
 
 def read_summary(run: Path) -> dict:

@@ -4,14 +4,11 @@ python tests/bench/whole_runs.py
 """
 
 import ctypes
-import os
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
-from places import ROOT, SHARED, TRAINER, output_of, read_summary
+from places import ROOT, SHARED, TRAINER, output_of, read_summary, watched
 
 NQ = SHARED / "data/series/nq_future_1m.csv.gz"
 
@@ -32,17 +29,9 @@ class Card:
 
     def watch(self, *arguments: object) -> tuple[float, float, float]:
         """A trainer's seconds, and the most MB that it takes on the card and on the host."""
-        before = least = self.free()
-        start = time.perf_counter()
-        process = subprocess.Popen(
-            [TRAINER, *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-        )
-        while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
-            least = min(least, self.free())
-            time.sleep(0.005)
-        if ended[1]:
-            sys.exit(f"trainer {arguments} failed")
-        return time.perf_counter() - start, (before - least) / 1e6, ended[2].ru_maxrss * 1024 / 1e6
+        free = [self.free()]
+        seconds, host = watched(*arguments, meanwhile=lambda: free.append(self.free()))
+        return seconds, (free[0] - min(free)) / 1e6, host
 
 
 def main(folder: Path) -> None:
@@ -50,22 +39,19 @@ def main(folder: Path) -> None:
     (folder / "trend.ini").write_text("[data]\nsynthetic = trend\n")
     context = card.watch(*nq, "--dry-run")[1]
     print(f"the CUDA context takes {context:.0f} MB")
+    narrow = ["--set=fold.count=4", "--set=network.width=64", "--set=train.envs=1024", "--set=train.batch=1024"]
     runs = {
         "nq": nq,
-        "nq, 128 epochs, a checkpoint each second": [
-            *nq,
-            "--set",
-            "run.epochs=128",
-            "--set",
-            "run.checkpoint_seconds=1",
-        ],
-        "500,000 bars": ["--config", folder / "trend.ini", "--set", "data.bars=500_000"],
+        "nq again": nq,
+        "nq, width 256": [*nq, "--set=network.width=256"],
+        "nq, 16 seeds of 4 folds": ["sweep", *nq, "--seeds", "1-16", *narrow],
         "5,000,000 bars": ["--config", folder / "trend.ini", "--set", "data.bars=5_000_000"],
     }
     for name, arguments in runs.items():
         seconds, device, host = card.watch(*arguments, "--out", folder / name)
-        print(f"{name}: {seconds:.1f} s, {device - context:.0f} MB beyond the context, {host:.0f} MB on the host")
-        timings = read_summary(folder / name)["timings"]
+        disk = sum(path.stat().st_size for path in (folder / name).rglob("*")) / 1e6
+        print(f"{name}: {seconds:.2f} s; MB: {device - context:.0f} beyond the context, {host:.0f} host, {disk:.0f} disk")
+        timings = read_summary(max((folder / name).rglob("last.h5")).parent)["timings"]
         print(
             "   ",
             ", ".join(f"{key} {value:.3f}" for key, value in timings.items() if isinstance(value, float)),

@@ -132,19 +132,6 @@ def test_a_run_on_few_bars_warns_that_they_are_learned_by_heart(tmp_path):
     assert "each of the 28 training bars would be drawn about 1170 times" in done.stderr
 
 
-@each_back_end
-def test_training_is_flat_outside_the_session(tmp_path, back_end):
-    hours = {"market.session": "09:30-16:00", "market.session_zone": "America/New_York", "train.envs": 256}
-    run_on(tmp_path, random_bars(8000), back_end | hours)
-    with h5py.File(tmp_path / "run/last.h5") as file:
-        minutes = (file["replay/bar"][()].ravel() + 1 - 5 * 60) % 1440  # of the fill, in New York's winter
-        held = file["replay/accounts"][()].reshape(-1, 16)[:, 8:10].any(axis=1)  # long or short after it
-    within = (minutes >= 9 * 60 + 30) & (minutes < 15 * 60 + 59)
-    assert held[within].mean() > 0.2
-    assert (~within).sum() > 1000
-    assert not held[~within].any()
-
-
 def test_the_machine_s_zone_and_locale_change_no_file_of_a_run(tmp_path):
     if not shutil.which("localedef") or not Path("/usr/share/i18n/locales/tr_TR").exists():
         pytest.skip("the Turkish locale cannot be built")

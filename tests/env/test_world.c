@@ -66,6 +66,25 @@ static void labels_stop_at_the_end_of_the_training_range(void **state) {
     rig_close(rig);
 }
 
+static void training_is_flat_outside_the_session(void **state) {
+    (void)state;
+    enum { ROWS = 256 * 16 };
+    Rig rig = rig_open(NARROW "data.bars=8000 train.envs=256 train.batch=16 train.replay_steps=16 "
+                              "market.session=09:30-16:00 market.session_zone=America/New_York");
+    rig_steps(rig, 16);
+    int rows[2] = {0}, held[2] = {0};
+    for (ptrdiff_t row = 0; row < ROWS; row++) {
+        const float *after = rig.world->replay.accounts + (2 * row + 1) * ACCOUNT_FEATURES;
+        int minute = (rig.world->replay.bar[row] + 1 + 19 * 60) % 1440; // of the fill, in New York's winter
+        bool within = minute >= 9 * 60 + 30 && minute < 15 * 60 + 59;
+        rows[within]++;
+        held[within] += after[ACCOUNT_LONG] != 0 || after[ACCOUNT_SHORT] != 0;
+    }
+    assert_true(held[true] > rows[true] / 5 && rows[false] > 1000);
+    assert_int_equal(held[false], 0);
+    rig_close(rig);
+}
+
 // Short has the highest value, and hold the next.
 static void check_choices(bool allow_short, int64_t step, double epsilon) {
     enum { ENVS = 4000 };
@@ -187,7 +206,7 @@ static void the_best_epoch_is_kept_and_the_earlier_in_a_tie(void **state) {
     (void)state;
     static const int ACTIONS_TAKEN[] = {ACTION_SHORT, ACTION_FLAT, ACTION_HOLD, ACTION_LONG, ACTION_FLAT};
     static const int BEST[] = {1, 2, 2, 4, 4};
-    Trial *trial = open_trial(BRIEF "risk.units=1000000", 1, 0);
+    Trial *trial = open_trial(BRIEF "risk.units=1000000 train.keep_epoch=highest", 1, 0);
     Range range = trial->fold.members->validation;
     for (int64_t bar = range.begin - 1; bar < range.end; bar++) {
         Quote *quote = trial->dataset.market.quotes + bar;
@@ -286,6 +305,7 @@ int main(void) {
         cmocka_unit_test(labels_stop_at_the_end_of_the_training_range),
         cmocka_unit_test(exploring_fades_and_keeps_to_the_allowed_actions),
         cmocka_unit_test(validation_scores_its_segments),
+        cmocka_unit_test(training_is_flat_outside_the_session),
         cmocka_unit_test(the_best_epoch_is_kept_and_the_earlier_in_a_tie),
         cmocka_unit_test(metrics_are_means_over_their_own_epoch),
         cmocka_unit_test(a_value_that_is_not_finite_is_named_with_its_step),

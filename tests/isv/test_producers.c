@@ -224,7 +224,7 @@ static void close_story(Story *story) {
 
 static void slots_follow_their_formulas_to_both_bounds(void **state) {
     (void)state;
-    assert_int_equal(COUNT_OF(TABLE), ISV_COUNT - 3); // the two mirrors and the setting
+    assert_int_equal(COUNT_OF(TABLE), ISV_COUNT - 8); // two mirrors, a setting, and test_controllers.c's five
     for (int warm = 0; warm < 2; warm++) {
         Story *story = open_story(warm ? CROWD : CROWD "train.isv_warm_start=false", warm, 0.2);
         tell_story(story, EPOCHS);
@@ -271,7 +271,7 @@ enum { MOVES_NOTHING, MOVES_Q, MOVES_AUX };
 // Two epochs with one slot pinned. Unlike a user's pin, this one leaves a cap's mirror alone until an epoch ends.
 static Rig train_with(const char *name, double value) {
     Trial *trial = open_trial(NARROW "train.envs=64 train.batch=64 train.steps_per_epoch=6 train.replay_steps=8 "
-                                     "risk.kelly_full=1 risk.kelly_floor=0.01 risk.leverage=20",
+                                     "risk.kelly_full=1 risk.kelly_floor=0.01 risk.leverage=20 reward.hold_weight=0.05",
                               1, 0);
     int slot = isv_find(name);
     trial->specs[0].isv.pinned[slot] = true;
@@ -296,6 +296,9 @@ static void each_slot_is_read_by_its_consumer(void **state) {
         {"kelly_sum_wins", {0.1, 1}, MOVES_Q},    {"kelly_sum_losses", {0.001, 1}, MOVES_Q},
         {"dd_floor", {0.1, 0.5}, MOVES_Q},        {"hold_temperature", {5, 50}, MOVES_Q},
         {"hold_pos_cap", {0.5, 50}, MOVES_Q},     {"hold_neg_cap", {-1, -100}, MOVES_Q},
+        {"learning_rate", {1e-3, 2e-3}, MOVES_Q}, {"target_rate", {0.01, 0.5}, MOVES_Q},
+        {"input_penalty", {0, 3}, MOVES_Q},       {"inputs_alive", {1, 50}, MOVES_NOTHING},
+        {"holding_charge", {0, 0.1}, MOVES_Q},
     };
     assert_int_equal(COUNT_OF(CASES), ISV_COUNT);
     for (int i = 0; i < COUNT_OF(CASES); i++) {

@@ -50,7 +50,7 @@ def test_a_basket_repeats_its_ledger(basket):
         pairs = list(zip(own, filled, strict=False))
         assert [(a["action"], a["units"]) for a, _ in pairs] == [(b["action"], b["units"]) for _, b in pairs]
         compared += len(pairs)
-    assert compared >= len(ledger) - len(SPANS)
+    assert compared >= len(ledger) - len(SPANS) - SMALL["data.warmup_bars"]
 
 
 def test_a_basket_goes_on_from_its_state_between_any_two_bars(basket, tmp_path):

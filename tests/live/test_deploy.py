@@ -32,7 +32,17 @@ def answers(policy, sweep, *flags):
 
 
 def test_act_trades_the_latest_folds_ensemble_as_its_backtest_does(sweep):
-    assert_repeats(answers(sweep, sweep)[1:], read_csv(sweep / "ensemble/fold-2/test_ledger.csv"))
+    start = read_csv(next(sweep.glob("*/fold-2/seed-1/test_ledger.csv")))[0]["time"]
+    trainer("eval", sweep, "--from", start, "--out", sweep.with_name("latest"))
+    assert_repeats(answers(sweep, sweep)[1:], read_csv(sweep.with_name("latest") / "test_ledger.csv"))
+
+
+def test_the_sweep_s_own_ensemble_trades_every_fold_through_one_account(sweep):
+    trainer("eval", sweep, "--out", sweep.with_name("whole"))
+    ledger = read_csv(sweep / "ensemble/test_ledger.csv")
+    assert ledger == read_csv(sweep.with_name("whole") / "test_ledger.csv")
+    folds = sorted(sweep.glob("train.gamma=0.5/fold-*/seed-1/test_ledger.csv"))
+    assert [row["time"] for row in ledger] == [row["time"] for fold in folds for row in read_csv(fold)]
 
 
 def test_the_values_are_the_mean_of_the_seeds_and_agreement_counts_their_sides(sweep):

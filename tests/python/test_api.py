@@ -125,11 +125,12 @@ def test_live_decisions_are_the_ledgers_across_a_restart(trained, tmp_path):
         kinds = [INDEXED.iloc[1600], next(INDEXED[1601:].itertuples()), FRAME.iloc[1602].to_dict(), INDEXED[1603:1604]]
         decisions = [policy.act(bar) for bar in kinds]
         assert policy.act(INDEXED.iloc[1603]) is None
-    assert [(each.time, each.action, each.units) for each in decisions] == list(
-        expected[["action", "units"]][:4].itertuples()
+    assert [each.time for each in decisions] == list(expected.index[:4])
+    assert [(each.action, each.units) for each in decisions] == list(  # each fills at the next bar
+        expected[["action", "units"]][1:5].itertuples(index=False)
     )
     with trained.live(state=tmp_path / "paper.h5") as policy:
-        assert list(policy.feed(FORMS["polars"][1604:-1])["units"]) == list(expected["units"][4:])
+        assert list(policy.feed(FORMS["polars"][1604:-1])["units"]) == list(expected["units"][5:])
         with pytest.raises(isv.InputError, match="equity"):
             policy.account(equity=float("nan"))
     with pytest.raises(isv.TrainerError, match="closed"):
@@ -150,10 +151,10 @@ def test_a_sweep_gives_a_verdict_and_an_ensemble(tmp_path):
     assert list(moved.table["weights_hash"]) == hashes
     newer = pd.DataFrame(random_bars(2100, drift=1e-4, seconds=3600))
     tested = moved.evaluate(newer, start="2024-03-24 08:00", progress=False)
-    with moved.live(start="2024-03-24 08:00") as policy:
+    with moved.live(start="2024-03-24 07:00") as policy:
         assert list(policy.feed(newer)["units"][:-1]) == list(tested.ledger["units"])
-    assert len(tested.ledger) == 99
-    assert len(moved.evaluate(progress=False).ledger) >= 398
+    assert len(tested.ledger) == 100
+    assert len(moved.evaluate(progress=False).ledger) == 400
     assert moved.explain()["importance"].sum() == pytest.approx(1)
 
 

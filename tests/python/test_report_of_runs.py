@@ -103,7 +103,7 @@ def test_the_ablation_pins_each_family_and_pairs_the_seeds(tmp_path, tiny_config
     assert pinned("kelly-priors-pinned") == set(FAMILIES["Kelly priors"])
     assert pinned("input-penalty-pinned") == {"input_penalty"}
     assert len(pinned("all-pinned")) == 10
-    assert {row["learning_rate"] for row in read_csv(tmp_path / "learning-rate-pinned/seed-1/isv.csv")} == {"0.001"}
+    assert {row["learning_rate"] for row in read_csv(tmp_path / "learning-rate-pinned/seed-1/isv.csv")} == {"0.0012"}
 
     def returns(variant):
         tests = [read_summary(tmp_path / variant / f"seed-{seed}")["test"] for seed in (1, 2, 3)]

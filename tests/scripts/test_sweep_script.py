@@ -24,7 +24,7 @@ LONG = {"run.epochs": 150, "run.checkpoint_seconds": 0.05}  # long enough to be 
 def results(out):
     """What must not depend on how a sweep was cut up or interrupted."""
     files = [path for path in out.rglob("*") if path.suffix == ".csv"]
-    hashes = {path.parent.name: read_summary(path.parent)["weights_hash"] for path in out.glob("*/summary.json")}
+    hashes = {path.parent.name: read_summary(path.parent)["weights_hash"] for path in out.glob("seed-*/summary.json")}
     return {path.relative_to(out): path.read_bytes() for path in files}, hashes
 
 
@@ -149,7 +149,7 @@ def test_slurm_tasks_that_are_stopped_or_killed_midway_and_requeued_end_with_the
         os.kill(process_of_shard("3/3", out), signal.SIGKILL)  # with no warning, and no last checkpoint
         pending = ["squeue", "--noheader", "--array", "--states=PENDING", "--jobs", array]
         wait_for("the tasks to be requeued", lambda: len(slurm(*pending).stdout.splitlines()) == 3)
-        assert not list(out.glob("*/summary.json"))
+        assert not list(out.glob("seed-*/summary.json"))
         assert not (out / "report.json").exists()
         # In place of two minutes' wait. A node refuses a job that comes back in the second in which it was stopped.
         slurm("scontrol", "update", f"JobId={array}", "StartTime=now+2")

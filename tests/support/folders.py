@@ -13,6 +13,7 @@ import pytest
 from harness import TRAINER, read_summary
 
 FILES = {"config.ini", "metrics.csv", "isv.csv", "last.h5", "best.h5", "test_ledger.csv", "trades.csv", "summary.json"}
+FILES |= {"checks.csv", "explain.json"}
 
 # The first release's heading of config.ini, and how many columns its tables had.
 FORMAT_1 = "; ISV Trainer: resolved settings, format 1\n"

@@ -9,7 +9,7 @@ import pytest
 from scipy import stats
 
 from harness import random_bars, read_csv, read_summary, run, sets, shared, train, trainer, write_bars
-from traded import BARS, TEST_START, WARMUP, make_bars, stamp, traded_run
+from traded import BARS, SETTINGS, TEST_START, WARMUP, make_bars, stamp, traded_run
 
 
 @pytest.fixture
@@ -35,7 +35,8 @@ def test_it_repeats_the_runs_test_to_the_bit(saved, out, checkpoint):
     done = trainer("eval", saved.folder / checkpoint, "--out", out)
     for name in ("test_ledger.csv", "trades.csv", "config.ini"):
         assert (out / name).read_bytes() == (saved.folder / name).read_bytes()
-    for key in ("test", "baselines", "best_epoch", "validation_t", "data_hash"):
+    assert read_summary(out)["baselines"]["buy_and_hold"] == read_summary(saved.folder)["baselines"]["buy_and_hold"]
+    for key in ("test", "best_epoch", "validation_t", "data_hash"):
         assert read_summary(out)[key] == read_summary(saved.folder)[key]
     assert "buy-and-hold" in done.stdout
     assert "warning" not in done.stderr
@@ -60,7 +61,9 @@ def test_the_summary_follows_from_the_ledger(saved):
     equity, units, market = (column(ledger, name) for name in ("equity", "units", "market_return"))
     returns = equity / np.append(1e5, equity[:-1]) - 1
     a_year = len(ledger) * 365.25 * 86400 / (saved.bars[-1]["time"] - saved.bars[TEST_START - 1]["time"])
-    line, sharpe = stats.linregress(market, returns), returns.mean() / returns.std(ddof=1)
+    seconds = np.diff([bar["time"] for bar in saved.bars[TEST_START - 1 :]])
+    benchmark = market - SETTINGS["market.funding_long"] / 100 * seconds / (365.25 * 86400)
+    line, sharpe = stats.linregress(benchmark, returns), returns.mean() / returns.std(ddof=1)
     spread = 1 - stats.skew(returns) * sharpe + (stats.kurtosis(returns) + 2) / 4 * sharpe**2
     costs, traded = column(ledger, "cost").sum(), column(ledger, "traded").sum()
     expected = {

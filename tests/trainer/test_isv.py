@@ -61,7 +61,7 @@ def test_costs_that_no_trade_can_beat_leave_slots_unobserved(tmp_path):
     flags = provoke(tmp_path, {"market.cost_bps": 100, "risk.ruin": 0})
     for slot in ("reward_pos_cap", "win_hold", "aux_horizon"):
         assert_flag(flags[slot], "warning", "never_observed", "no trade won in 2 epochs", "market.cost_bps")
-    assert_flag(flags["kelly_wins"], "note", "on_bound", "no trade won")
+    assert "kelly_wins" not in flags  # the agent stays out, so the level of its sizing is no matter
     assert "was never observed" in trainer("isv", tmp_path / "run", "--check", status=1).stderr
     trainer("isv", tmp_path / "run", "--check", "--slot", "hold_rate")
 

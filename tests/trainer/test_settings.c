@@ -194,7 +194,7 @@ static void assignments_stay_text(void **state) {
 static void runs_are_compared_by_scope(void **state) {
     (void)state;
     assert_int_equal(read_text(&settings, ""), STATUS_OK);
-    assert_int_equal(read_text(&other, "run.seed=2\nisv.dd_floor=0.2\ntrain.gamma=0.95\ntrain.envs=8"), STATUS_OK);
+    assert_int_equal(read_text(&other, "run.seed=2\nisv.dd_floor=0.2\ntrain.gamma=0.975\ntrain.envs=8"), STATUS_OK);
     assert_int_equal(settings_difference(&settings, &other, SCOPE_MARKET, 0), -1);
     assert_string_equal(settings_key_name(settings_difference(&settings, &other, SCOPE_ENGINE, 0)), "train.envs");
     assert_int_equal(settings_check_resume(&settings, &other, &error), STATUS_BAD_INPUT);
@@ -268,12 +268,28 @@ static void unnamed_keys_keep_their_stored_values(void **state) {
 }
 
 // A key that is in the table but reaches nothing would be accepted and ignored.
+static bool same_bytes(const void *a, const void *b, size_t size) { return !memcmp(a, b, size); }
+
+static bool same_run(const Settings *a, const Settings *b) {
+    const RunSpec specs[] = {settings_run_spec(a), settings_run_spec(b)};
+    const Rules rules[] = {settings_rules(a), settings_rules(b)};
+    const PortfolioRules portfolios[] = {settings_portfolio(a), settings_portfolio(b)};
+    return same_bytes(specs, specs + 1, sizeof *specs) && same_bytes(rules, rules + 1, sizeof *rules) &&
+           same_bytes(portfolios, portfolios + 1, sizeof *portfolios);
+}
+
+// These act through a fold's training range, and have tests of their own.
+static bool needs_bars(int key) {
+    return !strcmp(SETTING_KEYS[key].section, "fold") || key == KEY_data_feature_scaling ||
+           key == KEY_reward_holding_charge || key == KEY_reward_drift_t;
+}
+
 static void every_scalar_of_a_run_reaches_its_spec(void **state) {
     (void)state;
     for (int key = 0; key < settings_key_count(); key++) {
         const char *name = settings_key_name(key);
-        if (settings_key_scope(key) != SCOPE_RUN || !strncmp(name, "fold.", 5)) continue;
-        static const char *const VALUES[] = {"0.375", "3", "7", "-7", "false"};
+        if (settings_key_scope(key) != SCOPE_RUN || needs_bars(key)) continue;
+        static const char *const VALUES[] = {"0.375", "3", "7", "-7", "false", "highest"};
         settings_default(&settings);
         settings.named[KEY_market_cost_bps] = true;
         other = settings;
@@ -283,9 +299,7 @@ static void every_scalar_of_a_run_reaches_its_spec(void **state) {
             if (!settings_assign(&other, assignment, &error)) break;
         }
         assert_int_equal(settings_difference(&settings, &other, SCOPE_ALL, 0), key);
-        RunSpec before = settings_run_spec(&settings), after = settings_run_spec(&other);
-        const unsigned char *a = (const unsigned char *)&before, *b = (const unsigned char *)&after;
-        if (!memcmp(a, b, sizeof before)) fail_msg("%s changes nothing", name);
+        if (same_run(&settings, &other)) fail_msg("%s changes nothing", name);
     }
 }
 

@@ -50,9 +50,14 @@ static void expect_tensor(int step, const char *group, Tensor tensor, const floa
     expect(step, group, tensor.name, digest, 3, digest[0]);
 }
 
+// The reference is the first release's step.
+#define FIRST_LEARNER                                                                                                  \
+    "network.width=256 reward.holding_charge=0 reward.drift_t=0 reward.hold_weight=0.05 train.settle_steps=none "      \
+    "train.input_threshold=0 train.gamma=0.95 train.tau=0.005 train.weight_decay=1 "
+
 static Rig start(void) {
     char settings[1024];
-    snprintf(settings, sizeof settings, "data.bars=1500 %.*s", (int)strcspn(golden, "\n"), golden);
+    snprintf(settings, sizeof settings, FIRST_LEARNER "data.bars=1500 %.*s", (int)strcspn(golden, "\n"), golden);
     Trial *trial = open_trial(settings, 1, 0);
     Market *market = &trial->dataset.market;
     for (int bar = 0; bar < BARS; bar++) {
@@ -122,7 +127,7 @@ static void training_matches_the_workload(void **state) {
             expect_tensor(step, "moved/", tensor, net->weights, weights, 1);
             if (index < Q_TENSORS) expect_tensor(step, "target/", tensor, net->target, target, 1);
         }
-        for (int slot = 0; slot < ISV_COUNT; slot++)
+        for (int slot = 0; slot < ISV_LEARNING_RATE; slot++)
             if (slot != ISV_HOLD_RATE_TARGET)
                 expect(step, "isv/", slot_info(slot).name, &rig.world->producers.isv->slot[slot].value, 1, 0);
     }

@@ -330,6 +330,7 @@ int live_serve(const Policy *policy, const LiveOptions *options, LiveOutput outp
     live->output = output;
     live->form = (LineForm){options->json, options->values, live->state.paper.basket};
     live->reading = settings_read_options(&policy->settings);
+    if (live->reading.date_order == DATE_ORDER_AUTO) live->reading.date_order = policy->date_order;
     live->intake.state = &live->state;
     live->intake.options = &live->reading;
     live->intake.listener = (Listener){hear, live};

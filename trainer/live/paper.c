@@ -118,7 +118,7 @@ static int ask_networks(const Paper *paper, const Track *track, FeatureRow *row,
     float values[MOST_VOTERS * ACTIONS], mean[ACTIONS];
     int side = sign_of(track->account.units);
     policy_values(policy, &track->rules, &one_bar, 0, &track->account, values);
-    int action = policy_action(policy, &track->rules, values, side);
+    int action = policy_action(policy, &track->rules, values);
     policy_mean_values(policy, values, mean);
     for (int i = 0; i < ACTIONS; i++) answer->values[i] = (double)mean[i];
     answer->agreement = policy_agreement(policy, &track->rules, values, side, action);

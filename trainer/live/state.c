@@ -50,7 +50,7 @@ static int import_leap(Leap *leap, const Policy *policy, const ArrayList *arrays
 
 static int export_state(LiveState *state, ArrayList *arrays, Error *error) {
     const Policy *policy = state->paper.policy;
-    const uint64_t terms = terms_hash(&(Terms){0});
+    const uint64_t terms = terms_hash(&policy->terms);
     TRY(paper_export(&state->paper, arrays, error));
     if (state->leap.bars) TRY(export_leap(&state->leap, arrays, error));
     TRY(arrays_add(arrays, "policy", "hash", scalar_of(ARRAY_I64), &policy->weights_hash, error));
@@ -119,7 +119,7 @@ static int refuse_difference(const Settings *saved, const Settings *now, const c
 
 static int check_same_policy(const Keeper *keeper, const Policy *policy, Error *error) {
     if (keeper->hash != policy->weights_hash) return REFUSE(error, "this is the state of another policy; " WAY_OUT);
-    if (keeper->terms_hash != terms_hash(&(Terms){0}))
+    if (keeper->terms_hash != terms_hash(&policy->terms))
         return REFUSE(error, "this account was kept with other terms in market.instruments; " WAY_OUT);
     return refuse_difference(&keeper->settings, &policy->settings, DECIDING_KEYS, WAY_OUT, error);
 }

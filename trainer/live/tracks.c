@@ -91,7 +91,8 @@ static int make_room(Track *track, int user, Error *error) {
 static int start_track(Paper *paper, Track *track, Rules *real, Error *error) {
     const Settings *settings = &paper->policy->settings;
     Settings own = *settings;
-    TRY(terms_apply(&(Terms){0}, paper->basket ? track->symbol : settings->data.symbol, settings, &own, error));
+    TRY(terms_apply(&paper->policy->terms, paper->basket ? track->symbol : settings->data.symbol, settings, &own,
+                    error));
     FeatureOptions options = settings_feature_options(&own);
     snprintf(track->session, sizeof track->session, "%s", options.session);
     snprintf(track->session_zone, sizeof track->session_zone, "%s", options.session_zone);

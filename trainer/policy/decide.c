@@ -37,11 +37,11 @@ static void make_guess(Guess *guess, const Rules *rules, const Market *market, i
     system_parallel(guess->parts * policy->voter_count, worth_threads ? threads : 1, value_part, guess);
 }
 
-static int choose(const Guess *guess, const Rules *rules, ptrdiff_t row, int side) {
+static int choose(const Guess *guess, const Rules *rules, ptrdiff_t row) {
     float values[MOST_VOTERS * ACTIONS];
     for (ptrdiff_t voter = 0; voter < guess->policy->voter_count; voter++)
         memcpy(values + voter * ACTIONS, guess->values + (voter * MOST_ROWS + row) * ACTIONS, ACTIONS * sizeof *values);
-    return policy_action(guess->policy, rules, values, side);
+    return policy_action(guess->policy, rules, values);
 }
 
 static bool same_bits(const Account *a, const Account *b) {
@@ -63,7 +63,7 @@ static void decide(Guess *guess, const Rules *rules, const Market *market, Range
             }
             const Quote *now = market->quotes + bar;
             bool free = !policy->flat && !forced_flat(rules, account, now);
-            if (free) action = choose(guess, rules, row, sign_of(account->units));
+            if (free) action = choose(guess, rules, row);
             actions[bar] = (int8_t)(free ? action : ACTION_FLAT);
             account_carry_on(rules, &policy->isv, account, now, now + 1, actions[bar]);
         }

@@ -157,22 +157,17 @@ static int import_voters(Policy *policy, const ArrayList *arrays, Error *error) 
     return STATUS_OK;
 }
 
-// Version 1 of act's state names its policy by a hash that takes in these slots, so later ones must stay out of it.
+// Version 1 of act's state names its policy by a hash of the slots up to hold_neg_cap, so later ones must stay out of
+// it.
 static uint64_t hash_first_slots(const ArrayList *arrays) {
-    static const char *const SLOTS[] = {
-        "hold_rate",        "aux_rms",          "aux_horizon",  "win_hold",     "reward_pos_cap",
-        "reward_neg_cap",   "kelly_wins",       "kelly_losses", "dd_floor",     "kelly_sum_wins",
-        "kelly_sum_losses", "hold_temperature", "hold_pos_cap", "hold_neg_cap",
-    };
     uint64_t sum = 0;
     for (int i = 0; i < arrays->count; i++) {
         const ArrayList alone = {&arrays->items[i], 1, 1};
         if (!starts_with(alone.items->name, "isv/")) continue;
         const char *column = alone.items->name + strlen("isv/");
-        size_t length = strcspn(column, ".");
-        for (int slot = 0; slot < COUNT_OF(SLOTS); slot++)
-            if (strlen(SLOTS[slot]) == length && !strncmp(column, SLOTS[slot], length))
-                sum += checkpoint_hash(&alone, "");
+        char name[64];
+        snprintf(name, sizeof name, "%.*s", (int)strcspn(column, "."), column);
+        if (isv_find(name) <= ISV_HOLD_NEG_CAP) sum += checkpoint_hash(&alone, "");
     }
     return sum;
 }

@@ -84,8 +84,8 @@ void policy_observe(const Policy *policy, const Rules *rules, const Market *mark
 // What they make of it.
 void policy_values(const Policy *policy, const Rules *rules, const Market *market, int64_t bar, const Account *account,
                    float *values);
-// What they decide together, for an account whose units have the sign `side`.
-int policy_action(const Policy *policy, const Rules *rules, const float *values, int side);
+// What they decide together: the action of the highest mean value.
+int policy_action(const Policy *policy, const Rules *rules, const float *values);
 // Decides at the closes of `bars`, one instrument's, and trades `account` through each next bar as account_carry_on
 // does. actions[bar] becomes the action that was chosen, or ACTION_FLAT where there was no choice.
 int policy_decide(const Policy *policy, const Rules *rules, const Market *market, Range bars, int threads,

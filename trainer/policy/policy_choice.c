@@ -1,8 +1,6 @@
 // From an observation to the action of one network, or of several seeds' networks together.
 #include "trainer/policy/policy.h"
 
-#include <stdlib.h>
-
 void policy_observe(const Policy *policy, const Rules *rules, const Market *market, int64_t bar, const Account *account,
                     float *observation) {
     float own[ACCOUNT_FEATURES];
@@ -31,16 +29,7 @@ static int voter_side(const Rules *rules, const float *values, int voter, int si
     return side_after(greedy_action(values + (size_t)voter * ACTIONS, rules->allow_short), side);
 }
 
-// The side nearest to the mean of the voters' sides.
-static int action_of_mean_position(const Policy *policy, const Rules *rules, const float *values, int side) {
-    int sum = 0;
-    for (int i = 0; i < policy->voter_count; i++) sum += voter_side(rules, values, i, side);
-    return ACTION_FLAT + (2 * abs(sum) > policy->voter_count ? sign_of(sum) : 0);
-}
-
-int policy_action(const Policy *policy, const Rules *rules, const float *values, int side) {
-    if (policy->voter_count > 1 && getenv("TRAINER_MEAN_POSITIONS")) // NOLINT(concurrency-mt-unsafe)
-        return action_of_mean_position(policy, rules, values, side);
+int policy_action(const Policy *policy, const Rules *rules, const float *values) {
     float mean[ACTIONS];
     policy_mean_values(policy, values, mean);
     return greedy_action(mean, rules->allow_short);

@@ -28,7 +28,7 @@ static const OwnFile FILES[] = {
     {"report.html", FOLDER_REPORT, PROOF_SIGNED, "<title>ISV Trainer report", false},
     {SUMMARY_FILE, BACKTEST, PROOF_SIGNED, "\"isv-trainer-", false},
     {FAULT_FILE, FOLDER_RUN, PROOF_WORDS, " is not finite at step ", false},
-    {"explain.json", FOLDER_RUN, PROOF_WORDS, "\"inputs\": [", false},
+    {"explain.json", FOLDER_RUN, PROOF_SIGNED, "\"isv-trainer-explain\"", false},
     {"test_ledger.csv", BACKTEST, PROOF_TABLE, "time,action,units,fill_price,cost,equity,close,market_return,traded",
      false},
     {"trades.csv", BACKTEST, PROOF_TABLE,

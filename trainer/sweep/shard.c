@@ -119,7 +119,9 @@ int shard_finish(const Shard *shard, int (*finish)(const char *folder, const Dat
     int status = folder_holds(ensemble, SUMMARY_FILE) ? STATUS_OK
                                                       : finish(sweep->folder, shared ? &shard->dataset : NULL, error);
     system_unlock(&lock);
-    return status;
+    if (status != STATUS_BAD_INPUT) return status;
+    tell(shard->request.listener, TOLD_WARNING, "the sweep has no ensemble: %s", error->text);
+    return STATUS_OK;
 }
 
 int shard_report(const Shard *shard, Text *text, Error *error) {

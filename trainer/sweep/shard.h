@@ -12,7 +12,8 @@ int shard_describe(Shard *shard, Text *text, Error *error);
 // runs are saved and the status is STATUS_SIGNAL plus its number.
 int shard_train(Shard *shard, Error *error);
 // After that, calls `finish` under the sweep's lock if every run is done, there are several seeds, and the folder has
-// no ensemble yet. It is given the bars that all the runs share, or NULL where they do not.
+// no ensemble yet. It is given the bars that all the runs share, or NULL where they do not. A refusal, as where the
+// user has deleted checkpoints, is only a warning.
 int shard_finish(const Shard *shard, int (*finish)(const char *folder, const Dataset *dataset, Error *error),
                  Error *error);
 // How the sweep stands. It fails where one of the shard's runs has.

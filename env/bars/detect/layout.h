@@ -5,7 +5,7 @@
 #include "env/bars/detect/sample.h"
 #include "env/bars/mends.h"
 #include "env/bars/stream.h"
-#include "env/market/market.h"
+#include "kernels/maths/maths.h"
 
 enum { NO_COLUMN = -1 };
 enum { PART_MINUTE, PART_SECOND, PART_HALF_DAY, TIME_PARTS };

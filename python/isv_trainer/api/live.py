@@ -2,6 +2,7 @@
 
 import io
 import json
+import math
 import subprocess
 import tempfile
 import threading
@@ -153,6 +154,9 @@ class LivePolicy:
         if symbol is not None and len(symbol.splitlines()) != 1:
             raise InputError(f"{symbol!r} is no symbol")
         figures = {"position": position, "equity": equity, "deposit": deposit}
+        for name, value in figures.items():
+            if value is not None and not math.isfinite(value):
+                raise InputError(f"{name} must be a number, and not {value}")
         told = [f"{name}={float(value)}" for name, value in figures.items() if value is not None]
         self._exchange(" ".join(["account", *told, *([f"symbol={symbol}"] if symbol else [])]).encode() + b"\n")
 

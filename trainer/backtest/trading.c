@@ -1,3 +1,4 @@
+// Decides a range of bars, and trades it by each script that the summary and the verdict need.
 #include "trainer/backtest/checks.h"
 
 #include <stdatomic.h>

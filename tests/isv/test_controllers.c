@@ -1,0 +1,75 @@
+// The learner's controllers against the formulas of docs/learner.md, through the engine's own steps.
+#include "tests/support/rig.h"
+
+#define SMALL NARROW "train.envs=16 train.batch=16 train.replay_steps=8 train.steps_per_epoch=1 "
+
+static double slot_of(Rig rig, int slot) { return rig.world->producers.isv->slot[slot].value; }
+
+static void the_rates_settle_and_the_penalty_rises(void **state) {
+    (void)state;
+    Rig rig = rig_open(SMALL "train.settle_steps=100 train.learning_rate=0.002 train.tau=0.2 train.least_rate=0.1");
+    for (int step = 1; step <= 200; step++) {
+        rig_steps(rig, 1);
+        assert_near(slot_of(rig, ISV_LEARNING_RATE), 0.002 * fmax(pow(fmin(100.0 / step, 1), 4), 0.1), 1e-15);
+        assert_near(slot_of(rig, ISV_TARGET_RATE), fmin(0.2, 18.0 / step), 1e-15);
+        assert_near(slot_of(rig, ISV_INPUT_PENALTY), 2.6 * step / 2000, 1e-15);
+    }
+    rig_close(rig);
+}
+
+static double weights_of_input(Rig rig, int input) {
+    Tensor encoder = layout_tensor(&rig.net->layout, 0);
+    assert_string_equal(encoder.name, "encoder.w");
+    double squares = 0;
+    for (int out = 0; out < encoder.outputs; out++)
+        squares += pow(rig.net->weights[tensor_place(encoder, input * encoder.outputs + out)], 2);
+    return sqrt(squares / encoder.outputs);
+}
+
+static void a_high_penalty_takes_every_input_but_the_sides(void **state) {
+    (void)state;
+    Rig free = rig_open(SMALL "train.input_threshold=0"), taxed = rig_open(SMALL "isv.input_penalty=100");
+    rig_steps(free, 150);
+    rig_steps(taxed, 150);
+    assert_near(slot_of(free, ISV_INPUTS_ALIVE), BUILTIN_FEATURES, 0);
+    assert_near(slot_of(taxed, ISV_INPUTS_ALIVE), 0, 0);
+    for (int input = 0; input < BUILTIN_FEATURES + ACCOUNT_FEATURES; input++) {
+        bool side = input == BUILTIN_FEATURES + ACCOUNT_LONG || input == BUILTIN_FEATURES + ACCOUNT_SHORT;
+        assert_true(weights_of_input(free, input) > 0.02);
+        assert_true(side ? weights_of_input(taxed, input) > 0.02 : weights_of_input(taxed, input) < 0.004);
+    }
+    rig_close(free);
+    rig_close(taxed);
+}
+
+static double charge_under(const char *settings, double *fee, double *bars) {
+    Trial *trial = open_trial(settings, 1, 0);
+    const Member *member = trial->fold.members;
+    double charge = trial->specs->isv.learner.holding_charge;
+    *bars = (double)range_length(member->train);
+    *fee = 0;
+    for (int64_t bar = member->train.begin; bar < member->train.end; bar++)
+        *fee += 1e-4 * trial->settings.market.cost_bps / trial->dataset.market.quotes[bar].sigma / *bars;
+    trial_close(trial);
+    return charge;
+}
+
+static void the_charge_follows_the_fee_and_the_evidence_but_no_unit(void **state) {
+    (void)state;
+    double fee = 0, bars = 0, charge = charge_under("data.bars=20000 market.cost_bps=2 train.gamma=0.9", &fee, &bars);
+    assert_near(charge, 0.1 * fee + 0.9 / sqrt(bars - 1), 1e-9);
+    assert_near(
+        charge_under("data.bars=20000 market.cost_bps=2 train.gamma=0.9 market.multiplier=50 market.capital=1e9", &fee,
+                     &bars),
+        charge, 1e-12);
+    assert_near(charge_under("data.bars=20000 reward.holding_charge=0.25", &fee, &bars), 0.25, 0);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_rates_settle_and_the_penalty_rises),
+        cmocka_unit_test(a_high_penalty_takes_every_input_but_the_sides),
+        cmocka_unit_test(the_charge_follows_the_fee_and_the_evidence_but_no_unit),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
