@@ -80,10 +80,18 @@ def test_includes_run_down_the_table():
 
 
 def test_no_two_modules_include_each_other():
-    needs = {}
+    """A module is a source and its header. A header without a source counts as part of each module that includes it."""
+    modules = {path.rsplit(".", 1)[0] for path in SOURCES if path.endswith((".c", ".cu"))}
+
+    def reached(path):
+        for header in set(includes(path)) & set(SOURCES):
+            module = header.rsplit(".", 1)[0]
+            yield from [module] if module in modules else reached(header)
+
+    needs = {module: set() for module in modules}
     for path in SOURCES:
-        module = path.rsplit(".", 1)[0]
-        needs.setdefault(module, set()).update({header.rsplit(".", 1)[0] for header in includes(path)} - {module})
+        if (module := path.rsplit(".", 1)[0]) in modules:
+            needs[module] |= set(reached(path)) - {module}
     assert list(graphlib.TopologicalSorter(needs).static_order())  # a circle raises, with its members
 
 

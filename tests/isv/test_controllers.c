@@ -19,7 +19,7 @@ static void the_rates_settle_and_the_penalty_rises(void **state) {
 
 static double weights_of_input(Rig rig, int input) {
     Tensor encoder = layout_tensor(&rig.net->layout, 0);
-    assert_string_equal(encoder.name, "encoder.w");
+    for (int i = 1; strcmp(encoder.name, "encoder.w") != 0; i++) encoder = layout_tensor(&rig.net->layout, i);
     double squares = 0;
     for (int out = 0; out < encoder.outputs; out++)
         squares += pow(rig.net->weights[tensor_place(encoder, input * encoder.outputs + out)], 2);
