@@ -22,12 +22,19 @@ RULE InputSums input_sums_merge(InputSums a, InputSums b) {
     return a;
 }
 
+// The size of Adam's step along a direction whose t is 1. Evidence is limited by the training bars, and also by the
+// rows drawn in the 1 / (2 x rate) steps that a weight remembers, which is what counts with a small batch.
+RULE double step_of_one_t(const Isv *isv, const LearnerSettings *learner) {
+    return sqrt(learner->batch_share + 2 * isv->slot[ISV_LEARNING_RATE].value);
+}
+
 // An input's size is the root mean square of its weights in the encoder. One that has earned none still jitters, at a
 // size of rate / (2 x penalty), but no less than one of Adam's steps; it is alive where it stands well clear of that.
 RULE InputSums weigh_input(const Isv *isv, const LearnerSettings *learner, int input, float size) {
     InputSums sums = {0, {0, 0, 0}};
     int family = learner->family[input];
-    float penalty = (float)(isv->slot[ISV_INPUT_PENALTY].value * learner->t_step) * learner->crowding[input];
+    float penalty =
+        (float)(isv->slot[ISV_INPUT_PENALTY].value * step_of_one_t(isv, learner)) * learner->crowding[input];
     bool alive =
         !(penalty > 0) || size * clampf(penalty, 0, 1) > (float)(CLEAR_OF_JITTER * isv->slot[ISV_LEARNING_RATE].value);
     if (family < FAMILY_ACCOUNT) sums.largest = size;
@@ -35,24 +42,18 @@ RULE InputSums weigh_input(const Isv *isv, const LearnerSettings *learner, int i
     return sums;
 }
 
-// What each input's order follows from.
-typedef struct {
-    float rate, tau;
-    float pull[FAMILIES]; // by how much a step draws an input's size toward zero
-    float relief;         // for each unit of size
-} Guidance;
-
 // Among many inputs of which few count, the best of the useless ones has a high t. Where many count, less is asked.
 RULE double family_threshold(const LearnerSettings *learner, int family, int alive) {
     double all = learner->family_size[family];
     enum { USUAL_FAMILY = 56 };
     if (family == FAMILY_ACCOUNT) return ACCOUNT_THRESHOLD;
     if (all < 1) return 1;
-    return sqrt(sqrt(sqrt((1 + exact_log(all / (double)most(alive, 1))) / (1 + exact_log(USUAL_FAMILY)))));
+    double one_of_all = 1 + exact_log(all), eased = (1 + exact_log(all / (double)most(alive, 1))) / one_of_all;
+    return sqrt(sqrt(sqrt(one_of_all / (1 + exact_log(USUAL_FAMILY)) * eased * eased * eased)));
 }
 
 // After `step` steps, for the next one.
-RULE Guidance produce_learner(Isv *isv, const IsvSettings *settings, int64_t step, const InputSums *sums) {
+RULE void produce_learner(Isv *isv, const IsvSettings *settings, int64_t step, const InputSums *sums) {
     const LearnerSettings *learner = &settings->learner;
     double t = (double)step, rate = learner->learning_rate, tau = learner->tau;
     if (learner->settle_steps > 0) {
@@ -65,23 +66,18 @@ RULE Guidance produce_learner(Isv *isv, const IsvSettings *settings, int64_t ste
     isv_observe(isv, settings, ISV_INPUT_PENALTY, learner->threshold * min_of(t / PENALTY_RAMP_STEPS, 1));
     isv_observe(isv, settings, ISV_INPUTS_ALIVE, sums->alive[FAMILY_BUILTIN] + sums->alive[FAMILY_USER]);
     isv_observe(isv, settings, ISV_HOLDING_CHARGE, learner->holding_charge);
-
-    Guidance guidance;
-    rate = isv->slot[ISV_LEARNING_RATE].value;
-    guidance.rate = (float)rate;
-    guidance.tau = (float)isv->slot[ISV_TARGET_RATE].value;
-    double pull = rate * isv->slot[ISV_INPUT_PENALTY].value * learner->t_step;
-    for (int family = 0; family < FAMILIES; family++)
-        guidance.pull[family] = (float)(pull * family_threshold(learner, family, sums->alive[family]));
-    guidance.relief = sums->largest > 0 ? PENALTY_RELIEF / sums->largest : 0;
-    return guidance;
 }
 
 // A group lasso in Adam's units, which eases for the inputs that have proved themselves.
-RULE float input_keep(const LearnerSettings *learner, const Guidance *guidance, int input, float size) {
+RULE float input_keep(const Isv *isv, const LearnerSettings *learner, const InputSums *sums, int input, float size) {
     int family = learner->family[input];
     if (family == FAMILY_EXEMPT) return 1;
-    float pull = guidance->pull[family] * learner->crowding[input] / (1 + guidance->relief * size);
+    double usual =
+        isv->slot[ISV_LEARNING_RATE].value * isv->slot[ISV_INPUT_PENALTY].value * step_of_one_t(isv, learner);
+    float relief = sums->largest > 0 ? PENALTY_RELIEF / sums->largest : 0;
+    // By how much a step draws the input's size toward zero.
+    float pull = (float)(usual * family_threshold(learner, family, sums->alive[family])) * learner->crowding[input] /
+                 (1 + relief * size);
     return !(pull > 0) ? 1 : pull < size ? 1 - pull / size : 0;
 }
 

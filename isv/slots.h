@@ -84,7 +84,7 @@ typedef struct {
     double learning_rate, least_rate, tau;
     double settle_steps; // 0 where nothing settles
     double threshold;    // the t that an input must reach to earn weights; 0 for no penalty
-    double t_step;       // the size of Adam's step along a direction whose t is 1: sqrt(batch / training bars)
+    double batch_share;  // the batch over the training bars
     double holding_charge;
     int32_t family_size[FAMILIES];
     uint8_t family[MOST_INPUTS];

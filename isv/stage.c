@@ -28,8 +28,10 @@ void produce_on_cpu(Queue *queue, const Producers *p) {
         float sizes[TEAM];
         for (int input = 0; input < TEAM; input++) sizes[input] = input_size(p, run, step, input);
         TEAM_TOTAL(StepSums, step_sums, step_share(p, run, member, sizes[member]), step_sums_merge);
-        Guidance guidance = close_step(p, run, step, &step_sums);
-        for (int member = 0; member < TEAM; member++) give_orders(p, run, step, &guidance, member, sizes[member]);
+        Books books = books_of(p, run);
+        for (int part = 0; part < CLOSING_PARTS; part++) close_step(p, books, part, step, &step_sums);
+        for (int member = 0; member < TEAM; member++)
+            give_orders(p, run, books, step, &step_sums, member, sizes[member]);
         if (step % p->steps_per_epoch) continue;
         EpochSums epoch_sums;
         TEAM_TOTAL(EpochSums, epoch_sums, epoch_share(p, run, member), epoch_sums_merge);

@@ -89,6 +89,18 @@ RULE float input_size(const Producers *p, int run, int64_t step, int input) {
     return sqrtf(sum / (float)p->width);
 }
 
+// What a step's producers read and write of one run. A GPU works on a copy in shared memory.
+typedef struct {
+    Isv *isv;
+    const IsvSettings *settings;
+    double *totals;
+} Books;
+
+RULE Books books_of(const Producers *p, int run) {
+    Books books = {IN_RUN(p, isv, run), IN_RUN(p, settings, run), IN_RUN(p, totals, run)};
+    return books;
+}
+
 // A member has one input too, whose size is `size`.
 RULE StepSums step_share(const Producers *p, int run, int member, float size) {
     static_assert((int)TEAM == (int)MOST_INPUTS, "a member for each input");
@@ -131,8 +143,8 @@ RULE EpochSums epoch_share(const Producers *p, int run, int member) {
     return sums;
 }
 
-RULE void watch_slots(const Producers *p, int run, int64_t step) {
-    const Slot *slot = IN_RUN(p, isv, run)->slot;
+RULE void watch_slots(const Producers *p, int run, const Isv *isv, int64_t step) {
+    const Slot *slot = isv->slot;
     double all = 0;
     for (int i = 0; i < ISV_COUNT; i++) all += slot[i].value + slot[i].target;
     if (is_finite(all)) return;
@@ -140,29 +152,33 @@ RULE void watch_slots(const Producers *p, int run, int64_t step) {
         watch(IN_RUN(p, fault, run), slot[i].value + slot[i].target, FAULT_SLOT + i, step);
 }
 
+// The parts of closing a step, which touch nothing in common, and so may run side by side.
+enum { CLOSE_TOTALS, CLOSE_MEASURES, CLOSE_LEARNER, CLOSING_PARTS };
+
 // `step` counts this one.
-RULE Guidance close_step(const Producers *p, int run, int64_t step, const StepSums *sums) {
-    double *totals = IN_RUN(p, totals, run);
-    totals[TOTAL_Q_LOSS] += sums->huber / p->batch;
-    totals[TOTAL_AUX_LOSS] += sums->entropy / max_of(sums->labelled, 1);
-    totals[TOTAL_REWARD] += sums->reward / p->envs;
-    for (int action = 0; action < ACTIONS; action++) totals[TOTAL_ACTIONS + action] += sums->chosen[action];
-    watch(IN_RUN(p, fault, run), sums->huber, FAULT_Q_LOSS, step);
-    watch(IN_RUN(p, fault, run), sums->entropy, FAULT_AUX_LOSS, step);
-    produce_step(IN_RUN(p, isv, run), IN_RUN(p, settings, run), sums, p->envs, (double)p->batch * p->width);
-    Guidance guidance = produce_learner(IN_RUN(p, isv, run), IN_RUN(p, settings, run), step, &sums->inputs);
-    watch_slots(p, run, step);
-    *IN_RUN(p, step, run) = step;
-    return guidance;
+RULE void close_step(const Producers *p, Books books, int part, int64_t step, const StepSums *sums) {
+    if (part == CLOSE_MEASURES) produce_step(books.isv, books.settings, sums, p->envs, (double)p->batch * p->width);
+    if (part == CLOSE_LEARNER) produce_learner(books.isv, books.settings, step, &sums->inputs);
+    if (part != CLOSE_TOTALS) return;
+    books.totals[TOTAL_Q_LOSS] += sums->huber / p->batch;
+    books.totals[TOTAL_AUX_LOSS] += sums->entropy / max_of(sums->labelled, 1);
+    books.totals[TOTAL_REWARD] += sums->reward / p->envs;
+    for (int action = 0; action < ACTIONS; action++) books.totals[TOTAL_ACTIONS + action] += sums->chosen[action];
 }
 
-// One member's part of the orders for the step after `step`.
-RULE void give_orders(const Producers *p, int run, int64_t step, const Guidance *guidance, int member, float size) {
+// After that, one member's part of the orders for the next step. The last member, whose input is seldom there, also
+// looks for faults and counts the step.
+RULE void give_orders(const Producers *p, int run, Books books, int64_t step, const StepSums *sums, int member,
+                      float size) {
     Orders *orders = IN_RUN(p, orders, run) + (step + 1) % 2;
-    orders->keep[member] = input_keep(&IN_RUN(p, settings, run)->learner, guidance, member, size);
-    if (member) return;
-    orders->rate = guidance->rate;
-    orders->tau = guidance->tau;
+    orders->keep[member] = input_keep(books.isv, &books.settings->learner, &sums->inputs, member, size);
+    if (member != TEAM - 1) return;
+    orders->rate = (float)books.isv->slot[ISV_LEARNING_RATE].value;
+    orders->tau = (float)books.isv->slot[ISV_TARGET_RATE].value;
+    watch(IN_RUN(p, fault, run), sums->huber, FAULT_Q_LOSS, step);
+    watch(IN_RUN(p, fault, run), sums->entropy, FAULT_AUX_LOSS, step);
+    watch_slots(p, run, books.isv, step);
+    *IN_RUN(p, step, run) = step;
 }
 
 RULE void close_epoch(const Producers *p, int run, int64_t step, const EpochSums *sums) {
@@ -171,7 +187,7 @@ RULE void close_epoch(const Producers *p, int run, int64_t step, const EpochSums
     totals[TOTAL_WINS] = (double)sums->winners.n;
     totals[TOTAL_DRAWDOWN] = sums->deepest.mean;
     produce_epoch(IN_RUN(p, isv, run), IN_RUN(p, settings, run), sums);
-    watch_slots(p, run, step);
+    watch_slots(p, run, IN_RUN(p, isv, run), step);
 }
 
 END_C

@@ -10,6 +10,7 @@ namespace {
 template <class OwnFrame> struct Backward {
     using Widths = OwnFrame;
     static constexpr bool FOLLOWS_UPDATE = false; // so the weights may be fetched before await_predecessors
+    static constexpr int CLUSTER = 2;             // blocks to spread a tile over, where they would stand idle
     Net net;
 
     int tasks(int height) const { return GROUPS * net.runs * tiles_over(net.rows[PASS_LEARN], height); }

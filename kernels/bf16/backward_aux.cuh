@@ -93,6 +93,6 @@ template <class Tile> DEVICE void aux_forward_and_backward(Tile &tile, const Net
     tile.template multiply<Tile::WIDE, Tile::SLIM, FROM_ZERO, FP16>(Tile::SLOPE_AUX2);
     tile.template each<Tile::WIDE>([&](Spot spot) {
         Fragment slope = through_elu<FP16>(tile.sums(spot), spot.band.kept(spot.unit));
-        spot.band.save(Tile::SLOPE_AUX1 + spot.unit, converted<FP16, BF16>(slope));
+        tile.save(spot, Tile::SLOPE_AUX1, converted<FP16, BF16>(slope));
     });
 }

@@ -70,7 +70,7 @@ template <class Tile> DEVICE void ungate(Tile &tile, int half, const Fetched<Til
         tile.put(spot, by_pairs(at_gate, at_values, values, gates));
         tile.put(tile.beside(spot), at_values);
     });
-    tile.sync();
+    tile.template publish<Tile::WIDE>();
 }
 
 template <class Tile> DEVICE void q_backward(Tile &tile, const Net &net, int run) {

@@ -94,6 +94,7 @@ DEVICE void read_out(Band band, const Net &net, Task task, const typename Tile::
 template <class OwnFrame> struct Forward {
     using Widths = OwnFrame;
     static constexpr bool FOLLOWS_UPDATE = true;
+    static constexpr int CLUSTER = 1; // with twice the backward pass's tiles, it is L2 that limits them
     Net net;
     int first, last;
 

@@ -5,6 +5,32 @@
 constexpr int SIDE = 128, SIDE_UNITS = SIDE / 16, SIDE_BYTES = SIDE_UNITS * UNIT_BYTES, BANDS = ROW_STEP / 16;
 constexpr int STRIP_UNITS = 4, STRIP_INPUTS = 16 * STRIP_UNITS; // a warp hands in strips of 16 outputs by these
 
+// The layers between two hidden ones, whose gradients a backward pass can make as it goes.
+RULE bool is_inner(int layer) { return layer != ENCODER && layer != HEAD && layer != AUX_OUT; }
+
+// Adds a step of rows to two strips with the same inputs, on mma.sync. `slopes` and `inputs` are the rows that this
+// lane names in the step's first band, and bands lie `pitch` bytes apart.
+template <Format F>
+DEVICE void add_step(float (&sums)[2][8 * STRIP_UNITS], float (&bias)[2][4], const uint4 *slopes, const uint4 *inputs,
+                     int pitch, bool with_bias) {
+    constexpr uint32_t ones = F == BF16 ? ONES : FP16_ONES;
+    UNROLL
+    for (int band = 0; band < BANDS; band++, slopes += pitch / 16, inputs += pitch / 16) {
+        Fragment a[2] = {load_transposed(slopes), load_transposed(slopes + 32)};
+        UNROLL
+        for (int unit = 0; unit < STRIP_UNITS; unit++) {
+            uint4 b = load_transposed(inputs + unit * 32);
+            mma<F>(sums[0] + 8 * unit, a[0], b);
+            mma<F>(sums[1] + 8 * unit, a[1], b);
+        }
+        if (!with_bias) continue;
+        mma<F>(bias[0], a[0], ones, ones);
+        mma<F>(bias[1], a[1], ones, ones);
+    }
+}
+// Which 16 bytes of a unit of slopes this lane names.
+DEVICE int slope_row() { return lane_index() / 8 % 2 * 16 + lane_index() / 16 * 8 + lane_index() % 8; }
+
 // Up to SIDE outputs by SIDE inputs of a layer. The GLU's outputs are counted in the stream's order.
 struct Patch {
     int layer;
@@ -149,7 +175,7 @@ struct Gradients {
     }
 
     // Returns the count of patches.
-    template <class F> int cut(int patch_side) {
+    template <class F> int cut(int patch_side, bool outer_only = false) {
         const int SLOPES[LAYERS] = {F::SLOPE_ENCODER,    F::SLOPE_GRN1, F::SLOPE_GRN2, F::SLOPE_GLU,
                                     F::SLOPE_VALUES,     F::SLOPE_AUX1, F::SLOPE_AUX2, F::SLOPE_AUX3,
                                     F::SLOPE_AUX_HIDDEN, F::SLOPE_LOGIT};
@@ -164,7 +190,8 @@ struct Gradients {
             int inputs = net.layout.layer[layer].in;
             if (layer == AUX1) strips = F::SQUARES_A_GROUP;
             layers[layer] = {SLOPES[layer], INPUTS[layer], patches, strips};
-            patches += (int)(divide_up(outputs_of(layer), side) * divide_up(inputs, side));
+            if (!outer_only || !is_inner(layer))
+                patches += (int)(divide_up(outputs_of(layer), side) * divide_up(inputs, side));
             strips += (int)divide_up(net.layout.layer[layer].out, 16) * inputs / STRIP_INPUTS;
         }
         return patches;

@@ -4,7 +4,10 @@
 
 void bf16_forward(Queue *queue, const Net *net, Pass first, Pass last, bool hopper);
 void bf16_backward(Queue *queue, const Net *net, bool hopper);
-void bf16_weight_gradients(Queue *queue, const Net *net, bool hopper);
+// Whether the backward pass should make the inner layers' gradients too, which needs Hopper's shared memory.
+bool bf16_folds_gradients(const Queue *queue, const Net *net);
+void bf16_backward_with_gradients(Queue *queue, const Net *net);
+void bf16_weight_gradients(Queue *queue, const Net *net, bool hopper, bool outer_only);
 void bf16_sum_gradients(Queue *queue, const Net *net);
 // AdamW and the Polyak step where `stepping`, and then the packed copies of the weights.
 void bf16_update(Queue *queue, const Net *net, bool stepping);

@@ -68,6 +68,21 @@ template <class F> struct Update {
         if (group == GROUP_Q) WRITE_ONCE(place(net.target, at), *(float4 *)p.target);
     }
 
+    // Both steps' orders are read, so that the load need not wait for the parity.
+    template <int PAGES> METHOD void shrink(Four (&p)[PAGES], int input, int parity) const {
+        const Orders *orders = IN_RUN(&net, orders, blockIdx.y);
+        float4 even = __ldcg((const float4 *)(orders[0].keep + input)),
+               odd = __ldcg((const float4 *)(orders[1].keep + input));
+        float4 keep = parity ? odd : even;
+        UNROLL
+        for (Four &x : p) {
+            x.weight[0] *= keep.x;
+            x.weight[1] *= keep.y;
+            x.weight[2] *= keep.z;
+            x.weight[3] *= keep.w;
+        }
+    }
+
     // This thread's parameters in each of the first `pages` pages, which lie `apart`, as they are to be packed. `input`
     // is the first one's, in the encoder. Returns the step's parity.
     template <int PAGES>
@@ -85,9 +100,7 @@ template <class F> struct Update {
             if (page < pages)
                 pairs[page] = __ldcs((const uint2 *)(IN_RUN(&net, packed.gradient, blockIdx.y) + at + page * apart));
         Schedule schedule = *IN_RUN(&net, schedule, blockIdx.y);
-        __align__(16) float keep[4] = {1, 1, 1, 1};
-        if (section == ENCODER_MATRIX)
-            *(float4 *)keep = *(const float4 *)(IN_RUN(&net, orders, blockIdx.y)[schedule.parity].keep + input);
+        if (section == ENCODER_MATRIX) shrink(p, input, schedule.parity);
         float scale = gradient_scale(group, settings, schedule);
         UNROLL
         for (int page = 0; page < PAGES; page++, at += apart) {
@@ -97,8 +110,7 @@ template <class F> struct Update {
             bool decays = section != PLAIN || layout_decays(&net.layout, at);
             UNROLL
             for (int i = 0; i < 4; i++) {
-                x.weight[i] =
-                    adamw(settings, schedule, x.weight[i] * keep[i], gradient[i] * scale, decays, x.m + i, x.v + i);
+                x.weight[i] = adamw(settings, schedule, x.weight[i], gradient[i] * scale, decays, x.m + i, x.v + i);
                 x.target[i] = polyak(schedule, x.target[i], x.weight[i]);
             }
             store(x, at, group);

@@ -15,26 +15,6 @@ struct MmaRoom {
     uint4 slopes[STAGES][BANDS][SIDE_BYTES / 16], inputs[STAGES][BANDS][SIDE_BYTES / 16];
 };
 
-// `slopes` and `inputs` are the rows that this lane names in a stage's first band.
-template <Format F>
-DEVICE void add_stage(float (&sums)[2][8 * STRIP_UNITS], float (&bias)[2][4], const uint4 *slopes, const uint4 *inputs,
-                      bool with_bias) {
-    constexpr uint32_t ones = F == BF16 ? ONES : FP16_ONES;
-    UNROLL
-    for (int band = 0; band < BANDS; band++, slopes += SIDE_BYTES / 16, inputs += SIDE_BYTES / 16) {
-        Fragment a[2] = {load_transposed(slopes), load_transposed(slopes + 32)};
-        UNROLL
-        for (int unit = 0; unit < STRIP_UNITS; unit++) {
-            uint4 b = load_transposed(inputs + unit * 32);
-            mma<F>(sums[0] + 8 * unit, a[0], b);
-            mma<F>(sums[1] + 8 * unit, a[1], b);
-        }
-        if (!with_bias) continue;
-        mma<F>(bias[0], a[0], ones, ones);
-        mma<F>(bias[1], a[1], ones, ones);
-    }
-}
-
 template <class Room> __global__ __launch_bounds__(256, 2) void gradients_on_mma(const __grid_constant__ Gradients g) {
     if constexpr (HAS_BF16) {
         constexpr int STAGES = Room::STAGES;
@@ -62,13 +42,12 @@ template <class Room> __global__ __launch_bounds__(256, 2) void gradients_on_mma
             __syncthreads();
             fetch(step + STAGES - 1);
             if (down * 16 >= patch.outputs || across * 16 >= patch.inputs) continue;
-            const uint4 *slopes =
-                room.slopes[step % STAGES][0] + down * 32 + lane / 8 % 2 * 16 + lane / 16 * 8 + lane % 8;
+            const uint4 *slopes = room.slopes[step % STAGES][0] + down * 32 + slope_row();
             const uint4 *inputs = room.inputs[step % STAGES][0] + across * 32 + lane;
             if (saved_format(patch.layer) == BF16)
-                add_stage<BF16>(sums, bias, slopes, inputs, g.needs_bias(patch, across * 16));
+                add_step<BF16>(sums, bias, slopes, inputs, SIDE_BYTES, g.needs_bias(patch, across * 16));
             else
-                add_stage<FP16>(sums, bias, slopes, inputs, g.needs_bias(patch, across * 16));
+                add_step<FP16>(sums, bias, slopes, inputs, SIDE_BYTES, g.needs_bias(patch, across * 16));
         }
         UNROLL
         for (int i = 0; i < 2; i++) g.hand_in(patch, (down + i) * 16, across * 16, sums[i], bias[i]);
@@ -153,12 +132,12 @@ __global__ __launch_bounds__(320, 2) void gradients_on_wgmma(const __grid_consta
 } // namespace
 
 // No bit depends on the size of the patches. Where multiprocessors would stand idle, they are quartered.
-void bf16_weight_gradients(Queue *queue, const Net *net, bool hopper) {
+void bf16_weight_gradients(Queue *queue, const Net *net, bool hopper, bool outer_only) {
     Gradients g = {*net, 0, 0, 0, {}};
     int patches = 0, copies = net->splits * net->runs;
     in_frame(net, [&](auto frame) {
-        patches = g.cut<decltype(frame)>(SIDE / 2);
-        if (patches * copies > queue->processors) patches = g.cut<decltype(frame)>(SIDE);
+        patches = g.cut<decltype(frame)>(SIDE / 2, outer_only);
+        if (patches * copies > queue->processors) patches = g.cut<decltype(frame)>(SIDE, outer_only);
     });
     dim3 grid(patches, net->splits, net->runs);
     static_assert(sizeof(MmaRoom) <= 97 * 1024, "Ampere and Ada cards allow no more");

@@ -13,14 +13,27 @@ static inline void note_failure(Queue *queue, cudaError_t status) {
     if (!queue->failure) queue->failure = status;
 }
 
+// A grid whose blocks may go in clusters of neighbours along x.
+struct Grid {
+    dim3 blocks;
+    unsigned cluster;
+    Grid(dim3 all, unsigned together = 1) : blocks(all), cluster(together) {}
+    Grid(int all) : Grid(dim3(all)) {}
+};
+
 template <class... Parameters, class... Arguments>
-void launch(Queue *queue, void (*kernel)(Parameters...), dim3 grid, int threads, size_t shared_bytes,
+void launch(Queue *queue, void (*kernel)(Parameters...), Grid grid, int threads, size_t shared_bytes,
             const Arguments &...arguments) {
-    cudaLaunchAttribute overlap = {};
-    overlap.id = cudaLaunchAttributeProgrammaticStreamSerialization;
-    overlap.val.programmaticStreamSerializationAllowed = 1;
-    cudaLaunchConfig_t config = {grid,     dim3(threads), shared_bytes, (cudaStream_t)queue->stream,
-                                 &overlap, queue->overlap};
+    cudaLaunchAttribute attributes[2] = {};
+    cudaLaunchConfig_t config = {grid.blocks, dim3(threads), shared_bytes, (cudaStream_t)queue->stream, attributes, 0};
+    if (queue->overlap) {
+        attributes[config.numAttrs].id = cudaLaunchAttributeProgrammaticStreamSerialization;
+        attributes[config.numAttrs++].val.programmaticStreamSerializationAllowed = 1;
+    }
+    if (grid.cluster > 1) {
+        attributes[config.numAttrs].id = cudaLaunchAttributeClusterDimension;
+        attributes[config.numAttrs++].val.clusterDim = {grid.cluster, 1, 1};
+    }
     if (shared_bytes)
         note_failure(queue,
                      cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, (int)shared_bytes));

@@ -40,7 +40,9 @@ static const Case CASES[] = {
     {"basket", CHECK_TRAINING, false, 2, 3, false,
      SHORT COSTLY
      "run.epochs=3 network.width=64 train.envs=100 train.batch=300 data.symbols=A,B,C train.settle_steps=8"},
-    {"narrow runs", CHECK_REPEATS, false, 16, 9, false,
+    {"folded", CHECK_REPEATS, true, 12, 0, false,
+     SHORT "network.width=64 run.epochs=2 train.envs=100 train.batch=2100"},
+    {"narrow runs", CHECK_REPEATS, false, 40, 9, false,
      SHORT "network.width=64 run.epochs=2 train.envs=1100 train.batch=1000"},
     {"3 runs", CHECK_REPEATS, true, 3, 9, false, SHORT "run.epochs=2 train.envs=200 train.batch=500"},
     {"crowded", CHECK_REPEATS, false, 2, 0, false, SHORT "run.epochs=2 train.envs=5000 train.batch=9000"},

@@ -102,7 +102,7 @@ static void take_bar(Basket *basket, int64_t bar, Standing *standing) {
 }
 
 // `bars` are the step's.
-static void close_step(Basket *basket, const int32_t *bars, int64_t count, int64_t step) {
+static void end_step(Basket *basket, const int32_t *bars, int64_t count, int64_t step) {
     const Dataset *dataset = basket->venue->dataset;
     double gross = 0, net = 0, cost = 0, traded = 0;
     for (int64_t i = 0; i < count; i++) {
@@ -163,7 +163,7 @@ static int trade(Basket *basket, Standing *standings, Error *error) {
             take_bar(basket, dataset->order[at++], standing);
         if (!standing) continue;
         standing->equity = basket->equity;
-        close_step(basket, dataset->order + first, at - first, step);
+        end_step(basket, dataset->order + first, at - first, step);
     }
     for (int i = 0; i < dataset->count; i++) {
         const Holding *holding = &basket->portfolio.holdings[i];

@@ -45,7 +45,7 @@ int fold_tune_learner(const Settings *settings, const Dataset *dataset, Stretch 
     spec->crowding = evidence.crowding;
     memcpy(learner->crowding, evidence.input_crowding, sizeof learner->crowding);
     sort_inputs(&dataset->market, learner);
-    learner->t_step = sqrt((double)settings->train.batch / (double)spec->choices);
+    learner->batch_share = (double)settings->train.batch / (double)spec->choices;
     learner->holding_charge = settings->reward.holding_charge;
     if (isnan(learner->holding_charge)) learner->holding_charge = fitting_charge(settings, dataset, fold, &evidence);
 

@@ -19,6 +19,19 @@ DEVICE bool elected() {
 // Between a thread's writes to shared memory and a barrier, after which wgmma or a bulk copy may use them.
 DEVICE void fence_for_async() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
 
+// Arrives at a barrier, whose phase then ends once `bytes` have come too.
+DEVICE void expect_bytes(uint64_t *barrier, int bytes) {
+    asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(shared_address(barrier)), "r"(bytes)
+                 : "memory");
+}
+DEVICE void await_phase(const uint64_t *barrier, uint32_t parity) {
+    asm volatile(
+        "{ .reg .pred done; AGAIN: mbarrier.try_wait.parity.shared::cta.b64 done, [%0], %1; @!done bra AGAIN; }" ::"r"(
+            shared_address(barrier)),
+        "r"(parity)
+        : "memory");
+}
+
 // A ring of stages in shared memory, which some threads fill by bulk copies and some warps read. `use` counts the
 // fillings from 0, over all stages.
 template <int STAGES> struct RingBarriers {
@@ -37,11 +50,8 @@ template <int STAGES> struct RingBarriers {
     }
     // Waits until the stage is free, and announces that `bytes` will come.
     METHOD void claim(uint32_t use, int bytes) {
-        await(empty + use % STAGES, (use / STAGES + 1) % 2);
-        asm volatile(
-            "mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(shared_address(full + use % STAGES)),
-            "r"(bytes)
-            : "memory");
+        await_phase(empty + use % STAGES, (use / STAGES + 1) % 2);
+        expect_bytes(full + use % STAGES, bytes);
     }
     // `once` is as in READ_ONCE. Otherwise no policy is named: evict_normal measures much slower than none.
     METHOD void fill(uint32_t use, void *to, const void *from, int bytes, bool once) {
@@ -57,21 +67,13 @@ template <int STAGES> struct RingBarriers {
             asm volatile(BULK_COPY " [%0], [%1], %2, [%3];" ::"r"(place), "l"(from), "r"(bytes), "r"(barrier)
                          : "memory");
     }
-    METHOD void await_full(uint32_t use) { await(full + use % STAGES, use / STAGES % 2); }
+    METHOD void await_full(uint32_t use) { await_phase(full + use % STAGES, use / STAGES % 2); }
     // By a whole warp, once its products have read the stage.
     METHOD void release(uint32_t use) {
         asm volatile(
             "{ .reg .pred first; setp.eq.u32 first, %1, 0; @first mbarrier.arrive.shared::cta.b64 _, [%0]; }" ::"r"(
                 shared_address(empty + use % STAGES)),
             "r"(lane_index())
-            : "memory");
-    }
-
-    DEVICE void await(const uint64_t *barrier, uint32_t parity) {
-        asm volatile(
-            "{ .reg .pred done; AGAIN: mbarrier.try_wait.parity.shared::cta.b64 done, [%0], %1; @!done bra AGAIN; }" ::
-                "r"(shared_address(barrier)),
-            "r"(parity)
             : "memory");
     }
 };

@@ -7,9 +7,9 @@
 #pragma once
 #include "kernels/bf16/tile/tile.cuh"
 
-template <class Widths, int WARPS> struct ResidentTile : Widths {
+template <class Widths, int WARPS, class Store = FarStore> struct ResidentTile : Widths, Store {
     using Widths::HALF, Widths::WIDE;
-    static constexpr int THREADS = 32 * WARPS, SLOTS = WIDE, ROWS = 16 * WARPS;
+    static constexpr int THREADS = 32 * WARPS, SLOTS = WIDE, ROWS = 16 * WARPS, BLOCKS = 1;
     static constexpr bool SHORT_OF_REGISTERS = false;
 
     // The stream follows it.
@@ -21,12 +21,16 @@ template <class Widths, int WARPS> struct ResidentTile : Widths {
     char *vectors;
     const char *weights; // of the next product
     Band band;
+    bool staged; // by an earlier tile of the block, for the same task
     Fragment fragments[WIDE];
     float accumulators[WIDE][8];
 
     METHOD ResidentTile(Room &room, const Net &net, Task task)
-        : vectors(room.vectors), weights((const char *)(&room + 1)),
-          band(band_of<Widths>(net, task, threadIdx.x / 32, room.bands + threadIdx.x / 32)) {
+        : ResidentTile(room, net, task, threadIdx.x / 32, false) {}
+    // The warp takes the band that lies `offset` past the task's first.
+    METHOD ResidentTile(Room &room, const Net &net, Task task, int offset, bool again, Store store = {})
+        : Store(store), vectors(room.vectors), weights((const char *)(&room + 1)),
+          band(band_of<Widths>(net, task, offset, room.bands + threadIdx.x / 32)), staged(again) {
         stage(&room + 1, task.stream, task.units * UNIT_BYTES);
     }
 
@@ -35,6 +39,7 @@ template <class Widths, int WARPS> struct ResidentTile : Widths {
     METHOD Fragment &current(Band, int unit) { return fragments[unit]; }
     METHOD void put(Spot spot, Fragment f) { fragments[spot.slot] = f; }
     METHOD void sync() { __syncwarp(); }
+    template <int N> METHOD void publish() { sync(); }
 
     template <int N, class F> METHOD void each(F f) {
         UNROLL
@@ -42,8 +47,11 @@ template <class Widths, int WARPS> struct ResidentTile : Widths {
     }
     template <class F> METHOD void each_band(F f) { f(band); }
 
-    METHOD void stage(void *to, const void *from, int bytes) { copy_by_block<THREADS>(to, from, bytes); }
+    METHOD void stage(void *to, const void *from, int bytes) {
+        if (!staged) copy_by_block<THREADS>(to, from, bytes);
+    }
     METHOD void await_staged() {
+        if (staged) return;
         commit_copies();
         await_copies<0>();
         __syncthreads();
@@ -52,7 +60,7 @@ template <class Widths, int WARPS> struct ResidentTile : Widths {
     template <int N, int K, Start START, Format F = BF16, class Fetch = NoFetch>
     METHOD void multiply(int save_at, int bias = ZERO_BIAS, Fetch saved = {}) {
         each<WIDE>(saved);
-        if (save_at != NOT_SAVED) each<K>([&](Spot spot) { band.save(save_at + spot.unit, fragments[spot.slot]); });
+        if (save_at != NOT_SAVED) each<K>([&](Spot spot) { Store::save(spot, save_at, fragments[spot.slot]); });
         each<N>([&](Spot spot) {
             if (START & FROM_ZERO) widen({}, sums(spot));
             if (START & WITH_BIAS)

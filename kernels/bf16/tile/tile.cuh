@@ -7,12 +7,14 @@
 //   current(band, unit) the fragments that the next product reads; put(spot, fragment) sets one
 //   multiply<N, K, START, FORMAT>(at, bias, fetch)
 //                       sums[N units] = current[K units] x the stream's next weights, saving `current` from unit `at`
+//   publish<N>()        lets every warp read the N units that have been put
 //   sync()              orders shared memory between the warps that work on the same rows
 //   stage, await_staged copy small vectors into `vectors`
 //
 // Every sum takes its terms in the same order in all kinds, so they give the same bits.
 #pragma once
 #include "kernels/bf16/tile/formats.cuh"
+#include "kernels/bf16/tile/hopper.cuh"
 
 // Whether a product adds to the accumulators, and whether it adds a bias.
 enum Start { ONWARD = 0, FROM_ZERO = 1, WITH_BIAS = 2, FROM_BIAS = FROM_ZERO | WITH_BIAS };
@@ -56,6 +58,12 @@ struct Spot {
     int unit, slot;
 };
 
+// Where a tile keeps the activations that it saves, unless it says otherwise: in global memory. `first` is a layer's.
+struct FarStore {
+    METHOD void save(Spot spot, int first, Fragment f) const { spot.band.save(first + spot.unit, f); }
+    METHOD Fragment load(Spot spot, int first) const { return spot.band.load(first + spot.unit); }
+};
+
 // One tile's work.
 struct Task {
     int kind, run, first_band;
@@ -83,7 +91,7 @@ DEVICE void spread(const float *vector, int unit, float *c) {
 template <int N, class Tile, class F> DEVICE void advance(Tile &tile, F f) {
     tile.sync();
     tile.template each<N>([&](Spot spot) { tile.put(spot, f(spot)); });
-    tile.sync();
+    tile.template publish<N>();
 }
 
 // Saved units on their way into registers, all loads in flight together.
@@ -91,7 +99,7 @@ template <class Tile> struct Fetched {
     Fragment slots[Tile::SLOTS];
 
     template <int N> METHOD void fetch(Tile &tile, int first) {
-        tile.template each<N>([&](Spot spot) { slots[spot.slot] = spot.band.load(first + spot.unit); });
+        tile.template each<N>([&](Spot spot) { slots[spot.slot] = tile.load(spot, first); });
     }
     METHOD Fragment operator[](Spot spot) const { return slots[spot.slot]; }
 };
@@ -147,9 +155,9 @@ DEVICE float band_total(float top, float bottom) {
 // A block for each of the work's tasks.
 template <class Work, class Tile, int RESIDENT>
 __global__ __launch_bounds__(Tile::THREADS, RESIDENT) void run_tiles(const __grid_constant__ Work work) {
-    if constexpr (HAS_BF16) {
+    if constexpr (Tile::BLOCKS > 1 ? HAS_WGMMA : HAS_BF16) {
         extern __shared__ __align__(128) char shared[];
-        Task task = work.task(blockIdx.x, Tile::ROWS);
+        Task task = work.task(blockIdx.x / Tile::BLOCKS, Tile::ROWS);
         if (Work::FOLLOWS_UPDATE) await_predecessors();
         Tile tile(*(typename Tile::Room *)shared, work.net, task);
         work.run(tile, task);

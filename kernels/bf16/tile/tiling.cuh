@@ -22,7 +22,11 @@ template <class Work> void launch_tiles(Queue *queue, const Work &work, bool hop
         else
             launch_on_mma<4, 2, 4>(queue, work);
     } else if constexpr (WIDTH == 256) {
-        if (work.tasks(16) <= (hopper ? wave : 2 * wave))
+        if (hopper && 2 * work.tasks(16) <= wave && Work::CLUSTER > 1)
+            launch_on_mma<1, 16, 1, Work::CLUSTER>(queue, work);
+        else if (hopper && work.tasks(16) <= wave)
+            launch_on_mma<1, 16, 1>(queue, work);
+        else if (!hopper && work.tasks(16) <= 2 * wave)
             launch_on_mma<1, 8, 1>(queue, work);
         else if (!hopper)
             launch_on_mma<4, 2, 2>(queue, work);

@@ -7,12 +7,12 @@
 #include "kernels/bf16/tile/hopper.cuh"
 #include "kernels/bf16/tile/tile.cuh"
 
-template <class Widths, int GROUPS> struct WgmmaTile : Widths {
+template <class Widths, int GROUPS> struct WgmmaTile : Widths, FarStore {
     using Widths::HALF, Widths::WIDE;
     // A ring of eight chunks holds a whole product, by which the second group lags.
     static constexpr int STAGES = 8, CHUNK_UNITS = 2 * WIDE, CHUNK_BYTES = CHUNK_UNITS * UNIT_BYTES;
     static constexpr int WORKERS = 128 * GROUPS, THREADS = WORKERS + (GROUPS == 1 ? 32 : 128);
-    static constexpr int SLOTS = WIDE, ROWS = 64 * GROUPS;
+    static constexpr int SLOTS = WIDE, ROWS = 64 * GROUPS, BLOCKS = 1;
     static constexpr bool SHORT_OF_REGISTERS = false;
     enum { TURN_BARRIER = 1, GROUP_BARRIER = 3 }; // the first of each pair
 
@@ -40,6 +40,7 @@ template <class Widths, int GROUPS> struct WgmmaTile : Widths {
     METHOD Fragment &current(Band, int unit) { return fragments[unit]; }
     METHOD void put(Spot spot, Fragment f) { fragments[spot.slot] = f; }
     METHOD void sync() { __syncwarp(); }
+    template <int N> METHOD void publish() { sync(); }
 
     template <int N, class F> METHOD void each(F f) {
         UNROLL
