@@ -57,6 +57,12 @@ typedef struct {
     int threads;        // 0 for all that the process may use
 } ReadOptions;
 
+// What a live feed has beside those. {0} is allowed.
+typedef struct {
+    const char *extra;   // the names of more columns of numbers, which the feed need not have
+    int64_t bar_seconds; // where times mark the bars' ends: their length, until a shorter gap shows another
+} StreamOptions;
+
 // Reads and joins the files, each a path or a glob. After a failure there is nothing to free.
 int bars_read(const char *const *files, int file_count, const ReadOptions *options, Bars *bars, Error *error);
 // As bars_read, for the bytes of one file.

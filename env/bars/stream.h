@@ -3,14 +3,6 @@
 #pragma once
 #include "env/bars/bars.h"
 
-enum { MOST_EXTRA_COLUMNS = 4 };
-
-// {0} is allowed.
-typedef struct {
-    const char *extra;   // the names of more columns of numbers, which the feed need not have
-    int64_t bar_seconds; // where times mark the bars' ends: their length, until a shorter gap shows another
-} StreamOptions;
-
 typedef enum {
     ARRIVED_BAR,
     ARRIVED_FAULT, // a line that is no bar was passed over. The Error has its place and cause, and the stream goes on

@@ -10,7 +10,6 @@ namespace {
 template <class OwnFrame> struct Backward {
     using Widths = OwnFrame;
     static constexpr bool FOLLOWS_UPDATE = false; // so the weights may be fetched before await_predecessors
-    static constexpr int CLUSTER = 2;             // blocks to spread a tile over, where they would stand idle
     Net net;
 
     int tasks(int height) const { return GROUPS * net.runs * tiles_over(net.rows[PASS_LEARN], height); }
@@ -37,5 +36,5 @@ template <class OwnFrame> struct Backward {
 } // namespace
 
 void bf16_backward(Queue *queue, const Net *net, bool hopper) {
-    in_frame(net, [&](auto frame) { launch_tiles(queue, Backward<decltype(frame)>{*net}, hopper); });
+    in_frame(net, [&](auto frame) { launch_tiles<2>(queue, Backward<decltype(frame)>{*net}, hopper); });
 }

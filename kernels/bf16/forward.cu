@@ -94,7 +94,6 @@ DEVICE void read_out(Band band, const Net &net, Task task, const typename Tile::
 template <class OwnFrame> struct Forward {
     using Widths = OwnFrame;
     static constexpr bool FOLLOWS_UPDATE = true;
-    static constexpr int CLUSTER = 1; // with twice the backward pass's tiles, it is L2 that limits them
     Net net;
     int first, last;
 
@@ -145,6 +144,7 @@ template <class OwnFrame> struct Forward {
 
 } // namespace
 
+// With twice the tiles of the backward pass, this is limited by L2, and gains nothing from clusters.
 void bf16_forward(Queue *queue, const Net *net, Pass first, Pass last, bool hopper) {
-    in_frame(net, [&](auto frame) { launch_tiles(queue, Forward<decltype(frame)>{*net, first, last}, hopper); });
+    in_frame(net, [&](auto frame) { launch_tiles<1>(queue, Forward<decltype(frame)>{*net, first, last}, hopper); });
 }

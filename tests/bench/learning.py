@@ -17,7 +17,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from places import SHARED, TRAINER, output_of
+from places import ROOT, SHARED, TRAINER, output_of
 
 KINDS = ["trend", "slow", "one", "many", "dense", "gated"]
 WAYS = ["median seed", "mean values", "mean positions", "majority"]
@@ -38,11 +38,17 @@ def held_sides(run: Path) -> np.ndarray:
     return np.sign(pd.read_csv(run / "test_ledger.csv", usecols=["units"])["units"].to_numpy())
 
 
-def faint(folder: Path, kind: str, history: int, args: argparse.Namespace) -> list[float]:
+def faint(folder: Path, kind: str, history: int, args: argparse.Namespace, remarks: list[str]) -> list[float]:
     """For each of WAYS its share, or where there is no edge the share of bars that are flat."""
     bars = folder / f"{kind}-{history}.csv"
     output_of(sys.executable, MARKETS / "faint.py", "write", kind, bars, "--seed", history)
-    out, runs = sweep(bars, args.seeds, [f"data.features={COLUMNS}", *args.set])
+    out, runs = sweep(bars, args.seeds, [f"data.features={COLUMNS}", "market.cost_bps=0.5", *args.set])
+    if kind in ("one", "gated"):
+        inputs = json.loads(output_of(TRAINER, "explain", out, "--json"))["inputs"][:2]
+        remarks.append(f"{bars.stem} rests on " + ", ".join(f"{i['name']} ({i['importance']:.0%})" for i in inputs))
+    if kind in ("trend", "none"):
+        output_of(sys.executable, ROOT / "scripts/report.py", "--no-html", out)
+        remarks.append(f"{bars.stem}: {json.loads((out / 'report.json').read_text())['verdict'][:72]}")
     truth, seeds = np.load(bars.with_suffix(".npz")), np.array([held_sides(run) for run in runs])
     closes = slice(-seeds.shape[1] - 1, -1)
 
@@ -95,11 +101,12 @@ def parse() -> argparse.Namespace:
 def main(folder: Path, args: argparse.Namespace) -> None:
     sys.path.insert(0, str(MARKETS))
     (folder / "defaults.ini").write_text("[run]\nseed = 1\n")
+    remarks: list[str] = []
     known = json.loads(args.peers.read_text()) if args.peers and args.peers.exists() else {}
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         plants = [pool.submit(planted, folder, *each, args) for each in (("gpu", []), ("cpu", CPU_RUN))]
         markets = [(kind, history) for kind in [*KINDS, "none"] for history in args.histories]
-        found = list(pool.map(lambda market: faint(folder, *market, args), markets))
+        found = list(pool.map(lambda market: faint(folder, *market, args, remarks), markets))
         peers = [best_peer(kind, history, known) for kind, history in markets if kind != "none"]
     if args.peers:
         args.peers.write_text(json.dumps(known))
@@ -114,7 +121,7 @@ def main(folder: Path, args: argparse.Namespace) -> None:
     print("none, share of bars flat:", *(f"{share:.1%}" for share in table[-1, :, 0]))
     print(f"planted trend: {plants[0].result():.3f}; on a CPU, with 256 envs and 16 epochs: {plants[1].result():.3f}")
     before = f"{step_time(args.before):.1f} us" if args.before else "skipped, without --before"
-    print(f"the standard step: {step_time(TRAINER):.1f} us; before: {before}")
+    print(f"the standard step: {step_time(TRAINER):.1f} us; before: {before}", *sorted(remarks), sep="\n")
 
 
 if __name__ == "__main__":

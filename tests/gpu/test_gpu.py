@@ -9,6 +9,7 @@ import pytest
 
 from folders import CUDA_BF16, CUDA_FP32, arrays
 from harness import TRAINER, read_summary, train, trainer
+from pins import PINNED_RUN
 
 NO_GPU = {"CUDA_VISIBLE_DEVICES": ""}
 CAUSE = r"built without CUDA|NVIDIA driver|no CUDA-capable device"
@@ -29,8 +30,8 @@ def test_without_a_gpu_cuda_is_an_error_and_auto_says_why_it_took_the_cpu(tmp_pa
 
 @pytest.mark.gpu
 def test_auto_says_what_it_took(tmp_path):
-    said = train(tmp_path / "narrow", {"run.device": "auto"}).stderr
-    assert re.search("auto chose cuda:0.*fp32, since .*default network widths", said)
+    said = train(tmp_path / "wide", {"run.device": "auto", "network.width": 576}).stderr
+    assert re.search("auto chose cuda:0.*fp32, since .*512", said)
     said = train(tmp_path / "default", CUDA_BF16 | {"run.device": "auto", "run.precision": "auto"}).stderr
     assert re.search("auto chose cuda:0.*bf16, since", said)
     assert read_summary(tmp_path / "default")["precision"] == "bf16"
@@ -51,6 +52,20 @@ def test_auto_says_what_it_took(tmp_path):
 def test_what_the_gpu_cannot_do_is_said_before_anything_is_written(tmp_path, changes, status, said):
     assert re.search(said, train(tmp_path / "run", CUDA_FP32 | changes, status=status).stderr)
     assert not (tmp_path / "run").exists()
+
+
+# Nothing else fixes these bits, so a change of them is a decision.
+HOPPER_PINS = {64: "0", 128: "0", 256: "0", 512: "0"}
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("width", HOPPER_PINS)
+def test_the_pinned_hash_of_bf16_on_hopper(tmp_path, width):
+    train(tmp_path / "run", CUDA_BF16 | PINNED_RUN | {"network.width": width})
+    summary = read_summary(tmp_path / "run")
+    if not re.search(r"\bG?H[12]00\b", summary["timings"]["hardware"]):
+        pytest.skip("the hashes are Hopper's")
+    assert summary["weights_hash"] == HOPPER_PINS[width]
 
 
 @pytest.mark.gpu

@@ -21,7 +21,7 @@ FIRST_COLUMNS = {"isv.csv": 75, "metrics.csv": 20, "test_ledger.csv": 9, "trades
 
 CPU = {"run.device": "cpu"}
 CUDA_FP32 = {"run.device": "cuda", "run.precision": "fp32"}
-# The tensor cores take the default widths.
+# With the default widths.
 CUDA_BF16 = {"run.device": "cuda", "run.precision": "bf16"} | dict.fromkeys(
     ["network.width", "network.aux_h1", "network.aux_h2", "network.aux_head"]
 )

@@ -159,8 +159,11 @@ def test_daily_bars_warn_and_cannot_keep_a_session(tmp_path):
 
 @pytest.mark.parametrize("name", sorted(path.name for path in (ROOT / "configs").glob("*.ini")))
 def test_every_example_config_is_valid(name):
-    text = dry_run(ROOT / "configs" / name, {"data.synthetic": "null", "data.bars": 3000}).stdout
-    assert resolved(text)["data"]["synthetic"] == "null"
+    bars = {"data.synthetic": "null", "data.bars": 3000}
+    if name == "futures.ini":
+        files = {"data.file": "futures_daily.csv.gz", "market.instruments": "futures_daily.symbols.csv"}
+        bars = {key: shared(f"data/baskets/{file}") for key, file in files.items()}
+    assert "; Ranges of fold 1" in dry_run(ROOT / "configs" / name, bars).stdout
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,6 @@
 #include "env/bars/detect/names.h"
 #include "env/bars/detect/sample.h"
 #include "env/bars/mends.h"
-#include "env/bars/stream.h"
 #include "kernels/maths/maths.h"
 
 enum { NO_COLUMN = -1 };

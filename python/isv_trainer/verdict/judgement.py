@@ -12,8 +12,7 @@ from .words import RULES, change, counted, decimals, listed, percent, span
 FEW_SEEDS = 5
 MOST_NAMES = 40  # in a sentence; report.json has them all
 SURVIVORS = (
-    "A basket chosen from today's list of instruments flatters any result: those that failed or were delisted are "
-    "missing from it."
+    "A list of today's survivors flatters any result: the instruments that failed or were delisted are missing from it."
 )
 
 
