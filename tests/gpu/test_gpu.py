@@ -55,7 +55,7 @@ def test_what_the_gpu_cannot_do_is_said_before_anything_is_written(tmp_path, cha
 
 
 # Nothing else fixes these bits, so a change of them is a decision.
-HOPPER_PINS = {64: "0", 128: "0", 256: "0", 512: "0"}
+HOPPER_PINS = {64: "2361ea47605c34a1", 128: "be6eb3ad2daaa864", 256: "3ba72c621b435593", 512: "9a600b6937f38a79"}
 
 
 @pytest.mark.gpu

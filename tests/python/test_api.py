@@ -8,13 +8,13 @@ import time
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 
 import isv_trainer as isv
 from folders import epochs_traced, saved_step
 from harness import ROOT, TINY, TRAINER, random_bars, read_summary, run, train, trainer, write_bars
 
+pl = pytest.importorskip("polars")
 pytestmark = pytest.mark.tooling
 
 SETTINGS = {key: value for key, value in TINY.items() if not key.startswith("data.")} | {"market.cost_bps": 0.1}
