@@ -17,17 +17,17 @@ typedef struct {
     int count;
     void (*work)(void *context, int index);
     void *context;
-} Queue;
+} WorkQueue;
 
 static void drain(void *argument) {
-    Queue *queue = argument;
+    WorkQueue *queue = argument;
     for (int index = queue->next++; index < queue->count; index = queue->next++) queue->work(queue->context, index);
 }
 
 // Where a thread cannot be had, those that could do its share.
 void system_parallel(int count, int threads, void (*work)(void *context, int index), void *context) {
     enum { MOST_HELPERS = 255 };
-    Queue queue = {0, count, work, context};
+    WorkQueue queue = {0, count, work, context};
     Thread *helpers[MOST_HELPERS];
     Error unused;
     int started = 0, wanted = (int)least(least(count, least(threads, system_threads())) - 1, MOST_HELPERS);

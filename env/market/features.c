@@ -261,7 +261,7 @@ static void user_features(FeatureStream *stream, const double *columns, FeatureR
     row->complete = true;
     for (int i = 0; i < stream->user; i++) {
         int64_t lag = stream->lags[i];
-        row->raw[i] = lag ? stream->delayed[(bars + ring - lag) % ring * stream->user + i] : columns[i];
+        row->raw[i] = ring && lag ? stream->delayed[(bars + ring - lag) % ring * stream->user + i] : columns[i];
         if (ring) stream->delayed[bars % ring * stream->user + i] = columns[i];
         if (isnan(row->raw[i])) row->complete = false;
     }

@@ -81,7 +81,8 @@ static void find_moves(Search *search) {
 static void find_views(const Search *search, int column) {
     enum { SAMPLES = 1024 };
     const double *raw = search->stretch.market->raw + column;
-    int64_t user = search->stretch.market->user, index = 0, stride = divide_up(stretch_bars(search->stretch), SAMPLES);
+    int64_t user = search->stretch.market->user, index = 0,
+            stride = most(divide_up(stretch_bars(search->stretch), SAMPLES), 1);
     double sample[SAMPLES] = {0};
     size_t count = 0;
     EACH_BAR (bar, search->stretch)

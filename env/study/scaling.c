@@ -18,7 +18,7 @@ typedef struct {
 
 // Distances of 0 are left out, so that a column which is mostly one value keeps its others.
 static Bounds usual_values(Stretch stretch, int column, double *sample) {
-    int64_t stride = divide_up(stretch_bars(stretch), MOST_SAMPLES), seen = 0;
+    int64_t stride = most(divide_up(stretch_bars(stretch), MOST_SAMPLES), 1), seen = 0;
     size_t count = 0, apart = 0;
     EACH_BAR (bar, stretch)
         if (seen++ % stride == 0) sample[count++] = stretch.market->raw[bar * stretch.market->user + column];

@@ -3,13 +3,13 @@
 #include "kernels/bf16/tile/tile.cuh"
 
 // What one row's error depends on.
-struct Evidence {
+struct ErrorSources {
     Lesson lesson;
     float4 online, target, own;
     float2 norm;
 };
 
-DEVICE Evidence gather_evidence(const Net &net, int run, int row) {
+DEVICE ErrorSources gather_evidence(const Net &net, int run, int row) {
     if (row >= net.rows[PASS_LEARN]) return {}; // which has no error
     auto values = [&](Pass pass) { return ((const float4 *)IN_RUN(&net, values[pass], run))[row]; };
     return {IN_RUN(&net, lessons, run)[row], values(PASS_NEXT), values(PASS_TARGET), values(PASS_LEARN),
@@ -23,13 +23,13 @@ DEVICE float pick(float4 values, int action) {
 // Finds the band's errors. The slope at the residual sum is then x slope[w] + y sum + z, for each row's notes.
 template <class Tile>
 DEVICE void weigh_errors(Band band, const Net &net, int run, const typename Tile::FoldedHead &head,
-                         const Evidence (&rows)[2]) {
+                         const ErrorSources (&rows)[2]) {
     int q = lane_index() % 4;
     float losses[2];
     uint32_t slopes[4];
     UNROLL
     for (int r = 0; r < 2; r++) {
-        const Evidence &row = rows[r];
+        const ErrorSources &row = rows[r];
         float online[ACTIONS] = {row.online.x, row.online.y, row.online.z, row.online.w};
         int action = row.lesson.action;
         float own = pick(row.own, action);
@@ -77,7 +77,7 @@ template <class Tile> DEVICE void q_backward(Tile &tile, const Net &net, int run
     auto &head = *(typename Tile::FoldedHead *)tile.vectors;
     tile.stage(&head, &Tile::vectors_of(net, run).q[0].head, sizeof head);
     await_predecessors();
-    Evidence evidence[2];
+    ErrorSources evidence[2];
     tile.each_band([&](Band band) {
         evidence[0] = gather_evidence(net, run, band.top_row());
         evidence[1] = gather_evidence(net, run, band.top_row() + 8);

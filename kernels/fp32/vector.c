@@ -43,9 +43,9 @@ enum { TILE_ROWS = 6, STRIP = 2 * WIDE, TASK_ROWS = 516 };
 typedef struct {
     int run, row, rows, column, columns, step, steps;
     int64_t c; // the offset of the chain's results
-} Task;
+} VectorTask;
 
-static void pack_strip(const Product *p, Task task, float strip[][STRIP]) {
+static void pack_strip(const Product *p, VectorTask task, float strip[][STRIP]) {
     const float *b = IN_RUN(p, b, task.run) + task.column * p->b_column + task.step * p->b_step;
     if (task.columns < STRIP) memset(strip, 0, (size_t)task.steps * sizeof *strip);
     if (p->b_column == 1 && task.columns == STRIP) {
@@ -81,7 +81,7 @@ static void multiply_tile(const Product *p, const float *a, int rows, int steps,
 }
 
 // Layers with an ELU or a residual are whole strips wide.
-static void finish_row(const Product *p, Task task, int64_t row, float *restrict x) {
+static void finish_row(const Product *p, VectorTask task, int64_t row, float *restrict x) {
     int64_t at = row * p->n + task.column;
     if (p->added) {
         const float *added = IN_RUN(p, added, task.run) + at;
@@ -102,7 +102,7 @@ static void activate(float *x, int count) {
     for (int j = 0; j < count; j++) x[j] = exact_elu(x[j]);
 }
 
-static void multiply_task(const Product *p, Task task) {
+static void multiply_task(const Product *p, VectorTask task) {
     _Alignas(64) float strip[2 * MOST_WIDTH][STRIP], start[STRIP] = {0}, tile[TILE_ROWS * STRIP];
     pack_strip(p, task, strip);
     if (p->bias) memcpy(start, IN_RUN(p, bias, task.run) + task.column, (size_t)task.columns * sizeof *start);
@@ -121,7 +121,7 @@ static void multiply(Queue *queue, const Product *p) {
 #pragma omp parallel for num_threads(queue->threads) schedule(static) if (tasks > 1)
     for (int64_t index = 0; index < tasks; index++) {
         int64_t chain = index / (strips * bands) % chains;
-        Task task = {.run = (int)(index / (strips * bands * chains)), .c = chain * p->c_chain};
+        VectorTask task = {.run = (int)(index / (strips * bands * chains)), .c = chain * p->c_chain};
         task.row = (int)(index / strips % bands) * TASK_ROWS;
         task.rows = (int)least(TASK_ROWS, p->m - task.row);
         task.column = (int)(index % strips) * STRIP;

@@ -10,7 +10,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-
 from places import ROOT, SHARED, TRAINER, output_of, read_summary, watched
 
 BASKET = SHARED / "markets/basket.py"

@@ -16,7 +16,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-
 from places import ROOT, SHARED, TRAINER, output_of
 
 KINDS = ["trend", "slow", "one", "many", "dense", "gated"]
@@ -55,7 +54,9 @@ def faint(folder: Path, kind: str, history: int, args: argparse.Namespace, remar
     def score(sides: np.ndarray) -> float:
         if kind == "none":
             return float(np.mean(sides == 0))
-        return float(importlib.import_module("faint").share(sides, truth["forecast"][closes], truth["informed"][closes]))
+        return float(
+            importlib.import_module("faint").share(sides, truth["forecast"][closes], truth["informed"][closes])
+        )
 
     mean = seeds.mean(axis=0)
     together = [held_sides(out / "ensemble"), mean, np.sign(mean) * (abs(mean) > 0.5)]

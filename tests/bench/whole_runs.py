@@ -50,7 +50,9 @@ def main(folder: Path) -> None:
     for name, arguments in runs.items():
         seconds, device, host = card.watch(*arguments, "--out", folder / name)
         disk = sum(path.stat().st_size for path in (folder / name).rglob("*")) / 1e6
-        print(f"{name}: {seconds:.2f} s; MB: {device - context:.0f} beyond the context, {host:.0f} host, {disk:.0f} disk")
+        print(
+            f"{name}: {seconds:.2f} s; MB: {device - context:.0f} beyond the context, {host:.0f} host, {disk:.0f} disk"
+        )
         timings = read_summary(max((folder / name).rglob("last.h5")).parent)["timings"]
         print(
             "   ",

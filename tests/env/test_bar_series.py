@@ -183,7 +183,9 @@ def test_threads_change_nothing(odd, ending, status, tmp_path):
     lines[30_000] += odd
     packed = gzip.compress(("date,hour,minute,open,high,low,close,volume,x\n" + "".join(lines)).encode(), 1) + ending
     one, four = (
-        read(tmp_path, packed, {"run.threads": count, "data.features": "x"}, status=status, env={"OMP_NUM_THREADS": "4"})
+        read(
+            tmp_path, packed, {"run.threads": count, "data.features": "x"}, status=status, env={"OMP_NUM_THREADS": "4"}
+        )
         for count in (1, 4)
     )
     assert (one.stdout, one.stderr) == (four.stdout, four.stderr)

@@ -7,7 +7,6 @@ from itertools import pairwise
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
-import h5py
 import pytest
 
 from folders import CPU, CUDA_FP32, contents, each_back_end

@@ -1,5 +1,6 @@
 """trainer act on a feed with a feed's faults: each alone, and then many at random, with restarts and kills."""
 
+import itertools
 import math
 import random
 import subprocess
@@ -95,7 +96,7 @@ def test_a_bad_close_that_the_next_open_repeats_earns_nothing(feed):
     bad = feed.saved.bars[at]["close"] * 0.2
     lines = [*feed.lines[:at], print_at(feed, at, 0.2), feed.changed(at + 1, open=bad, low=bad), *feed.lines[at + 2 :]]
     equities = [float(row["equity"]) for row in feed.send(lines).rows]
-    assert max(abs(math.log(a / b)) for a, b in zip(equities, equities[1:], strict=False)) < 0.02
+    assert max(abs(math.log(a / b)) for a, b in itertools.pairwise(equities)) < 0.02
 
 
 @pytest.mark.parametrize(("factor", "doubted"), [(1.04, 0), (1.15, 1), (2, 30)])
@@ -125,7 +126,7 @@ def test_empty_cells_never_add_to_the_position_even_after_a_restart(feed):
     assert "mood" in done.stderr
     assert "empty_cell" not in [row["forced"] for row in done.rows[27:]]
     units = [float(row["units"]) for row in blind]
-    assert all(b in (0, a) or 0 < b / a < 1 for a, b in zip(units, units[1:], strict=False))
+    assert all(b in (0, a) or 0 < b / a < 1 for a, b in itertools.pairwise(units))
     assert any(float(row["units"]) for row in done.rows[27:])
 
 

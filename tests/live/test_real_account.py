@@ -1,5 +1,6 @@
 """trainer act with a broker's position and equity, under a new policy, and behind the example adapter."""
 
+import itertools
 import json
 import sys
 
@@ -8,7 +9,6 @@ import pytest
 from feeds import Feed
 from harness import ROOT, TRAINER, run, train, trainer
 from traded import SETTINGS, stamp, traded_run
-
 
 
 @pytest.fixture
@@ -29,7 +29,7 @@ def test_the_equity_at_the_start_is_the_capital(feed):
 @pytest.mark.parametrize("as_columns", [False, True])
 def test_a_broker_that_agrees_with_the_paper_changes_nothing(feed, as_columns):
     rows = feed.send(feed.lines).rows
-    told = [(None, None)] * 800 + [(a["units"], b["equity"]) for a, b in zip(rows, rows[1:], strict=False)]
+    told = [(None, None)] * 800 + [(a["units"], b["equity"]) for a, b in itertools.pairwise(rows)]
     if as_columns:
         feed.header = feed.header.rstrip() + ",broker_position,broker_equity\n"
         form = "{line},{0},{1}\n"
@@ -115,7 +115,9 @@ def test_the_example_adapter_follows_the_ledger_across_a_restart(feed, tmp_path)
     trades = []
     for begin, end in [(799, 815), (815, 830)]:
         history.write_text(feed.header + "".join(feed.lines[:begin]))
-        trades += run(*command, input="".join(feed.lines[begin:end]), env={"TRAINER": str(TRAINER)}, timeout=30).stdout.splitlines()
+        trades += run(
+            *command, input="".join(feed.lines[begin:end]), env={"TRAINER": str(TRAINER)}, timeout=30
+        ).stdout.splitlines()
     changes = {time: float(size) * (1 if side == "buy" else -1) for time, side, size in map(str.split, trades)}
     assert changes
     held = 0

@@ -126,8 +126,11 @@ def test_live_decisions_are_the_ledgers_across_a_restart(trained, tmp_path):
         decisions = [policy.act(bar) for bar in kinds]
         assert policy.act(INDEXED.iloc[1603]) is None
     assert [each.time for each in decisions] == list(expected.index[:4])
-    assert [(each.action, each.units) for each in decisions] == list(  # each fills at the next bar
-        expected[["action", "units"]][1:5].itertuples(index=False)
+    assert (
+        [(each.action, each.units) for each in decisions]
+        == list(  # each fills at the next bar
+            expected[["action", "units"]][1:5].itertuples(index=False)
+        )
     )
     with trained.live(state=tmp_path / "paper.h5") as policy:
         assert list(policy.feed(FORMS["polars"][1604:-1])["units"]) == list(expected["units"][5:])

@@ -70,7 +70,9 @@ def contents(folder, changed=()):
 
 def first_columns(path):
     """The bytes of a table without the columns that later releases added."""
-    return b"".join(b",".join(line.split(b",")[: FIRST_COLUMNS[path.name]]) + b"\n" for line in path.read_bytes().splitlines())
+    return b"".join(
+        b",".join(line.split(b",")[: FIRST_COLUMNS[path.name]]) + b"\n" for line in path.read_bytes().splitlines()
+    )
 
 
 def stamps(folder):

@@ -20,7 +20,7 @@ static Policy policy_of(const char *const *assignments, int count) {
 static Backtest backtest_all(const int8_t *script, const Policy *policy, const Dataset *dataset) {
     Backtest result = {0};
     Error error;
-    int8_t *actions = malloc((size_t)dataset->steps);
+    int8_t *actions = malloc((size_t)dataset->steps + 1);
     assert_non_null(actions);
     for (int64_t bar = 0; bar < dataset->steps; bar++)
         actions[bar] = (int8_t)(policy->flat ? ACTION_FLAT : script ? script[bar] : ACTION_LONG);

@@ -101,7 +101,9 @@ def test_an_instrument_s_later_bars_change_no_earlier_decision(basket, tmp_path,
     whole, other = (table(folder / "test_ledger.csv") for folder in (basket, tmp_path / "out"))
     assert not whole.equals(other)
     # The rows of the day after hold what was decided on the date.
-    decided = [rows.query(f"time <= {date + DAY} and (symbol != '{symbol}' or time <= {date})") for rows in (whole, other)]
+    decided = [
+        rows.query(f"time <= {date + DAY} and (symbol != '{symbol}' or time <= {date})") for rows in (whole, other)
+    ]
     columns = ["time", "symbol", "action", "units"]
     assert decided[0][columns].to_numpy().tolist() == decided[1][columns].to_numpy().tolist()
 

@@ -20,8 +20,8 @@ def driven_bars(count=6000):
         opening, level = level, level * math.exp(-1.2e-4 * driver)
         driver = 0.9 * driver + rng.gauss(0, math.sqrt(1 - 0.9**2))
         ends = {"open": bar["open"] * opening, "close": bar["close"] * level}
-        bar |= ends | {"high": max(ends.values()), "low": min(ends.values())}
-        bar |= {"noise": rng.gauss(0, 1), "driver": 50 + 10 * driver}
+        bar.update(ends, high=max(ends.values()), low=min(ends.values()))
+        bar.update(noise=rng.gauss(0, 1), driver=50 + 10 * driver)
     return bars
 
 

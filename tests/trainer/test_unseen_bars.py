@@ -66,7 +66,9 @@ def test_spread_and_funding_are_paid_bar_by_bar(tmp_path):
     bars = [bar | {"spread": rng.randint(1, 8) / 64, "rate": rng.randint(-4, 4) / 2**14} for bar in BARS]
     ledger = ledger_of(tmp_path / "run", bars, {"market.spread_column": "spread", "market.funding_column": "rate"})
     units, cost = (np.array([float(row[name]) for row in ledger]) for name in ("units", "cost"))
-    spread, rate, close = (np.array([bar[name] for bar in bars[-len(ledger) - 1 :]]) for name in ("spread", "rate", "close"))
+    spread, rate, close = (
+        np.array([bar[name] for bar in bars[-len(ledger) - 1 :]]) for name in ("spread", "rate", "close")
+    )
     held = np.append(0, units[:-1])
     assert {-1, 1} <= set(np.sign(units))
     np.testing.assert_allclose(cost, abs(units - held) * spread[1:] / 2 + held * close[:-1] * rate[1:], atol=1e-9)

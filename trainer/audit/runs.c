@@ -9,13 +9,13 @@
 typedef struct {
     ArrayList states[MOST_TRIAL_RUNS];
     EpochRecord last[MOST_TRIAL_RUNS];
-} Outcome;
+} TrainedTrial;
 
-static void outcome_free(Outcome *outcome) {
+static void outcome_free(TrainedTrial *outcome) {
     for (int run = 0; run < MOST_TRIAL_RUNS; run++) arrays_free(outcome->states + run);
 }
 
-static int train_epochs(const Trial *trial, Engine *engine, Outcome *outcome, Error *error) {
+static int train_epochs(const Trial *trial, Engine *engine, TrainedTrial *outcome, Error *error) {
     for (int64_t epoch = 1; epoch <= trial->settings.run.epochs; epoch++) {
         char name[24];
         snprintf(name, sizeof name, "%lld", (long long)epoch);
@@ -27,7 +27,8 @@ static int train_epochs(const Trial *trial, Engine *engine, Outcome *outcome, Er
     return trial_export(engine, outcome->states, error);
 }
 
-static int train(const Trial *trial, const Placement *placement, int first, int runs, Outcome *outcome, Error *error) {
+static int train(const Trial *trial, const Placement *placement, int first, int runs, TrainedTrial *outcome,
+                 Error *error) {
     Engine *engine = NULL;
     TRY(trial_engine(trial, placement, first, runs, NULL, &engine, error));
     int status = train_epochs(trial, engine, outcome, error);
@@ -48,7 +49,7 @@ static int take_file(const char *folder, const char *name, ArrayList *state, Err
 }
 
 // Backtests the first run's best policy, as a run's end does.
-static int add_ledger(const Trial *trial, Outcome *outcome, Error *error) {
+static int add_ledger(const Trial *trial, TrainedTrial *outcome, Error *error) {
     ArrayList *state = outcome->states;
     char folder[PATH_BYTES];
     Policy policy;
@@ -75,7 +76,7 @@ static void add_row(AuditTable *table, const char *check, const ArrayList *a, co
 
 int audit_training(const Trial *trial, const Placement *subject, AuditTable *table, Error *error) {
     Placement oracle = oracle_placement();
-    Outcome got = {0}, wanted = {0};
+    TrainedTrial got = {0}, wanted = {0};
     int status = train(trial, subject, 0, trial->runs, &got, error);
     if (!status) status = train(trial, &oracle, 0, trial->runs, &wanted, error);
     if (!status) status = add_ledger(trial, &got, error);
@@ -94,9 +95,9 @@ int audit_training(const Trial *trial, const Placement *subject, AuditTable *tab
 }
 
 // Runs `first` on against the same runs of `together`.
-static int repeat(const Trial *trial, const Placement *placement, int first, const Outcome *together, const char *check,
-                  AuditTable *table, Error *error) {
-    Outcome again = {0};
+static int repeat(const Trial *trial, const Placement *placement, int first, const TrainedTrial *together,
+                  const char *check, AuditTable *table, Error *error) {
+    TrainedTrial again = {0};
     int runs = trial->runs - first, status = train(trial, placement, first, runs, &again, error);
     if (!status) add_row(table, check, again.states, together->states + first, runs, "");
     outcome_free(&again);
@@ -106,7 +107,7 @@ static int repeat(const Trial *trial, const Placement *placement, int first, con
 int audit_repeats(const Trial *trial, const Placement *subject, AuditTable *table, Error *error) {
     Placement portable = *subject;
     portable.hopper = false;
-    Outcome together = {0};
+    TrainedTrial together = {0};
     int status = train(trial, subject, 0, trial->runs, &together, error);
     if (!status) status = repeat(trial, subject, 0, &together, "again", table, error);
     if (!status) status = repeat(trial, subject, trial->runs - 1, &together, "alone", table, error);

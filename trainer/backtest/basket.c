@@ -10,7 +10,7 @@ typedef struct {
     int side;      // that its own account has been told to take
     bool ended;    // it had its last bar, and was closed at that
     LedgerRow row; // of its latest bar
-} Line;
+} BasketPart;
 
 typedef struct {
     const Venue *venue;
@@ -18,7 +18,7 @@ typedef struct {
     const Tables *tables;
     Performance *figures;
     Portfolio portfolio;
-    Line *lines;
+    BasketPart *lines;
     double equity, bars;
 } Basket;
 
@@ -45,7 +45,7 @@ static int open_basket(Basket *basket, Error *error) {
 
 // Only the books know that it has ended: the portfolio, and so every decision, learns it from the silence that follows.
 static void close_ended(Basket *basket, int instrument, const Quote *last) {
-    Line *line = &basket->lines[instrument];
+    BasketPart *line = &basket->lines[instrument];
     double fee = portfolio_closing_fee(&basket->portfolio, instrument),
            value = fabs(portfolio_position_value(&basket->portfolio, instrument));
     book_close(&line->book, &basket->portfolio.holdings[instrument].account, last, fee, "ended");
@@ -58,7 +58,7 @@ static void close_ended(Basket *basket, int instrument, const Quote *last) {
 }
 
 static void give_order(Basket *basket, int instrument, int64_t bar, const Quote *quote, const Fill *fill) {
-    Line *line = &basket->lines[instrument];
+    BasketPart *line = &basket->lines[instrument];
     Order wish = {basket->script.actions ? basket->script.actions[bar] : ACTION_LONG,
                   quote->shut ? FORCED_SESSION : FORCED_NOT, 0};
     if (wish.forced) wish.action = ACTION_FLAT;
@@ -74,7 +74,7 @@ static void take_bar(Basket *basket, int64_t bar, Standing *standing) {
     const Quote *given = dataset->market.quotes + bar;
     int instrument = given->instrument;
     Holding *holding = &basket->portfolio.holdings[instrument];
-    Line *line = &basket->lines[instrument];
+    BasketPart *line = &basket->lines[instrument];
     Quote next = holding->bars ? script_quote(basket->script, given) : *given,
           now = holding->bars ? holding->latest : next;
     const Policy *policy = venue_policy(venue, now.time);
@@ -107,7 +107,7 @@ static void end_step(Basket *basket, const int32_t *bars, int64_t count, int64_t
     double gross = 0, net = 0, cost = 0, traded = 0;
     for (int64_t i = 0; i < count; i++) {
         const Quote *quote = dataset->market.quotes + bars[i];
-        Line *line = &basket->lines[quote->instrument];
+        BasketPart *line = &basket->lines[quote->instrument];
         line->row.equity = basket->equity;
         book_write(&line->book, quote, line->row);
         cost += line->row.cost;

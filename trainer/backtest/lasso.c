@@ -34,7 +34,7 @@ static void add_closes(const Products *products, int task, Range closes) {
             memset(rows, 0, sizeof rows);
             for (int row = 0; row < least(ROWS_TOGETHER, closes.end - bar); row++) {
                 for (int input = 0; input < inputs; input++)
-                    rows[row][input] = observation_at(market, &products->fold->spec.scaling, bar + row, NULL, input);
+                    rows[row][input] = market_input_at(market, &products->fold->spec.scaling, bar + row, input);
                 rows[row][inputs] = 1;
                 rows[row][inputs + 1] = (float)next_move(market->quotes + bar + row);
             }
@@ -106,8 +106,9 @@ static void choose_penalty(const Products *products, Forecaster *model) {
     const double *training = merge_parts(products, TRAINING, means),
                  *validation = merge_parts(products, VALIDATION, means);
     double penalty = 16 / sqrt((double)products->fold->spec.choices); // from a t of 16 down to one of 0.2
-    for (int trial = 0; trial < PENALTIES; trial++, penalty /= 1.4) {
+    for (int trial = 0; trial < PENALTIES; trial++) {
         descend(training, inputs, size, penalty, weights);
+        penalty /= 1.4;
         double error = mean_square(validation, inputs, size, weights); // beyond that of forecasting nothing
         for (ptrdiff_t i = 0; i < inputs; i++) error -= 2 * weights[i] * validation[i * size + size - 1];
         if (!(error < least_error)) continue;
@@ -141,6 +142,6 @@ int lasso_fit(const Market *market, const Fold *fold, int threads, Forecaster *m
 double forecast_at(const Forecaster *model, const Market *market, const Scaling *scaling, int64_t bar) {
     double sum = model->offset;
     for (int i = 0; i < model->count; i++)
-        sum += model->weights[i] * observation_at(market, scaling, bar, NULL, model->inputs[i]);
+        sum += model->weights[i] * market_input_at(market, scaling, bar, model->inputs[i]);
     return sum;
 }

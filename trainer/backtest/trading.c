@@ -86,13 +86,14 @@ static void trade_script(void *context, int index) {
     const Venue *venue = &trading->venue;
     const Replacement *files = trading->files;
     Outcome *outcome = &trading->outcomes[index];
-    if (index != SCRIPT_HOLD && !trading->scripts[index].actions) return;
+    int64_t steps = range_length(venue->steps);
+    if (!steps || (index != SCRIPT_HOLD && !trading->scripts[index].actions)) return;
     Tables tables = {0};
     if (index == SCRIPT_POLICY)
         tables = (Tables){files[TABLE_LEDGER].file, files[TABLE_TRADES].file, files[TABLE_PORTFOLIO].file,
                           files[TABLE_CONTRIBUTIONS].file, trading->benchmark};
     Error error;
-    outcome->standings = calloc((size_t)range_length(venue->steps), sizeof *outcome->standings);
+    outcome->standings = calloc((size_t)steps, sizeof *outcome->standings);
     int status = outcome->standings ? STATUS_OK : out_of_memory(&error);
     if (!status && venue->dataset->basket)
         status = trade_basket(venue, trading->scripts[index], &tables, outcome->standings, &outcome->figures, &error);

@@ -73,6 +73,6 @@ typedef struct {
     double units, cost, equity, market_return, traded, pnl;
 } LedgerRow;
 
-void book_write(const Book *book, const Quote *quote, LedgerRow row);
+void book_write(const Book *book, const Quote *quote, LedgerRow entry);
 // A line of a time and numbers.
 void write_timed_row(FILE *file, const char *first_cell, int64_t time, const double *numbers, int count);

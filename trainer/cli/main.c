@@ -10,8 +10,7 @@ static int (*const COMMANDS[COMMAND_COUNT])(const Arguments *, Error *) = {
     [COMMAND_TRAIN] = command_train, [COMMAND_SWEEP] = command_sweep,     [COMMAND_BARS] = command_bars,
     [COMMAND_EVAL] = command_eval,   [COMMAND_EXPLAIN] = command_explain, [COMMAND_ACT] = command_act,
     [COMMAND_ISV] = command_isv,     [COMMAND_INFO] = command_info,       [COMMAND_AUDIT] = command_audit,
-    [COMMAND_BENCH] = command_bench,
-[COMMAND_DEPLOY] = command_deploy,
+    [COMMAND_BENCH] = command_bench, [COMMAND_DEPLOY] = command_deploy,
 };
 
 static int carry_out(const CommandLine *line, Error *error) {

@@ -135,7 +135,8 @@ static int cut_up(Terms *terms, Error *error) {
         count += *at == '\t' || *at == '\n';
         if (*at == '\n' && !terms->columns) terms->columns = count;
     }
-    if (!terms->columns || count % terms->columns) return REFUSE(error, "the table of instruments is damaged");
+    if (!count || !terms->columns || count % terms->columns)
+        return REFUSE(error, "the table of instruments is damaged");
     terms->rows = count / terms->columns - 1;
     terms->store = malloc(terms->text.length + 1);
     terms->cells = (char **)calloc((size_t)count, sizeof *terms->cells);

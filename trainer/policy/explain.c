@@ -121,8 +121,9 @@ int explain_policy(const Policy *policy, const Dataset *dataset, int threads, Ex
     explanation->count = market->builtin + market->user;
     Probe probe = {.policy = policy, .columns = observation_columns(market), .explanation = explanation};
     size_t batch = (size_t)probe.columns * ROWS;
-    probe.observations = calloc(batch * (size_t)(1 + explanation->count), sizeof *probe.observations);
-    if (!probe.observations) return FAIL(error, "out of memory for the explanation");
+    float *memory = calloc(batch * (size_t)(1 + explanation->count), sizeof *memory);
+    if (!memory) return FAIL(error, "out of memory for the explanation");
+    probe.observations = memory;
     probe.changed = probe.observations + batch;
     int status = sample_bars(&probe, dataset, error);
     if (!status) {
@@ -131,7 +132,7 @@ int explain_policy(const Policy *policy, const Dataset *dataset, int threads, Ex
         name_inputs(policy, market, explanation);
         explanation_sort(explanation);
     }
-    free(probe.observations);
+    free(memory);
     return status;
 }
 

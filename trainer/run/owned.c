@@ -49,7 +49,7 @@ static const OwnFile FILES[] = {
 };
 enum { FILE_COUNT = COUNT_OF(FILES) };
 
-typedef enum { FILE_ABSENT, FILE_OWN, FILE_FOREIGN, FILE_EDITED } Standing;
+typedef enum { FILE_ABSENT, FILE_OWN, FILE_FOREIGN, FILE_EDITED } Ownership;
 
 // The file's size and CRC; 0 where it cannot be read.
 static uint64_t fingerprint(const char *path) {
@@ -105,7 +105,7 @@ static bool has_user_comment(const char *path) {
 }
 
 // By the file alone, and by the fingerprints of the summary.
-static Standing judge_file(const char *folder, const OwnFile *file, const JsonValue *prints) {
+static Ownership judge_file(const char *folder, const OwnFile *file, const JsonValue *prints) {
     char path[PATH_BYTES], head[HEAD_BYTES];
     Error unused;
     if (system_join(path, folder, file->name, &unused) || system_path_kind(path) == PATH_MISSING) return FILE_ABSENT;
@@ -119,7 +119,7 @@ static Standing judge_file(const char *folder, const OwnFile *file, const JsonVa
     return found > head + strlen("\uFEFF") || has_user_comment(path) ? FILE_EDITED : FILE_OWN;
 }
 
-static void judge_folder(const char *folder, unsigned kinds, Standing standings[FILE_COUNT]) {
+static void judge_folder(const char *folder, unsigned kinds, Ownership standings[FILE_COUNT]) {
     JsonValue *summary = NULL;
     Error unused;
     bool worked_in = folder_holds(folder, LOCK_FILE) || folder_holds(folder, SWEEP_LOCK_FILE);
@@ -154,7 +154,7 @@ static int refuse_input(const char *path, const char *inputs, Error *error) {
 }
 
 int owned_check(const char *folder, FolderKind kind, const Settings *settings, Error *error) {
-    Standing standings[FILE_COUNT];
+    Ownership standings[FILE_COUNT];
     judge_folder(folder, kind, standings);
     for (int i = 0; i < FILE_COUNT; i++) {
         bool written = !FILES[i].of_baskets || *settings->data.symbols;
@@ -172,7 +172,7 @@ int owned_check(const char *folder, FolderKind kind, const Settings *settings, E
 }
 
 const char *owned_first(const char *folder, FolderKind kind) {
-    Standing standings[FILE_COUNT];
+    Ownership standings[FILE_COUNT];
     judge_folder(folder, kind, standings);
     for (int i = FILE_COUNT - 1; i >= 0; i--)
         if (standings[i] == FILE_OWN) return FILES[i].name;
@@ -180,7 +180,7 @@ const char *owned_first(const char *folder, FolderKind kind) {
 }
 
 int owned_clear(const char *folder, unsigned kinds, const char *first_kept, Error *error) {
-    Standing standings[FILE_COUNT];
+    Ownership standings[FILE_COUNT];
     judge_folder(folder, kinds, standings);
     bool keeping = false;
     for (int i = 0; i < FILE_COUNT; i++) {

@@ -9,7 +9,7 @@ void job_settings(const Shard *shard, int run, Settings *settings) {
 }
 
 static int survey_job(Shard *shard, int run, Error *error) {
-    Job *job = &shard->jobs[run];
+    SweepJob *job = &shard->jobs[run];
     Settings settings;
     char path[PATH_BYTES];
     sweep_settings(&shard->sweep, run, &settings);

@@ -7,7 +7,7 @@ typedef struct {
     bool pending;
     StoredProgress past;
     int precision; // as the run's checkpoint may have settled it
-} Job;
+} SweepJob;
 
 // The seeds of one point's fold share its study, which is kept from the check until they are trained.
 enum { KEPT_FOLDS = 64 };
@@ -21,7 +21,7 @@ typedef struct {
 typedef struct Shard {
     SweepRequest request;
     Sweep sweep;
-    Job *jobs; // [run_count]; those of other shards are never pending
+    SweepJob *jobs; // [run_count]; those of other shards are never pending
     Dataset dataset;
     int market; // the point whose bars `dataset` holds, or -1
     StudiedFold folds[KEPT_FOLDS];

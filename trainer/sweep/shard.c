@@ -32,7 +32,7 @@ static int size_batch(Shard *shard, int first, const Fold **fold, Placement *pla
 }
 
 static bool can_join(const Shard *shard, int first, int run) {
-    const Job *leader = &shard->jobs[first], *job = &shard->jobs[run];
+    const SweepJob *leader = &shard->jobs[first], *job = &shard->jobs[run];
     return job->pending && job->past.step == leader->past.step && job->precision == leader->precision &&
            sweep_point(&shard->sweep, run)->engine == sweep_point(&shard->sweep, first)->engine;
 }
@@ -159,7 +159,7 @@ int shard_describe(Shard *shard, Text *text, Error *error) {
     EACH_OWN_RUN (run, &shard->sweep) {
         char path[PATH_BYTES];
         TRY(sweep_path(&shard->sweep, run, path, error));
-        const Job *job = &shard->jobs[run];
+        const SweepJob *job = &shard->jobs[run];
         const char *fate = !job->pending ? run_status_name(run_status(path)) : job->past.step ? "resume" : "start";
         text_printf(text, "  %-7s %s\n", fate, path);
     }

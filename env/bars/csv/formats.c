@@ -5,14 +5,14 @@
 typedef struct {
     size_t offset, size;
     const char *magic, *name, *remedy;
-} Format;
+} ForeignFormat;
 
 #define MAGIC(offset, text) offset, sizeof(text) - 1, text
 #define EXPORT "export it as CSV"
 #define UNPACK "unpack it first; only gzip is read as it is"
 static const char CONVERT[] = "name it to the trainer that pip installs, which reads it, or export it as CSV";
 
-static const Format FORMATS[] = {
+static const ForeignFormat FORMATS[] = {
     {MAGIC(0, "PAR1"), "a Parquet file (.parquet)", CONVERT},
     {MAGIC(0, "DBN\x01"), "a Databento DBN file (.dbn)", EXPORT},
     {MAGIC(0, "DBN\x02"), "a Databento DBN file (.dbn)", EXPORT},
@@ -52,19 +52,19 @@ static const Format FORMATS[] = {
     {MAGIC(0, "version https://git-lfs"), "a Git LFS pointer", "fetch the file with git lfs pull"},
 };
 
-static const Format *format_of(const unsigned char *bytes, size_t size) {
-    for (const Format *format = FORMATS; format < FORMATS + COUNT_OF(FORMATS); format++)
+static const ForeignFormat *format_of(const unsigned char *bytes, size_t size) {
+    for (const ForeignFormat *format = FORMATS; format < FORMATS + COUNT_OF(FORMATS); format++)
         if (size >= format->offset + format->size && !memcmp(bytes + format->offset, format->magic, format->size))
             return format;
     return NULL;
 }
 
 bool formats_convertible(const unsigned char *bytes, size_t size) {
-    const Format *format = format_of(bytes, size);
+    const ForeignFormat *format = format_of(bytes, size);
     return format && format->remedy == CONVERT;
 }
 
 int formats_refuse_other(const unsigned char *bytes, size_t size, Error *error) {
-    const Format *format = format_of(bytes, size);
+    const ForeignFormat *format = format_of(bytes, size);
     return format ? REFUSE(error, "this is %s, not a text table of bars: %s", format->name, format->remedy) : STATUS_OK;
 }

@@ -47,10 +47,10 @@ static inline bool parse_plain(Span cell, char mark, double *value) {
 typedef struct {
     char digits[MOST_DIGITS + 16]; // without leading zeros, and with room for an exponent
     int count, exponent;
-} Decimal;
+} WrittenNumber;
 
 // Returns how many it took.
-static int take_digits(Span *cell, bool fraction, Decimal *decimal) {
+static int take_digits(Span *cell, bool fraction, WrittenNumber *decimal) {
     const char *first = cell->at;
     for (; cell->at < cell->end && is_digit(*cell->at); cell->at++) {
         bool kept = decimal->count < MOST_DIGITS;
@@ -70,7 +70,7 @@ static bool take_group_mark(Span *cell, char mark) {
 }
 
 // The last group has three digits. Those before it have three, or in India two.
-static bool take_mantissa(Span *cell, char mark, Decimal *decimal) {
+static bool take_mantissa(Span *cell, char mark, WrittenNumber *decimal) {
     bool zero = !span_empty(*cell) && *cell->at == '0';
     int first = take_digits(cell, false, decimal), group = 0, fraction = 0;
     while (first && take_group_mark(cell, mark)) {
@@ -84,7 +84,7 @@ static bool take_mantissa(Span *cell, char mark, Decimal *decimal) {
     return group != 2 && first + fraction;
 }
 
-static void take_exponent(Span *cell, Decimal *decimal) {
+static void take_exponent(Span *cell, WrittenNumber *decimal) {
     Span rest = *cell;
     if (!span_take(&rest, "e") && !span_take(&rest, "E")) return;
     int sign = span_take(&rest, "-") ? -1 : 1, exponent = 0;
@@ -96,7 +96,7 @@ static void take_exponent(Span *cell, Decimal *decimal) {
     *cell = rest;
 }
 
-static void take_multiplier(Span *cell, Decimal *decimal) {
+static void take_multiplier(Span *cell, WrittenNumber *decimal) {
     static const struct {
         const char *names;
         int exponent;
@@ -122,7 +122,7 @@ static Span without_currency(Span cell) {
 
 static bool take_minus(Span *cell) { return span_take(cell, "-") || span_take(cell, "−"); }
 
-static double rounded(Decimal *decimal) {
+static double rounded(WrittenNumber *decimal) {
     while (decimal->count && decimal->digits[decimal->count - 1] == '0') {
         decimal->count--;
         decimal->exponent++;
@@ -147,7 +147,7 @@ static bool parse_dressed(Span cell, char mark, double *value) {
     negative = negative || span_take_last(&cell, "-");
     cell = without_currency(cell);
     negative = negative || take_minus(&cell);
-    Decimal decimal;
+    WrittenNumber decimal;
     decimal.count = decimal.exponent = 0;
     if (!take_mantissa(&cell, mark, &decimal)) return false;
     take_exponent(&cell, &decimal);

@@ -193,18 +193,18 @@ static void doubt_copied_closes(Survey *survey) {
 // Of moves in typical ones, clipped so that no crash decides.
 typedef struct {
     double count, sum, products[LAGS + 1];
-} Moments;
+} PairSums;
 
 // Averaging two prices gives 0.5, and a price over each bar 0.25. Liquid markets stay under 0.1.
-static bool too_smooth(const Moments *moments, double limit) {
+static bool too_smooth(const PairSums *moments, double limit) {
     double drift = moments->sum * moments->sum / moments->count, spread = moments->products[0] - drift;
     for (int lag = 1; lag <= LAGS && spread > 1e-6 * moments->count; lag++)
         if ((moments->products[lag] - drift) / spread > limit + 3 / sqrt(moments->count)) return true;
     return false;
 }
 
-static Moments moments_of(const Survey *survey, Range bars) {
-    Moments moments = {.count = (double)range_length(bars)};
+static PairSums moments_of(const Survey *survey, Range bars) {
+    PairSums moments = {.count = (double)range_length(bars)};
     double recent[LAGS + 1] = {0};
     for (int64_t i = bars.begin; i < bars.end; i++) {
         for (int lag = LAGS; lag; lag--) recent[lag] = recent[lag - 1];
@@ -218,11 +218,11 @@ static Moments moments_of(const Survey *survey, Range bars) {
 // The whole, or else its stretches, of which a stronger sign is asked since there are many.
 static void doubt_averages(Survey *survey) {
     static const double WHOLE_LIMIT = 0.15, SEGMENT_LIMIT = 0.25;
-    Moments whole = {0};
+    PairSums whole = {0};
     int64_t segments = most(survey->count / SEGMENT_BARS, 1), doubted = 0, first = 0;
     for (int64_t segment = segments - 1; segment >= 0; segment--) {
         Range bars = {segment * survey->count / segments, (segment + 1) * survey->count / segments};
-        Moments own = moments_of(survey, bars);
+        PairSums own = moments_of(survey, bars);
         whole.count += own.count;
         whole.sum += own.sum;
         for (int lag = 0; lag <= LAGS; lag++) whole.products[lag] += own.products[lag];
@@ -242,7 +242,7 @@ static void doubt_averages(Survey *survey) {
 
 int rows_doubt(Rows *rows, Range range, int64_t interval, Error *error) {
     int64_t count = range_length(range);
-    float *memory = malloc(2 * (size_t)count * sizeof *memory);
+    float *memory = malloc(2 * (size_t)most(count, 1) * sizeof *memory);
     if (!memory) return FAIL(error, "out of memory for reading bars");
     Survey survey = {rows, rows->bars + range.begin, range.begin, count, most(interval, 1), memory, memory + count};
     int64_t long_gap = most(GAP_DAYS * (int64_t)SECONDS_A_DAY, GAP_BARS * interval);

@@ -119,7 +119,7 @@ static void put_period(Rows *rows, const Bar *bar, const double *columns, int64_
 static int resample(Rows *rows, Resampling resampling, Range *range, Error *error) {
     Resampler resampler = {0};
     TRY(find_fine_length(rows, *range, resampling.seconds, &resampler.fine, error));
-    double held[MOST_USER_FEATURES];
+    double held[MOST_USER_FEATURES] = {0};
     int64_t end = range->begin;
     for (int64_t i = range->begin; i < range->end; i++) {
         Bar fine = rows->bars[i], bar;

@@ -19,18 +19,18 @@ typedef struct {
     double *columns; // [BATCH_ROWS][width]
     ParsedRow rows[BATCH_ROWS];
     char text[BATCH_BYTES + MOST_LINE_BYTES];
-} Batch;
+} RowBatch;
 
 struct RowBatches {
-    Batch *in_hand, *coming;
+    RowBatch *in_hand, *coming;
     int next;       // row in hand
     Thread *filler; // of the one that is coming
-    Batch both[2];
+    RowBatch both[2];
     double columns[];
 };
 
 static void parse_share(void *context, int share) {
-    Batch *batch = context;
+    RowBatch *batch = context;
     RowCells cells;
     for (int i = share * SHARE_ROWS; i < batch->count && i < (share + 1) * SHARE_ROWS; i++)
         if (!span_empty(batch->rows[i].line.text))
@@ -38,7 +38,7 @@ static void parse_share(void *context, int share) {
 }
 
 static void fill(void *context) {
-    Batch *batch = context;
+    RowBatch *batch = context;
     batch->count = 0;
     for (size_t used = 0; batch->count < BATCH_ROWS && used < BATCH_BYTES; batch->count++) {
         Line *line = &batch->rows[batch->count].line;
@@ -61,7 +61,7 @@ RowBatches *batches_open(TextStream *source, const ColumnLayout *layout, int thr
     RowBatches *batches = malloc(sizeof *batches + 2 * (size_t)BATCH_ROWS * (size_t)width * sizeof(double));
     if (!batches) return NULL;
     for (int i = 0; i < 2; i++) {
-        Batch *batch = &batches->both[i];
+        RowBatch *batch = &batches->both[i];
         batch->source = source;
         batch->layout = layout;
         batch->parsers = (int)least(most(threads - 2, 1), MOST_PARSERS);
@@ -78,7 +78,7 @@ RowBatches *batches_open(TextStream *source, const ColumnLayout *layout, int thr
 }
 
 static void take_turns(RowBatches *batches) {
-    Batch *filled = batches->coming;
+    RowBatch *filled = batches->coming;
     if (batches->filler)
         system_thread_join(batches->filler);
     else
@@ -93,7 +93,7 @@ static void take_turns(RowBatches *batches) {
 
 int batches_next(RowBatches *batches, ParsedRow **row, double *columns, Error *error) {
     if (batches->next == batches->in_hand->count && !batches->in_hand->last) take_turns(batches);
-    Batch *batch = batches->in_hand;
+    RowBatch *batch = batches->in_hand;
     if (batches->next == batch->count) {
         *row = &batch->ending;
         if (batch->status) *error = batch->error;
