@@ -60,6 +60,14 @@ def test_the_order_of_its_rows_makes_no_difference(tmp_path, wanted, rows):
     assert bars_of(write_bars(tmp_path / "other.csv", rows), ALL).stdout == wanted.stdout
 
 
+def test_a_symbol_typed_in_another_case_is_the_same_instrument(tmp_path, wanted):
+    header, first, *rest = wanted.stdout.splitlines(keepends=True)
+    time, symbol, cells = first.split(",", 2)
+    (tmp_path / "typed.csv").write_text("".join([header, f"{time},{symbol.lower()},{cells}", *rest]))
+    assert symbol != symbol.lower()
+    assert bars_of(tmp_path / "typed.csv", ALL).stdout == wanted.stdout
+
+
 @pytest.mark.parametrize("form", ["{}.csv", "symbol={}/bars.csv"])
 def test_a_file_for_each_instrument(tmp_path, wanted, form):
     for name, bars in BASKET.items():

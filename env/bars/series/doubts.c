@@ -43,7 +43,7 @@ static float median_of(const int32_t sizes[BLOCK_MOVES], int count) {
 
 // The bars from `begin` that hold the next block of moves, and those moves' deviation, were they normal.
 static float measure_block(Survey *survey, int64_t begin, int64_t *end) {
-    int32_t sizes[BLOCK_MOVES];
+    int32_t sizes[BLOCK_MOVES] = {0};
     int count = 0;
     for (*end = begin; *end < survey->count && count < BLOCK_MOVES; ++*end) {
         float move = (float)clamp(change(price_before(survey, *end), survey->bars[*end].close), -1e15, 1e15);

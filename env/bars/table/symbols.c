@@ -1,6 +1,7 @@
 #include "env/bars/table/symbols.h"
 
 #include <stdio.h>
+#include <string.h>
 
 static int slot_of(const Symbols *symbols, Span name) {
     uint32_t hash = span_hash(name);
@@ -17,6 +18,10 @@ int symbols_find(const Symbols *symbols, Span name) { return symbols->slots[slot
 
 int symbols_add(Symbols *symbols, Span name) {
     int slot = slot_of(symbols, name);
+    // Of spellings that differ in case, the first in the order of bytes stands, wherever in the file it is.
+    Shown *known = &symbols->name[symbols->slots[slot]];
+    if (symbols->slots[slot] && memcmp(name.at, known->text, (size_t)least(span_length(name), sizeof known->text)) < 0)
+        *known = shown(name);
     if (symbols->slots[slot] || symbols->count == MOST_SYMBOLS) return symbols->slots[slot];
     int number = ++symbols->count;
     symbols->slots[slot] = (uint16_t)number;
