@@ -61,10 +61,8 @@ def test_the_order_of_its_rows_makes_no_difference(tmp_path, wanted, rows):
 
 
 def test_a_symbol_typed_in_another_case_is_the_same_instrument(tmp_path, wanted):
-    header, first, *rest = wanted.stdout.splitlines(keepends=True)
-    time, symbol, cells = first.split(",", 2)
-    (tmp_path / "typed.csv").write_text("".join([header, f"{time},{symbol.lower()},{cells}", *rest]))
-    assert symbol != symbol.lower()
+    symbol = min(line.split(",")[1] for line in wanted.stdout.splitlines() if line.split(",")[1].isupper())
+    (tmp_path / "typed.csv").write_text(wanted.stdout.replace(f",{symbol},", f",{symbol.lower()},", 1))
     assert bars_of(tmp_path / "typed.csv", ALL).stdout == wanted.stdout
 
 
