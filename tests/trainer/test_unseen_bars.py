@@ -45,6 +45,12 @@ def test_each_column_has_its_own_lag(saved, tmp_path):
     assert ledger_of(tmp_path / "run", shifted, {"data.features": "a, b"}) == read_csv(saved / "test_ledger.csv")
 
 
+def test_the_summary_s_notes_name_the_file_but_not_its_folder(tmp_path):
+    ledger_of(tmp_path / "run", [BARS[0], *BARS], {})
+    [note] = read_summary(tmp_path / "run")["data"]["notes"]
+    assert note.endswith("line 3 of run.csv")
+
+
 def hours_held(ledger):
     return {int(row["time"][11:13]) for row in ledger if float(row["units"])}
 

@@ -42,6 +42,22 @@ static void name_data(const Settings *settings, Text *name) {
     }
 }
 
+// Likewise for the places that a note names.
+static void json_note(Json *json, const Settings *settings, const char *note) {
+    char text[NOTE_BYTES];
+    SettingPATHS folder;
+    snprintf(text, sizeof text, "%s", note);
+    for (const char *path = settings->data.file; *path; path += strspn(path, "\n")) {
+        snprintf(folder, sizeof folder, "%.*s", (int)strcspn(path, "\n*?["), path);
+        size_t length = (size_t)(system_file_name(folder) - folder);
+        folder[length] = 0;
+        for (char *at = text; length > 1 && (at = strstr(at, folder));)
+            memmove(at, at + length, strlen(at + length) + 1);
+        path += strcspn(path, "\n");
+    }
+    json_string(json, NULL, text);
+}
+
 // The keys that only say which run of an experiment this is, or where it ran.
 static bool is_circumstance(int key) {
     bool of_machine = !strcmp(SETTING_KEYS[key].section, "run") && key != KEY_run_epochs;
@@ -71,7 +87,7 @@ void summary_json_data(Json *json, const Settings *settings, const Dataset *data
     json_integer(json, "bars", dataset->market.bars);
     json_integer(json, "instruments", dataset->count);
     json_begin_array(json, "notes");
-    for (int i = 0; i < dataset->notes.count; i++) json_string(json, NULL, dataset->notes.text[i]);
+    for (int i = 0; i < dataset->notes.count; i++) json_note(json, settings, dataset->notes.text[i]);
     json_end(json);
     json_end(json);
     text_free(&name);

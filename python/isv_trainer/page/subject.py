@@ -17,7 +17,7 @@ COSTS = {
     "market.funding_long": "longs pay {}% a year",
     "market.funding_short": "shorts pay {}% a year",
     "market.funding_column": "funding from the column {}",
-    "market.instruments": "each instrument's own terms",
+    "market.instruments": "an instrument's own terms go before those",
 }
 SAID_ELSEWHERE = ("run.seed", "fold.index", "data.file", "market.cost_stated")
 

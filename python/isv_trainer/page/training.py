@@ -19,6 +19,7 @@ LEARNING = {
     "train_reward": "reward of a training step",
     "validation_return": "validation score",
 }
+NO_BOUND = 1e30  # as slots.json spells it
 
 
 def by_epoch(axes: Axes, rows: list[Array], colour: str, dashes: str = "-") -> None:
@@ -48,7 +49,7 @@ def draw_slot(axes: Axes, name: str, runs: list[Run], slot: Slot | None) -> None
     axes.set_title(name, y=1, parse_math=False)
     axes.locator_params(axis="y", nbins=3)
     if slot:
-        bounds = f"from {slot.low:g}" if np.isinf(slot.high) else f"{slot.low:g} to {slot.high:g}"
+        bounds = f"from {slot.low:g}" if slot.high >= NO_BOUND else f"{slot.low:g} to {slot.high:g}"
         axes.set_title(bounds, loc="right", y=1, color=MARKET, fontsize=8)
         low, high = axes.get_ylim()
         for bound in (slot.low, slot.high):
