@@ -132,11 +132,12 @@ def test_act_repeats_the_ledger_with_a_state_that_crosses_over(home, tmp_path):
     assert [(row["action"], row["units"]) for row in answers[:-1]] == [(row["action"], row["units"]) for row in ledger]
 
 
-def test_act_answers_each_bar_at_once_and_stops_on_ctrl_c(home):
+def test_act_answers_each_bar_at_once_and_stops_on_ctrl_c(home, tmp_path):
     first = read_csv(home / "here/test_ledger.csv")[0]
     lines = (home / "бары.csv").read_bytes().splitlines(keepends=True)
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    with start(THERE, "act", home / "here/best.h5", "--from", first["time"], **pipes) as process:
+    act = ["act", home / "here/best.h5", "--from", first["time"], "--state", tmp_path / "paper.h5"]
+    with start(THERE, *act, **pipes) as process:
         process.stdin.write(b"".join(lines[:2401]))
         process.stdin.flush()
         assert process.stdout.readline().startswith(b"time,")
