@@ -51,7 +51,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         return 0;
     }
     require(bars.instrument_count > 0 && bars.instruments[bars.instrument_count - 1].bars.end == bars.count);
-    FeatureOptions *features = calloc((size_t)bars.instrument_count, sizeof *features);
+    FeatureOptions *features = calloc((unsigned)bars.instrument_count, sizeof *features);
     require(features);
     for (int i = 0; i < bars.instrument_count; i++) {
         check_instrument(&bars, &bars.instruments[i]);
