@@ -15,8 +15,6 @@
 #include "kernels/bf16/stages.cuh"
 #include "kernels/bf16/tile/resident.cuh"
 
-namespace {
-
 using Narrow = Frame<LEAST_FRAME>;
 constexpr int WARPS = 8, ROUND_STEPS = WARPS / BANDS;
 
@@ -28,23 +26,24 @@ __host__ __device__ constexpr int shelf_place(int unit) {
 }
 constexpr int SHELF_BYTES = shelf_place(Narrow::SLOPE_VALUES) * UNIT_BYTES;
 
-// Builds for other cards use none of it.
 struct ShelfStore {
     uint32_t *shelf; // this lane's word of the first unit
 
-    [[maybe_unused]] METHOD void save(Spot spot, int first, Fragment f) const {
+    METHOD void save(Spot spot, int first, Fragment f) const {
         uint32_t *to = shelf + (shelf_place(first) + spot.unit) * UNIT_WORDS;
         to[0] = f.x;
         to[32] = f.y;
         to[64] = f.z;
         to[96] = f.w;
     }
-    [[maybe_unused]] METHOD Fragment load(Spot spot, int first) const {
+    METHOD Fragment load(Spot spot, int first) const {
         if (first < Narrow::SAVED_AUX1) return spot.band.load(first + spot.unit); // the forward pass's
         const uint32_t *from = shelf + (shelf_place(first) + spot.unit) * UNIT_WORDS;
         return {from[0], from[32], from[64], from[96]};
     }
 };
+
+namespace {
 
 using Tile = ResidentTile<Narrow, WARPS, ShelfStore>;
 constexpr int SHARED_BYTES =
