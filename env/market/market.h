@@ -59,17 +59,20 @@ typedef struct {
 
 RULE int observation_columns(const Market *market) { return market->builtin + market->user + ACCOUNT_FEATURES; }
 
-// One of the built-in features or, after them, of the user's.
-RULE float market_input_at(const Market *market, const Scaling *scaling, int64_t bar, int column) {
+// One column of an observation: the built-in features, the user's, the account's, then zeros.
+RULE float observation_at(const Market *market, const Scaling *scaling, int64_t bar, const float *account, int column) {
     if (column < market->builtin) return market->features[bar * market->builtin + column];
     column -= market->builtin;
-    double raw = market->raw[bar * market->user + column];
-    return (float)clamp((raw - scaling->mean[column]) / scaling->deviation[column], -8, 8);
+    if (column < market->user) {
+        double raw = market->raw[bar * market->user + column];
+        return (float)clamp((raw - scaling->mean[column]) / scaling->deviation[column], -8, 8);
+    }
+    column -= market->user;
+    return column < ACCOUNT_FEATURES ? account[column] : 0.0F;
 }
 
-// One column of an observation: those, the account's, then zeros.
-RULE float observation_at(const Market *market, const Scaling *scaling, int64_t bar, const float *account, int column) {
-    if (column < market->builtin + market->user) return market_input_at(market, scaling, bar, column);
-    column -= market->builtin + market->user;
-    return column < ACCOUNT_FEATURES ? account[column] : 0.0F;
+// The same for a column that is one of the market's.
+RULE float market_input_at(const Market *market, const Scaling *scaling, int64_t bar, int column) {
+    const float unseen[ACCOUNT_FEATURES] = {0};
+    return observation_at(market, scaling, bar, unseen, column);
 }

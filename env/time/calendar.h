@@ -13,7 +13,7 @@ Date date_from_days(int64_t days);
 int days_in_month(int year, int month);
 
 RULE int64_t floor_divide(int64_t x, int64_t unit) { return x / unit - (x % unit < 0); }
-RULE int64_t floor_modulo(int64_t x, int64_t unit) { return x - floor_divide(x, unit) * unit; }
+RULE int64_t floor_modulo(int64_t x, int64_t unit) { return x % unit + (x % unit < 0 ? unit : 0); }
 
 // As 2024-01-02T14:30:00Z. Returns `text`.
 char *time_format(int64_t time, char text[TIME_TEXT]);

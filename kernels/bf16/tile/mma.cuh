@@ -62,8 +62,8 @@ template <class Widths, int BANDS, int DEPTH, int CLUSTER> struct MmaTile : Widt
     METHOD void sync() { __syncthreads(); }
     template <int N> METHOD void publish() {
         if constexpr (BLOCKS > 1) {
-            if (N < HALF && warp >= N) each<HALF>([&](Spot spot) { put(spot, {}); }); // to keep in step
-            room.exchange.receive(exchanges++, (N < HALF ? HALF : N) * BANDS * UNIT_BYTES);
+            static_assert(N >= HALF, "every warp must take part");
+            room.exchange.receive(exchanges++, N * BANDS * UNIT_BYTES);
         } else {
             sync();
         }
@@ -95,42 +95,19 @@ template <class Widths, int BANDS, int DEPTH, int CLUSTER> struct MmaTile : Widt
         next += WIDE * UNIT_WORDS;
     }
 
-    // Adds the activations `a` times one unit of weights to a product N units wide, for each of this warp's outputs.
-    template <int N, Format F> METHOD void multiply_unit(int band, int unit, Fragment a, const uint4 (&b)[2]) {
-        mma<F>(accumulators[band], a, b[N == WIDE ? 0 : unit % 2]);
-        if (N == WIDE) mma<F>(accumulators[BANDS + band], a, b[1]);
-    }
-
-    // SPAN steps from `first_step` on. A lone band has no other to hide its loads from shared memory behind, so they
-    // run AHEAD units in front.
-    template <int N, int SPAN, Format F> METHOD void multiply_span(int first_step) {
-        constexpr int A_STEP = WIDE / N, UNITS = SPAN * A_STEP, AHEAD = BANDS > 1 ? 0 : DEPTH > 8 ? 4 : 8;
-        int start = first_step * A_STEP;
-        Fragment ready[UNITS];
+    // Step `step` of a product N units wide.
+    template <int N, Format F> METHOD void multiply_step(int step, const uint4 (&b)[2]) {
         UNROLL
-        for (int unit = 0; unit < AHEAD && unit < UNITS; unit++) ready[unit] = in_buffer(exchanges, 0, start + unit);
-        UNROLL
-        for (int step = 0; step < SPAN; step++) {
-            UNROLL
-            for (int i = 0; i < BANDS * A_STEP; i++) {
-                int band = i / A_STEP, unit = step * A_STEP + i % A_STEP;
-                multiply_unit<N, F>(band, unit, AHEAD ? ready[unit] : in_buffer(exchanges, band, start + unit),
-                                    weights[step % DEPTH]);
-                if (AHEAD && unit + AHEAD < UNITS) ready[unit + AHEAD] = in_buffer(exchanges, 0, start + unit + AHEAD);
+        for (int i = 0; i < BANDS; i++) {
+            if (N == WIDE) {
+                Fragment a = in_buffer(exchanges, i, step);
+                mma<F>(accumulators[i], a, b[0]);
+                mma<F>(accumulators[BANDS + i], a, b[1]);
+            } else {
+                mma<F>(accumulators[i], in_buffer(exchanges, i, 2 * step), b[0]);
+                mma<F>(accumulators[i], in_buffer(exchanges, i, 2 * step + 1), b[1]);
             }
-            refill<SPAN>(step);
-            __syncwarp(); // or ptxas sinks every fetch to the end of the loop
         }
-    }
-
-    // The next product must find its first step in slot 0.
-    template <int SPAN> METHOD void refill(int step) {
-        UNROLL
-        for (int slot = step; slot + SPAN < DEPTH; slot += SPAN) {
-            weights[slot][0] = weights[slot + SPAN][0];
-            weights[slot][1] = weights[slot + SPAN][1];
-        }
-        fetch(SPAN < DEPTH ? step + DEPTH - SPAN : step % DEPTH);
     }
 
     template <int N, int K, Start START, Format F = BF16, class Fetch = NoFetch>
@@ -145,7 +122,23 @@ template <class Widths, int BANDS, int DEPTH, int CLUSTER> struct MmaTile : Widt
         if (save_at != NOT_SAVED)
             each<K>([&](Spot spot) { spot.band.save(save_at + spot.unit, current(spot.band, spot.unit)); });
         ROLLED
-        for (int base = 0; base < STEPS; base += SPAN) multiply_span<N, SPAN, F>(base);
+        for (int base = 0; base < STEPS; base += SPAN) {
+            UNROLL
+            for (int step = 0; step < SPAN; step++) {
+                multiply_step<N, F>(base + step, weights[step % DEPTH]);
+                if constexpr (SPAN < DEPTH) { // the next product must find its first step in slot 0
+                    UNROLL
+                    for (int slot = step; slot + SPAN < DEPTH; slot += SPAN) {
+                        weights[slot][0] = weights[slot + SPAN][0];
+                        weights[slot][1] = weights[slot + SPAN][1];
+                    }
+                    fetch(step + DEPTH - SPAN);
+                } else {
+                    fetch(step % DEPTH);
+                }
+                __syncwarp(); // or ptxas sinks every fetch to the end of the loop
+            }
+        }
         if (SHORT_OF_REGISTERS) each<WIDE>(saved);
     }
 };

@@ -10,7 +10,7 @@ __host__ __device__ inline int tiles_over(int rows, int height) {
 }
 
 // A tile takes about as long as its weights take to arrive, so the lowest one that keeps the launch to about one wave
-// of blocks is the fastest. Where even that would leave most multiprocessors idle, a tile is spread over a CLUSTER.
+// of blocks is the fastest. Where even that leaves half of the multiprocessors idle, a tile is spread over CLUSTER.
 template <int CLUSTER, class Work> void launch_tiles(Queue *queue, const Work &work, bool hopper) {
     constexpr int WIDTH = Work::Widths::WIDTH;
     int wave = queue->processors;
@@ -22,7 +22,7 @@ template <int CLUSTER, class Work> void launch_tiles(Queue *queue, const Work &w
         else
             launch_on_mma<4, 2, 4>(queue, work);
     } else if constexpr (WIDTH == 256) {
-        if (hopper && CLUSTER * work.tasks(16) <= wave)
+        if (hopper && 2 * work.tasks(16) <= wave && CLUSTER > 1)
             launch_on_mma<1, 16, 1, CLUSTER>(queue, work);
         else if (hopper && work.tasks(16) <= wave)
             launch_on_mma<1, 16, 1>(queue, work);
