@@ -26,7 +26,7 @@ install(DIRECTORY configs DESTINATION ${home})
 install(DIRECTORY python/isv_trainer DESTINATION ${home}/python PATTERN __pycache__ EXCLUDE)
 install(FILES scripts/requirements.txt DESTINATION ${home}/scripts)
 install(PROGRAMS scripts/slurm-job.sh DESTINATION ${home}/scripts)
-install(FILES README.md LICENSE TYPE DOC)
+install(FILES README.md CHANGELOG.md LICENSE TYPE DOC)
 install(DIRECTORY docs examples TYPE DOC)
 
 # The links are relative, so that an unpacked archive works wherever it lies.
