@@ -26,9 +26,12 @@ fi
 
 # Each C file that the build compiles, with the flags that clang would get for it.
 tidy() {
+    # The analyser's own limit on the paths of one function takes three times as long, and a quarter of CI's time.
+    local budget=(--extra-arg={-Xclang,-analyzer-config,-Xclang,max-nodes=75000})
     CC=clang cmake -S . -B build-clang --log-level=ERROR -DTRAINER_CUDA=OFF -DTRAINER_WERROR=ON >/dev/null || return
     sed -n 's/^ *"file": "\(.*\.c\)",\{0,1\}$/\1/p' build-clang/compile_commands.json | sort -u |
-        xargs -d '\n' -n 1 -P "$(nproc)" clang-tidy -p build-clang --quiet 2>&1 | sed '/^[0-9]* warnings* generated/d'
+        xargs -d '\n' -n 1 -P "$(nproc)" clang-tidy -p build-clang --quiet "${budget[@]}" 2>&1 |
+        sed '/^[0-9]* warnings* generated/d'
 }
 
 failed=()
