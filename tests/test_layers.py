@@ -16,11 +16,13 @@ FOLDERS = [
         for name in [
             "cli",
             "live",
+            "live/account",
             "audit",
             "inspect",
             "evaluate",
             "sweep",
             "run",
+            "run/folder",
             "backtest",
             "policy",
             "fold",
@@ -61,7 +63,7 @@ def includes(path):
 
 
 def rank(path):
-    return next((index for index, folder in enumerate(FOLDERS) if path.startswith(folder + "/")), None)
+    return max((index for index, folder in enumerate(FOLDERS) if path.startswith(folder + "/")), default=None)
 
 
 def may_include(path, header):

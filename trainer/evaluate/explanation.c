@@ -1,6 +1,6 @@
 #include "trainer/evaluate/explanation.h"
 
-#include "trainer/run/folder.h"
+#include "trainer/run/folder/folder.h"
 #include "trainer/sweep/winner.h"
 
 #include <stdlib.h>

@@ -3,7 +3,7 @@
 
 #include "base/system/system.h"
 #include "kernels/maths/maths.h"
-#include "trainer/run/folder.h"
+#include "trainer/run/folder/folder.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,6 @@
 #include "trainer/inspect/trace_set.h"
 
-#include "trainer/run/folder.h"
+#include "trainer/run/folder/folder.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 #include "trainer/inspect/views.h"
 
 #include "kernels/maths/maths.h"
-#include "trainer/run/slot_words.h"
+#include "trainer/run/folder/slot_words.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 // From a feed's bars, faults and all, to the policy's: their order, their prices, their empty cells and their length.
 #pragma once
 #include "env/bars/stream.h"
-#include "trainer/live/state.h"
+#include "trainer/live/account/state.h"
 
 // The columns in which a feed may tell the broker's figures, as Arrival.extra has them.
 #define BROKER_COLUMNS "broker_position,broker_equity"

@@ -1,7 +1,7 @@
 // What passes over act's pipes besides bars: answers going out, and the broker's figures coming in.
 #pragma once
 #include "env/bars/csv/cells.h"
-#include "trainer/live/paper.h"
+#include "trainer/live/account/paper.h"
 
 typedef struct {
     bool json, values, basket;

@@ -1,8 +1,8 @@
 // One run on the host: its folder, what an earlier process left there, and its results.
 #pragma once
 #include "trainer/backtest/backtest.h"
-#include "trainer/run/folder.h"
-#include "trainer/run/history.h"
+#include "trainer/run/folder/folder.h"
+#include "trainer/run/folder/history.h"
 
 enum { EDGE_T = 3 }; // the least validation_t that counts as an edge
 

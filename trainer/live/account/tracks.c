@@ -1,6 +1,6 @@
 // The instruments of a Paper: finding them, adding them and freeing them.
 #include "env/bars/csv/cells.h"
-#include "trainer/live/paper.h"
+#include "trainer/live/account/paper.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,7 @@
 // The state's file, and whether a policy may go on from it.
-#include "trainer/live/state.h"
+#include "trainer/live/account/state.h"
 
-#include "trainer/live/fields.h"
+#include "trainer/live/account/fields.h"
 #include "trainer/stored/stored.h"
 
 #include <time.h>

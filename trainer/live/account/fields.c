@@ -1,4 +1,4 @@
-#include "trainer/live/fields.h"
+#include "trainer/live/account/fields.h"
 
 #include <stdlib.h>
 

@@ -1,4 +1,4 @@
-#include "trainer/run/slot_words.h"
+#include "trainer/run/folder/slot_words.h"
 
 #include "isv/slots.h"
 

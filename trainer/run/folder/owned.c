@@ -3,7 +3,7 @@
 // A signed file names the program near its start. A table opens with a header of the program's, counts only in a folder
 // that the program has worked in, and must still have the fingerprint that a summary beside it gives. config.ini has
 // the program's heading and no other comment; its values may have been edited, since that is one way to give settings.
-#include "trainer/run/folder.h"
+#include "trainer/run/folder/folder.h"
 #include "trainer/settings/keys.h"
 
 #include <stdlib.h>

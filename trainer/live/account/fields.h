@@ -1,6 +1,6 @@
 // A Paper as named arrays.
 #pragma once
-#include "trainer/live/paper.h"
+#include "trainer/live/account/paper.h"
 
 // Into an empty list. A basket's tracks are stacked, a row each, so that there are no more arrays than for one.
 int paper_export(Paper *paper, ArrayList *arrays, Error *error);

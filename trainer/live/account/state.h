@@ -1,6 +1,6 @@
 // All that `act` remembers, and its file.
 #pragma once
-#include "trainer/live/paper.h"
+#include "trainer/live/account/paper.h"
 
 // The latest leap of the feed's clock, while later bars may yet show that its date was wrong.
 typedef struct {

@@ -1,5 +1,5 @@
 // A bar's way through the accounts: the fill, what the broker says of it, and the next decision.
-#include "trainer/live/paper.h"
+#include "trainer/live/account/paper.h"
 
 #include "env/time/hours.h"
 

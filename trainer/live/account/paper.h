@@ -3,7 +3,7 @@
 #include "env/bars/resample.h"
 #include "env/market/interval.h"
 #include "trainer/backtest/backtest.h"
-#include "trainer/live/screen.h"
+#include "trainer/live/account/screen.h"
 
 // Why an answer is not the networks' own: a backtest's reasons, and then these.
 enum { HELD_BY_WARMUP = FLAT_REASONS, HELD_BY_EMPTY_CELL, HELD_BY_BAD_PRINT, ANSWER_REASONS };

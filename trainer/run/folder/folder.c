@@ -1,6 +1,6 @@
-#include "trainer/run/folder.h"
+#include "trainer/run/folder/folder.h"
 
-#include "trainer/run/slot_words.h"
+#include "trainer/run/folder/slot_words.h"
 
 #include <stdlib.h>
 #include <string.h>

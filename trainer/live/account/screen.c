@@ -1,4 +1,4 @@
-#include "trainer/live/screen.h"
+#include "trainer/live/account/screen.h"
 
 #include "env/time/calendar.h"
 #include "kernels/maths/maths.h"

@@ -1,9 +1,9 @@
-#include "trainer/run/history.h"
+#include "trainer/run/folder/history.h"
 
 #include "base/system/system.h"
 #include "base/text/text.h"
 #include "kernels/maths/maths.h"
-#include "trainer/run/folder.h"
+#include "trainer/run/folder/folder.h"
 
 #include <stdlib.h>
 
