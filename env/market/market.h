@@ -59,19 +59,30 @@ typedef struct {
 
 RULE int observation_columns(const Market *market) { return market->builtin + market->user + ACCOUNT_FEATURES; }
 
+RULE float standardised(const Scaling *scaling, int column, double raw) {
+    return (float)clamp((raw - scaling->mean[column]) / scaling->deviation[column], -8, 8);
+}
+
 // One column of an observation: the built-in features, the user's, the account's, then zeros.
 RULE float observation_at(const Market *market, const Scaling *scaling, int64_t bar, const float *account, int column) {
     if (column < market->builtin) return market->features[bar * market->builtin + column];
     column -= market->builtin;
-    if (column < market->user) {
-        double raw = market->raw[bar * market->user + column];
-        return (float)clamp((raw - scaling->mean[column]) / scaling->deviation[column], -8, 8);
-    }
+    if (column < market->user) return standardised(scaling, column, market->raw[bar * market->user + column]);
     column -= market->user;
     return column < ACCOUNT_FEATURES ? account[column] : 0.0F;
 }
 
-// The same for a column that is one of the market's.
+// All its columns but the zeros, which a CPU does faster together.
+RULE void write_observation(const Market *market, const Scaling *scaling, int64_t bar, const float *account,
+                            float *observation) {
+    int builtin = market->builtin, user = market->user;
+    for (int column = 0; column < builtin; column++) observation[column] = market->features[bar * builtin + column];
+    for (int column = 0; column < user; column++)
+        observation[builtin + column] = standardised(scaling, column, market->raw[bar * user + column]);
+    memcpy(observation + builtin + user, account, ACCOUNT_FEATURES * sizeof *account);
+}
+
+// One column that is one of the market's.
 RULE float market_input_at(const Market *market, const Scaling *scaling, int64_t bar, int column) {
     const float unseen[ACCOUNT_FEATURES] = {0};
     return observation_at(market, scaling, bar, unseen, column);

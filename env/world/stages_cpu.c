@@ -5,32 +5,88 @@
 
 enum { WORTH_THREADS = 128 }; // rows
 
+// A bar, or a row of the replay, is drawn at random and is in no cache. So a lot of rows asks for all its memory at
+// once, and then uses it.
+enum { LOT = 32, CACHE_LINE = 64 };
+
+// These are inlined by force: gcc drops a call that does nothing but prefetch.
+RULE void ask_for(const void *from, size_t bytes) {
+    for (size_t at = 0; at < bytes; at += CACHE_LINE) PREFETCH((const char *)from + at);
+    if (bytes > 1) PREFETCH((const char *)from + bytes - 1);
+}
+
+RULE void ask_for_inputs(const Market *market, int64_t bar) {
+    ask_for(market->features + bar * market->builtin, (size_t)market->builtin * sizeof *market->features);
+    ask_for(market->raw + bar * market->user, (size_t)market->user * sizeof *market->raw);
+}
+
 static void write_inputs(const World *world, int run, Pass pass, int row, const Sight *sight) {
     const Market *market = &world->market;
     const Scaling *scaling = &IN_RUN(world, spec, run)->scaling;
-    int columns = net_columns(&world->net);
+    int columns = net_columns(&world->net), used = observation_columns(market);
     float *inputs = (float *)IN_RUN(world, net.inputs[pass], run) + (int64_t)row * columns;
-    for (int column = 0; column < columns; column++)
-        inputs[column] = observation_at(market, scaling, sight->bar, sight->account, column);
+    write_observation(market, scaling, sight->bar, sight->account, inputs);
+    memset(inputs + used, 0, (size_t)(columns - used) * sizeof *inputs);
 }
 
-static void observe(Queue *queue, const World *world) {
-    static const Pass OBSERVED[] = {PASS_ACT, PASS_NEXT, PASS_LEARN};
-    for (int i = 0; i < COUNT_OF(OBSERVED); i++) {
-        Pass pass = OBSERVED[i];
-#pragma omp parallel for collapse(2) num_threads(queue->threads) if (world->net.rows[pass] >= WORTH_THREADS)
-        for (int run = 0; run < world->net.runs; run++)
-            for (int row = 0; row < world->net.rows[pass]; row++) {
-                Sight sight = training_sight(world, run, pass, row);
-                write_inputs(world, run, pass, row, &sight);
-            }
+static void observe_envs(const World *world, int run, int first, int end) {
+    for (int env = first; env < end; env++) {
+        int64_t bar = IN_RUN(world, bar, run)[env];
+        ask_for(world->market.quotes + bar, sizeof(Quote));
+        ask_for_inputs(&world->market, bar);
+    }
+    for (int env = first; env < end; env++) {
+        Sight sight = training_sight(world, run, PASS_ACT, env);
+        write_inputs(world, run, PASS_ACT, env, &sight);
     }
 }
 
-static void collect(Queue *queue, const World *world, bool priming) {
-#pragma omp parallel for collapse(2) num_threads(queue->threads) if (world->producers.envs >= WORTH_THREADS)
+static void observe_batch(const World *world, int run, int first, int end) {
+    int64_t drawn[LOT],
+        horizon = (int64_t)clamp(IN_RUN(world, producers.isv, run)->slot[ISV_AUX_HORIZON].value + 0.5, 0, 1e9);
+    for (int index = first; index < end; index++) {
+        int64_t row = drawn[index - first] = draw_row(world, run, index);
+        ask_for(IN_RUN(world, replay.bar, run) + row, 1);
+        ask_for(IN_RUN(world, replay.action, run) + row, 1);
+        ask_for(IN_RUN(world, replay.reward, run) + row, 1);
+        ask_for(IN_RUN(world, replay.accounts, run) + row * ROW_FEATURES, ROW_FEATURES * sizeof(float));
+    }
+    for (int index = first; index < end; index++) {
+        int64_t bar = IN_RUN(world, replay.bar, run)[drawn[index - first]];
+        ask_for(world->market.quotes + bar, sizeof(Quote));
+        ask_for(&world->market.quotes[least(bar + horizon, world->market.bars - 1)].level, 1);
+        ask_for_inputs(&world->market, bar);
+        ask_for_inputs(&world->market, bar + 1);
+    }
+    for (int index = first; index < end; index++) {
+        Sight next = training_sight(world, run, PASS_NEXT, index), now = training_sight(world, run, PASS_LEARN, index);
+        write_inputs(world, run, PASS_NEXT, index, &next);
+        write_inputs(world, run, PASS_LEARN, index, &now);
+    }
+}
+
+static void observe(Queue *queue, const World *world) {
+    int envs = world->net.rows[PASS_ACT], batch = world->net.rows[PASS_LEARN], rows = (int)most(envs, batch);
+#pragma omp parallel for collapse(2) num_threads(queue->threads) if (rows >= WORTH_THREADS)
     for (int run = 0; run < world->net.runs; run++)
-        for (int env = 0; env < world->producers.envs; env++) collect_env(world, run, env, priming);
+        for (int first = 0; first < rows; first += LOT) {
+            observe_envs(world, run, first, (int)least(first + LOT, envs));
+            observe_batch(world, run, first, (int)least(first + LOT, batch));
+        }
+}
+
+static void collect_envs(const World *world, int run, int first, int end, bool priming) {
+    for (int env = first; env < end; env++)
+        ask_for(world->market.quotes + IN_RUN(world, bar, run)[env], 2 * sizeof(Quote));
+    for (int env = first; env < end; env++) collect_env(world, run, env, priming);
+}
+
+static void collect(Queue *queue, const World *world, bool priming) {
+    int envs = world->producers.envs;
+#pragma omp parallel for collapse(2) num_threads(queue->threads) if (envs >= WORTH_THREADS)
+    for (int run = 0; run < world->net.runs; run++)
+        for (int first = 0; first < envs; first += LOT)
+            collect_envs(world, run, first, (int)least(first + LOT, envs), priming);
 }
 
 static void trade_segments(Queue *queue, const World *world, bool starting) {

@@ -36,64 +36,81 @@ typedef float Vector;
 #define FUSED fmaf
 #endif
 
-// A tile's 12 accumulators, two vectors of b and one of a fill AVX2's 16 registers. A task packs a strip of b once,
-// and runs down TASK_ROWS rows with it.
-enum { TILE_ROWS = 6, STRIP = 2 * WIDE, TASK_ROWS = 516 };
+// Of 4 x 4 numbers, whose rows lie the given counts apart.
+RULE void transpose_square(const float *from, ptrdiff_t from_row, float *restrict to, ptrdiff_t to_row) {
+#ifdef __AVX2__
+    __m128 row[4];
+    for (ptrdiff_t i = 0; i < 4; i++) row[i] = _mm_loadu_ps(from + i * from_row);
+    _MM_TRANSPOSE4_PS(row[0], row[1], row[2], row[3]);
+    for (ptrdiff_t i = 0; i < 4; i++) _mm_storeu_ps(to + i * to_row, row[i]);
+#else
+    for (ptrdiff_t i = 0; i < 4; i++)
+        for (ptrdiff_t j = 0; j < 4; j++) to[i * to_row + j] = from[j * from_row + i];
+#endif
+}
+
+// A tile's accumulators fill 24 of AVX-512's or NEON's 32 registers, or 12 of AVX2's 16. A task packs a strip of b
+// once, and runs down TASK_ROWS rows with it.
+enum { TILE_ROWS = 6, TILE_VECTORS = WIDE == 16 || WIDE == 4 ? 4 : 2, TASK_ROWS = 516 };
 
 typedef struct {
     int run, row, rows, column, columns, step, steps;
     int64_t c; // the offset of the chain's results
 } VectorTask;
 
-static void pack_strip(const Product *p, VectorTask task, float strip[][STRIP]) {
+// To strip[steps][span]. Here and below, `span` is the strip's width, and a constant wherever this is inlined.
+RULE void pack_strip(const Product *p, VectorTask task, ptrdiff_t span, float *restrict strip) {
+    enum { SQUARE = 4 };
     const float *b = IN_RUN(p, b, task.run) + task.column * p->b_column + task.step * p->b_step;
-    if (task.columns < STRIP) memset(strip, 0, (size_t)task.steps * sizeof *strip);
-    if (p->b_column == 1 && task.columns == STRIP) {
-        for (int k = 0; k < task.steps; k++) memcpy(strip[k], b + k * p->b_step, sizeof *strip);
-        return;
+    if (task.columns == span && p->b_column == 1) {
+        for (int k = 0; k < task.steps; k++) memcpy(strip + k * span, b + k * p->b_step, (size_t)span * sizeof *b);
+    } else if (task.columns == span && span % SQUARE == 0 && task.steps % SQUARE == 0) {
+        for (ptrdiff_t j = 0; j < span; j += SQUARE)
+            for (ptrdiff_t k = 0; k < task.steps; k += SQUARE)
+                transpose_square(b + j * p->b_column + k, p->b_column, strip + k * span + j, span);
+    } else {
+        memset(strip, 0, (size_t)(task.steps * span) * sizeof *strip);
+        for (int j = 0; j < task.columns; j++)
+            for (int k = 0; k < task.steps; k++) strip[k * span + j] = b[j * p->b_column + k * p->b_step];
     }
-    for (int j = 0; j < task.columns; j++)
-        for (int k = 0; k < task.steps; k++) strip[k][j] = b[j * p->b_column + k * p->b_step];
 }
 
-// Rows past `rows` repeat the last one.
-static void multiply_tile(const Product *p, const float *a, int rows, int steps, const float *strip, const float *start,
-                          float *tile) {
-    Vector sum[TILE_ROWS][2];
+// To tile[TILE_ROWS][span]. Rows past `rows` repeat the last one.
+RULE void multiply_tile(const Product *p, const float *a, int rows, int steps, ptrdiff_t span, const float *strip,
+                        const float *start, float *tile) {
+    Vector sum[TILE_ROWS][TILE_VECTORS];
     const float *row[TILE_ROWS];
     for (int i = 0; i < TILE_ROWS; i++) {
         row[i] = a + least(i, rows - 1) * p->a_row;
-        sum[i][0] = LOAD(start);
-        sum[i][1] = LOAD(start + WIDE);
+        for (ptrdiff_t j = 0; j < span / WIDE; j++) sum[i][j] = LOAD(start + j * WIDE);
     }
-    for (int64_t at = 0, step = p->a_step, end = steps * step; at < end; at += step, strip += STRIP) {
-        Vector left = LOAD(strip), right = LOAD(strip + WIDE);
-        for (int i = 0; i < TILE_ROWS; i++) {
-            Vector x = SPREAD(row[i][at]);
-            sum[i][0] = FUSED(x, left, sum[i][0]);
-            sum[i][1] = FUSED(x, right, sum[i][1]);
-        }
+    // Meanwhile it asks for what the next tiles will read of a: the next rows, or the next cache line of each column.
+    uintptr_t ahead = (uintptr_t)a + sizeof *a * (size_t)(p->a_step == 1 ? TILE_ROWS * p->a_row : 16);
+    size_t onward = sizeof *a * (size_t)(p->a_step == 1 ? TILE_ROWS : p->a_step);
+    for (int64_t at = 0, step = p->a_step, end = steps * step; at < end; at += step, strip += span, ahead += onward) {
+        PREFETCH((const void *)ahead);
+        for (int i = 0; i < TILE_ROWS; i++)
+            for (ptrdiff_t j = 0; j < span / WIDE; j++)
+                sum[i][j] = FUSED(SPREAD(row[i][at]), LOAD(strip + j * WIDE), sum[i][j]);
     }
-    for (int i = 0; i < TILE_ROWS; i++, tile += STRIP) {
-        STORE(tile, sum[i][0]);
-        STORE(tile + WIDE, sum[i][1]);
-    }
+    for (ptrdiff_t i = 0; i < TILE_ROWS; i++)
+        for (ptrdiff_t j = 0; j < span / WIDE; j++) STORE(tile + i * span + j * WIDE, sum[i][j]);
 }
 
 // Layers with an ELU or a residual are whole strips wide.
-static void finish_row(const Product *p, VectorTask task, int64_t row, float *restrict x) {
+RULE void finish_row(const Product *p, VectorTask task, int64_t row, ptrdiff_t span, float *restrict x) {
     int64_t at = row * p->n + task.column;
     if (p->added) {
         const float *added = IN_RUN(p, added, task.run) + at;
-        for (int j = 0; j < STRIP; j++) x[j] += added[j];
+        for (int j = 0; j < span; j++) x[j] += added[j];
     }
     if (p->activated) {
         const float *activated = IN_RUN(p, activated, task.run) + at;
-        for (int j = 0; j < STRIP; j++) x[j] *= elu_slope(activated[j]);
+        for (int j = 0; j < span; j++) x[j] *= elu_slope(activated[j]);
     }
     float *c = IN_RUN(p, c, task.run) + task.c + at;
-    if (task.columns == STRIP)
-        memcpy(c, x, STRIP * sizeof *x);
+    if (task.columns == span)
+        memcpy(c, x, (size_t)span * sizeof *x);
     else
         memcpy(c, x, (size_t)task.columns * sizeof *x);
 }
@@ -102,21 +119,33 @@ static void activate(float *x, int count) {
     for (int j = 0; j < count; j++) x[j] = exact_elu(x[j]);
 }
 
-static void multiply_task(const Product *p, VectorTask task) {
-    _Alignas(64) float strip[2 * MOST_WIDTH][STRIP], start[STRIP] = {0}, tile[TILE_ROWS * STRIP];
-    pack_strip(p, task, strip);
+// `strip` has room for the longest chain.
+RULE void multiply_strip(const Product *p, VectorTask task, ptrdiff_t span, float *strip) {
+    _Alignas(64) float start[TILE_VECTORS * WIDE] = {0}, tile[TILE_ROWS * TILE_VECTORS * WIDE];
+    pack_strip(p, task, span, strip);
     if (p->bias) memcpy(start, IN_RUN(p, bias, task.run) + task.column, (size_t)task.columns * sizeof *start);
     const float *a = IN_RUN(p, a, task.run) + task.step * p->a_step;
     for (int row = task.row, end = task.row + task.rows; row < end; row += TILE_ROWS) {
         int rows = (int)least(TILE_ROWS, end - row);
-        multiply_tile(p, a + row * p->a_row, rows, task.steps, (const float *)strip, start, tile);
-        if (p->elu) activate(tile, TILE_ROWS * STRIP);
-        for (int i = 0; i < rows; i++) finish_row(p, task, row + i, tile + (ptrdiff_t)i * STRIP);
+        multiply_tile(p, a + row * p->a_row, rows, task.steps, span, strip, start, tile);
+        if (p->elu) activate(tile, TILE_ROWS * (int)span);
+        for (int i = 0; i < rows; i++) finish_row(p, task, row + i, span, tile + i * span);
     }
 }
 
+static void multiply_task(const Product *p, VectorTask task, int span) {
+    _Alignas(64) float strip[2 * MOST_WIDTH * TILE_VECTORS * WIDE];
+    if (span == WIDE)
+        multiply_strip(p, task, WIDE, strip);
+    else if (span == TILE_VECTORS * WIDE)
+        multiply_strip(p, task, (ptrdiff_t)TILE_VECTORS * WIDE, strip);
+    else
+        multiply_strip(p, task, (ptrdiff_t)2 * WIDE, strip);
+}
+
 static void multiply(Queue *queue, const Product *p) {
-    int64_t strips = divide_up(p->n, STRIP), bands = divide_up(p->m, TASK_ROWS), chains = divide_up(p->k, p->chain);
+    int span = WIDE * (p->n <= WIDE ? 1 : p->n % (TILE_VECTORS * WIDE) ? 2 : TILE_VECTORS);
+    int64_t strips = divide_up(p->n, span), bands = divide_up(p->m, TASK_ROWS), chains = divide_up(p->k, p->chain);
     int64_t tasks = strips * bands * chains * p->runs;
 #pragma omp parallel for num_threads(queue->threads) schedule(static) if (tasks > 1)
     for (int64_t index = 0; index < tasks; index++) {
@@ -124,11 +153,11 @@ static void multiply(Queue *queue, const Product *p) {
         VectorTask task = {.run = (int)(index / (strips * bands * chains)), .c = chain * p->c_chain};
         task.row = (int)(index / strips % bands) * TASK_ROWS;
         task.rows = (int)least(TASK_ROWS, p->m - task.row);
-        task.column = (int)(index % strips) * STRIP;
-        task.columns = (int)least(STRIP, p->n - task.column);
+        task.column = (int)(index % strips) * span;
+        task.columns = (int)least(span, p->n - task.column);
         task.step = (int)chain * p->chain;
         task.steps = (int)least(p->chain, p->k - task.step);
-        multiply_task(p, task);
+        multiply_task(p, task, span);
     }
 }
 
@@ -154,9 +183,8 @@ static void work(Queue *queue, const Net *net, Job job) {
     }
 }
 
-// An actor takes ACT_ROWS rows through all its layers, which keeps them in the nearest cache. A tile's accumulators
-// fill 24 of AVX-512's or NEON's 32 registers, or 12 of AVX2's 16.
-enum { ACT_ROWS = 2 * TILE_ROWS, ACT_VECTORS = WIDE == 16 || WIDE == 4 ? 4 : 2 };
+// An actor takes ACT_ROWS rows through all its layers, which keeps them in the nearest cache.
+enum { ACT_ROWS = 2 * TILE_ROWS };
 
 // Rows of `output` lie layer.out apart, and those of `input` layer.in.
 static void act_row(Layer layer, const float *parameters, const float *input, float *output) {
@@ -173,24 +201,24 @@ static void act_row(Layer layer, const float *parameters, const float *input, fl
 
 static void act_tile(Layer layer, const float *parameters, ptrdiff_t first, const float *input, float *output) {
     const float *matrix = parameters + layer.matrix + (first - first % ACTOR_STRIP) * layer.in + first % ACTOR_STRIP;
-    Vector sum[TILE_ROWS][ACT_VECTORS];
+    Vector sum[TILE_ROWS][TILE_VECTORS];
     for (ptrdiff_t i = 0; i < TILE_ROWS; i++)
-        for (ptrdiff_t j = 0; j < ACT_VECTORS; j++) sum[i][j] = LOAD(parameters + layer.bias + first + j * WIDE);
+        for (ptrdiff_t j = 0; j < TILE_VECTORS; j++) sum[i][j] = LOAD(parameters + layer.bias + first + j * WIDE);
     for (int k = 0; k < layer.in; k++, matrix += ACTOR_STRIP) {
-        Vector weights[ACT_VECTORS];
-        for (ptrdiff_t j = 0; j < ACT_VECTORS; j++) weights[j] = LOAD(matrix + j * WIDE);
+        Vector weights[TILE_VECTORS];
+        for (ptrdiff_t j = 0; j < TILE_VECTORS; j++) weights[j] = LOAD(matrix + j * WIDE);
         for (ptrdiff_t i = 0; i < TILE_ROWS; i++) {
             Vector x = SPREAD(input[i * layer.in + k]);
-            for (ptrdiff_t j = 0; j < ACT_VECTORS; j++) sum[i][j] = FUSED(x, weights[j], sum[i][j]);
+            for (ptrdiff_t j = 0; j < TILE_VECTORS; j++) sum[i][j] = FUSED(x, weights[j], sum[i][j]);
         }
     }
     for (ptrdiff_t i = 0; i < TILE_ROWS; i++)
-        for (ptrdiff_t j = 0; j < ACT_VECTORS; j++) STORE(output + i * layer.out + first + j * WIDE, sum[i][j]);
+        for (ptrdiff_t j = 0; j < TILE_VECTORS; j++) STORE(output + i * layer.out + first + j * WIDE, sum[i][j]);
 }
 
 static void act_layer(Layer layer, const float *parameters, int rows, const float *input, float *output) {
     ptrdiff_t tiled = rows - rows % TILE_ROWS;
-    for (ptrdiff_t first = 0; first < layer.out; first += (ptrdiff_t)ACT_VECTORS * WIDE)
+    for (ptrdiff_t first = 0; first < layer.out; first += (ptrdiff_t)TILE_VECTORS * WIDE)
         for (ptrdiff_t row = 0; row < tiled; row += TILE_ROWS)
             act_tile(layer, parameters, first, input + row * layer.in, output + row * layer.out);
     for (ptrdiff_t row = tiled; row < rows; row++)

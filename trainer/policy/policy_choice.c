@@ -5,8 +5,7 @@ void policy_observe(const Policy *policy, const Rules *rules, const Market *mark
                     float *observation) {
     float own[ACCOUNT_FEATURES];
     account_features(rules, &policy->isv, account, &market->quotes[bar], own);
-    for (int column = 0; column < observation_columns(market); column++)
-        observation[column] = observation_at(market, &policy->scaling, bar, own, column);
+    write_observation(market, &policy->scaling, bar, own, observation);
 }
 
 void policy_values(const Policy *policy, const Rules *rules, const Market *market, int64_t bar, const Account *account,
