@@ -9,6 +9,7 @@
 #define ACCOUNT_THRESHOLD 2.0     // times the market's inputs'
 #define TARGET_SPANS 18.0         // the target network comes to average the last 1 / this of the steps so far
 #define CLEAR_OF_JITTER 1.5
+#define IDLE_ENTRY_RATE 0.02 // under this, the charge rises toward the idle one
 
 // Over the inputs.
 typedef struct {
@@ -52,8 +53,20 @@ RULE double family_threshold(const LearnerSettings *learner, int family, int ali
     return sqrt(sqrt(sqrt(one_of_all / (1 + exact_log(USUAL_FAMILY)) * eased * eased * eased)));
 }
 
+// The envs that were flat, and those of them whose best action was to enter.
+typedef struct {
+    int32_t flat, entering;
+} Entries;
+
+// An agent that hardly ever sees a reason to enter has no edge, and must learn to leave a position that an outlier
+// led it into. That takes a charge which would cost an agent with an edge dearly.
+RULE double holding_charge(const Isv *isv, const LearnerSettings *learner, double t) {
+    double idleness = t > PENALTY_RAMP_STEPS ? max_of(1 - isv->slot[ISV_ENTRY_RATE].value / IDLE_ENTRY_RATE, 0) : 0;
+    return learner->holding_charge + idleness * max_of(learner->idle_charge - learner->holding_charge, 0);
+}
+
 // After `step` steps, for the next one.
-RULE void produce_learner(Isv *isv, const IsvSettings *settings, int64_t step, const InputSums *sums) {
+RULE void produce_learner(Isv *isv, const IsvSettings *settings, int64_t step, const InputSums *sums, Entries entries) {
     const LearnerSettings *learner = &settings->learner;
     double t = (double)step, rate = learner->learning_rate, tau = learner->tau;
     if (learner->settle_steps > 0) {
@@ -65,7 +78,8 @@ RULE void produce_learner(Isv *isv, const IsvSettings *settings, int64_t step, c
     isv_observe(isv, settings, ISV_TARGET_RATE, tau);
     isv_observe(isv, settings, ISV_INPUT_PENALTY, learner->threshold * min_of(t / PENALTY_RAMP_STEPS, 1));
     isv_observe(isv, settings, ISV_INPUTS_ALIVE, sums->alive[FAMILY_BUILTIN] + sums->alive[FAMILY_USER]);
-    isv_observe(isv, settings, ISV_HOLDING_CHARGE, learner->holding_charge);
+    if (entries.flat > 0) isv_observe(isv, settings, ISV_ENTRY_RATE, (double)entries.entering / entries.flat);
+    isv_observe(isv, settings, ISV_HOLDING_CHARGE, holding_charge(isv, learner, t));
 }
 
 // A group lasso in Adam's units, which eases for the inputs that have proved themselves.

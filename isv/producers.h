@@ -12,6 +12,7 @@ typedef struct {
     int32_t chosen[ACTIONS];
     double reward, huber, entropy, correct, labelled, squares;
     InputSums inputs;
+    Entries entries;
 } StepSums;
 
 // Sums over the envs at an epoch's end.
@@ -32,6 +33,8 @@ RULE StepSums step_sums_merge(StepSums a, StepSums b) {
     a.labelled += b.labelled;
     a.squares += b.squares;
     a.inputs = input_sums_merge(a.inputs, b.inputs);
+    a.entries.flat += b.entries.flat;
+    a.entries.entering += b.entries.entering;
     return a;
 }
 

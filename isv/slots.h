@@ -36,7 +36,8 @@ typedef enum {
     X(TARGET_RATE, "target_rate", 491, 0, 0, 1, 1, EACH_STEP)                                                          \
     X(INPUT_PENALTY, "input_penalty", 492, 0, 0, 100, 1, EACH_STEP)                                                    \
     X(INPUTS_ALIVE, "inputs_alive", 493, 0, 0, MOST_INPUTS, 1, EACH_STEP)                                              \
-    X(HOLDING_CHARGE, "holding_charge", 494, 0, 0, 10, 1, EACH_STEP)
+    X(HOLDING_CHARGE, "holding_charge", 494, 0, 0, 10, 1, EACH_STEP)                                                   \
+    X(ENTRY_RATE, "entry_rate", 495, 0, 0, 1, 0.01, EACH_STEP)
 
 typedef enum {
 #define X(constant, ...) ISV_##constant,
@@ -86,6 +87,7 @@ typedef struct {
     double threshold;    // the t that an input must reach to earn weights; 0 for no penalty
     double batch_share;  // the batch over the training bars
     double holding_charge;
+    double idle_charge; // what that rises to, where the agent sees no reason to enter
     int32_t family_size[FAMILIES];
     uint8_t family[MOST_INPUTS];
     float crowding[MOST_INPUTS]; // by how much a basket's instruments, moving together, inflate each input's t

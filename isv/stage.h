@@ -19,6 +19,9 @@ typedef struct {
 enum { TOTAL_Q_LOSS, TOTAL_AUX_LOSS, TOTAL_REWARD, TOTAL_TRADES, TOTAL_WINS, TOTAL_DRAWDOWN, TOTAL_ACTIONS };
 enum { TOTALS = TOTAL_ACTIONS + ACTIONS };
 
+// What an env reports of its choice: the action, which may have been random, and these bits.
+enum { CHOSE_WHILE_FLAT = ACTIONS, WOULD_ENTER = 2 * ACTIONS };
+
 typedef struct {
     size_t stride;
     int runs, envs, batch, width, columns; // the last two are the encoder's
@@ -105,10 +108,12 @@ RULE Books books_of(const Producers *p, int run) {
 RULE StepSums step_share(const Producers *p, int run, int member, float size) {
     static_assert((int)TEAM == (int)MOST_INPUTS, "a member for each input");
     InputSums inputs = weigh_input(IN_RUN(p, isv, run), &IN_RUN(p, settings, run)->learner, member, size);
-    StepSums sums = {{0, 0, 0, 0}, 0, 0, 0, 0, 0, 0, inputs};
+    StepSums sums = {{0, 0, 0, 0}, 0, 0, 0, 0, 0, 0, inputs, {0, 0}};
     for (int env = member; env < p->envs; env += TEAM) {
         int chosen = IN_RUN(p, chosen, run)[env];
-        for (int action = 0; action < ACTIONS; action++) sums.chosen[action] += chosen == action;
+        for (int action = 0; action < ACTIONS; action++) sums.chosen[action] += (chosen & (ACTIONS - 1)) == action;
+        sums.entries.flat += (chosen & CHOSE_WHILE_FLAT) != 0;
+        sums.entries.entering += (chosen & WOULD_ENTER) != 0;
         sums.reward += IN_RUN(p, earned, run)[env];
     }
     for (int i = member; i < p->loss_count; i += TEAM) {
@@ -158,7 +163,7 @@ enum { CLOSE_TOTALS, CLOSE_MEASURES, CLOSE_LEARNER, CLOSING_PARTS };
 // `step` counts this one.
 RULE void close_step(const Producers *p, Books books, int part, int64_t step, const StepSums *sums) {
     if (part == CLOSE_MEASURES) produce_step(books.isv, books.settings, sums, p->envs, (double)p->batch * p->width);
-    if (part == CLOSE_LEARNER) produce_learner(books.isv, books.settings, step, &sums->inputs);
+    if (part == CLOSE_LEARNER) produce_learner(books.isv, books.settings, step, &sums->inputs, sums->entries);
     if (part != CLOSE_TOTALS) return;
     books.totals[TOTAL_Q_LOSS] += sums->huber / p->batch;
     books.totals[TOTAL_AUX_LOSS] += sums->entropy / max_of(sums->labelled, 1);

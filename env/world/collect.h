@@ -82,11 +82,9 @@ RULE int32_t first_bar(const RunSpec *spec, const Member *members, int count, Di
     return (int32_t)(member->train.begin + choice - member->choices_before);
 }
 
-RULE int choose_action(const RunSpec *spec, bool allow_short, int64_t steps_done, int64_t round, int env,
-                       const float *values) {
+RULE int choose_action(const RunSpec *spec, bool allow_short, int64_t steps_done, int64_t round, int env, int greedy) {
     Dice dice = roll_dice(spec->seed, round, (uint32_t)env, FOR_EXPLORING);
     int first = allow_short ? ACTION_SHORT : ACTION_FLAT;
-    int greedy = greedy_action(values, allow_short);
     bool explores = unit_interval(dice.first) < epsilon_at(spec, steps_done);
     return explores ? first + (int)index_below(dice.second, ACTIONS - first) : greedy;
 }
@@ -103,7 +101,10 @@ RULE void collect_env(const World *world, int run, int env, bool priming) {
     read_bytes_once(before, IN_RUN(world, seen, run) + (int64_t)env * ACCOUNT_FEATURES, sizeof before);
     const Member *member = member_of(world, run, &now);
     const Rules *rules = &member->rules;
-    int action = choose_action(spec, rules->allow_short, steps_done, round, env, values);
+    int greedy = greedy_action(values, rules->allow_short);
+    int action = choose_action(spec, rules->allow_short, steps_done, round, env, greedy);
+    int entry = CHOSE_WHILE_FLAT + (greedy == ACTION_SHORT || greedy == ACTION_LONG ? WOULD_ENTER : 0);
+    IN_RUN(producers, chosen, run)[env] = action + (account.units == 0 ? entry : 0);
     Fill fill = account_step(rules, IN_RUN(producers, isv, run), &account, &now, &next, action);
     Sight after = account_sight(world, run, &account, bar + 1, &next);
 
@@ -117,7 +118,6 @@ RULE void collect_env(const World *world, int run, int env, bool priming) {
     if (fill.closed && fill.closed_pnl != 0) report_trade(producers, run, env, fill.closed_score, fill.closed_held);
     store_account(world, run, env, &account);
     IN_RUN(world, bar, run)[env] = next_bar;
-    IN_RUN(producers, chosen, run)[env] = action;
     IN_RUN(producers, earned, run)[env] = (float)fill.reward;
 
     int64_t row = round % world->replay_steps * producers->envs + env;

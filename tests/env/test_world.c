@@ -96,7 +96,7 @@ static void check_choices(bool allow_short, int64_t step, double epsilon) {
     *rig.world->producers.step = step;
     rig_stages(rig, STAGE_COLLECT, STAGE_COLLECT);
     int chosen[ACTIONS] = {0};
-    for (int env = 0; env < ENVS; env++) chosen[rig.world->producers.chosen[env]]++;
+    for (int env = 0; env < ENVS; env++) chosen[rig.world->producers.chosen[env] % ACTIONS]++;
     for (int action = 0; action < ACTIONS; action++) {
         double p = allow_short ? epsilon / 4 : action == ACTION_SHORT ? 0 : epsilon / 3;
         if (action == (allow_short ? ACTION_SHORT : ACTION_HOLD)) p += 1 - epsilon;

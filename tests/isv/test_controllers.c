@@ -65,11 +65,60 @@ static void the_charge_follows_the_fee_and_the_evidence_but_no_unit(void **state
     assert_near(charge_under("data.bars=20000 reward.holding_charge=0.25", &fee, &bars), 0.25, 0);
 }
 
+// Every env values the actions alike, but that each third one is best off with `best`.
+static void the_entry_rate_counts_flat_envs_by_their_best_action(void **state) {
+    (void)state;
+    enum { ENVS = 300 };
+    for (int best = 0; best < ACTIONS; best++) {
+        Rig rig = rig_open(NARROW "train.envs=300 train.batch=1 train.replay_steps=2");
+        int flat = 0, tempted = 0;
+        for (ptrdiff_t env = 0; env < ENVS; env++) {
+            float *values = rig.net->values[PASS_ACT] + env * ACTIONS;
+            for (int action = 0; action < ACTIONS; action++)
+                values[action] = (float)(action == (env % 3 ? ACTION_FLAT : best));
+            flat += rig.world->accounts.units[env] == 0;
+            tempted += rig.world->accounts.units[env] == 0 && env % 3 == 0;
+        }
+        assert_true(tempted > 0 && flat < ENVS);
+        rig_stages(rig, STAGE_COLLECT, STAGE_COLLECT);
+        rig_stages(rig, STAGE_PRODUCE, STAGE_PRODUCE);
+        bool enters = best == ACTION_SHORT || best == ACTION_LONG;
+        assert_near(slot_of(rig, ISV_ENTRY_RATE), enters ? (double)tempted / flat : 0, 0);
+        rig_close(rig);
+    }
+}
+
+// Its rise over the usual charge, which is left in `usual`.
+static double rise_at(const char *settings, int64_t step, double *usual) {
+    Rig rig = rig_open(settings);
+    *rig.world->producers.step = step - 1;
+    rig_stages(rig, STAGE_PRODUCE, STAGE_PRODUCE);
+    *usual = rig.trial->specs->isv.learner.holding_charge;
+    double rise = slot_of(rig, ISV_HOLDING_CHARGE) - *usual;
+    rig_close(rig);
+    return rise;
+}
+
+static void the_charge_rises_only_for_an_agent_that_would_not_enter(void **state) {
+    (void)state;
+#define LONG_RANGE SMALL "data.bars=50000 "
+    double usual = 0, rise = rise_at(LONG_RANGE "isv.entry_rate=0", 2001, &usual);
+    assert_true(usual < 0.01);
+    assert_near(usual + rise, 0.014, 1e-15);
+    assert_near(rise_at(LONG_RANGE "isv.entry_rate=0.015", 2001, &usual), rise / 4, 1e-15);
+    assert_near(rise_at(LONG_RANGE "isv.entry_rate=0.02", 2001, &usual), 0, 0);
+    assert_near(rise_at(LONG_RANGE "isv.entry_rate=0", 2000, &usual), 0, 0);
+    assert_near(rise_at(LONG_RANGE "isv.entry_rate=0 market.cost_bps=5", 2001, &usual), 0, 0);
+    assert_near(rise_at(LONG_RANGE "isv.entry_rate=0 reward.holding_charge=0", 2001, &usual), 0, 0);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_rates_settle_and_the_penalty_rises),
         cmocka_unit_test(a_high_penalty_takes_every_input_but_the_sides),
         cmocka_unit_test(the_charge_follows_the_fee_and_the_evidence_but_no_unit),
+        cmocka_unit_test(the_entry_rate_counts_flat_envs_by_their_best_action),
+        cmocka_unit_test(the_charge_rises_only_for_an_agent_that_would_not_enter),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -224,7 +224,7 @@ static void close_story(Story *story) {
 
 static void slots_follow_their_formulas_to_both_bounds(void **state) {
     (void)state;
-    assert_int_equal(COUNT_OF(TABLE), ISV_COUNT - 8); // two mirrors, a setting, and test_controllers.c's five
+    assert_int_equal(COUNT_OF(TABLE), ISV_COUNT - 9); // two mirrors, a setting, and test_controllers.c's six
     for (int warm = 0; warm < 2; warm++) {
         Story *story = open_story(warm ? CROWD : CROWD "train.isv_warm_start=false", warm, 0.2);
         tell_story(story, EPOCHS);
@@ -298,7 +298,7 @@ static void each_slot_is_read_by_its_consumer(void **state) {
         {"hold_pos_cap", {0.5, 50}, MOVES_Q},     {"hold_neg_cap", {-1, -100}, MOVES_Q},
         {"learning_rate", {1e-3, 2e-3}, MOVES_Q}, {"target_rate", {0.01, 0.5}, MOVES_Q},
         {"input_penalty", {0, 3}, MOVES_Q},       {"inputs_alive", {1, 50}, MOVES_NOTHING},
-        {"holding_charge", {0, 0.1}, MOVES_Q},
+        {"holding_charge", {0, 0.1}, MOVES_Q},    {"entry_rate", {0, 1}, MOVES_NOTHING}, // until the penalty has risen
     };
     assert_int_equal(COUNT_OF(CASES), ISV_COUNT);
     for (int i = 0; i < COUNT_OF(CASES); i++) {

@@ -40,7 +40,7 @@ def column(folder, name):
 def test_the_overview_and_a_slot_show_the_trace(tiny_run):
     [run] = report(tiny_run)
     table = trainer("isv", tiny_run, "--check").stdout
-    assert (run["epochs"], run["finished"], len(run["slots"])) == (2, True, 21)
+    assert (run["epochs"], run["finished"], len(run["slots"])) == (2, True, 22)
     for name, slot in run["slots"].items():
         values = column(tiny_run, name)
         expected = [values[0], values[-1], min(values), max(values)]

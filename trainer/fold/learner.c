@@ -1,6 +1,8 @@
 // What the learner is told of its training range, so that no setting of its own depends on a market's units.
 #include "trainer/fold/fold.h"
 
+#define IDLE_CHARGE 0.014 // typical moves: enough to outweigh the noise in the value of staying
+
 double fold_typical_fee(const Fold *fold, const Market *market) {
     double sum = 0, count = 0;
     for (const Member *member = fold->members; member < fold->members + fold->spec.member_count; member++)
@@ -46,8 +48,9 @@ int fold_tune_learner(const Settings *settings, const Dataset *dataset, Stretch 
     memcpy(learner->crowding, evidence.input_crowding, sizeof learner->crowding);
     sort_inputs(&dataset->market, learner);
     learner->batch_share = (double)settings->train.batch / (double)spec->choices;
-    learner->holding_charge = settings->reward.holding_charge;
-    if (isnan(learner->holding_charge)) learner->holding_charge = fitting_charge(settings, dataset, fold, &evidence);
+    double given = settings->reward.holding_charge;
+    learner->holding_charge = isnan(given) ? fitting_charge(settings, dataset, fold, &evidence) : given;
+    learner->idle_charge = isnan(given) ? IDLE_CHARGE : given;
 
     // All of a drift that could be chance is left out, and ever less of one that could not.
     double doubt = settings->reward.drift_t * settings->reward.drift_t, t_squared = evidence.drift_t * evidence.drift_t;

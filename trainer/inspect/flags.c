@@ -54,7 +54,7 @@ static bool is_resting(const Trace *trace) {
 }
 
 // These follow a schedule, or count what the learner keeps: they are meant to move, and no value of theirs is a fault.
-static bool is_learners(int slot) { return slot >= ISV_LEARNING_RATE && slot <= ISV_HOLDING_CHARGE; }
+static bool is_learners(int slot) { return slot >= ISV_LEARNING_RATE && slot <= ISV_ENTRY_RATE; }
 
 static void explain_no_wins(Metrics recent, int epochs, SlotFlag *flag) {
     double closed = recent.train_trades * epochs;
