@@ -125,7 +125,7 @@ __global__ __launch_bounds__(LANES) void collect_envs(const __grid_constant__ Wo
     finish_warming();
 }
 
-__global__ __launch_bounds__(TEAM) void score_segments(const __grid_constant__ World world) {
+__global__ __launch_bounds__(TEAM, 1) void score_segments(const __grid_constant__ World world) {
     __shared__ double exposure;
     await_predecessors();
     int run = blockIdx.y;
