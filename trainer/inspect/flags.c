@@ -53,9 +53,6 @@ static bool is_resting(const Trace *trace) {
     return stays_out(latest) && latest.validation_trades == 0;
 }
 
-// These follow a schedule, or count what the learner keeps: they are meant to move, and no value of theirs is a fault.
-static bool is_learners(int slot) { return slot >= ISV_LEARNING_RATE && slot <= ISV_ENTRY_RATE; }
-
 static void explain_no_wins(Metrics recent, int epochs, SlotFlag *flag) {
     double closed = recent.train_trades * epochs;
     say(flag, "no trade won in %d epoch%s, of %.0f closed", epochs, epochs == 1 ? "" : "s", closed);

@@ -104,8 +104,8 @@ static int view_overview(SeedGroup group, Text *out, Error *error) {
         text_add(out, "\n");
     }
     free(scratch);
-    for (int slot = ISV_LEARNING_RATE; slot <= ISV_ENTRY_RATE; slot++)
-        if (group.traces->traced[slot]) view_meaning(group, slot, out);
+    for (int slot = 0; slot < ISV_COUNT; slot++)
+        if (is_learners(slot) && group.traces->traced[slot]) view_meaning(group, slot, out);
     return STATUS_OK;
 }
 
