@@ -36,5 +36,5 @@ template <class OwnFrame> struct Backward {
 } // namespace
 
 void bf16_backward(Queue *queue, const Net *net, bool hopper) {
-    in_frame(net, [&](auto frame) { launch_tiles<2>(queue, Backward<decltype(frame)>{*net}, hopper); });
+    in_frame(net, [&](auto frame) { launch_tiles(queue, Backward<decltype(frame)>{*net}, hopper); });
 }

@@ -13,14 +13,13 @@ template <class Tile> DEVICE void note_squares(Tile &tile, Band band, const Net 
     if (lane_index() == 0 && band.index < net.loss_count) IN_RUN(&net, losses, run)[band.index].squares = total;
 }
 
-// From the hidden layer's output, through the logit and the loss, to the hidden layer's slope.
+// From the hidden layer's output, through the logit, to the hidden layer's slope. Even lanes answer for the top row,
+// and odd lanes for the bottom one: `label` is that row's, and so is the logit that is returned.
 template <class Tile>
-DEVICE void turn_around(Tile &tile, Band band, const Net &net, int run, const typename Tile::AuxVectors &vectors,
-                        float2 labels) {
+DEVICE float turn_around(Tile &tile, Band band, const typename Tile::AuxVectors &vectors, float label) {
     float logit[2] = {}, weights[8], x[8];
     UNROLL
     for (int unit = 0; unit < Tile::SLIM; unit++) {
-        band.save(Tile::SAVED_AUX_HIDDEN + unit, tile.current(band, unit));
         widen<FP16>(tile.current(band, unit), x);
         spread(vectors.out, unit, weights);
         UNROLL
@@ -29,21 +28,29 @@ DEVICE void turn_around(Tile &tile, Band band, const Net &net, int run, const ty
     UNROLL
     for (int i = 0; i < 4; i++) logit[i % 2] += __shfl_xor_sync(~0U, logit[i % 2], 1 + i / 2);
 
-    // Even lanes judge the top row, and odd lanes the bottom one.
-    bool odd = lane_index() % 2;
-    Losses own;
-    float judged =
-        AUX_SCALE * judge_direction((odd ? logit[1] : logit[0]) + vectors.out_bias, odd ? labels.y : labels.x, &own);
+    float own = (lane_index() % 2 ? logit[1] : logit[0]) + vectors.out_bias;
+    float judged = AUX_SCALE * direction_slope(own, label);
     float slope[2] = {__shfl_sync(~0U, judged, 0, 4), __shfl_sync(~0U, judged, 1, 4)};
+    constexpr int LOT = 4; // units are stored together, since no load from shared memory may pass a store
+    Fragment slopes[LOT];
     UNROLL
     for (int unit = 0; unit < Tile::SLIM; unit++) {
         spread(vectors.out, unit, weights);
         UNROLL
         for (int i = 0; i < 8; i++) x[i] = slope[i / 2 % 2] * weights[i];
-        tile.current(band, unit) = through_elu<FP16>(x, tile.current(band, unit));
+        slopes[unit % LOT] = through_elu<FP16>(x, tile.current(band, unit));
+        if (unit % LOT < LOT - 1) continue;
+        UNROLL
+        for (int i = 0; i < LOT; i++) tile.current(band, unit + 1 - LOT + i) = slopes[i];
     }
     band.save(Tile::SLOPE_LOGIT,
               lane_index() % 4 ? Fragment{} : Fragment{pack<FP16>(slope[0], 0), pack<FP16>(slope[1], 0), 0, 0});
+    return own;
+}
+
+DEVICE void note_losses(Band band, const Net &net, int run, float logit, float label) {
+    Losses own;
+    judge_direction(logit, label, &own);
     auto total = [](float x) { return band_total(x, __shfl_xor_sync(~0U, x, 1)); };
     float entropy = total(own.entropy), correct = total(own.correct), labelled = total(own.labelled);
     Losses *losses = IN_RUN(&net, losses, run) + band.index;
@@ -60,12 +67,10 @@ template <class Tile> DEVICE void aux_forward_and_backward(Tile &tile, const Net
     await_predecessors();
     Fetched<Tile> saved;
     saved.template fetch<Tile::WIDE>(tile, Tile::SAVED_ENCODER);
-    float2 labels;
+    float label, logit;
     tile.each_band([&](Band band) {
-        auto label = [&](int row) {
-            return row < net.rows[PASS_LEARN] ? IN_RUN(&net, lessons, run)[row].label : NO_LABEL;
-        };
-        labels = {label(band.top_row()), label(band.top_row() + 8)};
+        int row = band.top_row() + lane_index() % 2 * 8;
+        label = row < net.rows[PASS_LEARN] ? IN_RUN(&net, lessons, run)[row].label : NO_LABEL;
     });
     tile.await_staged();
     auto linear = [&](Spot spot) { return rounded<FP16>(tile.sums(spot)); };
@@ -80,10 +85,15 @@ template <class Tile> DEVICE void aux_forward_and_backward(Tile &tile, const Net
     advance<Tile::WIDE>(tile, linear);
     tile.each_band([&](Band band) { note_squares(tile, band, net, run); });
     tile.template multiply<Tile::SLIM, Tile::WIDE, FROM_BIAS, FP16>(Tile::SAVED_AUX3, 3);
-    advance<Tile::SLIM>(tile, elu);
+    advance<Tile::SLIM>(tile, [&](Spot spot) {
+        Fragment output = elu(spot);
+        spot.band.save(Tile::SAVED_AUX_HIDDEN + spot.unit, output);
+        return output;
+    });
 
-    tile.each_band([&](Band band) { turn_around(tile, band, net, run, vectors, labels); });
+    tile.each_band([&](Band band) { logit = turn_around(tile, band, vectors, label); });
     tile.sync();
+    tile.each_band([&](Band band) { note_losses(band, net, run, logit, label); });
 
     tile.template multiply<Tile::WIDE, Tile::SLIM, FROM_ZERO, FP16>(Tile::SLOPE_AUX_HIDDEN);
     advance<Tile::WIDE>(tile, linear);

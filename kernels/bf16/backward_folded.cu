@@ -99,7 +99,7 @@ __global__ __launch_bounds__(32 * WARPS, 1) void backward_folded(const __grid_co
             }
             __syncthreads();
         }
-        Patch patch = {layer, 0, 0, g.outputs_of(layer), Narrow::WIDTH, 0, 0};
+        Patch patch = {layer, 0, 0, g.layers[layer].outputs, Narrow::WIDTH, 0, 0};
         UNROLL
         for (int i = 0; i < 2; i++) g.hand_in(patch, output + 16 * i, 0, sums[i], bias[i]);
     }
@@ -116,7 +116,7 @@ bool bf16_folds_gradients(const Queue *queue, const Net *net) {
 }
 
 void bf16_backward_with_gradients(Queue *queue, const Net *net) {
-    Gradients g = {*net, 0, 0, 0, {}};
+    Gradients g = {*net, 0, 0, 0, {}, {}, {}};
     g.cut<Narrow>(SIDE);
     launch(queue, backward_folded, dim3(GROUPS, net->splits, net->runs), 32 * WARPS, SHARED_BYTES, g);
 }

@@ -61,13 +61,13 @@ template <class Tile> DEVICE void gate(Tile &tile, int half, bool saving) {
 
 // LayerNorm and the head, from the kept sum. Lane 4g + a ends with action a's value for its two rows.
 template <class Tile>
-DEVICE void read_out(Band band, const Net &net, Task task, const typename Tile::QVectors &vectors) {
+DEVICE void read_out(Tile &tile, Band band, const Net &net, Task task, const typename Tile::QVectors &vectors) {
     int lane = lane_index();
     float head[4] = {}, sum[4] = {};
     RowSquares<BF16> row_squares;
 #pragma unroll 8
     for (int unit = 0; unit < Tile::WIDE; unit++) {
-        Fragment y = band.kept(unit);
+        Fragment y = Tile::BLOCKS > 1 ? tile.current(band, unit) : band.kept(unit);
         mma(head, y, vectors.head.blocks[2 * unit][lane], vectors.head.blocks[2 * unit + 1][lane]);
         mma(sum, y, ONES, ONES);
         row_squares.add(y);
@@ -137,14 +137,16 @@ template <class OwnFrame> struct Forward {
         advance<Tile::WIDE>(tile, [&](Spot spot) { return rounded(tile.sums(spot)); });
         ROLLED
         for (int half = 0; half < 2; half++) gate(tile, half, saving);
-        tile.sync();
-        tile.each_band([&](Band band) { read_out<Tile>(band, net, task, vectors); });
+        if (Tile::BLOCKS > 1) // each block has kept only its own columns
+            advance<Tile::WIDE>(tile, [&](Spot spot) { return spot.band.kept(spot.unit); });
+        else
+            tile.sync();
+        tile.each_band([&](Band band) { read_out(tile, band, net, task, vectors); });
     }
 };
 
 } // namespace
 
-// Its tiles are not spread over clusters: the last layer is read out by a warp that needs every column.
 void bf16_forward(Queue *queue, const Net *net, Pass first, Pass last, bool hopper) {
-    in_frame(net, [&](auto frame) { launch_tiles<1>(queue, Forward<decltype(frame)>{*net, first, last}, hopper); });
+    in_frame(net, [&](auto frame) { launch_tiles(queue, Forward<decltype(frame)>{*net, first, last}, hopper); });
 }

@@ -38,38 +38,43 @@ struct Patch {
     int slope_unit, input_unit; // among the saved activations
 };
 
-// The grid is (patch, split, run).
+// A run has no more patches than this: the widest network has 118 whole ones.
+constexpr int MOST_PATCHES = 160;
+
+// The grid is (patch, split, run). What a block would have to search or divide for is in tables, since it can start
+// nothing before it knows its patch.
 struct Gradients {
     Net net;
     int side;
     int half, saved_units; // of the frame
+    int split_steps[MOST_SPLITS];
     struct {
-        int slope_unit, input_unit, first_patch, first_strip;
+        int slope_unit, input_unit, first_strip, outputs;
     } layers[LAYERS];
+    struct __align__(4) {
+        uint8_t layer, first_output, first_input; // in units
+    }
+    corners[MOST_PATCHES];
 
     // The head's are those of its folded form.
-    __host__ __device__ int outputs_of(int layer) const {
+    int outputs_of(int layer) const {
         return layer == HEAD ? (int)ACTIONS : layer == GLU ? 4 * half * 16 : net.layout.layer[layer].out;
     }
 
     METHOD Patch patch() const {
-        int layer = 0;
-        UNROLL
-        for (int next = 1; next < LAYERS; next++) layer += (int)blockIdx.x >= layers[next].first_patch;
-        int index = blockIdx.x - layers[layer].first_patch, inputs = net.layout.layer[layer].in,
-            across = (inputs + side - 1) / side;
-        int out = index / across * side, in = index % across * side;
+        auto corner = corners[blockIdx.x];
+        int layer = corner.layer, out = 16 * corner.first_output, in = 16 * corner.first_input;
         return {layer,
                 out,
                 in,
-                min(outputs_of(layer) - out, side),
-                min(inputs - in, side),
+                min(layers[layer].outputs - out, side),
+                min(net.layout.layer[layer].in - in, side),
                 layers[layer].slope_unit + out / 16,
                 layers[layer].input_unit + in / 16};
     }
 
     // Splits take steps of ROW_STEP rows in turn, so that they move through memory together.
-    METHOD int steps() const { return (net.loss_count / BANDS - blockIdx.y + gridDim.y - 1) / gridDim.y; }
+    METHOD int steps() const { return split_steps[blockIdx.y]; }
     METHOD const char *units(int step, int band, int unit) const {
         size_t index = size_t(step * gridDim.y + blockIdx.y) * BANDS + band;
         return IN_RUN(&net, packed.saved, blockIdx.z) + (index * saved_units + unit) * UNIT_BYTES;
@@ -77,20 +82,13 @@ struct Gradients {
     METHOD float *split() const { return IN_RUN(&net, gradient, blockIdx.z) + blockIdx.y * net_parameters(&net); }
     METHOD uint16_t *total() const { return IN_RUN(&net, packed.gradient, blockIdx.z); }
 
-    // A lone split is the whole gradient. These return the squares of what they are given.
+    // A lone split is the whole gradient. Returns the square.
     METHOD float put(int at, float g) const {
         if (net.splits == 1)
             total()[at] = uint16_t(pack(g, 0));
         else
             split()[at] = g;
         return g * g;
-    }
-    METHOD float put(int at, float4 g) const {
-        if (net.splits == 1)
-            __stcs((uint2 *)(total() + at), {pack(g.x, g.y), pack(g.z, g.w)});
-        else
-            __stcs((float4 *)(split() + at), g);
-        return fmaf(g.x, g.x, g.y * g.y) + fmaf(g.z, g.z, g.w * g.w);
     }
 
     // These two return this lane's share of the strip's squares. Neighbouring lanes trade halves of each unit, so that
@@ -101,15 +99,26 @@ struct Gradients {
         bool odd = q % 2;
         int at = layer.matrix + top * layer.in + input + odd * 8 + q / 2 * 4;
         float squares = 0;
-        UNROLL
-        for (int i = 0; i < 2 * STRIP_UNITS; i++) {
-            const float *c = sums + i / 2 * 8 + i % 2 * 2;
-            float a = __shfl_xor_sync(~0U, odd ? c[0] : c[4], 1), b = __shfl_xor_sync(~0U, odd ? c[1] : c[5], 1);
-            float4 g = odd ? float4{a, b, c[4], c[5]} : float4{c[0], c[1], a, b};
-            if (top + i % 2 * 8 < layer.out)
-                squares +=
-                    put(at + i % 2 * 8 * layer.in + i / 2 * 16, {g.x * scale, g.y * scale, g.z * scale, g.w * scale});
-        }
+        auto put_all = [&](auto put_four) {
+            UNROLL
+            for (int i = 0; i < 2 * STRIP_UNITS; i++) {
+                const float *c = sums + i / 2 * 8 + i % 2 * 2;
+                float a = __shfl_xor_sync(~0U, odd ? c[0] : c[4], 1), b = __shfl_xor_sync(~0U, odd ? c[1] : c[5], 1);
+                float4 g = odd ? float4{a, b, c[4], c[5]} : float4{c[0], c[1], a, b};
+                g = {g.x * scale, g.y * scale, g.z * scale, g.w * scale};
+                bool real = top + i % 2 * 8 < layer.out;
+                put_four(real, i % 2 * 8 * layer.in + i / 2 * 16, g);
+                squares += real ? fmaf(g.x, g.x, g.y * g.y) + fmaf(g.z, g.z, g.w * g.w) : 0;
+            }
+        };
+        if (net.splits == 1)
+            put_all([to = total() + at](bool real, int offset, float4 g) {
+                if (real) __stcs((uint2 *)(to + offset), {pack(g.x, g.y), pack(g.z, g.w)});
+            });
+        else
+            put_all([to = split() + at](bool real, int offset, float4 g) {
+                if (real) __stcs((float4 *)(to + offset), g);
+            });
         if (input > 0 || q >= 2 || top + 8 * q >= layer.out) return squares;
         return squares + put(layer.bias + top + 8 * q, (q ? bias[2] : bias[0]) * scale);
     }
@@ -120,6 +129,13 @@ struct Gradients {
         auto &slopes = folded[input % SIDE / STRIP_INPUTS];
         int lane = lane_index();
         float offsets[ACTIONS], squares = 0;
+        HeadColumn columns[STRIP_INPUTS / 32];
+        const float *section = IN_RUN(&net, weights, blockIdx.z) + net.layout.gain + input + lane;
+        UNROLL
+        for (int i = 0; i < COUNT_OF(columns); i++) {
+            UNROLL
+            for (int row = 0; row < BIAS_ROW; row++) columns[i][row] = section[row * net.layout.shape.width + 32 * i];
+        }
         UNROLL
         for (int i = 0; i < 4 * STRIP_UNITS; i++)
             if (lane / 4 < ACTIONS)
@@ -128,13 +144,11 @@ struct Gradients {
         for (int action = 0; action < ACTIONS; action++)
             offsets[action] = __shfl_sync(~0U, bias[0], 4 * (ACTIONS + action));
         __syncwarp();
-        ROLLED
-        for (int k = input + lane; k < input + STRIP_INPUTS; k += 32) {
-            HeadColumn column, gradient;
-            UNROLL
-            for (int row = 0; row < BIAS_ROW; row++)
-                column[row] = IN_RUN(&net, weights, blockIdx.z)[net.layout.gain + row * net.layout.shape.width + k];
-            unfold_gradient(k, column, slopes[k - input], offsets, gradient);
+        UNROLL
+        for (int i = 0; i < COUNT_OF(columns); i++) {
+            int k = input + 32 * i + lane;
+            HeadColumn gradient;
+            unfold_gradient(k, columns[i], slopes[k - input], offsets, gradient);
             UNROLL
             for (int row = 0; row < HEAD_ROWS; row++)
                 squares += put(net.layout.gain + row * net.layout.shape.width + k, gradient[row]);
@@ -174,7 +188,7 @@ struct Gradients {
         if (lane_index() == 0) count_update(&net, blockIdx.z, labelled);
     }
 
-    // Returns the count of patches.
+    // Returns the count of patches, which is of use only up to MOST_PATCHES.
     template <class F> int cut(int patch_side, bool outer_only = false) {
         const int SLOPES[LAYERS] = {F::SLOPE_ENCODER,    F::SLOPE_GRN1, F::SLOPE_GRN2, F::SLOPE_GLU,
                                     F::SLOPE_VALUES,     F::SLOPE_AUX1, F::SLOPE_AUX2, F::SLOPE_AUX3,
@@ -186,13 +200,17 @@ struct Gradients {
         side = patch_side;
         half = F::HALF;
         saved_units = F::SAVED_UNITS;
+        for (int i = 0; i < net.splits; i++) split_steps[i] = (int)divide_up(net.loss_count / BANDS - i, net.splits);
         for (int layer = 0; layer < LAYERS; layer++) {
             int inputs = net.layout.layer[layer].in;
             if (layer == AUX1) strips = F::SQUARES_A_GROUP;
-            layers[layer] = {SLOPES[layer], INPUTS[layer], patches, strips};
-            if (!outer_only || !is_inner(layer))
-                patches += (int)(divide_up(outputs_of(layer), side) * divide_up(inputs, side));
+            layers[layer] = {SLOPES[layer], INPUTS[layer], strips, outputs_of(layer)};
             strips += (int)divide_up(net.layout.layer[layer].out, 16) * inputs / STRIP_INPUTS;
+            if (outer_only && is_inner(layer)) continue;
+            for (int out = 0; out < outputs_of(layer); out += side)
+                for (int in = 0; in < inputs; in += side, patches++)
+                    if (patches < MOST_PATCHES)
+                        corners[patches] = {uint8_t(layer), uint8_t(out / 16), uint8_t(in / 16)};
         }
         return patches;
     }

@@ -110,7 +110,8 @@ template <class F> struct Update {
             bool decays = section != PLAIN || layout_decays(&net.layout, at);
             UNROLL
             for (int i = 0; i < 4; i++) {
-                x.weight[i] = adamw(settings, schedule, x.weight[i], gradient[i] * scale, decays, x.m + i, x.v + i);
+                x.weight[i] =
+                    adamw(settings, schedule, x.weight[i], gradient[i] * scale, decays, x.m + i, x.v + i, true);
                 x.target[i] = polyak(schedule, x.target[i], x.weight[i]);
             }
             store(x, at, group);

@@ -55,19 +55,20 @@ template <class Room> __global__ __launch_bounds__(256, 2) void gradients_on_mma
     }
 }
 
-// On wgmma: two warpgroups of 64 outputs, and a ring filled by two more threads. Eight columns of ones follow each
+// On wgmma: a warpgroup for each 64 outputs, and a ring filled by two more threads. Eight columns of ones follow each
 // band of inputs.
 
-template <int STAGES> struct WgmmaRoom {
-    char slopes[STAGES][BANDS][SIDE_BYTES], inputs[STAGES][BANDS][SIDE_BYTES + UNIT_BYTES / 2];
+template <int UNITS, int DEPTH> struct WgmmaRoom {
+    static constexpr int SIDE_UNITS = UNITS, STAGES = DEPTH, THREADS = 32 * (UNITS < 6 ? 8 : UNITS + 2);
+    char slopes[STAGES][BANDS][UNITS * UNIT_BYTES], inputs[STAGES][BANDS][UNITS * UNIT_BYTES + UNIT_BYTES / 2];
     RingBarriers<STAGES> barriers;
 };
 
 // One operand's share. A single thread could not issue both fast enough.
-template <int STAGES>
-DEVICE void feed_ring(const Gradients &g, const Patch &patch, WgmmaRoom<STAGES> &room, bool inputs) {
+template <class Room> DEVICE void feed_ring(const Gradients &g, const Patch &patch, Room &room, bool inputs) {
+    constexpr int STAGES = Room::STAGES;
     int bytes = bytes_across(inputs ? patch.inputs : patch.outputs),
-        pitch = inputs ? sizeof room.inputs[0][0] : SIDE_BYTES;
+        pitch = inputs ? sizeof room.inputs[0][0] : sizeof room.slopes[0][0];
     char *ring = inputs ? room.inputs[0][0] : room.slopes[0][0];
     const char *from = g.units(0, 0, inputs ? patch.input_unit : patch.slope_unit);
     int band_bytes = g.saved_units * UNIT_BYTES;
@@ -82,8 +83,8 @@ DEVICE void feed_ring(const Gradients &g, const Patch &patch, WgmmaRoom<STAGES> 
 }
 
 // The sums are handed in here too: where the two formats' loops meet with them live, ptxas serialises every wgmma.
-template <Format F, int STAGES>
-DEVICE void make_strips(const Gradients &g, const Patch &patch, WgmmaRoom<STAGES> &room, int warp) {
+template <Format F, class Room> DEVICE void make_strips(const Gradients &g, const Patch &patch, Room &room, int warp) {
+    constexpr int STAGES = Room::STAGES, SIDE_UNITS = Room::SIDE_UNITS;
     float sums[SIDE_UNITS * 8 + 4] = {};
     pin<COUNT_OF(sums)>(sums);
     for (uint32_t step = 0, steps = g.steps(); step < steps; step++) {
@@ -91,7 +92,7 @@ DEVICE void make_strips(const Gradients &g, const Patch &patch, WgmmaRoom<STAGES
         wgmma_fence();
         UNROLL
         for (int band = 0; band < BANDS; band++)
-            wgmma_transposed<F>(
+            wgmma_transposed<16 * SIDE_UNITS + 8, F>(
                 sums, describe_operand(room.slopes[step % STAGES][band] + warp / 4 * (SIDE_BYTES / 2), 128, 256),
                 describe_operand(room.inputs[step % STAGES][band], 128, 256));
         wgmma_commit();
@@ -105,20 +106,26 @@ DEVICE void make_strips(const Gradients &g, const Patch &patch, WgmmaRoom<STAGES
         g.hand_in(patch, warp * 16, unit * 16, sums + 8 * unit, sums + SIDE_UNITS * 8);
 }
 
-template <int STAGES>
-__global__ __launch_bounds__(320, 2) void gradients_on_wgmma(const __grid_constant__ Gradients g) {
+template <class Room>
+__global__ __launch_bounds__(Room::THREADS, 2) void gradients_on_wgmma(const __grid_constant__ Gradients g) {
     if constexpr (HAS_WGMMA) {
+        constexpr int FIRST_FEEDER = Room::SIDE_UNITS, ONES_A_BAND = UNIT_BYTES / 2 / sizeof(uint4);
         extern __shared__ __align__(128) char shared[];
-        auto &room = *(WgmmaRoom<STAGES> *)shared;
+        auto &room = *(Room *)shared;
         Patch patch = g.patch();
         int warp = __shfl_sync(~0U, threadIdx.x / 32, 0), warps = patch.outputs > 64 ? 8 : 4;
         bool bf16 = saved_format(patch.layer) == BF16;
-        for (int i = threadIdx.x; i < STAGES * BANDS * 64; i += blockDim.x)
-            ((uint32_t *)(room.inputs[i / 64 / BANDS][i / 64 % BANDS] + SIDE_BYTES))[i % 64] = bf16 ? ONES : FP16_ONES;
-        room.barriers.open(2, warps);
+        uint32_t ones = bf16 ? ONES : FP16_ONES;
+        UNROLL
+        for (int first = 0; first < Room::STAGES * BANDS * ONES_A_BAND; first += Room::THREADS)
+            if (uint32_t i = first + threadIdx.x; i < Room::STAGES * BANDS * ONES_A_BAND) {
+                char *band = room.inputs[0][0] + i / ONES_A_BAND * sizeof room.inputs[0][0];
+                ((uint4 *)(band + sizeof room.slopes[0][0]))[i % ONES_A_BAND] = {ones, ones, ones, ones};
+            }
+        room.barriers.open(warp, 2, warps);
         await_predecessors();
-        if (warp >= 8) {
-            if (elected()) feed_ring(g, patch, room, warp == 9);
+        if (warp == FIRST_FEEDER || warp == FIRST_FEEDER + 1) {
+            if (elected()) feed_ring(g, patch, room, warp > FIRST_FEEDER);
         } else if (warp < warps) {
             if (bf16)
                 make_strips<BF16>(g, patch, room, warp);
@@ -129,22 +136,29 @@ __global__ __launch_bounds__(320, 2) void gradients_on_wgmma(const __grid_consta
     }
 }
 
+template <class Room> void launch_on_wgmma(Queue *queue, dim3 grid, const Gradients &g) {
+    launch(queue, gradients_on_wgmma<Room>, grid, Room::THREADS, sizeof(Room), g);
+}
+
 } // namespace
 
 // No bit depends on the size of the patches. Where multiprocessors would stand idle, they are quartered.
 void bf16_weight_gradients(Queue *queue, const Net *net, bool hopper, bool outer_only) {
-    Gradients g = {*net, 0, 0, 0, {}};
+    Gradients g = {*net, 0, 0, 0, {}, {}, {}};
     int patches = 0, copies = net->splits * net->runs;
     in_frame(net, [&](auto frame) {
         patches = g.cut<decltype(frame)>(SIDE / 2, outer_only);
-        if (patches * copies > queue->processors) patches = g.cut<decltype(frame)>(SIDE, outer_only);
+        if (patches * copies > least(queue->processors, MOST_PATCHES))
+            patches = g.cut<decltype(frame)>(SIDE, outer_only);
     });
     dim3 grid(patches, net->splits, net->runs);
     static_assert(sizeof(MmaRoom) <= 97 * 1024, "Ampere and Ada cards allow no more");
     if (!hopper)
         launch(queue, gradients_on_mma<MmaRoom>, grid, 256, sizeof(MmaRoom), g);
+    else if (g.side < SIDE)
+        launch_on_wgmma<WgmmaRoom<SIDE_UNITS / 2, 8>>(queue, grid, g);
     else if (patches * copies <= queue->processors) // a ring too deep for two blocks to share a multiprocessor
-        launch(queue, gradients_on_wgmma<8>, grid, 320, sizeof(WgmmaRoom<8>), g);
+        launch_on_wgmma<WgmmaRoom<SIDE_UNITS, 8>>(queue, grid, g);
     else
-        launch(queue, gradients_on_wgmma<6>, grid, 320, sizeof(WgmmaRoom<6>), g);
+        launch_on_wgmma<WgmmaRoom<SIDE_UNITS, 6>>(queue, grid, g);
 }

@@ -111,7 +111,9 @@ RULE void aux_loss(const Net *net, Job job, int run, int64_t row) {
     if (FIRST_LANE != 0) return;
     Losses *losses = IN_RUN(net, losses, run) + row;
     float logit = IN_RUN(net, fp32.output[AUX_OUT], run)[row];
-    IN_RUN(net, fp32.slope[AUX_OUT], run)[row] = judge_direction(logit, IN_RUN(net, lessons, run)[row].label, losses);
+    float label = IN_RUN(net, lessons, run)[row].label;
+    IN_RUN(net, fp32.slope[AUX_OUT], run)[row] = direction_slope(logit, label);
+    judge_direction(logit, label, losses);
     losses->squares = squares;
 }
 
@@ -212,7 +214,8 @@ RULE void step_weights(const Net *net, Job job, int run, int64_t item) {
         EACH_LANE (here) weights[here] *= keep[here];
     }
     EACH_LANE (here)
-        weights[here] = adamw(settings, schedule, weights[here], gradient[here] * scale, decays, m + here, v + here);
+        weights[here] =
+            adamw(settings, schedule, weights[here], gradient[here] * scale, decays, m + here, v + here, false);
     if (!is_q) return;
     float *target = IN_RUN(net, target, run) + first;
     EACH_LANE (here) target[here] = polyak(schedule, target[here], weights[here]);

@@ -44,11 +44,13 @@ RULE float softplus(float x) {
     return (x < 0 ? 0 : x) + 2 * s * sum;
 }
 
-// Sets the row's entropy, correct and labelled, and returns the entropy's slope in the logit.
-RULE float judge_direction(float logit, float label, Losses *losses) {
+// Of the entropy, in the logit.
+RULE float direction_slope(float logit, float label) { return label != NO_LABEL ? exact_sigmoid(logit) - label : 0; }
+
+// Sets the row's entropy, correct and labelled.
+RULE void judge_direction(float logit, float label, Losses *losses) {
     bool labelled = label != NO_LABEL;
     losses->labelled = (float)labelled;
     losses->correct = (float)(labelled && (logit > 0) == (label > 0));
     losses->entropy = labelled ? softplus(logit) - label * logit : 0;
-    return labelled ? exact_sigmoid(logit) - label : 0;
 }

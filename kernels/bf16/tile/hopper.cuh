@@ -19,6 +19,10 @@ DEVICE bool elected() {
 // Between a thread's writes to shared memory and a barrier, after which wgmma or a bulk copy may use them.
 DEVICE void fence_for_async() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
 
+// By one thread. Each takes a fence of its own, so a block shares them out among its warps.
+DEVICE void open_barrier(uint64_t *barrier, int arrivals) {
+    asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(shared_address(barrier)), "r"(arrivals) : "memory");
+}
 // Arrives at a barrier, whose phase then ends once `bytes` have come too.
 DEVICE void expect_bytes(uint64_t *barrier, int bytes) {
     asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(shared_address(barrier)), "r"(bytes)
@@ -32,19 +36,43 @@ DEVICE void await_phase(const uint64_t *barrier, uint32_t parity) {
         : "memory");
 }
 
+// By all threads of a cluster, once they have opened their barriers. After await_cluster, any of those may be used.
+DEVICE void arrive_in_cluster() {
+    asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
+    asm volatile("barrier.cluster.arrive.relaxed.aligned;" ::: "memory");
+}
+DEVICE void await_cluster() { asm volatile("barrier.cluster.wait.aligned;" ::: "memory"); }
+
+// Stores to a place in the shared memory of one of the cluster's blocks, and counts the bytes at a barrier there. No
+// fence follows, which would wait for the weights that are in flight.
+DEVICE void store_in_block(int block, Fragment *place, Fragment f, uint64_t *barrier) {
+    auto there = [block](const void *own) {
+        uint32_t address;
+        asm("mapa.shared::cluster.u32 %0, %1, %2;" : "=r"(address) : "r"(shared_address(own)), "r"(block));
+        return address;
+    };
+    asm volatile(
+        "st.async.shared::cluster.mbarrier::complete_tx::bytes.v4.b32 [%0], {%1,%2,%3,%4}, [%5];" ::"r"(there(place)),
+        "r"(f.x), "r"(f.y), "r"(f.z), "r"(f.w), "r"(there(barrier))
+        : "memory");
+}
+
 // A ring of stages in shared memory, which some threads fill by bulk copies and some warps read. `use` counts the
 // fillings from 0, over all stages.
 template <int STAGES> struct RingBarriers {
     uint64_t full[STAGES], empty[STAGES];
 
-    // By all threads of the block.
-    METHOD void open(int fillers, int reading_warps) {
-        if (threadIdx.x < STAGES) {
-            asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(shared_address(full + threadIdx.x)),
-                         "r"(fillers));
-            asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(shared_address(empty + threadIdx.x)),
-                         "r"(reading_warps));
+    // By one thread: every `apart`-th stage from `first`.
+    METHOD void open_share(int first, int apart, int fillers, int reading_warps) {
+        ROLLED
+        for (int stage = first; stage < STAGES; stage += apart) {
+            open_barrier(full + stage, fillers);
+            open_barrier(empty + stage, reading_warps);
         }
+    }
+    // By all threads of the block.
+    METHOD void open(int warp, int fillers, int reading_warps) {
+        if (elected()) open_share(warp, blockDim.x / 32, fillers, reading_warps);
         fence_for_async();
         __syncthreads();
     }
@@ -111,6 +139,8 @@ template <int COUNT> DEVICE void pin(float *d) {
     : SUMS_64(as, 0), SUMS_64(as, 64) : A_AND_B)
 #define WGMMA_136(type, as, adds) asm volatile(WGMMA(136, type) "{" SIXTY "%60,%61,%62,%63,%64,%65,%66,%67}, %68, %69, " \
     adds ", 1, 1, 1, 1;" : SUMS_64(as, 0), SUMS_4(as, 64) : "l"(a), "l"(b))
+#define WGMMA_72(type, as, adds) asm volatile(WGMMA(72, type) "{" TEN() TEN(1) TEN(2) "%30,%31,%32,%33,%34,%35}, %36, %37, " \
+    adds ", 1, 1, 1, 1;" : SUMS_16(as, 0), SUMS_16(as, 16), SUMS_4(as, 32) : "l"(a), "l"(b))
 #define IN_FORMAT(instruction, ...) \
     { if constexpr (F == BF16) instruction(bf16, __VA_ARGS__); else instruction(f16, __VA_ARGS__); }
 
@@ -120,6 +150,8 @@ template <int COLUMNS, Format F = BF16> DEVICE void wgmma(float *d, Fragment a, 
     else { if (adds) IN_FORMAT(WGMMA_256, "+f", "1") else IN_FORMAT(WGMMA_256, "=f", "0") }
 }
 
-// d[64 x 136] += a[16 x 64]^T b[16 x 136], where both operands' blocks are [k][m or n].
-template <Format F> DEVICE void wgmma_transposed(float *d, uint64_t a, uint64_t b) { IN_FORMAT(WGMMA_136, "+f", "1") }
+// d[64 x COLUMNS] += a[16 x 64]^T b[16 x COLUMNS], where both operands' blocks are [k][m or n].
+template <int COLUMNS, Format F> DEVICE void wgmma_transposed(float *d, uint64_t a, uint64_t b) {
+    if constexpr (COLUMNS == 72) IN_FORMAT(WGMMA_72, "+f", "1") else IN_FORMAT(WGMMA_136, "+f", "1")
+}
 // clang-format on

@@ -3,32 +3,25 @@
 // The warps split the columns: warp w owns units w and w + HALF of every band. So each weight is used by one warp, and
 // goes from L2 straight into its registers, DEPTH steps ahead and across the ends of layers. A step is WIDE units of
 // the stream. The activations lie in shared memory, where all warps read them.
-//
-// A pass then takes as long as one multiprocessor takes to fetch all its weights. So where many would stand idle, the
-// warps are spread over a cluster of CLUSTER blocks.
 #pragma once
-#include "kernels/bf16/tile/cluster.cuh"
 #include "kernels/bf16/tile/tile.cuh"
 
-template <class Widths, int BANDS, int DEPTH, int CLUSTER> struct MmaTile : Widths, FarStore {
+template <class Widths, int BANDS, int DEPTH> struct MmaTile : Widths, FarStore {
     using Widths::HALF, Widths::WIDE;
-    static constexpr int BLOCKS = CLUSTER, BUFFERS = BLOCKS > 1 ? 2 : 1, THREADS = 32 * HALF / BLOCKS,
-                         SLOTS = 2 * BANDS, ROWS = 16 * BANDS;
+    static constexpr int BLOCKS = 1, THREADS = 32 * HALF, SLOTS = 2 * BANDS, ROWS = 16 * BANDS;
     static constexpr bool SHORT_OF_REGISTERS = BANDS > 1;
     static_assert(THREADS >= 32 * BANDS, "every block has a warp for each band");
 
     struct Room {
-        Fragment current[BUFFERS][BANDS][WIDE][32];
+        Fragment current[BANDS][WIDE][32];
         BandRoom<WIDE> bands[BANDS];
         char vectors[Widths::VECTOR_BYTES];
-        Exchange<BLOCKS> exchange;
     };
 
     Room &room;
     char *vectors;
     Band first;
-    int warp; // among the cluster's
-    int exchanges = 0;
+    int warp;
     const uint32_t *next; // this lane's word of the next weights to fetch
     int steps_left;
     uint4 weights[DEPTH][2];
@@ -36,9 +29,8 @@ template <class Widths, int BANDS, int DEPTH, int CLUSTER> struct MmaTile : Widt
 
     METHOD MmaTile(Room &shared, const Net &net, Task task)
         : room(shared), vectors(shared.vectors), first(band_of<Widths>(net, task, 0, shared.bands)),
-          warp((blockIdx.x % BLOCKS * THREADS + threadIdx.x) / 32),
-          next((const uint32_t *)task.stream + warp * UNIT_WORDS + lane_index()), steps_left(task.units / WIDE) {
-        if constexpr (BLOCKS > 1) room.exchange.open();
+          warp(threadIdx.x / 32), next((const uint32_t *)task.stream + warp * UNIT_WORDS + lane_index()),
+          steps_left(task.units / WIDE) {
         UNROLL
         for (int slot = 0; slot < DEPTH; slot++) fetch(slot);
     }
@@ -48,26 +40,11 @@ template <class Widths, int BANDS, int DEPTH, int CLUSTER> struct MmaTile : Widt
     }
     METHOD Spot beside(Spot spot) const { return {spot.band, spot.unit + HALF, spot.slot + BANDS}; }
     METHOD float *sums(Spot spot) { return accumulators[spot.slot]; }
-    METHOD Fragment &in_buffer(int buffer, int band, int unit) {
-        return room.current[buffer % BUFFERS][band][unit][lane_index()];
-    }
-    METHOD Fragment &current(Band of, int unit) { return in_buffer(exchanges, of.index - first.index, unit); }
-    METHOD void put(Spot spot, Fragment f) {
-        Fragment &place = in_buffer(exchanges + 1, spot.band.index - first.index, spot.unit);
-        if constexpr (BLOCKS > 1)
-            room.exchange.send(exchanges, &place, f);
-        else
-            place = f;
-    }
+    METHOD Fragment &input(int band, int unit) { return room.current[band][unit][lane_index()]; }
+    METHOD Fragment &current(Band of, int unit) { return input(of.index - first.index, unit); }
+    METHOD void put(Spot spot, Fragment f) { current(spot.band, spot.unit) = f; }
     METHOD void sync() { __syncthreads(); }
-    template <int N> METHOD void publish() {
-        if constexpr (BLOCKS > 1) {
-            static_assert(N >= HALF, "every warp must take part");
-            room.exchange.receive(exchanges++, N * BANDS * UNIT_BYTES);
-        } else {
-            sync();
-        }
-    }
+    template <int N> METHOD void publish() { sync(); }
 
     template <int N, class F> METHOD void each(F f) {
         if (N < HALF && warp >= N) return;
@@ -83,7 +60,6 @@ template <class Widths, int BANDS, int DEPTH, int CLUSTER> struct MmaTile : Widt
     METHOD void await_staged() {
         commit_copies();
         await_copies<0>();
-        if constexpr (BLOCKS > 1) room.exchange.await_open();
         sync();
     }
 
@@ -100,12 +76,12 @@ template <class Widths, int BANDS, int DEPTH, int CLUSTER> struct MmaTile : Widt
         UNROLL
         for (int i = 0; i < BANDS; i++) {
             if (N == WIDE) {
-                Fragment a = in_buffer(exchanges, i, step);
+                Fragment a = input(i, step);
                 mma<F>(accumulators[i], a, b[0]);
                 mma<F>(accumulators[BANDS + i], a, b[1]);
             } else {
-                mma<F>(accumulators[i], in_buffer(exchanges, i, 2 * step), b[0]);
-                mma<F>(accumulators[i], in_buffer(exchanges, i, 2 * step + 1), b[1]);
+                mma<F>(accumulators[i], input(i, 2 * step), b[0]);
+                mma<F>(accumulators[i], input(i, 2 * step + 1), b[1]);
             }
         }
     }
@@ -143,10 +119,9 @@ template <class Widths, int BANDS, int DEPTH, int CLUSTER> struct MmaTile : Widt
     }
 };
 
-template <int BANDS, int DEPTH, int RESIDENT, int CLUSTER = 1, class Work>
-void launch_on_mma(Queue *queue, const Work &work) {
-    using Tile = MmaTile<typename Work::Widths, BANDS, DEPTH, CLUSTER>;
+template <int BANDS, int DEPTH, int RESIDENT, class Work> void launch_on_mma(Queue *queue, const Work &work) {
+    using Tile = MmaTile<typename Work::Widths, BANDS, DEPTH>;
     static_assert(sizeof(typename Tile::Room) <= 99 * 1024, "Ampere and Ada cards allow no more");
-    launch(queue, run_tiles<Work, Tile, RESIDENT>, Grid(work.tasks(Tile::ROWS) * CLUSTER, CLUSTER), Tile::THREADS,
-           sizeof(typename Tile::Room), work);
+    launch(queue, run_tiles<Work, Tile, RESIDENT>, work.tasks(Tile::ROWS), Tile::THREADS, sizeof(typename Tile::Room),
+           work);
 }

@@ -11,7 +11,8 @@
 //   sync()              orders shared memory between the warps that work on the same rows
 //   stage, await_staged copy small vectors into `vectors`
 //
-// Every sum takes its terms in the same order in all kinds, so they give the same bits.
+// BLOCKS is how many blocks share the tile. Every sum takes its terms in the same order in all kinds, so they give the
+// same bits.
 #pragma once
 #include "kernels/bf16/tile/formats.cuh"
 #include "kernels/bf16/tile/hopper.cuh"
@@ -155,9 +156,9 @@ DEVICE float band_total(float top, float bottom) {
 // A block for each of the work's tasks.
 template <class Work, class Tile, int RESIDENT>
 __global__ __launch_bounds__(Tile::THREADS, RESIDENT) void run_tiles(const __grid_constant__ Work work) {
-    if constexpr (Tile::BLOCKS > 1 ? HAS_WGMMA : HAS_BF16) {
+    if constexpr (HAS_BF16) {
         extern __shared__ __align__(128) char shared[];
-        Task task = work.task(blockIdx.x / Tile::BLOCKS, Tile::ROWS);
+        Task task = work.task(blockIdx.x, Tile::ROWS);
         if (Work::FOLLOWS_UPDATE) await_predecessors();
         Tile tile(*(typename Tile::Room *)shared, work.net, task);
         work.run(tile, task);

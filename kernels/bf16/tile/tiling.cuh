@@ -1,6 +1,7 @@
 // Picks the tile for a launch. No bit depends on the choice.
 #pragma once
 #include "kernels/bf16/tile/mma.cuh"
+#include "kernels/bf16/tile/pair.cuh"
 #include "kernels/bf16/tile/resident.cuh"
 #include "kernels/bf16/tile/wgmma.cuh"
 
@@ -10,8 +11,8 @@ __host__ __device__ inline int tiles_over(int rows, int height) {
 }
 
 // A tile takes about as long as its weights take to arrive, so the lowest one that keeps the launch to about one wave
-// of blocks is the fastest. Where even that leaves half of the multiprocessors idle, a tile is spread over CLUSTER.
-template <int CLUSTER, class Work> void launch_tiles(Queue *queue, const Work &work, bool hopper) {
+// of blocks is the fastest. Where even that leaves half of the multiprocessors idle, a tile is spread over two.
+template <class Work> void launch_tiles(Queue *queue, const Work &work, bool hopper) {
     constexpr int WIDTH = Work::Widths::WIDTH;
     int wave = queue->processors;
     if constexpr (WIDTH == 64) {
@@ -22,8 +23,8 @@ template <int CLUSTER, class Work> void launch_tiles(Queue *queue, const Work &w
         else
             launch_on_mma<4, 2, 4>(queue, work);
     } else if constexpr (WIDTH == 256) {
-        if (hopper && 2 * work.tasks(16) <= wave && CLUSTER > 1)
-            launch_on_mma<1, 16, 1, CLUSTER>(queue, work);
+        if (hopper && 2 * work.tasks(16) <= wave)
+            launch_on_pairs(queue, work);
         else if (hopper && work.tasks(16) <= wave)
             launch_on_mma<1, 16, 1>(queue, work);
         else if (!hopper && work.tasks(16) <= 2 * wave)

@@ -140,7 +140,7 @@ __global__ __launch_bounds__(WgmmaTile<typename Work::Widths, GROUPS>::THREADS,
         extern __shared__ __align__(128) char shared[];
         auto &room = *(typename Tile::Room *)shared;
         int warp = __shfl_sync(~0U, threadIdx.x / 32, 0); // so that the compiler knows it for uniform
-        room.barriers.open(1, 4 * GROUPS);
+        room.barriers.open(warp, 1, 4 * GROUPS);
         if (Work::FOLLOWS_UPDATE) await_predecessors();
         if (warp >= 4 * GROUPS) {
             if (GROUPS == 2) asm volatile("setmaxnreg.dec.sync.aligned.u32 24;");
