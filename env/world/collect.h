@@ -89,44 +89,81 @@ RULE int choose_action(const RunSpec *spec, bool allow_short, int64_t steps_done
     return explores ? first + (int)index_below(dice.second, ACTIONS - first) : greedy;
 }
 
-RULE void collect_env(const World *world, int run, int env, bool priming) {
+// An env's step has three parts. After take_turn, the other two touch nothing in common, and so may run side by side.
+typedef struct {
+    Account account; // after the fill
+    int32_t bar;     // at whose close it chose
+    float reward;
+    bool scored; // a trade closed with a profit or a loss
+    double closed_score;
+    int64_t closed_held;
+    const Member *member;
+} Outcome;
+
+typedef struct {
+    Outcome outcome;
+    int action;
+    Quote next;
+    float before[ACCOUNT_FEATURES];
+} Turn;
+
+RULE int64_t round_of(const World *world, int run, bool priming) {
+    return priming ? 0 : *IN_RUN(world, producers.step, run) + 1;
+}
+
+RULE Turn take_turn(const World *world, int run, int env, int64_t round) {
     const RunSpec *spec = IN_RUN(world, spec, run);
     const Producers *producers = &world->producers;
-    int64_t steps_done = *IN_RUN(producers, step, run), round = priming ? 0 : steps_done + 1;
+    Turn turn;
     int32_t bar = IN_RUN(world, bar, run)[env];
     Account account = load_account(world, run, env);
-    Quote now = load_quote(world, bar), next = load_quote(world, bar + 1);
-    float values[ACTIONS], before[ACCOUNT_FEATURES];
+    Quote now = load_quote(world, bar);
+    turn.next = load_quote(world, bar + 1);
+    float values[ACTIONS];
     read_bytes_once(values, IN_RUN(world, net.values[PASS_ACT], run) + (int64_t)env * ACTIONS, sizeof values);
-    read_bytes_once(before, IN_RUN(world, seen, run) + (int64_t)env * ACCOUNT_FEATURES, sizeof before);
+    read_bytes_once(turn.before, IN_RUN(world, seen, run) + (int64_t)env * ACCOUNT_FEATURES, sizeof turn.before);
     const Member *member = member_of(world, run, &now);
     const Rules *rules = &member->rules;
     int greedy = greedy_action(values, rules->allow_short);
-    int action = choose_action(spec, rules->allow_short, steps_done, round, env, greedy);
+    turn.action = choose_action(spec, rules->allow_short, most(round - 1, 0), round, env, greedy);
     int entry = CHOSE_WHILE_FLAT + (greedy == ACTION_SHORT || greedy == ACTION_LONG ? WOULD_ENTER : 0);
-    IN_RUN(producers, chosen, run)[env] = action + (account.units == 0 ? entry : 0);
-    Fill fill = account_step(rules, IN_RUN(producers, isv, run), &account, &now, &next, action);
-    Sight after = account_sight(world, run, &account, bar + 1, &next);
+    IN_RUN(producers, chosen, run)[env] = turn.action + (account.units == 0 ? entry : 0);
+    Fill fill = account_step(rules, IN_RUN(producers, isv, run), &account, &now, &turn.next, turn.action);
+    Outcome outcome = {
+        account,          bar,   (float)fill.reward, fill.closed && fill.closed_pnl != 0, fill.closed_score,
+        fill.closed_held, member};
+    turn.outcome = outcome;
+    return turn;
+}
 
-    bool halted = account.halted != FORCED_NOT;
-    int32_t next_bar = after.bar;
-    if (halted || account.age >= rules->episode_bars || after.bar >= member->train.end - 1) {
-        next_bar =
-            first_bar(spec, IN_RUN(world, members, run), world->member_count, episode_dice(spec, round + 1, env));
-        account = account_open(rules);
-    }
-    if (fill.closed && fill.closed_pnl != 0) report_trade(producers, run, env, fill.closed_score, fill.closed_held);
-    store_account(world, run, env, &account);
-    IN_RUN(world, bar, run)[env] = next_bar;
-    IN_RUN(producers, earned, run)[env] = (float)fill.reward;
-
-    int64_t row = round % world->replay_steps * producers->envs + env;
+// Writes the row of replay. Unless the env starts afresh, what it sees now is what it sees next.
+RULE void remember_turn(const World *world, int run, int env, int64_t round, const Turn *turn) {
+    const Outcome *outcome = &turn->outcome;
+    Sight after = account_sight(world, run, &outcome->account, outcome->bar + 1, &turn->next);
+    int64_t row = round % world->replay_steps * world->producers.envs + env;
     float *features = IN_RUN(world, replay.accounts, run) + row * ROW_FEATURES;
-    write_bytes_once(features, before, sizeof before);
+    write_bytes_once(features, turn->before, sizeof turn->before);
     write_bytes_once(features + ACCOUNT_FEATURES, after.account, sizeof after.account);
-    WRITE_ONCE(IN_RUN(world, replay.bar, run)[row], bar);
-    WRITE_ONCE(IN_RUN(world, replay.action, run)[row], action + (halted ? ACTIONS : 0));
-    WRITE_ONCE(IN_RUN(world, replay.reward, run)[row], (float)fill.reward);
+    write_bytes_once(IN_RUN(world, seen, run) + (int64_t)env * ACCOUNT_FEATURES, after.account, sizeof after.account);
+    WRITE_ONCE(IN_RUN(world, replay.bar, run)[row], outcome->bar);
+    WRITE_ONCE(IN_RUN(world, replay.action, run)[row], turn->action + (outcome->account.halted ? ACTIONS : 0));
+    WRITE_ONCE(IN_RUN(world, replay.reward, run)[row], outcome->reward);
+}
+
+// Tells the producers, and leaves the env at its next bar, or at the start of another episode.
+RULE void move_on(const World *world, int run, int env, int64_t round, const Outcome *outcome) {
+    const RunSpec *spec = IN_RUN(world, spec, run);
+    const Member *member = outcome->member;
+    Account account = outcome->account;
+    int32_t bar = outcome->bar + 1;
+    if (account.halted || account.age >= member->rules.episode_bars || bar >= member->train.end - 1) {
+        bar = first_bar(spec, IN_RUN(world, members, run), world->member_count, episode_dice(spec, round + 1, env));
+        account = account_open(&member->rules);
+    }
+    if (outcome->scored) report_trade(&world->producers, run, env, outcome->closed_score, outcome->closed_held);
+    store_account(world, run, env, &account);
+    IN_RUN(world, bar, run)[env] = bar;
+    IN_RUN(world, producers.earned, run)[env] = outcome->reward;
 }
 
 // The replay row that is row `index` of the next step's batch.
@@ -155,23 +192,26 @@ RULE Lesson lesson_of(const World *world, int run, int64_t row) {
     return lesson;
 }
 
-// What row `index` of a training pass sees. It also notes that for PASS_ACT, and the row's lesson for PASS_LEARN.
-RULE Sight training_sight(const World *world, int run, Pass pass, int index) {
-    if (pass == PASS_ACT) {
-        Account account = load_account(world, run, index);
-        int32_t bar = IN_RUN(world, bar, run)[index];
-        Quote now = load_quote(world, bar);
-        Sight sight = account_sight(world, run, &account, bar, &now);
-        write_bytes_once(IN_RUN(world, seen, run) + (int64_t)index * ACCOUNT_FEATURES, sight.account,
-                         sizeof sight.account);
-        return sight;
-    }
-    int64_t row = draw_row(world, run, index);
-    int next = pass == PASS_NEXT;
+// What an env sees, which it also notes. Collecting has noted it already, but for a fresh account or a new epoch's
+// slots.
+RULE Sight env_sight(const World *world, int run, int env) {
+    float *seen = IN_RUN(world, seen, run) + (int64_t)env * ACCOUNT_FEATURES;
+    Sight sight;
+    sight.bar = IN_RUN(world, bar, run)[env];
+    read_bytes_once(sight.account, seen, sizeof sight.account);
+    if (world->uncounted && READ_ONCE(IN_RUN(world, accounts.age, run)[env]) > 0) return sight;
+    Account account = load_account(world, run, env);
+    Quote now = load_quote(world, sight.bar);
+    sight = account_sight(world, run, &account, sight.bar, &now);
+    write_bytes_once(seen, sight.account, sizeof sight.account);
+    return sight;
+}
+
+// What was seen before a replay row's action or, with `next`, after it.
+RULE Sight replayed_sight(const World *world, int run, int64_t row, bool next) {
     const float *features = IN_RUN(world, replay.accounts, run) + row * ROW_FEATURES + (next ? ACCOUNT_FEATURES : 0);
     Sight sight;
     sight.bar = READ_ONCE(IN_RUN(world, replay.bar, run)[row]) + next;
     read_bytes_once(sight.account, features, sizeof sight.account);
-    if (!next) IN_RUN(world, net.lessons, run)[index] = lesson_of(world, run, row);
     return sight;
 }

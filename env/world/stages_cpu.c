@@ -36,7 +36,7 @@ static void observe_envs(const World *world, int run, int first, int end) {
         ask_for_inputs(&world->market, bar);
     }
     for (int env = first; env < end; env++) {
-        Sight sight = training_sight(world, run, PASS_ACT, env);
+        Sight sight = env_sight(world, run, env);
         write_inputs(world, run, PASS_ACT, env, &sight);
     }
 }
@@ -59,7 +59,9 @@ static void observe_batch(const World *world, int run, int first, int end) {
         ask_for_inputs(&world->market, bar + 1);
     }
     for (int index = first; index < end; index++) {
-        Sight next = training_sight(world, run, PASS_NEXT, index), now = training_sight(world, run, PASS_LEARN, index);
+        int64_t row = drawn[index - first];
+        Sight next = replayed_sight(world, run, row, true), now = replayed_sight(world, run, row, false);
+        IN_RUN(world, net.lessons, run)[index] = lesson_of(world, run, row);
         write_inputs(world, run, PASS_NEXT, index, &next);
         write_inputs(world, run, PASS_LEARN, index, &now);
     }
@@ -78,7 +80,12 @@ static void observe(Queue *queue, const World *world) {
 static void collect_envs(const World *world, int run, int first, int end, bool priming) {
     for (int env = first; env < end; env++)
         ask_for(world->market.quotes + IN_RUN(world, bar, run)[env], 2 * sizeof(Quote));
-    for (int env = first; env < end; env++) collect_env(world, run, env, priming);
+    int64_t round = round_of(world, run, priming);
+    for (int env = first; env < end; env++) {
+        Turn turn = take_turn(world, run, env, round);
+        remember_turn(world, run, env, round, &turn);
+        move_on(world, run, env, round, &turn.outcome);
+    }
 }
 
 static void collect(Queue *queue, const World *world, bool priming) {

@@ -1,4 +1,4 @@
-// The world's stages on a GPU. The grid's y is the run. Blocks of one warp find room beside the learner's.
+// The world's stages on a GPU. The grid's y is the run. Blocks of a warp or two find room beside the learner's.
 #include "env/world/validation.h"
 #include "kernels/bf16/tile/ptx.cuh"
 #include "kernels/device/reduce.cuh"
@@ -103,8 +103,13 @@ template <class Quad> __global__ __launch_bounds__(LANES, 20) void observe_rows(
     int run = blockIdx.y, in_batch = blockIdx.x - warps_over(world, PASS_ACT);
     Pass pass = in_batch < 0 ? PASS_ACT : in_batch % 2 ? PASS_NEXT : PASS_LEARN;
     warm_rules(world, run);
-    write_inputs<Quad>(world, pass, (in_batch < 0 ? blockIdx.x : in_batch / 2) * LANES,
-                       [&](int row) { return training_sight(&world, run, pass, row); });
+    write_inputs<Quad>(world, pass, (in_batch < 0 ? blockIdx.x : in_batch / 2) * LANES, [&](int index) {
+        if (pass == PASS_ACT) return env_sight(&world, run, index);
+        int64_t row = draw_row(&world, run, index);
+        Sight sight = replayed_sight(&world, run, row, pass == PASS_NEXT);
+        if (pass == PASS_LEARN) IN_RUN(&world, net.lessons, run)[index] = lesson_of(&world, run, row);
+        return sight;
+    });
     finish_warming();
 }
 
@@ -117,11 +122,22 @@ __global__ __launch_bounds__(LANES) void advance_segments(const __grid_constant_
     finish_warming();
 }
 
-__global__ __launch_bounds__(LANES) void collect_envs(const __grid_constant__ World world, bool priming) {
+// A step is one long chain of divisions. So where there is room, a block has a second warp, which moves the envs on.
+__global__ __launch_bounds__(2 * LANES) void collect_envs(const __grid_constant__ World world, bool priming) {
+    __shared__ Outcome outcomes[LANES];
     await_predecessors();
-    int run = blockIdx.y, env = blockIdx.x * LANES + threadIdx.x;
-    warm_rules(world, run);
-    if (env < world.producers.envs) collect_env(&world, run, env, priming);
+    int run = blockIdx.y, lane = threadIdx.x % LANES, env = blockIdx.x * LANES + lane;
+    bool real = env < world.producers.envs, leads = threadIdx.x < LANES, follows = threadIdx.x + LANES >= blockDim.x;
+    int64_t round = round_of(&world, run, priming);
+    Turn turn;
+    if (leads) warm_rules(world, run);
+    if (leads && real) {
+        turn = take_turn(&world, run, env, round);
+        outcomes[lane] = turn.outcome;
+    }
+    __syncthreads();
+    if (leads && real) remember_turn(&world, run, env, round, &turn);
+    if (follows && real) move_on(&world, run, env, round, outcomes + lane);
     finish_warming();
 }
 
@@ -157,7 +173,8 @@ void observe(Queue *queue, const World *world) {
 
 void collect(Queue *queue, const World *world, bool priming) {
     dim3 grid((unsigned)divide_up(world->producers.envs, LANES), world->net.runs);
-    launch(queue, collect_envs, grid, LANES, 0, *world, priming);
+    bool has_room = (int)(grid.x * grid.y) <= queue->processors;
+    launch(queue, collect_envs, grid, has_room ? 2 * LANES : LANES, 0, *world, priming);
 }
 
 void trade_segments(Queue *queue, const World *world, bool starting) {
