@@ -107,8 +107,8 @@ def spied_calls(tmp_path, changes):
 @pytest.mark.parametrize("back_end", [CUDA_FP32, CUDA_BF16], ids=["fp32", "bf16"])
 @pytest.mark.parametrize("checkpoint_seconds", [60, 0])
 def test_training_is_captured_once_and_an_epoch_is_graph_launches_alone(tmp_path, back_end, checkpoint_seconds):
-    epochs, launches = 5, 64 // 16 + 1  # sixteen steps a launch, and then validation
-    changes = {"run.epochs": epochs, "train.steps_per_epoch": 64, "run.checkpoint_seconds": checkpoint_seconds}
+    epochs, launches = 5, 256 // 64 + 1  # 64 steps a launch, and then validation
+    changes = {"run.epochs": epochs, "train.steps_per_epoch": 256, "run.checkpoint_seconds": checkpoint_seconds}
     calls = spied_calls(tmp_path, back_end | changes)
     functions = [function for function, _ in calls]
 
@@ -116,7 +116,7 @@ def test_training_is_captured_once_and_an_epoch_is_graph_launches_alone(tmp_path
         [i for i, f in enumerate(functions) if f == f"cudaStream{edge}Capture"] for edge in ("Begin", "End")
     )
     captures = [" ".join(kernel for _, kernel in calls[begin:end]) for begin, end in zip(begins, ends, strict=True)]
-    assert [kernels.count("collect_envs") for kernels in captures] == [16, 0]
+    assert [kernels.count("collect_envs") for kernels in captures] == [64, 0]
     assert "score_segments" in captures[1]
 
     at = [i for i, function in enumerate(functions) if function == "cudaGraphLaunch"]

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 // More steps a graph save launch time, and fewer let a stop come sooner. Runs are a grid's y.
-enum { MOST_GRAPH_STEPS = 16, MOST_RUNS = 65535 };
+enum { MOST_GRAPH_STEPS = 64, MOST_RUNS = 65535 };
 _Static_assert((int)ENGINE_RING < (int)RECORD_RING, "the device must not overwrite a record that is being read");
 
 void engine_shape_fit(EngineShape *shape, const RunSpec *spec) {
