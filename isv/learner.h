@@ -9,7 +9,6 @@
 #define ACCOUNT_THRESHOLD 2.0     // times the market's inputs'
 #define TARGET_SPANS 18.0         // the target network comes to average the last 1 / this of the steps so far
 #define CLEAR_OF_JITTER 1.5
-#define IDLE_ENTRY_RATE 0.02 // under this, the charge rises toward the idle one
 
 // Over the inputs.
 typedef struct {
@@ -61,7 +60,9 @@ typedef struct {
 // An agent that hardly ever sees a reason to enter has no edge, and must learn to leave a position that an outlier
 // led it into. That takes a charge which would cost an agent with an edge dearly.
 RULE double holding_charge(const Isv *isv, const LearnerSettings *learner, double t) {
-    double idleness = t > PENALTY_RAMP_STEPS ? max_of(1 - isv->slot[ISV_ENTRY_RATE].value / IDLE_ENTRY_RATE, 0) : 0;
+    if (t <= PENALTY_RAMP_STEPS || !(isv->slot[ISV_ENTRY_RATE].value < learner->idle_entry_rate))
+        return learner->holding_charge;
+    double idleness = 1 - isv->slot[ISV_ENTRY_RATE].value / learner->idle_entry_rate;
     return learner->holding_charge + idleness * max_of(learner->idle_charge - learner->holding_charge, 0);
 }
 

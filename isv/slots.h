@@ -87,10 +87,11 @@ typedef struct {
     double threshold;    // the t that an input must reach to earn weights; 0 for no penalty
     double batch_share;  // the batch over the training bars
     double holding_charge;
-    double idle_charge; // what that rises to, where the agent sees no reason to enter
+    double idle_charge;     // what that rises to, where the agent sees no reason to enter
+    double idle_entry_rate; // under which it begins to rise
     int32_t family_size[FAMILIES];
     uint8_t family[MOST_INPUTS];
-    float crowding[MOST_INPUTS]; // by how much a basket's instruments, moving together, inflate each input's t
+    float crowding[MOST_INPUTS]; // what is asked of each input is this many times more, in a basket
 } LearnerSettings;
 
 typedef struct {

@@ -112,6 +112,26 @@ static void the_charge_rises_only_for_an_agent_that_would_not_enter(void **state
     assert_near(rise_at(LONG_RANGE "isv.entry_rate=0 reward.holding_charge=0", 2001, &usual), 0, 0);
 }
 
+static LearnerSettings learner_of(const char *settings) {
+    Rig rig = rig_open(settings);
+    LearnerSettings learner = rig.trial->specs->isv.learner;
+    rig_close(rig);
+    return learner;
+}
+
+static void where_chance_is_large_beside_the_fee_the_charge_rises_sooner_and_further(void **state) {
+    (void)state;
+    LearnerSettings costless = learner_of(SMALL "data.bars=6000 market.cost_bps=0");
+    double chance = costless.holding_charge;
+    assert_true(chance > 0.014);
+    assert_near(costless.idle_charge, 2.5 * chance, 1e-15);
+    assert_near(costless.idle_entry_rate, 0.12, 0);
+    LearnerSettings usual = learner_of(SMALL "data.bars=6000");
+    double fee = (usual.holding_charge - chance) / (1 - 0.975);
+    assert_near(usual.idle_entry_rate, 0.3 * chance / fee, 1e-12);
+    assert_near(learner_of(SMALL "data.bars=6000 market.cost_bps=5").idle_entry_rate, 0.02, 0);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_rates_settle_and_the_penalty_rises),
@@ -119,6 +139,7 @@ int main(void) {
         cmocka_unit_test(the_charge_follows_the_fee_and_the_evidence_but_no_unit),
         cmocka_unit_test(the_entry_rate_counts_flat_envs_by_their_best_action),
         cmocka_unit_test(the_charge_rises_only_for_an_agent_that_would_not_enter),
+        cmocka_unit_test(where_chance_is_large_beside_the_fee_the_charge_rises_sooner_and_further),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,7 +1,12 @@
 // What the learner is told of its training range, so that no setting of its own depends on a market's units.
 #include "trainer/fold/fold.h"
 
-#define IDLE_CHARGE 0.014 // typical moves: enough to outweigh the noise in the value of staying
+#include <float.h>
+
+#define LEAST_IDLE_CHARGE 0.014 // typical moves: enough to outweigh the noise in the value of staying
+#define IDLE_CHANCES 2.5        // the idle charge is also above any edge that chance is likely to show
+// A basket's whole evidence is often a t of 3 or 4, so less is asked of its inputs, and the charge guards the rest.
+#define CROWDING_ASKED (2.0F / 3)
 
 double fold_typical_fee(const Fold *fold, const Market *market) {
     double sum = 0, count = 0;
@@ -30,12 +35,14 @@ static void sort_inputs(const Market *market, LearnerSettings *learner) {
     }
 }
 
-// Discounting makes the fee of leaving look smaller the longer it is put off, and the first term undoes that. The
-// second is the size of the edge that chance alone shows in so many bars.
-static double fitting_charge(const Settings *settings, const Dataset *dataset, const Fold *fold,
-                             const Evidence *evidence) {
-    double chance = 0.9 * evidence->drift_crowding / sqrt((double)fold->spec.choices);
-    return (1 - settings->train.gamma) * fold_typical_fee(fold, &dataset->market) + chance;
+// Discounting makes the fee of leaving look smaller the longer it is put off, and the charge undoes that. It also takes
+// `chance`, the size of the edge that chance alone shows in so many bars. The larger that is beside the fee, the more
+// often an agent with no edge sees a reason to enter.
+static void fit_charges(const Settings *settings, double fee, double chance, LearnerSettings *learner) {
+    double given = settings->reward.holding_charge;
+    learner->holding_charge = isnan(given) ? (1 - settings->train.gamma) * fee + chance : given;
+    learner->idle_charge = isnan(given) ? max_of(LEAST_IDLE_CHARGE, IDLE_CHANCES * chance) : given;
+    learner->idle_entry_rate = clamp(0.3 * chance / max_of(fee, DBL_MIN), 0.02, 0.12);
 }
 
 int fold_tune_learner(const Settings *settings, const Dataset *dataset, Stretch stretch, Fold *fold, Error *error) {
@@ -45,12 +52,12 @@ int fold_tune_learner(const Settings *settings, const Dataset *dataset, Stretch 
     TRY(study_evidence(stretch, &spec->scaling, dataset->times + fold->train.begin, range_length(fold->train),
                        &evidence, error));
     spec->crowding = evidence.crowding;
-    memcpy(learner->crowding, evidence.input_crowding, sizeof learner->crowding);
+    for (int input = 0; input < MOST_INPUTS; input++)
+        learner->crowding[input] = fmaxf(CROWDING_ASKED * evidence.input_crowding[input], 1);
     sort_inputs(&dataset->market, learner);
     learner->batch_share = (double)settings->train.batch / (double)spec->choices;
-    double given = settings->reward.holding_charge;
-    learner->holding_charge = isnan(given) ? fitting_charge(settings, dataset, fold, &evidence) : given;
-    learner->idle_charge = isnan(given) ? IDLE_CHARGE : given;
+    fit_charges(settings, fold_typical_fee(fold, &dataset->market),
+                0.9 * evidence.drift_crowding / sqrt((double)spec->choices), learner);
 
     // All of a drift that could be chance is left out, and ever less of one that could not.
     double doubt = settings->reward.drift_t * settings->reward.drift_t, t_squared = evidence.drift_t * evidence.drift_t;
