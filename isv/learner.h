@@ -28,13 +28,13 @@ RULE double step_of_one_t(const Isv *isv, const LearnerSettings *learner) {
     return sqrt(learner->batch_share + 2 * isv->slot[ISV_LEARNING_RATE].value);
 }
 
-// An input's size is the root mean square of its weights in the encoder. One that has earned none still jitters, at a
-// size of rate / (2 x penalty), but no less than one of Adam's steps; it is alive where it stands well clear of that.
+// An input's size is the root mean square of its weights in the encoder, after Adam's step and before they shrink. One
+// that has earned none still jitters, at a size of rate / (2 x penalty), but no less than one of Adam's steps; it is
+// alive where it stands well clear of that.
 RULE InputSums weigh_input(const Isv *isv, const LearnerSettings *learner, int input, float size) {
     InputSums sums = {0, {0, 0, 0}};
     int family = learner->family[input];
-    float penalty =
-        (float)(isv->slot[ISV_INPUT_PENALTY].value * step_of_one_t(isv, learner)) * learner->crowding[input];
+    float penalty = (float)(isv->slot[ISV_INPUT_PENALTY].value * step_of_one_t(isv, learner)) * learner->asked[input];
     bool alive =
         !(penalty > 0) || size * clampf(penalty, 0, 1) > (float)(CLEAR_OF_JITTER * isv->slot[ISV_LEARNING_RATE].value);
     if (family < FAMILY_ACCOUNT) sums.largest = size;
@@ -83,15 +83,15 @@ RULE void produce_learner(Isv *isv, const IsvSettings *settings, int64_t step, c
     isv_observe(isv, settings, ISV_HOLDING_CHARGE, holding_charge(isv, learner, t));
 }
 
-// A group lasso in Adam's units, which eases for the inputs that have proved themselves.
+// A group lasso in Adam's units, which eases for the larger inputs. A size of 0 has not been measured yet.
 RULE float input_keep(const Isv *isv, const LearnerSettings *learner, const InputSums *sums, int input, float size) {
     int family = learner->family[input];
-    if (family == FAMILY_EXEMPT) return 1;
+    if (family == FAMILY_EXEMPT || size == 0) return 1;
     double usual =
         isv->slot[ISV_LEARNING_RATE].value * isv->slot[ISV_INPUT_PENALTY].value * step_of_one_t(isv, learner);
     float relief = sums->largest > 0 ? PENALTY_RELIEF / sums->largest : 0;
     // By how much a step draws the input's size toward zero.
-    float pull = (float)(usual * family_threshold(learner, family, sums->alive[family])) * learner->crowding[input] /
+    float pull = (float)(usual * family_threshold(learner, family, sums->alive[family])) * learner->asked[input] /
                  (1 + relief * size);
     return !(pull > 0) ? 1 : pull < size ? 1 - pull / size : 0;
 }

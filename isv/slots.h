@@ -91,7 +91,7 @@ typedef struct {
     double idle_entry_rate; // under which it begins to rise
     int32_t family_size[FAMILIES];
     uint8_t family[MOST_INPUTS];
-    float crowding[MOST_INPUTS]; // what is asked of each input is this many times more, in a basket
+    float asked[MOST_INPUTS]; // of each input, as a multiple of the threshold
 } LearnerSettings;
 
 typedef struct {

@@ -4,63 +4,88 @@
 
 #include <stdlib.h>
 
-// Of one column: its product with the next move, squared bar by bar and squared time by time.
+// For each of the market's inputs, and then for a constant: its mean, and its products with the next move as a total,
+// squared bar by bar, and squared time by time.
 typedef struct {
-    double mean, by_bar, by_time;
-} ClusteredSquares;
+    int inputs;
+    double drift; // the mean move, which the products leave out
+    double mean[MOST_INPUTS], total[MOST_INPUTS], by_bar[MOST_INPUTS], by_time[MOST_INPUTS];
+} ClusteredSums;
 
-static double crowding_of(ClusteredSquares products) {
-    return products.by_bar > 0 ? sqrt(max_of(products.by_time / products.by_bar, 1)) : 1;
+static const float NO_ACCOUNT[ACCOUNT_FEATURES];
+
+// Returns the total of the moves.
+static double find_means(Stretch stretch, const Scaling *scaling, ClusteredSums *sums) {
+    double count = 0, moves = 0;
+    float row[MOST_INPUTS];
+    for (const Range *range = stretch.ranges; range < stretch.ranges + stretch.count; range++)
+        for (int64_t bar = range->begin; bar < range->end - 1; bar++) {
+            count++;
+            moves += next_move(stretch.market->quotes + bar);
+            write_observation(stretch.market, scaling, bar, NO_ACCOUNT, row);
+            for (int column = 0; column < sums->inputs; column++) sums->mean[column] += row[column];
+        }
+    for (int column = 0; column < sums->inputs; column++) sums->mean[column] /= count;
+    sums->drift = moves / count;
+    return moves;
 }
 
-// The last of `columns` stands for a constant.
+// `next` has room for a bar of each instrument.
 static void sum_products(Stretch stretch, const Scaling *scaling, const int64_t *times, int64_t time_count,
-                         double drift, int64_t *next, ClusteredSquares *sums, int columns) {
+                         int64_t *next, ClusteredSums *sums) {
     const Market *market = stretch.market;
+    int columns = sums->inputs + 1;
+    float row[MOST_INPUTS];
+    double together[MOST_INPUTS] = {0};
     for (int i = 0; i < stretch.count; i++) next[i] = stretch.ranges[i].begin;
     for (const int64_t *time = times; time < times + time_count; time++) {
-        double together[MOST_INPUTS + 1] = {0};
         for (int i = 0; i < stretch.count; i++) {
             if (next[i] >= stretch.ranges[i].end - 1 || market->quotes[next[i]].time != *time) continue;
-            double move = next_move(market->quotes + next[i]) - drift;
+            double move = next_move(market->quotes + next[i]) - sums->drift;
+            write_observation(market, scaling, next[i]++, NO_ACCOUNT, row);
+            row[sums->inputs] = 1;
+#pragma omp simd
             for (int column = 0; column < columns; column++) {
-                double x =
-                    column + 1 < columns ? market_input_at(market, scaling, next[i], column) - sums[column].mean : 1;
-                together[column] += x * move;
-                sums[column].by_bar += x * move * x * move;
+                double product = (row[column] - sums->mean[column]) * move;
+                together[column] += product;
+                sums->by_bar[column] += product * product;
             }
-            next[i]++;
         }
-        for (int column = 0; column < columns; column++) sums[column].by_time += together[column] * together[column];
+#pragma omp simd
+        for (int column = 0; column < columns; column++) {
+            sums->total[column] += together[column];
+            sums->by_time[column] += together[column] * together[column];
+            together[column] = 0;
+        }
     }
+}
+
+static double crowding_of(const ClusteredSums *sums, int column) {
+    return sums->by_bar[column] > 0 ? sqrt(max_of(sums->by_time[column] / sums->by_bar[column], 1)) : 1;
+}
+
+static double t_of(const ClusteredSums *sums, int column, double total) {
+    return sums->by_time[column] > 0 ? total / sqrt(sums->by_time[column]) : 0;
 }
 
 int study_evidence(Stretch stretch, const Scaling *scaling, const int64_t *times, int64_t time_count,
                    Evidence *evidence, Error *error) {
-    const Market *market = stretch.market;
-    int inputs = stretch.count > 1 ? market->builtin + market->user : 0;
-    ClusteredSquares sums[MOST_INPUTS + 1] = {{0}};
-    double count = 0, total = 0;
-    for (const Range *range = stretch.ranges; range < stretch.ranges + stretch.count; range++)
-        for (int64_t bar = range->begin; bar < range->end - 1; bar++) {
-            count++;
-            total += next_move(market->quotes + bar);
-            for (int column = 0; column < inputs; column++)
-                sums[column].mean += market_input_at(market, scaling, bar, column);
-        }
-    for (int column = 0; column < inputs; column++) sums[column].mean /= count;
+    int inputs = stretch.market->builtin + stretch.market->user;
+    ClusteredSums sums = {.inputs = inputs};
+    double moves = find_means(stretch, scaling, &sums), squares = 0;
     int64_t *next = calloc((size_t)stretch.count, sizeof *next);
     if (!next) return FAIL(error, "out of memory for %d instruments", stretch.count);
-    sum_products(stretch, scaling, times, time_count, total / count, next, sums, inputs + 1);
+    sum_products(stretch, scaling, times, time_count, next, &sums);
     free(next);
 
-    double squares = 0;
-    for (int column = 0; column < inputs; column++) squares += crowding_of(sums[column]) * crowding_of(sums[column]);
+    for (int column = 0; column < inputs; column++) squares += crowding_of(&sums, column) * crowding_of(&sums, column);
     evidence->crowding = inputs ? sqrt(squares / inputs) : 1;
-    for (int column = 0; column < MOST_INPUTS; column++)
-        evidence->input_crowding[column] = (float)(column < inputs ? crowding_of(sums[column]) : evidence->crowding);
-    evidence->drift_crowding = crowding_of(sums[inputs]);
-    evidence->drift = total / count;
-    evidence->drift_t = sums[inputs].by_time > 0 ? total / sqrt(sums[inputs].by_time) : 0;
+    for (int column = 0; column < MOST_INPUTS; column++) {
+        evidence->input_crowding[column] = column < inputs ? crowding_of(&sums, column) : evidence->crowding;
+        evidence->input_t[column] = column < inputs ? t_of(&sums, column, sums.total[column]) : 0;
+    }
+    evidence->drift_crowding = crowding_of(&sums, inputs);
+    evidence->drift = sums.drift;
+    evidence->drift_t = t_of(&sums, inputs, moves);
     return STATUS_OK;
 }

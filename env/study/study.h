@@ -44,7 +44,8 @@ typedef struct {
     double drift, drift_t; // the mean of next_move, and its t with the crowding allowed for
     double drift_crowding; // what moves all instruments alike has the most
     double crowding;       // the root mean square of the market's inputs'
-    float input_crowding[MOST_INPUTS];
+    double input_crowding[MOST_INPUTS];
+    double input_t[MOST_INPUTS]; // of its slope to next_move, taken alone, with the crowding allowed for
 } Evidence;
 
 // `times` lists every time that the stretch has, rising.

@@ -1,4 +1,4 @@
-// The clip, the inputs' shrinkage, AdamW and the Polyak step on the fp32 weights, and their rounded copies. A thread
+// The clip, AdamW, the inputs' shrinkage and the Polyak step on the fp32 weights, and their rounded copies. A thread
 // has four parameters of a page, which is 16 outputs by 64 inputs of a matrix, or biases, or a part of the head.
 #include "kernels/bf16/head.cuh"
 #include "kernels/bf16/stages.cuh"
@@ -26,6 +26,9 @@ constexpr int MATRIX_PAGES = 2;
 static_assert(16 * MATRIX_PAGES == SQUARED_TOGETHER);
 
 enum Section { PLAIN, MATRIX, ENCODER_MATRIX };
+
+// The encoder's weights in a block of its matrix, before they shrank.
+using Unshrunk = float[SQUARED_TOGETHER][64];
 
 // The grid is (block, run).
 template <class F> struct Update {
@@ -69,29 +72,27 @@ template <class F> struct Update {
     }
 
     // Both steps' orders are read, so that the load need not wait for the parity.
-    template <int PAGES> METHOD void shrink(Four (&p)[PAGES], int input, int parity) const {
+    METHOD float4 kept_shares(int input, int parity) const {
         const Orders *orders = IN_RUN(&net, orders, blockIdx.y);
         float4 even = __ldcg((const float4 *)(orders[0].keep + input)),
                odd = __ldcg((const float4 *)(orders[1].keep + input));
-        float4 keep = parity ? odd : even;
-        UNROLL
-        for (Four &x : p) {
-            x.weight[0] *= keep.x;
-            x.weight[1] *= keep.y;
-            x.weight[2] *= keep.z;
-            x.weight[3] *= keep.w;
-        }
+        return parity ? odd : even;
+    }
+
+    DEVICE void shrink(float4 &weights, float4 keep, Unshrunk &unshrunk, int page) {
+        ((float4 *)unshrunk)[page * TEAM + threadIdx.x] = weights;
+        weights = {weights.x * keep.x, weights.y * keep.y, weights.z * keep.z, weights.w * keep.w};
     }
 
     // This thread's parameters in each of the first `pages` pages, which lie `apart`, as they are to be packed. `input`
-    // is the first one's, in the encoder. Returns the step's parity.
+    // is the first one's and `unshrunk` is filled, in the encoder. Returns the step's parity, if it is stepping.
     template <int PAGES>
     METHOD int advance(Four (&p)[PAGES], int pages, int at, int apart, ParameterGroup group, Section section,
-                       int input = 0) const {
+                       int input = 0, Unshrunk *unshrunk = nullptr) const {
         UNROLL
         for (int page = 0; page < PAGES; page++)
             if (page < pages) load(p[page], at + page * apart, group);
-        if (!stepping) return int(*IN_RUN(&net, step, blockIdx.y) % 2);
+        if (!stepping) return 0;
         OptimiserSettings settings = *IN_RUN(&net, settings, blockIdx.y);
         await_predecessors();
         uint2 pairs[PAGES];
@@ -100,7 +101,7 @@ template <class F> struct Update {
             if (page < pages)
                 pairs[page] = __ldcs((const uint2 *)(IN_RUN(&net, packed.gradient, blockIdx.y) + at + page * apart));
         Schedule schedule = *IN_RUN(&net, schedule, blockIdx.y);
-        if (section == ENCODER_MATRIX) shrink(p, input, schedule.parity);
+        float4 keep = section == ENCODER_MATRIX ? kept_shares(input, schedule.parity) : float4{};
         float scale = gradient_scale(group, settings, schedule);
         UNROLL
         for (int page = 0; page < PAGES; page++, at += apart) {
@@ -109,11 +110,12 @@ template <class F> struct Update {
             float gradient[4] = {low(pairs[page].x), high(pairs[page].x), low(pairs[page].y), high(pairs[page].y)};
             bool decays = section != PLAIN || layout_decays(&net.layout, at);
             UNROLL
-            for (int i = 0; i < 4; i++) {
+            for (int i = 0; i < 4; i++)
                 x.weight[i] =
                     adamw(settings, schedule, x.weight[i], gradient[i] * scale, decays, x.m + i, x.v + i, true);
-                x.target[i] = polyak(schedule, x.target[i], x.weight[i]);
-            }
+            if (section == ENCODER_MATRIX) shrink(*(float4 *)x.weight, keep, *unshrunk, page);
+            UNROLL
+            for (int i = 0; i < 4; i++) x.target[i] = polyak(schedule, x.target[i], x.weight[i]);
             store(x, at, group);
         }
         return schedule.parity;
@@ -188,20 +190,18 @@ template <class F> struct Update {
     }
 
     // By the last two warps, which have least to pack: a thread for each of the pages' inputs.
-    METHOD void square_inputs(const Page (&pages)[MATRIX_PAGES], float *sums) const {
+    DEVICE void square_inputs(const Unshrunk &unshrunk, float *sums) {
         int input = threadIdx.x - (TEAM - 64);
         if (input < 0) return;
         float squares = 0;
         UNROLL
-        for (int row = 0; row < SQUARED_TOGETHER; row++) {
-            float weight = low<FP16>(pages[row / 16][0][row % 16][input]);
-            squares = fmaf(weight, weight, squares);
-        }
+        for (const auto &row : unshrunk) squares = fmaf(row[input], row[input], squares);
         sums[input] = squares;
     }
 
     METHOD void matrix_pages() const {
         __shared__ __align__(16) Page pages[MATRIX_PAGES];
+        __shared__ __align__(16) Unshrunk unshrunk;
         int which = 0;
         UNROLL
         for (int next = 1; next < COUNT_OF(matrices); next++) which += blockIdx.x >= matrices[next].first_block;
@@ -212,7 +212,7 @@ template <class F> struct Update {
         Four p[MATRIX_PAGES];
         int parity = advance(p, MATRIX_PAGES, matrix.first + (out_unit * 16 + row) * matrix.in + first_input + column,
                              16 * matrix.in, matrix.index < AUX1 ? GROUP_Q : GROUP_AUX,
-                             matrix.index == ENCODER ? ENCODER_MATRIX : MATRIX, first_input + column);
+                             matrix.index == ENCODER ? ENCODER_MATRIX : MATRIX, first_input + column, &unshrunk);
         auto packed = [&](const float *x) {
             if (weight_format(matrix.index) == FP16) return uint2{pack<FP16>(x[0], x[1]), pack<FP16>(x[2], x[3])};
             return uint2{pack(x[0], x[1]), pack(x[2], x[3])};
@@ -225,8 +225,8 @@ template <class F> struct Update {
         __syncthreads();
         UNROLL
         for (int i = 0; i < MATRIX_PAGES; i++) pack_page(pages[i], matrix, out_unit + i, first_input);
-        if (matrix.index == ENCODER)
-            square_inputs(pages, input_squares_at(&net, blockIdx.y, parity, index / across) + first_input);
+        if (matrix.index == ENCODER && stepping)
+            square_inputs(unshrunk, input_squares_at(&net, blockIdx.y, parity, index / across) + first_input);
     }
 };
 

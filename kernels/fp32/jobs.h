@@ -209,29 +209,30 @@ RULE void step_weights(const Net *net, Job job, int run, int64_t item) {
     float *weights = IN_RUN(net, weights, run) + first, *m = IN_RUN(net, m, run) + first,
           *v = IN_RUN(net, v, run) + first;
     Layer encoder = net->layout.layer[ENCODER];
-    if (first < encoder.matrix + encoder.in * encoder.out) {
-        const float *keep = IN_RUN(net, orders, run)[schedule.parity].keep + (first - encoder.matrix) % encoder.in;
-        EACH_LANE (here) weights[here] *= keep[here];
-    }
     EACH_LANE (here)
         weights[here] =
             adamw(settings, schedule, weights[here], gradient[here] * scale, decays, m + here, v + here, false);
-    if (!is_q) return;
+    if (!is_q || first < encoder.matrix + encoder.in * encoder.out) return;
     float *target = IN_RUN(net, target, run) + first;
     EACH_LANE (here) target[here] = polyak(schedule, target[here], weights[here]);
 }
 
-// An item is 32 of the encoder's inputs, in one part of its outputs.
-RULE void square_inputs(const Net *net, Job job, int run, int64_t item) {
+// The encoder's weights are measured, shrunk, and only then followed by the target's. An item is 32 of its inputs, in
+// one part of its outputs.
+RULE void shrink_inputs(const Net *net, Job job, int run, int64_t item) {
     (void)job;
+    Schedule schedule = *IN_RUN(net, schedule, run);
     Layer encoder = net->layout.layer[ENCODER];
     int across = encoder.in / LANES, part = (int)item / across, column = (int)item % across * LANES + FIRST_LANE;
-    const float *weights = IN_RUN(net, weights, run) + encoder.matrix + column;
+    const float *keep = IN_RUN(net, orders, run)[schedule.parity].keep + column;
     Lanes squares = {{0}};
     for (int output = part * SQUARED_TOGETHER; output < (part + 1) * SQUARED_TOGETHER; output++) {
-        const float *row = weights + (ptrdiff_t)output * encoder.in;
-        EACH_LANE (here) squares.chain[here] = fmaf(row[here], row[here], squares.chain[here]);
+        int at = encoder.matrix + output * encoder.in + column;
+        float *weights = IN_RUN(net, weights, run) + at, *target = IN_RUN(net, target, run) + at;
+        EACH_LANE (here) squares.chain[here] = fmaf(weights[here], weights[here], squares.chain[here]);
+        EACH_LANE (here) weights[here] *= keep[here];
+        EACH_LANE (here) target[here] = polyak(schedule, target[here], weights[here]);
     }
-    float *sums = input_squares_at(net, run, (int)(*IN_RUN(net, step, run) % 2), part) + column;
+    float *sums = input_squares_at(net, run, schedule.parity, part) + column;
     EACH_LANE (here) sums[here] = squares.chain[here];
 }

@@ -42,7 +42,7 @@ RULE float elu_slope(float output) { return output > 0 ? 1 : output + 1; }
     X(JOB_SQUARE_PAGE, square_page)                                                                                    \
     X(JOB_SCHEDULE, make_schedule)                                                                                     \
     X(JOB_ADAMW, step_weights)                                                                                         \
-    X(JOB_SQUARE_INPUTS, square_inputs)
+    X(JOB_SHRINK_INPUTS, shrink_inputs)
 
 typedef enum {
 #define X(constant, function) constant,

@@ -38,7 +38,8 @@ static void work(Queue *queue, const Net *net, JobKind kind, Pass pass, int64_t 
 
 // The passes read the master weights themselves, so nothing else follows from those.
 void fp32_refresh(Queue *queue, const Net *net) {
-    work(queue, net, JOB_SQUARE_INPUTS, PASS_LEARN, input_square_parts(net) * net_columns(net) / LANES);
+    (void)queue;
+    (void)net;
 }
 
 static const float *input_of(const Net *net, LayerIndex layer, Pass pass) {
@@ -131,5 +132,5 @@ void fp32_update(Queue *queue, const Net *net) {
     work(queue, net, JOB_SQUARE_PAGE, PASS_LEARN, net_parameters(net) / PAGE);
     work(queue, net, JOB_SCHEDULE, PASS_LEARN, 1);
     work(queue, net, JOB_ADAMW, PASS_LEARN, net_parameters(net) / LANES);
-    fp32_refresh(queue, net);
+    work(queue, net, JOB_SHRINK_INPUTS, PASS_LEARN, input_square_parts(net) * net_columns(net) / LANES);
 }

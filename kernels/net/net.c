@@ -16,7 +16,7 @@ void net_plan(Net *net, const NetStages *stages, Arena *arena) {
     arena_add(arena, "state/adam_powers", BUFFER_STATE, vector_of(ARRAY_F64, 2), &net->powers);
     arena_add(arena, "state/norm_sums", BUFFER_STATE, vector_of(ARRAY_F64, GROUPS), &net->norm_sums);
     arena_add(arena, "state/orders", BUFFER_STATE, matrix_of(ARRAY_F32, 2, ORDERS_FLOATS), &net->orders);
-    arena_add(arena, "input squares", BUFFER_DERIVED,
+    arena_add(arena, "state/input_squares", BUFFER_STATE,
               matrix_of(ARRAY_F32, 2 * (int64_t)input_square_parts(net), net_columns(net)), &net->input_squares);
     int splits = net->bf16 && net->splits == 1 ? 0 : net->splits;
     arena_add(arena, "gradient", BUFFER_DERIVED, matrix_of(ARRAY_F32, splits, net_parameters(net)), &net->gradient);

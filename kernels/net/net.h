@@ -58,7 +58,7 @@ typedef struct {
     Fault *faults;     // [GROUPS]
     Orders *orders;    // [2], by the parity of the step that they are for
     // [2][width / SQUARED_TOGETHER][encoder's columns], by the parity of the step that left them: sums of squares of
-    // the encoder's weights, from which the controllers learn how much each input counts.
+    // the encoder's weights before they shrank, from which the controllers learn how much each input counts.
     float *input_squares;
 
     bool bf16;

@@ -14,7 +14,7 @@ typedef struct {
 typedef struct {
     float rate, tau;
     float padding[2];
-    float keep[MOST_INPUTS]; // the encoder's weights from each input are multiplied by this before AdamW's step
+    float keep[MOST_INPUTS]; // the encoder's weights from each input are multiplied by this after AdamW's step
 } Orders;
 enum { ORDERS_FLOATS = sizeof(Orders) / sizeof(float) };
 

@@ -32,7 +32,10 @@ def known_basket(folder: Path, kind: str, history: int, settings: list[str]) -> 
 def large_basket(folder: Path, instruments: int, days: int = 5000) -> Path:
     close = 100 * np.exp(np.random.default_rng(1).normal(0, 0.01, (instruments, days)).cumsum(axis=1))
     times, names = np.tile(946684800 + 86400 * np.arange(days), instruments), np.repeat(range(instruments), days)
-    frame = pd.DataFrame({"time": times, "symbol": [f"S{name}" for name in names], "close": close.ravel().round(4)})
+    opening = np.column_stack([np.full(instruments, 100), close[:, :-1]])
+    prices = {"open": opening, "high": np.maximum(opening, close), "low": np.minimum(opening, close), "close": close}
+    columns = {name: price.ravel().round(4) for name, price in prices.items()}
+    frame = pd.DataFrame({"time": times, "symbol": [f"S{name}" for name in names], **columns})
     frame.to_csv(folder / f"{instruments}.csv", index=False)
     return folder / f"{instruments}.csv"
 

@@ -22,6 +22,7 @@ KINDS = ["trend", "slow", "one", "many", "dense", "gated"]
 WAYS = ["median seed", "mean values", "mean positions", "majority"]
 COLUMNS = ",".join(f"x{index}" for index in range(1, 17))
 CPU_RUN = ["run.device=cpu", "train.envs=256", "train.batch=256", "run.epochs=16", "run.threads=3"]
+SHORT_BARS = 8000
 MARKETS = SHARED / "markets"
 
 
@@ -61,6 +62,17 @@ def faint(folder: Path, kind: str, history: int, args: argparse.Namespace, remar
     mean = seeds.mean(axis=0)
     together = [held_sides(out / "ensemble"), mean, np.sign(mean) * (abs(mean) > 0.5)]
     return [float(np.median([score(sides) for sides in seeds])), *map(score, together)]
+
+
+def short(folder: Path, t: float, history: int, args: argparse.Namespace) -> float:
+    """As for `one` and `none`, but on few bars, with an edge whose t over the training range is to be `t`."""
+    markets, bars = importlib.import_module("faint"), folder / f"short-{t}-{history}.csv"
+    markets.BARS = SHORT_BARS
+    slope = t / np.sqrt(0.6 * SHORT_BARS - 512)
+    market = markets.generate(lambda rng, x: markets.driven_by(rng, slope * x[:, 4]), history)
+    markets.write(bars, *market)
+    runs = sweep(bars, args.seeds, [f"data.features={COLUMNS}", "market.cost_bps=0.5", *args.set])[1]
+    return float(np.median([markets.score(bars, run) if t else np.mean(held_sides(run) == 0) for run in runs]))
 
 
 def best_peer(kind: str, history: int, known: dict[str, float]) -> float:
@@ -106,6 +118,7 @@ def main(folder: Path, args: argparse.Namespace) -> None:
     known = json.loads(args.peers.read_text()) if args.peers and args.peers.exists() else {}
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         plants = [pool.submit(planted, folder, *each, args) for each in (("gpu", []), ("cpu", CPU_RUN))]
+        shorts = [[pool.submit(short, folder, t, history, args) for history in args.histories] for t in (7, 0)]
         markets = [(kind, history) for kind in [*KINDS, "none"] for history in args.histories]
         found = list(pool.map(lambda market: faint(folder, *market, args, remarks), markets))
         peers = [best_peer(kind, history, known) for kind, history in markets if kind != "none"]
@@ -121,6 +134,8 @@ def main(folder: Path, args: argparse.Namespace) -> None:
     print("the least lead over the best peer:", "skipped, without scikit-learn" if np.isnan(lead) else f"{lead:+.3f}")
     print("none, share of bars flat:", *(f"{share:.1%}" for share in table[-1, :, 0]))
     print(f"planted trend: {plants[0].result():.3f}; on a CPU, with 256 envs and 16 epochs: {plants[1].result():.3f}")
+    for name, row in zip(("one's share at a t of 7", "none's bars flat"), shorts, strict=True):
+        print(f"on {SHORT_BARS} bars, {name}:", *(f"{each.result():.3f}" for each in row))
     before = f"{step_time(args.before):.1f} us" if args.before else "skipped, without --before"
     print(f"the standard step: {step_time(TRAINER):.1f} us; before: {before}", *sorted(remarks), sep="\n")
 

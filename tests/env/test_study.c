@@ -116,12 +116,47 @@ static void the_price_step_is_that_of_the_grid(void **state) {
     market_free(&market);
 }
 
+static double noisy_next_return(const Bar *bar, int index, const int *numbers) {
+    (void)numbers;
+    return (bar[1].close > bar->close) + 20 * unit_interval(roll_dice(1, 0, (uint32_t)index, FOR_CHECKS).first);
+}
+
+static void copies_of_an_instrument_add_no_evidence(void **state) {
+    (void)state;
+    enum { FIRST = 1000, COUNT = 30000, COPIES = 4 };
+    Market market = market_with(noisy_next_return, NULL);
+    Range bars = {FIRST, FIRST + COUNT + 1}, ranges[COPIES] = {bars, bars, bars, bars};
+    Scaling scaling;
+    assert_int_equal(scale(&market, bars, true, &scaling), STATUS_OK);
+    static int64_t times[COUNT];
+    double mean = 0, drift = 0, total = 0, squares = 0;
+    for (int i = 0; i < COUNT; i++) {
+        times[i] = market.quotes[FIRST + i].time;
+        mean += market.raw[FIRST + i] / COUNT;
+        drift += next_move(market.quotes + FIRST + i) / COUNT;
+    }
+    for (int bar = FIRST; bar < FIRST + COUNT; bar++) {
+        double product = (market.raw[bar] - mean) * (next_move(market.quotes + bar) - drift);
+        total += product;
+        squares += product * product;
+    }
+    assert_true(total / sqrt(squares) > 5);
+    for (int count = 1; count <= COPIES; count++) {
+        Evidence evidence;
+        assert_int_equal(study_evidence((Stretch){&market, ranges, count}, &scaling, times, COUNT, &evidence, &error),
+                         STATUS_OK);
+        assert_near(evidence.input_t[market.builtin], total / sqrt(squares), 1e-4);
+        assert_near(evidence.input_crowding[market.builtin], sqrt(count), 1e-9);
+        assert_near(evidence.drift_crowding, sqrt(count), 1e-9);
+    }
+    market_free(&market);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(scaling_comes_from_its_range_alone),
-        cmocka_unit_test(outliers_do_not_flatten_a_column),
-        cmocka_unit_test(leaks_are_told_from_honest_signals),
-        cmocka_unit_test(the_price_step_is_that_of_the_grid),
+        cmocka_unit_test(scaling_comes_from_its_range_alone),      cmocka_unit_test(outliers_do_not_flatten_a_column),
+        cmocka_unit_test(leaks_are_told_from_honest_signals),      cmocka_unit_test(the_price_step_is_that_of_the_grid),
+        cmocka_unit_test(copies_of_an_instrument_add_no_evidence),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -36,7 +36,7 @@ static void a_high_penalty_takes_every_input_but_the_sides(void **state) {
     for (int input = 0; input < BUILTIN_FEATURES + ACCOUNT_FEATURES; input++) {
         bool side = input == BUILTIN_FEATURES + ACCOUNT_LONG || input == BUILTIN_FEATURES + ACCOUNT_SHORT;
         assert_true(weights_of_input(free, input) > 0.02);
-        assert_true(side ? weights_of_input(taxed, input) > 0.02 : weights_of_input(taxed, input) < 0.004);
+        assert_true(side ? weights_of_input(taxed, input) > 0.02 : weights_of_input(taxed, input) == 0);
     }
     rig_close(free);
     rig_close(taxed);
@@ -56,12 +56,12 @@ static double charge_under(const char *settings, double *fee, double *bars) {
 
 static void the_charge_follows_the_fee_and_the_evidence_but_no_unit(void **state) {
     (void)state;
-    double fee = 0, bars = 0, charge = charge_under("data.bars=20000 market.cost_bps=2 train.gamma=0.9", &fee, &bars);
+#define DEAR "data.bars=20000 market.cost_bps=2 train.gamma=0.9 "
+    double fee = 0, bars = 0, charge = charge_under(DEAR "data.synthetic=null", &fee, &bars);
     assert_near(charge, 0.1 * fee + 0.9 / sqrt(bars - 1), 1e-9);
-    assert_near(
-        charge_under("data.bars=20000 market.cost_bps=2 train.gamma=0.9 market.multiplier=50 market.capital=1e9", &fee,
-                     &bars),
-        charge, 1e-12);
+    charge = charge_under(DEAR, &fee, &bars); // where the trend is proved
+    assert_near(charge, 0.1 * fee + 0.45 / sqrt(bars - 1), 1e-9);
+    assert_near(charge_under(DEAR "market.multiplier=50 market.capital=1e9", &fee, &bars), charge, 1e-12);
     assert_near(charge_under("data.bars=20000 reward.holding_charge=0.25", &fee, &bars), 0.25, 0);
 }
 
@@ -121,15 +121,33 @@ static LearnerSettings learner_of(const char *settings) {
 
 static void where_chance_is_large_beside_the_fee_the_charge_rises_sooner_and_further(void **state) {
     (void)state;
-    LearnerSettings costless = learner_of(SMALL "data.bars=6000 market.cost_bps=0");
+#define NO_EDGE SMALL "data.bars=6000 data.synthetic=null "
+    LearnerSettings costless = learner_of(NO_EDGE "market.cost_bps=0");
     double chance = costless.holding_charge;
     assert_true(chance > 0.014);
     assert_near(costless.idle_charge, 2.5 * chance, 1e-15);
     assert_near(costless.idle_entry_rate, 0.12, 0);
-    LearnerSettings usual = learner_of(SMALL "data.bars=6000");
+    LearnerSettings usual = learner_of(NO_EDGE);
     double fee = (usual.holding_charge - chance) / (1 - 0.975);
     assert_near(usual.idle_entry_rate, 0.3 * chance / fee, 1e-12);
-    assert_near(learner_of(SMALL "data.bars=6000 market.cost_bps=5").idle_entry_rate, 0.02, 0);
+    assert_near(learner_of(NO_EDGE "market.cost_bps=5").idle_entry_rate, 0.02, 0);
+    assert_near(learner_of(LONG_RANGE "market.cost_bps=0").idle_entry_rate, 0.02, 0);
+}
+
+// With a batch as large as the range, the threshold is more than Adam can step.
+static void a_proved_input_can_outgrow_its_penalty_however_short_the_range(void **state) {
+    (void)state;
+    LearnerSettings trend = learner_of(LONG_RANGE "train.batch=32768"), none = learner_of(NO_EDGE);
+    double steps = trend.threshold * sqrt(trend.batch_share);
+    assert_true(steps > 2);
+    int proved = 0;
+    for (int input = 0; input < BUILTIN_FEATURES; input++) {
+        assert_near(none.asked[input], 1, 0);
+        if (trend.asked[input] == 1) continue;
+        assert_near(trend.asked[input] * steps, steps / (1.2 + steps), 1e-6);
+        proved++;
+    }
+    assert_in_range(proved, 1, BUILTIN_FEATURES - 10);
 }
 
 int main(void) {
@@ -140,6 +158,7 @@ int main(void) {
         cmocka_unit_test(the_entry_rate_counts_flat_envs_by_their_best_action),
         cmocka_unit_test(the_charge_rises_only_for_an_agent_that_would_not_enter),
         cmocka_unit_test(where_chance_is_large_beside_the_fee_the_charge_rises_sooner_and_further),
+        cmocka_unit_test(a_proved_input_can_outgrow_its_penalty_however_short_the_range),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

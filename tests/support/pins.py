@@ -18,7 +18,7 @@ PINNED_RUN = {
 # every later one must give them.
 PINS = {
     "format-1": (FORMAT_1, {"weights": "64ae2e80e8241fee", "files": "40d12b0db562d56d"}),
-    "today": ("", {"weights": "a4b1284ccae8d2b9", "files": "27ae8b37d3b3ae37"}),
+    "today": ("", {"weights": "57b569f37499d0ab", "files": "9958522b1231ca70"}),
 }
 
 

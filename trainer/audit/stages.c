@@ -126,6 +126,12 @@ static int check_update(Twins *twins, AuditTable *table, Error *error) {
         NOTE_CHANGE(v, GROUP_AUX);
         NOTE_CHANGE(target, GROUP_Q);
 #undef NOTE_CHANGE
+        const Net *net = net_of(twins, ORACLE);
+        worst_note(&worst,
+                   relative_error(SEEN(twins, SUBJECT, run, net.input_squares),
+                                  SEEN(twins, ORACLE, run, net.input_squares),
+                                  2 * (int64_t)input_square_parts(net) * net_columns(net)),
+                   "input squares");
     }
     free(before);
     TRY(status);

@@ -5,8 +5,7 @@
 
 #define LEAST_IDLE_CHARGE 0.014 // typical moves: enough to outweigh the noise in the value of staying
 #define IDLE_CHANCES 2.5        // the idle charge is also above any edge that chance is likely to show
-// A basket's whole evidence is often a t of 3 or 4, so less is asked of its inputs, and the charge guards the rest.
-#define CROWDING_ASKED (2.0F / 3)
+#define FEWEST_CANDIDATES 8     // even a lone input needs a t of 2
 
 double fold_typical_fee(const Fold *fold, const Market *market) {
     double sum = 0, count = 0;
@@ -35,14 +34,28 @@ static void sort_inputs(const Market *market, LearnerSettings *learner) {
     }
 }
 
+// An input is proved where its own t passes what the best of so many useless ones would reach. Less is asked of it, and
+// always less than a whole step of Adam's, which nothing could outgrow. Returns whether any is proved.
+static bool ask_of_inputs(const Evidence *evidence, int inputs, LearnerSettings *learner) {
+    double proof = sqrt(2 * exact_log((double)most(inputs, FEWEST_CANDIDATES)));
+    bool any = false;
+    for (int input = 0; input < MOST_INPUTS; input++) {
+        double asked = evidence->input_crowding[input], steps = learner->threshold * sqrt(learner->batch_share) * asked;
+        bool proved = fabs(evidence->input_t[input]) > proof;
+        learner->asked[input] = (float)(proved ? asked / (1.2 + steps) : asked);
+        any |= proved;
+    }
+    return any;
+}
+
 // Discounting makes the fee of leaving look smaller the longer it is put off, and the charge undoes that. It also takes
 // `chance`, the size of the edge that chance alone shows in so many bars. The larger that is beside the fee, the more
-// often an agent with no edge sees a reason to enter.
-static void fit_charges(const Settings *settings, double fee, double chance, LearnerSettings *learner) {
-    double given = settings->reward.holding_charge;
-    learner->holding_charge = isnan(given) ? (1 - settings->train.gamma) * fee + chance : given;
-    learner->idle_charge = isnan(given) ? max_of(LEAST_IDLE_CHARGE, IDLE_CHANCES * chance) : given;
-    learner->idle_entry_rate = clamp(0.3 * chance / max_of(fee, DBL_MIN), 0.02, 0.12);
+// often an agent with no edge sees a reason to enter. A proved input lifts most of that suspicion.
+static void fit_charges(const Settings *settings, double fee, double chance, bool proved, LearnerSettings *learner) {
+    double given = settings->reward.holding_charge, suspect = proved ? 0 : chance;
+    learner->holding_charge = isnan(given) ? (1 - settings->train.gamma) * fee + (chance + suspect) / 2 : given;
+    learner->idle_charge = isnan(given) ? max_of(LEAST_IDLE_CHARGE, IDLE_CHANCES * suspect) : given;
+    learner->idle_entry_rate = clamp(0.3 * suspect / max_of(fee, DBL_MIN), 0.02, 0.12);
 }
 
 int fold_tune_learner(const Settings *settings, const Dataset *dataset, Stretch stretch, Fold *fold, Error *error) {
@@ -52,12 +65,11 @@ int fold_tune_learner(const Settings *settings, const Dataset *dataset, Stretch 
     TRY(study_evidence(stretch, &spec->scaling, dataset->times + fold->train.begin, range_length(fold->train),
                        &evidence, error));
     spec->crowding = evidence.crowding;
-    for (int input = 0; input < MOST_INPUTS; input++)
-        learner->crowding[input] = fmaxf(CROWDING_ASKED * evidence.input_crowding[input], 1);
     sort_inputs(&dataset->market, learner);
     learner->batch_share = (double)settings->train.batch / (double)spec->choices;
-    fit_charges(settings, fold_typical_fee(fold, &dataset->market),
-                0.9 * evidence.drift_crowding / sqrt((double)spec->choices), learner);
+    bool proved = ask_of_inputs(&evidence, dataset->market.builtin + dataset->market.user, learner);
+    double chance = 0.9 * evidence.drift_crowding / sqrt((double)spec->choices);
+    fit_charges(settings, fold_typical_fee(fold, &dataset->market), chance, proved, learner);
 
     // All of a drift that could be chance is left out, and ever less of one that could not.
     double doubt = settings->reward.drift_t * settings->reward.drift_t, t_squared = evidence.drift_t * evidence.drift_t;

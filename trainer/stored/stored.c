@@ -5,6 +5,7 @@
 
 #include "checkpoints/checkpoint.h"
 #include "isv/learner.h"
+#include "kernels/net/net.h"
 #include "trainer/settings/settings.h"
 #include "trainer/stored/replay.h"
 
@@ -26,9 +27,18 @@ static int add_orders(ArrayList *arrays, Error *error) {
     return arrays_add(arrays, "state", "orders", matrix_of(ARRAY_F32, 2, ORDERS_FLOATS), orders, error);
 }
 
+// Zeros say that no input has been measured.
+static int add_input_squares(ArrayList *arrays, Error *error) {
+    const Array *encoder = arrays_find(arrays, "weights", "encoder.w");
+    if (!encoder || encoder->shape.rank != 2) return REFUSE(error, "the matrix weights/encoder.w is missing");
+    int64_t parts = encoder->shape.extent[1] / SQUARED_TOGETHER, columns = round_up(encoder->shape.extent[0], 64);
+    return arrays_add(arrays, "state", "input_squares", matrix_of(ARRAY_F32, 2 * parts, columns), NULL, error);
+}
+
 static int from_version_1(const char *kind, ArrayList *arrays, Error *error) {
     if (!strcmp(kind, "last")) {
         TRY(add_orders(arrays, error));
+        TRY(add_input_squares(arrays, error));
         TRY(add_zeros(arrays, "state/champion", 2, error));
     }
     if (!strcmp(kind, "act-state")) TRY(add_zeros(arrays, "features/volatility", 2, error));
