@@ -55,7 +55,7 @@ def test_what_the_gpu_cannot_do_is_said_before_anything_is_written(tmp_path, cha
 
 
 # Nothing else fixes these bits, so a change of them is a decision.
-HOPPER_PINS = {64: "2361ea47605c34a1", 128: "be6eb3ad2daaa864", 256: "3ba72c621b435593", 512: "9a600b6937f38a79"}
+HOPPER_PINS = {64: "0aa6275588cab595", 128: "148a166d99275851", 256: "7bd6ff77b68390b9", 512: "b89efe66b560cd53"}
 
 
 @pytest.mark.gpu

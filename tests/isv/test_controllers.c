@@ -119,19 +119,21 @@ static LearnerSettings learner_of(const char *settings) {
     return learner;
 }
 
-static void where_chance_is_large_beside_the_fee_the_charge_rises_sooner_and_further(void **state) {
+static void the_less_an_edge_is_proved_the_sooner_and_further_the_charge_rises(void **state) {
     (void)state;
 #define NO_EDGE SMALL "data.bars=6000 data.synthetic=null "
-    LearnerSettings costless = learner_of(NO_EDGE "market.cost_bps=0");
-    double chance = costless.holding_charge;
-    assert_true(chance > 0.014);
-    assert_near(costless.idle_charge, 2.5 * chance, 1e-15);
-    assert_near(costless.idle_entry_rate, 0.12, 0);
-    LearnerSettings usual = learner_of(NO_EDGE);
-    double fee = (usual.holding_charge - chance) / (1 - 0.975);
-    assert_near(usual.idle_entry_rate, 0.3 * chance / fee, 1e-12);
-    assert_near(learner_of(NO_EDGE "market.cost_bps=5").idle_entry_rate, 0.02, 0);
-    assert_near(learner_of(LONG_RANGE "market.cost_bps=0").idle_entry_rate, 0.02, 0);
+    LearnerSettings none = learner_of(NO_EDGE "market.cost_bps=0"), sure = learner_of(LONG_RANGE "market.cost_bps=0");
+    assert_near(none.idle_charge, 2.5 * none.holding_charge, 1e-15);
+    assert_near(none.idle_entry_rate, 0.12, 0);
+    assert_near(sure.idle_charge, 0.014, 0);
+    assert_near(sure.idle_entry_rate, 0.02, 0);
+
+#define BARELY "data.bars=4000 " // where the best t is 3
+    double fee = 0, bars = 0, cheap = charge_under(BARELY "market.cost_bps=0", &fee, &bars);
+    assert_near(cheap, 0.45 / sqrt(bars - 1), 1e-9);
+    double dear = charge_under(BARELY "market.cost_bps=5", &fee, &bars);
+    assert_near(dear, 0.025 * fee + 0.9 / sqrt(bars - 1), 1e-9);
+    assert_near(learner_of(SMALL BARELY).idle_entry_rate, 0.12, 0);
 }
 
 // With a batch as large as the range, the threshold is more than Adam can step.
@@ -157,7 +159,7 @@ int main(void) {
         cmocka_unit_test(the_charge_follows_the_fee_and_the_evidence_but_no_unit),
         cmocka_unit_test(the_entry_rate_counts_flat_envs_by_their_best_action),
         cmocka_unit_test(the_charge_rises_only_for_an_agent_that_would_not_enter),
-        cmocka_unit_test(where_chance_is_large_beside_the_fee_the_charge_rises_sooner_and_further),
+        cmocka_unit_test(the_less_an_edge_is_proved_the_sooner_and_further_the_charge_rises),
         cmocka_unit_test(a_proved_input_can_outgrow_its_penalty_however_short_the_range),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

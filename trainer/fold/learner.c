@@ -1,10 +1,9 @@
 // What the learner is told of its training range, so that no setting of its own depends on a market's units.
 #include "trainer/fold/fold.h"
 
-#include <float.h>
-
 #define LEAST_IDLE_CHARGE 0.014 // typical moves: enough to outweigh the noise in the value of staying
 #define IDLE_CHANCES 2.5        // the idle charge is also above any edge that chance is likely to show
+#define SURE_PROOF 1.5          // among 64 useless inputs, one passes this about once in a thousand
 #define FEWEST_CANDIDATES 8     // even a lone input needs a t of 2
 
 double fold_typical_fee(const Fold *fold, const Market *market) {
@@ -35,27 +34,28 @@ static void sort_inputs(const Market *market, LearnerSettings *learner) {
 }
 
 // An input is proved where its own t passes what the best of so many useless ones would reach. Less is asked of it, and
-// always less than a whole step of Adam's, which nothing could outgrow. Returns whether any is proved.
-static bool ask_of_inputs(const Evidence *evidence, int inputs, LearnerSettings *learner) {
-    double proof = sqrt(2 * exact_log((double)most(inputs, FEWEST_CANDIDATES)));
-    bool any = false;
+// always less than a whole step of Adam's, which nothing could outgrow. Returns the highest t over that bar.
+static double ask_of_inputs(const Evidence *evidence, int inputs, LearnerSettings *learner) {
+    double bar = sqrt(2 * exact_log((double)most(inputs, FEWEST_CANDIDATES))), best = 0;
     for (int input = 0; input < MOST_INPUTS; input++) {
         double asked = evidence->input_crowding[input], steps = learner->threshold * sqrt(learner->batch_share) * asked;
-        bool proved = fabs(evidence->input_t[input]) > proof;
-        learner->asked[input] = (float)(proved ? asked / (1.2 + steps) : asked);
-        any |= proved;
+        double proof = fabs(evidence->input_t[input]) / bar;
+        learner->asked[input] = (float)(proof > 1 ? asked / (1.2 + steps) : asked);
+        best = max_of(best, proof);
     }
-    return any;
+    return best;
 }
 
 // Discounting makes the fee of leaving look smaller the longer it is put off, and the charge undoes that. It also takes
-// `chance`, the size of the edge that chance alone shows in so many bars. The larger that is beside the fee, the more
-// often an agent with no edge sees a reason to enter. A proved input lifts most of that suspicion.
-static void fit_charges(const Settings *settings, double fee, double chance, bool proved, LearnerSettings *learner) {
-    double given = settings->reward.holding_charge, suspect = proved ? 0 : chance;
-    learner->holding_charge = isnan(given) ? (1 - settings->train.gamma) * fee + (chance + suspect) / 2 : given;
-    learner->idle_charge = isnan(given) ? max_of(LEAST_IDLE_CHARGE, IDLE_CHANCES * suspect) : given;
-    learner->idle_entry_rate = clamp(0.3 * suspect / max_of(fee, DBL_MIN), 0.02, 0.12);
+// `chance`, the size of the edge that chance alone shows in so many bars, or half of it where an edge is believed. One
+// that is barely proved is believed only where it would be large enough to pay its fees.
+static void fit_charges(const Settings *settings, double fee, double chance, double proof, LearnerSettings *learner) {
+    bool proved = proof > 1, sure = proof > SURE_PROOF, believed = sure || (proved && chance > fee / 10);
+    double given = settings->reward.holding_charge;
+    double usual = (1 - settings->train.gamma) * fee + (believed ? chance / 2 : chance);
+    learner->holding_charge = isnan(given) ? usual : given;
+    learner->idle_charge = isnan(given) ? max_of(LEAST_IDLE_CHARGE, proved ? 0 : IDLE_CHANCES * chance) : given;
+    learner->idle_entry_rate = sure ? 0.02 : 0.12; // chance alone tempts an agent on up to a tenth of the bars
 }
 
 int fold_tune_learner(const Settings *settings, const Dataset *dataset, Stretch stretch, Fold *fold, Error *error) {
@@ -67,9 +67,9 @@ int fold_tune_learner(const Settings *settings, const Dataset *dataset, Stretch 
     spec->crowding = evidence.crowding;
     sort_inputs(&dataset->market, learner);
     learner->batch_share = (double)settings->train.batch / (double)spec->choices;
-    bool proved = ask_of_inputs(&evidence, dataset->market.builtin + dataset->market.user, learner);
+    double proof = ask_of_inputs(&evidence, dataset->market.builtin + dataset->market.user, learner);
     double chance = 0.9 * evidence.drift_crowding / sqrt((double)spec->choices);
-    fit_charges(settings, fold_typical_fee(fold, &dataset->market), chance, proved, learner);
+    fit_charges(settings, fold_typical_fee(fold, &dataset->market), chance, proof, learner);
 
     // All of a drift that could be chance is left out, and ever less of one that could not.
     double doubt = settings->reward.drift_t * settings->reward.drift_t, t_squared = evidence.drift_t * evidence.drift_t;
