@@ -133,7 +133,8 @@ static void the_less_an_edge_is_proved_the_sooner_and_further_the_charge_rises(v
     assert_near(cheap, 0.45 / sqrt(bars - 1), 1e-9);
     double dear = charge_under(BARELY "market.cost_bps=5", &fee, &bars);
     assert_near(dear, 0.025 * fee + 0.9 / sqrt(bars - 1), 1e-9);
-    assert_near(learner_of(SMALL BARELY).idle_entry_rate, 0.12, 0);
+    assert_near(learner_of(SMALL BARELY "market.cost_bps=0").idle_entry_rate, 0.02, 0);
+    assert_near(learner_of(SMALL BARELY "market.cost_bps=5").idle_entry_rate, 0.12, 0);
 }
 
 // With a batch as large as the range, the threshold is more than Adam can step.

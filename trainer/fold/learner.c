@@ -50,12 +50,12 @@ static double ask_of_inputs(const Evidence *evidence, int inputs, LearnerSetting
 // `chance`, the size of the edge that chance alone shows in so many bars, or half of it where an edge is believed. One
 // that is barely proved is believed only where it would be large enough to pay its fees.
 static void fit_charges(const Settings *settings, double fee, double chance, double proof, LearnerSettings *learner) {
-    bool proved = proof > 1, sure = proof > SURE_PROOF, believed = sure || (proved && chance > fee / 10);
+    bool proved = proof > 1, believed = proof > SURE_PROOF || (proved && chance > fee / 10);
     double given = settings->reward.holding_charge;
     double usual = (1 - settings->train.gamma) * fee + (believed ? chance / 2 : chance);
     learner->holding_charge = isnan(given) ? usual : given;
     learner->idle_charge = isnan(given) ? max_of(LEAST_IDLE_CHARGE, proved ? 0 : IDLE_CHANCES * chance) : given;
-    learner->idle_entry_rate = sure ? 0.02 : 0.12; // chance alone tempts an agent on up to a tenth of the bars
+    learner->idle_entry_rate = believed ? 0.02 : 0.12; // chance alone tempts an agent on up to a tenth of the bars
 }
 
 int fold_tune_learner(const Settings *settings, const Dataset *dataset, Stretch stretch, Fold *fold, Error *error) {
