@@ -121,9 +121,17 @@ template <class F> struct Update {
         return schedule.parity;
     }
 
+    static constexpr int HEAD_PAGES = (HEAD_ROWS * F::WIDTH + PAGE - 1) / PAGE;
+
+    // Online and target.
+    DEVICE auto &head_sections() {
+        __shared__ float4 sections[2][HEAD_PAGES][TEAM];
+        return sections;
+    }
+
     METHOD void head() const {
-        constexpr int PAGES = (HEAD_ROWS * F::WIDTH + PAGE - 1) / PAGE;
-        __shared__ float4 sections[2][PAGES][TEAM]; // online and target
+        constexpr int PAGES = HEAD_PAGES;
+        auto &sections = head_sections();
         Four p[PAGES] = {};
         advance(p, (net.layout.end[GROUP_Q] - net.layout.gain) / PAGE, net.layout.gain + 4 * threadIdx.x, PAGE, GROUP_Q,
                 PLAIN);
@@ -201,7 +209,12 @@ template <class F> struct Update {
 
     METHOD void matrix_pages() const {
         __shared__ __align__(16) Page pages[MATRIX_PAGES];
+#ifdef __CUDA_ARCH_FEAT_SM90_ALL
         __shared__ __align__(16) Unshrunk unshrunk;
+#else // other cards allow 48 KB, so it lies where the head's block has its sections
+        static_assert(sizeof(Unshrunk) <= sizeof head_sections());
+        Unshrunk &unshrunk = *(Unshrunk *)head_sections();
+#endif
         int which = 0;
         UNROLL
         for (int next = 1; next < COUNT_OF(matrices); next++) which += blockIdx.x >= matrices[next].first_block;
