@@ -59,7 +59,8 @@ template <class Room> __global__ __launch_bounds__(256, 2) void gradients_on_mma
 // band of inputs.
 
 template <int UNITS, int DEPTH> struct WgmmaRoom {
-    static constexpr int SIDE_UNITS = UNITS, STAGES = DEPTH, THREADS = 32 * (UNITS < 6 ? 8 : UNITS + 2);
+    static constexpr int SIDE_UNITS = UNITS, STAGES = DEPTH;
+    static constexpr int THREADS = 32 * (SIDE_UNITS + 2 < 8 ? 8 : SIDE_UNITS + 2); // the eighth warp counts the step
     char slopes[STAGES][BANDS][UNITS * UNIT_BYTES], inputs[STAGES][BANDS][UNITS * UNIT_BYTES + UNIT_BYTES / 2];
     RingBarriers<STAGES> barriers;
 };
