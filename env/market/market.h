@@ -72,14 +72,19 @@ RULE float observation_at(const Market *market, const Scaling *scaling, int64_t 
     return column < ACCOUNT_FEATURES ? account[column] : 0.0F;
 }
 
-// All its columns but the zeros, which a CPU does faster together.
+// Those of its columns that are the market's, which a CPU does faster together.
+RULE void write_market_inputs(const Market *market, const Scaling *scaling, int64_t bar, float *inputs) {
+    int builtin = market->builtin, user = market->user;
+    for (int column = 0; column < builtin; column++) inputs[column] = market->features[bar * builtin + column];
+    for (int column = 0; column < user; column++)
+        inputs[builtin + column] = standardised(scaling, column, market->raw[bar * user + column]);
+}
+
+// All its columns but the zeros.
 RULE void write_observation(const Market *market, const Scaling *scaling, int64_t bar, const float *account,
                             float *observation) {
-    int builtin = market->builtin, user = market->user;
-    for (int column = 0; column < builtin; column++) observation[column] = market->features[bar * builtin + column];
-    for (int column = 0; column < user; column++)
-        observation[builtin + column] = standardised(scaling, column, market->raw[bar * user + column]);
-    memcpy(observation + builtin + user, account, ACCOUNT_FEATURES * sizeof *account);
+    write_market_inputs(market, scaling, bar, observation);
+    memcpy(observation + market->builtin + market->user, account, ACCOUNT_FEATURES * sizeof *account);
 }
 
 // One column that is one of the market's.

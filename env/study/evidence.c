@@ -12,8 +12,6 @@ typedef struct {
     double mean[MOST_INPUTS], total[MOST_INPUTS], by_bar[MOST_INPUTS], by_time[MOST_INPUTS];
 } ClusteredSums;
 
-static const float NO_ACCOUNT[ACCOUNT_FEATURES];
-
 // Returns the total of the moves.
 static double find_means(Stretch stretch, const Scaling *scaling, ClusteredSums *sums) {
     double count = 0, moves = 0;
@@ -22,7 +20,7 @@ static double find_means(Stretch stretch, const Scaling *scaling, ClusteredSums 
         for (int64_t bar = range->begin; bar < range->end - 1; bar++) {
             count++;
             moves += next_move(stretch.market->quotes + bar);
-            write_observation(stretch.market, scaling, bar, NO_ACCOUNT, row);
+            write_market_inputs(stretch.market, scaling, bar, row);
             for (int column = 0; column < sums->inputs; column++) sums->mean[column] += row[column];
         }
     for (int column = 0; column < sums->inputs; column++) sums->mean[column] /= count;
@@ -42,7 +40,7 @@ static void sum_products(Stretch stretch, const Scaling *scaling, const int64_t 
         for (int i = 0; i < stretch.count; i++) {
             if (next[i] >= stretch.ranges[i].end - 1 || market->quotes[next[i]].time != *time) continue;
             double move = next_move(market->quotes + next[i]) - sums->drift;
-            write_observation(market, scaling, next[i]++, NO_ACCOUNT, row);
+            write_market_inputs(market, scaling, next[i]++, row);
             row[sums->inputs] = 1;
 #pragma omp simd
             for (int column = 0; column < columns; column++) {

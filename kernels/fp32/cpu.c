@@ -18,4 +18,4 @@ const VectorCode *vector_code(void) {
 
 static void plan(Net *net, Arena *arena) { fp32_plan(net, arena, &vector_code()->ops); }
 
-const NetStages CPU_NET = {plan, fp32_refresh, fp32_forward, fp32_backward, fp32_weight_gradients, fp32_update};
+const NetStages CPU_NET = {plan, NULL, fp32_forward, fp32_backward, fp32_weight_gradients, fp32_update};

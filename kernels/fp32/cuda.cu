@@ -131,5 +131,5 @@ void plan(Net *net, Arena *arena) { fp32_plan(net, arena, &OPS); }
 
 } // namespace
 
-extern "C" const NetStages CUDA_FP32_NET = {plan,          fp32_refresh,          fp32_forward,
-                                            fp32_backward, fp32_weight_gradients, fp32_update};
+extern "C" const NetStages CUDA_FP32_NET = {plan,       nullptr, fp32_forward, fp32_backward, fp32_weight_gradients,
+                                            fp32_update};

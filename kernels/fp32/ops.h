@@ -63,7 +63,6 @@ struct Fp32Ops {
 
 // The passes, over net->ops.
 void fp32_plan(Net *net, Arena *arena, const Fp32Ops *ops);
-void fp32_refresh(Queue *queue, const Net *net);
 void fp32_forward(Queue *queue, const Net *net, Pass first, Pass last);
 void fp32_backward(Queue *queue, const Net *net);
 void fp32_weight_gradients(Queue *queue, const Net *net);

@@ -36,12 +36,6 @@ static void work(Queue *queue, const Net *net, JobKind kind, Pass pass, int64_t 
     net->ops->work(queue, net, (Job){kind, items, pass});
 }
 
-// The passes read the master weights themselves, so nothing else follows from those.
-void fp32_refresh(Queue *queue, const Net *net) {
-    (void)queue;
-    (void)net;
-}
-
 static const float *input_of(const Net *net, LayerIndex layer, Pass pass) {
     if (layer == ENCODER) return (const float *)net->inputs[pass_input((int)pass)];
     if (layer == HEAD) return net->fp32.normed;

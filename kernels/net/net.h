@@ -82,7 +82,7 @@ typedef struct {
 typedef struct {
     // Sets `bf16`, `loss_count`, `splits` and `ops`, and adds the precision's own buffers.
     void (*plan)(Net *net, Arena *arena);
-    // Brings derived copies of the weights up to date after a load.
+    // Brings derived copies of the weights up to date after a load. NULL where the passes read the masters.
     void (*refresh)(Queue *queue, const Net *net);
     // Passes `first` to `last`.
     void (*forward)(Queue *queue, const Net *net, Pass first, Pass last);

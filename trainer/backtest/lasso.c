@@ -33,8 +33,7 @@ static void add_closes(const Products *products, int task, Range closes) {
         for (int64_t bar = first; bar < least(first + FLOAT_ROWS, closes.end); bar += ROWS_TOGETHER) {
             memset(rows, 0, sizeof rows);
             for (int row = 0; row < least(ROWS_TOGETHER, closes.end - bar); row++) {
-                for (int input = 0; input < inputs; input++)
-                    rows[row][input] = market_input_at(market, &products->fold->spec.scaling, bar + row, input);
+                write_market_inputs(market, &products->fold->spec.scaling, bar + row, rows[row]);
                 rows[row][inputs] = 1;
                 rows[row][inputs + 1] = (float)next_move(market->quotes + bar + row);
             }

@@ -55,7 +55,7 @@ void enqueue_start(Workshop *shop, bool fresh) {
     const Backend *backend = &shop->backend;
     const World *world = &shop->world;
     Queue *queue = &shop->device.main;
-    backend->net->refresh(queue, &world->net);
+    if (backend->net->refresh) backend->net->refresh(queue, &world->net);
     backend->world->observe(queue, world);
     if (!fresh) return;
     backend->net->forward(queue, &world->net, PASS_ACT, PASS_ACT);
