@@ -38,7 +38,7 @@ template <class Widths> struct PairTile : Widths, FarStore {
         : room(shared), vectors(shared.vectors), band(band_of<Widths>(net, task, 0, &shared.band)), warp(own_warp),
           unit(blockIdx.x % BLOCKS * MULTIPLIERS + own_warp) {}
 
-    // By all threads. Only the feeders wait here for the barriers; the others do in await_staged.
+    // By all threads. A feeder uses only the barriers that it opened; the other warps wait in await_staged.
     DEVICE void open(Room &room, int warp) {
         if (warp >= WORKERS) {
             if (elected()) room.barriers.open_share(warp - WORKERS, FEEDERS, 1, MULTIPLIERS);
