@@ -15,7 +15,7 @@ typedef struct {
 // Returns the total of the moves.
 static double find_means(Stretch stretch, const Scaling *scaling, ClusteredSums *sums) {
     double count = 0, moves = 0;
-    float row[MOST_INPUTS];
+    float row[MOST_INPUTS] = {0};
     for (const Range *range = stretch.ranges; range < stretch.ranges + stretch.count; range++)
         for (int64_t bar = range->begin; bar < range->end - 1; bar++) {
             count++;
@@ -33,7 +33,7 @@ static void sum_products(Stretch stretch, const Scaling *scaling, const int64_t 
                          int64_t *next, ClusteredSums *sums) {
     const Market *market = stretch.market;
     int columns = sums->inputs + 1;
-    float row[MOST_INPUTS];
+    float row[MOST_INPUTS] = {0};
     double together[MOST_INPUTS] = {0};
     for (int i = 0; i < stretch.count; i++) next[i] = stretch.ranges[i].begin;
     for (const int64_t *time = times; time < times + time_count; time++) {
