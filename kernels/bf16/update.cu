@@ -111,8 +111,7 @@ template <class F> struct Update {
             bool decays = section != PLAIN || layout_decays(&net.layout, at);
             UNROLL
             for (int i = 0; i < 4; i++)
-                x.weight[i] =
-                    adamw(settings, schedule, x.weight[i], gradient[i] * scale, decays, x.m + i, x.v + i, true);
+                x.weight[i] = adamw(settings, schedule, x.weight[i], gradient[i] * scale, decays, x.m + i, x.v + i);
             if (section == ENCODER_MATRIX) shrink(*(float4 *)x.weight, keep, *unshrunk, page);
             UNROLL
             for (int i = 0; i < 4; i++) x.target[i] = polyak(schedule, x.target[i], x.weight[i]);
@@ -209,12 +208,8 @@ template <class F> struct Update {
 
     METHOD void matrix_pages() const {
         __shared__ __align__(16) Page pages[MATRIX_PAGES];
-#ifdef __CUDA_ARCH_FEAT_SM90_ALL
-        __shared__ __align__(16) Unshrunk unshrunk;
-#else // other cards allow 48 KB, so it lies where the head's block has its sections
         static_assert(sizeof(Unshrunk) <= sizeof head_sections());
-        Unshrunk &unshrunk = *(Unshrunk *)head_sections();
-#endif
+        Unshrunk &unshrunk = *(Unshrunk *)head_sections(); // which keeps the widest frame within 48 KB
         int which = 0;
         UNROLL
         for (int next = 1; next < COUNT_OF(matrices); next++) which += blockIdx.x >= matrices[next].first_block;

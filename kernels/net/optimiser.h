@@ -42,25 +42,12 @@ RULE float clip_factor(OptimiserSettings settings, float norm) {
     return clampf(settings.grad_clip / (norm + 1e-6F), 0, 1);
 }
 
-// a / (the root of b + Adam's epsilon). With `rough` a GPU may be off in the last bits, and is much quicker.
-RULE float over_root(float a, float b, bool rough) {
-#ifdef __CUDA_ARCH__
-    if (rough) {
-        asm("sqrt.approx.ftz.f32 %0, %0;" : "+f"(b));
-        asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(b) : "f"(b + ADAM_EPSILON));
-        return a * b;
-    }
-#endif
-    (void)rough;
-    return a / (sqrtf(b) + ADAM_EPSILON);
-}
-
 // Returns the new weight. `gradient` is already scaled.
 RULE float adamw(OptimiserSettings settings, Schedule schedule, float weight, float gradient, bool decays, float *m,
-                 float *v, bool rough) {
+                 float *v) {
     *m = 0.9F * *m + 0.1F * gradient;
     *v = 0.999F * *v + 0.001F * (gradient * gradient);
-    float step = over_root(*m * schedule.first, *v * schedule.second, rough);
+    float step = *m * schedule.first / (sqrtf(*v * schedule.second) + ADAM_EPSILON);
     return weight - schedule.rate * (step + (decays ? settings.weight_decay : 0.0F) * weight);
 }
 

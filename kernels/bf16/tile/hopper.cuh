@@ -39,9 +39,9 @@ DEVICE void await_phase(const uint64_t *barrier, uint32_t parity) {
 // By all threads of a cluster, once they have opened their barriers. After await_cluster, any of those may be used.
 DEVICE void arrive_in_cluster() {
     asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
-    asm volatile("barrier.cluster.arrive.relaxed.aligned;" ::: "memory");
+    asm volatile("barrier.cluster.arrive.relaxed;" ::: "memory");
 }
-DEVICE void await_cluster() { asm volatile("barrier.cluster.wait.aligned;" ::: "memory"); }
+DEVICE void await_cluster() { asm volatile("barrier.cluster.wait;" ::: "memory"); }
 
 // Stores to a place in the shared memory of one of the cluster's blocks, and counts the bytes at a barrier there. No
 // fence follows, which would wait for the weights that are in flight.

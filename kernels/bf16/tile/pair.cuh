@@ -78,7 +78,6 @@ template <class Widths> struct PairTile : Widths, FarStore {
             expect_bytes(room.arrived + exchanges % 2, (N < HALF ? HALF : N) * UNIT_BYTES);
         exchanges++;
     }
-    // Before the first exchange this names the phase before a barrier's first, which counts as over.
     METHOD void await_current() { await_phase(room.arrived + (exchanges + 1) % 2, (exchanges + 3) / 2 % 2); }
 
     template <int N, class F> METHOD void each(F f) {
@@ -88,7 +87,7 @@ template <class Widths> struct PairTile : Widths, FarStore {
     }
     template <class F> METHOD void each_band(F f) {
         if (warp != BAND_WARP) return;
-        await_current();
+        if (exchanges) await_current(); // before the first, the barriers may not be open yet
         f(band);
     }
 
@@ -142,6 +141,7 @@ __global__ __launch_bounds__(PairTile<typename Work::Widths>::THREADS,
         if (Work::FOLLOWS_UPDATE) await_predecessors();
         if (warp >= Tile::WORKERS) {
             if (elected()) Tile::feed(room, task, warp - Tile::WORKERS);
+            await_cluster();
         } else {
             Tile tile(room, work.net, task, warp);
             work.run(tile, task);
