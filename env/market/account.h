@@ -65,7 +65,8 @@ RULE Account account_open(const Rules *rules) {
 
 // The stated cost of trading one unit, one way.
 RULE double unit_fee(const Rules *rules, double price) {
-    return price * rules->multiplier * rules->cost_bps / 1e4 + rules->commission + rules->slippage * rules->multiplier;
+    return over(price * rules->multiplier * rules->cost_bps, 1e4) + rules->commission +
+           rules->slippage * rules->multiplier;
 }
 
 // The same at a price of this bar, with its spread.
@@ -76,9 +77,9 @@ RULE double quote_fee(const Rules *rules, const Quote *quote, double price) {
 
 // What it costs to carry `units` from one bar to the next.
 RULE double funding_due(const Rules *rules, double units, const Quote *now, const Quote *next) {
-    double rate = (units > 0 ? rules->funding_long : rules->funding_short) / 100;
+    double rate = over(units > 0 ? rules->funding_long : rules->funding_short, 100);
     double value = fabs(units) * now->close * rules->multiplier;
-    return value * rate * (double)(next->time - now->time) / SECONDS_A_YEAR +
+    return over(value * rate * (double)(next->time - now->time), SECONDS_A_YEAR) +
            value * (double)(units > 0 ? next->funding : -next->funding);
 }
 
@@ -89,7 +90,7 @@ RULE double long_funding(const Rules *rules, const Quote *now, const Quote *next
 
 // How far the drawdown has gone toward the ISV's floor, in [0, 1].
 RULE double drawdown_depth(const Isv *isv, const Account *account) {
-    return clamp((1 - account->equity / account->peak) / isv->slot[ISV_DD_FLOOR].value, 0, 1);
+    return clamp(over(1 - account->equity / account->peak, isv->slot[ISV_DD_FLOOR].value), 0, 1);
 }
 
 // The share of full leverage to take: Kelly's fraction under the ISV's priors, cut back in a drawdown. A target
@@ -117,12 +118,12 @@ RULE double position_units(const Rules *rules, const Isv *isv, const Account *ac
 
 // A trade's profit in units of the spread that a random walk would have after as many bars.
 RULE double trade_score(const Account *account, double pnl) {
-    return pnl / (account->entry_risk * sqrt((double)most(account->held, 1)));
+    return over(pnl, account->entry_risk * sqrt((double)most(account->held, 1)));
 }
 
 RULE void account_features(const Rules *rules, const Isv *isv, const Account *account, const Quote *now,
                            float features[ACCOUNT_FEATURES]) {
-    double held = (double)account->held, deficit = clamp(1 - held / max_of(rules->min_hold_bars, 1), 0, 1);
+    double held = (double)account->held, deficit = clamp(1 - over(held, max_of(rules->min_hold_bars, 1)), 0, 1);
     features[ACCOUNT_LONG] = (float)(account->units > 0);
     features[ACCOUNT_SHORT] = (float)(account->units < 0);
     features[ACCOUNT_LOG_HELD] = (float)(exact_log(1 + held) / 4);
@@ -175,7 +176,7 @@ RULE double step_reward(const Rules *rules, const Isv *isv, const Account *accou
     const Slot *slot = isv->slot;
     double old = account->units;
     double risk = max_of(max_of(fabs(old), fabs(units)) * rules->multiplier * now->close * now->sigma, 1e-20);
-    double reward = clamp(pnl / risk, slot[ISV_REWARD_NEG_CAP].value, slot[ISV_REWARD_POS_CAP].value);
+    double reward = clamp(over(pnl, risk), slot[ISV_REWARD_NEG_CAP].value, slot[ISV_REWARD_POS_CAP].value);
     if (fill->action == ACTION_HOLD) {
         double move = (next->level / now->level - 1) / now->sigma;
         double earned = old == 0 ? -fabs(move) : sign_of(old) * move;
@@ -183,7 +184,7 @@ RULE double step_reward(const Rules *rules, const Isv *isv, const Account *accou
     }
     if (fill->closed) {
         double deficit = max_of(rules->min_hold_bars - (double)account->held, 0);
-        reward -= rules->min_hold_weight * deficit / (deficit + slot[ISV_HOLD_TEMPERATURE].value);
+        reward -= over(rules->min_hold_weight * deficit, deficit + slot[ISV_HOLD_TEMPERATURE].value);
     }
     if (units != 0) reward -= slot[ISV_HOLDING_CHARGE].value + sign_of(units) * rules->chance_drift;
     return reward;

@@ -11,6 +11,9 @@ RULE double max_of(double a, double b) { return a > b || a != a ? a : b; }
 RULE double clamp(double x, double low, double high) { return x < low ? low : x > high ? high : x; }
 RULE float clampf(float x, float low, float high) { return x < low ? low : x > high ? high : x; }
 RULE int sign_of(double x) { return (x > 0) - (x < 0); }
+
+// a / b, to the bit, where `a` is often zero. A GPU divides zero on a slow path.
+RULE double over(double a, double b) { return a == 0 && b > 0 ? a : a / b; }
 RULE bool is_finite(double x) { return fabs(x) <= 1.7976931348623157e308; }
 
 RULE uint32_t float_bits(float x) {
@@ -85,7 +88,7 @@ RULE double exact_log(double x) {
         m *= 0.5;
         k += 1;
     }
-    double s = (m - 1) / (m + 1), z = s * s, w = z * z;
+    double s = over(m - 1, m + 1), z = s * s, w = z * z;
     double odd = 1.0 / 3 + w * (1.0 / 7 + w * (1.0 / 11 + w * (1.0 / 15 + w * (1.0 / 19))));
     double even = 1.0 / 5 + w * (1.0 / 9 + w * (1.0 / 13 + w * (1.0 / 17 + w * (1.0 / 21))));
     return k * LN2_HIGH + (2 * s + (2 * s * (z * odd + w * even) + k * LN2_LOW));
