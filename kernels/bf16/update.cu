@@ -111,7 +111,8 @@ template <class F> struct Update {
             bool decays = section != PLAIN || layout_decays(&net.layout, at);
             UNROLL
             for (int i = 0; i < 4; i++)
-                x.weight[i] = adamw(settings, schedule, x.weight[i], gradient[i] * scale, decays, x.m + i, x.v + i);
+                x.weight[i] =
+                    adamw(settings, schedule, x.weight[i], gradient[i] * scale, decays, x.m + i, x.v + i, true);
             if (section == ENCODER_MATRIX) shrink(*(float4 *)x.weight, keep, *unshrunk, page);
             UNROLL
             for (int i = 0; i < 4; i++) x.target[i] = polyak(schedule, x.target[i], x.weight[i]);

@@ -210,7 +210,8 @@ RULE void step_weights(const Net *net, Job job, int run, int64_t item) {
           *v = IN_RUN(net, v, run) + first;
     Layer encoder = net->layout.layer[ENCODER];
     EACH_LANE (here)
-        weights[here] = adamw(settings, schedule, weights[here], gradient[here] * scale, decays, m + here, v + here);
+        weights[here] =
+            adamw(settings, schedule, weights[here], gradient[here] * scale, decays, m + here, v + here, false);
     if (!is_q || first < encoder.matrix + encoder.in * encoder.out) return;
     float *target = IN_RUN(net, target, run) + first;
     EACH_LANE (here) target[here] = polyak(schedule, target[here], weights[here]);

@@ -42,12 +42,30 @@ RULE float clip_factor(OptimiserSettings settings, float norm) {
     return clampf(settings.grad_clip / (norm + 1e-6F), 0, 1);
 }
 
+// a / (the root of b + Adam's epsilon). With `straight` a GPU takes IEEE's steps without their branches for extreme
+// operands, so that a thread's quotients overlap. The bits are the same where b is finite and |a| is over 2^-100.
+RULE float over_root(float a, float b, bool straight) {
+#ifdef __CUDA_ARCH__
+    if (straight) {
+        float inverse;
+        b = fmaxf(b, 0x1p-104F); // whose root is lost beside epsilon
+        asm("rsqrt.approx.ftz.f32 %0, %1;" : "=f"(inverse) : "f"(b));
+        float root = b * inverse, divisor = fmaf(fmaf(-root, root, b), 0.5F * inverse, root) + ADAM_EPSILON;
+        asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(inverse) : "f"(divisor));
+        inverse = fmaf(inverse, fmaf(-divisor, inverse, 1), inverse);
+        return fmaf(fmaf(-divisor, a * inverse, a), inverse, a * inverse);
+    }
+#endif
+    (void)straight;
+    return a / (sqrtf(b) + ADAM_EPSILON);
+}
+
 // Returns the new weight. `gradient` is already scaled.
 RULE float adamw(OptimiserSettings settings, Schedule schedule, float weight, float gradient, bool decays, float *m,
-                 float *v) {
+                 float *v, bool straight) {
     *m = 0.9F * *m + 0.1F * gradient;
     *v = 0.999F * *v + 0.001F * (gradient * gradient);
-    float step = *m * schedule.first / (sqrtf(*v * schedule.second) + ADAM_EPSILON);
+    float step = over_root(*m * schedule.first, *v * schedule.second, straight);
     return weight - schedule.rate * (step + (decays ? settings.weight_decay : 0.0F) * weight);
 }
 
