@@ -84,8 +84,8 @@ check_sanitize() {
         for sizes in "fp32 all 64 37 70 1" "bf16 all 64 300 2100 1" "bf16 all 64 37 250 34" "bf16 all 128 37 70 1" \
             "bf16 all 256 37 70 1" "bf16 all 256 300 4400 1" "bf16 all 512 37 70 1" "bf16 portable 256 300 2200 1"; do
             read -r precision kernels width envs batch runs <<<"$sizes"
-            TRAINER_KERNELS=$kernels timeout 300 compute-sanitizer --tool "$tool" --error-exitcode 1 "$TRAINER" sweep \
-                --seeds "1-$runs" --config "$scratch/tiny.ini" --out "$scratch/$tool $sizes" \
+            TRAINER_KERNELS=$kernels timeout -s KILL 300 compute-sanitizer --tool "$tool" --error-exitcode 1 \
+                "$TRAINER" sweep --seeds "1-$runs" --config "$scratch/tiny.ini" --out "$scratch/$tool $sizes" \
                 --set "run.precision=$precision" --set "network.width=$width" --set "train.envs=$envs" \
                 --set "train.batch=$batch" --set run.epochs=1 --set train.steps_per_epoch=2 \
                 --set train.replay_steps=4 --set run.threads=1 2>&1 |

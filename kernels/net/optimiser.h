@@ -43,14 +43,16 @@ RULE float clip_factor(OptimiserSettings settings, float norm) {
 }
 
 // a / (the root of b + Adam's epsilon). With `straight` a GPU takes IEEE's steps without their branches for extreme
-// operands, so that a thread's quotients overlap. The bits are the same where b is finite and |a| is over 2^-100.
+// operands, so that a thread's quotients overlap. The bits are the same unless b passes 2^120, or `a` or the quotient
+// is under 2^-100 and so moves no weight.
 RULE float over_root(float a, float b, bool straight) {
 #ifdef __CUDA_ARCH__
     if (straight) {
         float inverse;
-        b = fmaxf(b, 0x1p-104F); // whose root is lost beside epsilon
+        b = 256 * fmaxf(b, 0x1p-104F); // a smaller root is lost beside epsilon, and no remainder may underflow
         asm("rsqrt.approx.ftz.f32 %0, %1;" : "=f"(inverse) : "f"(b));
-        float root = b * inverse, divisor = fmaf(fmaf(-root, root, b), 0.5F * inverse, root) + ADAM_EPSILON;
+        float root = b * inverse;
+        float divisor = fmaf(fmaf(fmaf(-root, root, b), 0.5F * inverse, root), 1.0F / 16, ADAM_EPSILON);
         asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(inverse) : "f"(divisor));
         inverse = fmaf(inverse, fmaf(-divisor, inverse, 1), inverse);
         return fmaf(fmaf(-divisor, a * inverse, a), inverse, a * inverse);
