@@ -63,11 +63,11 @@ template <int STAGES> struct RingBarriers {
     uint64_t full[STAGES], empty[STAGES];
 
     // By one thread: every `apart`-th stage from `first`.
-    METHOD void open_share(int first, int apart, int fillers, int reading_warps) {
+    METHOD void open_share(int first, int apart, int fillers, int releasers) {
         ROLLED
         for (int stage = first; stage < STAGES; stage += apart) {
             open_barrier(full + stage, fillers);
-            open_barrier(empty + stage, reading_warps);
+            open_barrier(empty + stage, releasers);
         }
     }
     // By all threads of the block.
@@ -96,7 +96,11 @@ template <int STAGES> struct RingBarriers {
                          : "memory");
     }
     METHOD void await_full(uint32_t use) { await_phase(full + use % STAGES, use / STAGES % 2); }
-    // By a whole warp, once its products have read the stage.
+    // By each thread that has read the stage itself.
+    METHOD void release_by_thread(uint32_t use) {
+        asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(shared_address(empty + use % STAGES)) : "memory");
+    }
+    // By a whole warp, once its wgmma products have read the stage.
     METHOD void release(uint32_t use) {
         asm volatile(
             "{ .reg .pred first; setp.eq.u32 first, %1, 0; @first mbarrier.arrive.shared::cta.b64 _, [%0]; }" ::"r"(

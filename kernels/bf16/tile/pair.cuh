@@ -38,17 +38,17 @@ template <class Widths> struct PairTile : Widths, FarStore {
         : room(shared), vectors(shared.vectors), band(band_of<Widths>(net, task, 0, &shared.band)), warp(own_warp),
           unit(blockIdx.x % BLOCKS * MULTIPLIERS + own_warp) {}
 
-    // By all threads. A feeder uses only the barriers that it opened; the other warps wait in await_staged.
+    // By all threads, which must await_cluster before they use a barrier.
     DEVICE void open(Room &room, int warp) {
         if (warp >= WORKERS) {
-            if (elected()) room.barriers.open_share(warp - WORKERS, FEEDERS, 1, MULTIPLIERS);
+            if (elected()) room.barriers.open_share(warp - WORKERS, FEEDERS, 1, 32 * MULTIPLIERS);
         } else if (warp < 2 && elected()) {
             open_barrier(room.arrived + warp, 1);
         }
         arrive_in_cluster();
     }
 
-    // By one thread of a feeder, which fills the stages whose barriers it opened.
+    // By one thread of a feeder, which has every FEEDERS-th stage.
     DEVICE void feed(Room &room, Task task, int feeder) {
         constexpr int PIECE = sizeof room.ring[0][0], PIECES = STAGE_STEPS * SLOTS, APART = HALF * UNIT_BYTES;
         ROLLED
@@ -78,6 +78,7 @@ template <class Widths> struct PairTile : Widths, FarStore {
             expect_bytes(room.arrived + exchanges % 2, (N < HALF ? HALF : N) * UNIT_BYTES);
         exchanges++;
     }
+    // Before the first exchange this names the phase before a barrier's first, which counts as over.
     METHOD void await_current() { await_phase(room.arrived + (exchanges + 1) % 2, (exchanges + 3) / 2 % 2); }
 
     template <int N, class F> METHOD void each(F f) {
@@ -87,14 +88,13 @@ template <class Widths> struct PairTile : Widths, FarStore {
     }
     template <class F> METHOD void each_band(F f) {
         if (warp != BAND_WARP) return;
-        if (exchanges) await_current(); // before the first, the barriers may not be open yet
+        await_current();
         f(band);
     }
 
     METHOD void stage(void *to, const void *from, int bytes) { copy_by_block<32 * WORKERS>(to, from, bytes); }
     METHOD void await_staged() {
         commit_copies();
-        await_cluster();
         await_copies<0>();
         sync();
     }
@@ -116,14 +116,14 @@ template <class Widths> struct PairTile : Widths, FarStore {
             if (piece % (STAGE_STEPS * SLOTS) == 0) room.barriers.await_full(use);
             weights[piece] = load_shared_unit(room.ring[use % STAGES][piece % (STAGE_STEPS * SLOTS)][warp]);
         }
+        UNROLL
+        for (int i = 0; i < STEPS / STAGE_STEPS; i++) room.barriers.release_by_thread(stages++);
         await_current();
         Fragment a[K];
         UNROLL
         for (int k = 0; k < K; k++) a[k] = current(band, k);
         UNROLL
         for (int i = 0; i < STEPS * SLOTS; i++) mma<F>(accumulators[i % (N / HALF)], a[i / (N / HALF)], weights[i]);
-        UNROLL
-        for (int i = 0; i < STEPS / STAGE_STEPS; i++) room.barriers.release(stages++);
         if (save_at != NOT_SAVED) each<K>([&](Spot spot) { band.save(save_at + spot.unit, current(band, spot.unit)); });
     }
 };
@@ -138,10 +138,10 @@ __global__ __launch_bounds__(PairTile<typename Work::Widths>::THREADS,
         int warp = __shfl_sync(~0U, threadIdx.x / 32, 0); // so that the compiler knows it for uniform
         Tile::open(room, warp);
         Task task = work.task(blockIdx.x / Tile::BLOCKS, Tile::ROWS);
+        await_cluster();
         if (Work::FOLLOWS_UPDATE) await_predecessors();
         if (warp >= Tile::WORKERS) {
             if (elected()) Tile::feed(room, task, warp - Tile::WORKERS);
-            await_cluster();
         } else {
             Tile tile(room, work.net, task, warp);
             work.run(tile, task);
