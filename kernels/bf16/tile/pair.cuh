@@ -116,14 +116,15 @@ template <class Widths> struct PairTile : Widths, FarStore {
             if (piece % (STAGE_STEPS * SLOTS) == 0) room.barriers.await_full(use);
             weights[piece] = load_shared_unit(room.ring[use % STAGES][piece % (STAGE_STEPS * SLOTS)][warp]);
         }
-        UNROLL
-        for (int i = 0; i < STEPS / STAGE_STEPS; i++) room.barriers.release_by_thread(stages++);
         await_current();
         Fragment a[K];
         UNROLL
         for (int k = 0; k < K; k++) a[k] = current(band, k);
         UNROLL
         for (int i = 0; i < STEPS * SLOTS; i++) mma<F>(accumulators[i % (N / HALF)], a[i / (N / HALF)], weights[i]);
+        // Only now, since a bulk copy is not ordered after loads that are still in flight.
+        UNROLL
+        for (int i = 0; i < STEPS / STAGE_STEPS; i++) room.barriers.release_by_thread(stages++);
         if (save_at != NOT_SAVED) each<K>([&](Spot spot) { band.save(save_at + spot.unit, current(band, spot.unit)); });
     }
 };
