@@ -90,10 +90,11 @@ DEVICE void read_out(Tile &tile, Band band, const Net &net, Task task, const typ
     }
 }
 
-// Tasks go by pass, then run, then tile.
+// Tasks go by pass, then run, then tile. The narrowest frame's go by run first: its learning pass alone would wait on
+// memory for what it saves, and mixed with the others it does not.
 template <class OwnFrame> struct Forward {
     using Widths = OwnFrame;
-    static constexpr bool FOLLOWS_UPDATE = true;
+    static constexpr bool FOLLOWS_UPDATE = true, BY_RUN = Widths::WIDTH == LEAST_FRAME;
     Net net;
     int first, last;
 
@@ -106,12 +107,19 @@ template <class OwnFrame> struct Forward {
     __host__ __device__ int most_units() const { return Widths::FORE_END - Widths::fore_encoder(net_columns(&net)); }
 
     METHOD Task task(int index, int height) const {
-        int pass = first, tiles = tiles_over(net.rows[pass], height);
-        while (index >= net.runs * tiles) {
-            index -= net.runs * tiles;
+        int pass = first, tiles = tiles_over(net.rows[pass], height), run = 0, runs = net.runs;
+        if (BY_RUN && runs > 1) {
+            unsigned a_run = gridDim.x / unsigned(runs); // its tile has a block for each task
+            run = int(blockIdx.x / a_run);
+            index = int(blockIdx.x % a_run);
+            runs = 1;
+        }
+        while (index >= runs * tiles) {
+            index -= runs * tiles;
             tiles = tiles_over(net.rows[++pass], height);
         }
-        int run = index / tiles, start = Widths::fore_encoder(net_columns(&net));
+        run += index / tiles;
+        int start = Widths::fore_encoder(net_columns(&net));
         const char *stream =
             IN_RUN(&net, packed.streams, run) + (start + pass_uses_target(pass) * Widths::TO_TARGET) * UNIT_BYTES;
         return {pass, run, index % tiles * (height / 16), stream, most_units()};
