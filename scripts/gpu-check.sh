@@ -5,7 +5,7 @@
 #
 #   tests      the tests marked gpu                                         (these three unless some are named)
 #   audit      the GPU against the CPU oracle
-#   bench      the step's time: every shape, the portable kernels, and fp32
+#   bench      the step's time: every shape, the portable kernels, fp32, and the defaults on one instrument and on 50
 #   peer       the same shapes in JAX, and the ratios to bench
 #   learning   the learner's table: its share of the optimum on faint and planted markets
 #   baskets    the same on baskets, and the time and memory of large ones
@@ -44,8 +44,11 @@ check_mirages() { needs_shared markets && python3 "$root/tests/bench/mirages.py"
 check_runs() { needs_shared data/series && python3 "$root/tests/bench/whole_runs.py"; }
 
 check_bench() {
+    local usual=(bench --shape standard --set network.width=64)
     "$TRAINER" bench && TRAINER_KERNELS=portable "$TRAINER" bench | sed 's/^trainer/portable/' &&
-        "$TRAINER" bench --shape standard --set run.precision=fp32 | sed 's/^trainer/fp32/'
+        "$TRAINER" bench --shape standard --set run.precision=fp32 | sed 's/^trainer/fp32/' &&
+        "$TRAINER" "${usual[@]}" | sed 's/^trainer/default/' &&
+        "$TRAINER" "${usual[@]}" --set "data.symbols=$(seq -s, -f S%g 50)" | sed 's/^trainer/basket/'
 }
 
 # The peers compile side by side, and a lock of their own lets one be timed at a time.
