@@ -5,7 +5,7 @@
 #
 #   tests      the tests marked gpu                                         (these three unless some are named)
 #   audit      the GPU against the CPU oracle
-#   bench      the step's time: every shape, the portable kernels, fp32, and the defaults on one instrument and on 50
+#   bench      the step's time: every shape, the portable kernels, fp32, the defaults, and baskets
 #   peer       the same shapes in JAX, and the ratios to bench
 #   learning   the learner's table: its share of the optimum on faint and planted markets
 #   baskets    the same on baskets, and the time and memory of large ones
@@ -43,12 +43,16 @@ check_baskets() { needs_shared markets && python3 "$root/tests/bench/baskets.py"
 check_mirages() { needs_shared markets && python3 "$root/tests/bench/mirages.py" "$logs/mirages"; }
 check_runs() { needs_shared data/series && python3 "$root/tests/bench/whole_runs.py"; }
 
+# NAME [OPTION]...
+bench_as() { "$TRAINER" bench "${@:2}" | sed "s/^trainer/$1/"; }
+basket_of() { echo "--set=data.symbols=$(seq -s, -f S%g "$1")"; }
+
 check_bench() {
-    local usual=(bench --shape standard --set network.width=64)
-    "$TRAINER" bench && TRAINER_KERNELS=portable "$TRAINER" bench | sed 's/^trainer/portable/' &&
-        "$TRAINER" bench --shape standard --set run.precision=fp32 | sed 's/^trainer/fp32/' &&
-        "$TRAINER" "${usual[@]}" | sed 's/^trainer/default/' &&
-        "$TRAINER" "${usual[@]}" --set "data.symbols=$(seq -s, -f S%g 50)" | sed 's/^trainer/basket/'
+    local usual=(--shape standard --set network.width=64)
+    bench_as trainer && TRAINER_KERNELS=portable bench_as portable && bench_as basket-50 "$(basket_of 50)" &&
+        bench_as fp32 --shape standard --set run.precision=fp32 && bench_as default "${usual[@]}" &&
+        bench_as default-50 "${usual[@]}" "$(basket_of 50)" &&
+        bench_as default-500 "${usual[@]}" "$(basket_of 500)" --set data.bars=2_500_000
 }
 
 # The peers compile side by side, and a lock of their own lets one be timed at a time.
@@ -78,19 +82,24 @@ check_gradients() {
             exit failed }'
 }
 
-# Tiny runs that between them launch every kernel: PRECISION KERNELS WIDTH ENVS BATCH RUNS.
+# Tiny runs that between them launch every kernel: PRECISION KERNELS WIDTH ENVS BATCH RUNS [MARKET].
 check_sanitize() {
-    local scratch tool sizes precision kernels width envs batch runs pids=() status=0
+    local scratch tool sizes precision kernels width envs batch runs market pids=() status=0
     scratch=$(mktemp -d)
-    printf '[data]\nsynthetic = trend\nbars = 1000\n[fold]\nvalidation_end = 60.3%%\n' >"$scratch/tiny.ini"
+    printf '[data]\nsynthetic = trend\nbars = 1000\n[fold]\nvalidation_end = 60.3%%\n' >"$scratch/single.ini"
+    printf '[data]\nfile = %s\nsymbols = all\n' "$scratch/basket.csv" >"$scratch/basket.ini"
+    awk -v OFS=, 'BEGIN { print "time,symbol,open,high,low,close"
+        for (i = 0; i < 3000; i++) print 946684800 + 86400 * int(i / 3), "S" i % 3, 100, 102, 98, 100 + sin(i * i)
+    }' >"$scratch/basket.csv"
     for tool in memcheck racecheck initcheck; do
         for sizes in "fp32 all 64 37 70 1" "bf16 all 64 300 2100 1" "bf16 all 64 37 250 34" "bf16 all 128 37 70 1" \
-            "bf16 all 256 37 70 1" "bf16 all 256 300 4400 1" "bf16 all 512 37 70 1" "bf16 portable 256 300 2200 1"; do
-            read -r precision kernels width envs batch runs <<<"$sizes"
+            "bf16 all 256 37 70 1" "bf16 all 256 300 4400 1" "bf16 all 512 37 70 1" "bf16 portable 256 300 2200 1" \
+            "bf16 all 64 37 70 2 basket"; do
+            read -r precision kernels width envs batch runs market <<<"$sizes"
             TRAINER_KERNELS=$kernels timeout -s KILL 300 compute-sanitizer --tool "$tool" --error-exitcode 1 \
-                "$TRAINER" sweep --seeds "1-$runs" --config "$scratch/tiny.ini" --out "$scratch/$tool $sizes" \
-                --set "run.precision=$precision" --set "network.width=$width" --set "train.envs=$envs" \
-                --set "train.batch=$batch" --set run.epochs=1 --set train.steps_per_epoch=2 \
+                "$TRAINER" sweep --seeds "1-$runs" --config "$scratch/${market:-single}.ini" \
+                --out "$scratch/$tool $sizes" --set "run.precision=$precision" --set "network.width=$width" \
+                --set "train.envs=$envs" --set "train.batch=$batch" --set run.epochs=1 --set train.steps_per_epoch=2 \
                 --set train.replay_steps=4 --set run.threads=1 2>&1 |
                 sed -n "s/^========= \(.\)/$tool $sizes: \1/p" &
             pids+=($!)
@@ -129,6 +138,6 @@ for name; do
     *) outcome=FAILED failed=1 ;;
     esac
     printf '%-9s %-8s %3d s\n' "$name" "$outcome" $((SECONDS - started))
-    headlines "$name" <"$logs/$name.log" | head -n 40 | sed 's/^/    /'
+    headlines "$name" <"$logs/$name.log" | head -n 50 | sed 's/^/    /'
 done
 exit "$failed"

@@ -76,10 +76,14 @@ RULE Dice episode_dice(const RunSpec *spec, int64_t start, int env) {
 }
 
 // Every close that training decides at is as likely as any other.
-RULE int32_t first_bar(const RunSpec *spec, const Member *members, int count, Dice dice) {
+RULE const Member *first_member(const RunSpec *spec, const Member *members, int count, Dice dice) {
     int64_t choice = index_below(dice.first, spec->choices);
-    const Member *member = members + find_member(members, count, offsetof(Member, choices_before), choice);
-    return (int32_t)(member->train.begin + choice - member->choices_before);
+    return members + find_member(members, count, offsetof(Member, choices_before), choice);
+}
+
+RULE int32_t first_bar(const RunSpec *spec, const Member *members, int count, Dice dice) {
+    const Member *member = first_member(spec, members, count, dice);
+    return (int32_t)(member->train.begin + index_below(dice.first, spec->choices) - member->choices_before);
 }
 
 RULE int choose_action(const RunSpec *spec, bool allow_short, int64_t steps_done, int64_t round, int env, int greedy) {

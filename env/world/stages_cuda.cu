@@ -8,13 +8,12 @@ namespace {
 // The market's rules read a field here and a field there, between divisions that no load is moved across. Asking for
 // all those sectors at the start makes one wait of many. The copies only serve to bring them into L1.
 constexpr int SECTOR = 32;
-enum { SPEC_SINK, MEMBER_SINK, ISV_SINKS, SINKS = ISV_SINKS + (sizeof(Isv) + LANES * SECTOR - 1) / (LANES * SECTOR) };
 
-DEVICE void warm(int sink, const void *start, size_t at, size_t bytes) {
-    __shared__ uint32_t sinks[SINKS][LANES];
+// No two copies may share a sink.
+DEVICE void warm(uint32_t *sink, const void *start, size_t at, size_t bytes) {
     if constexpr (HAS_BF16)
         if (at < bytes)
-            asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(shared_address(sinks[sink] + threadIdx.x)),
+            asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(shared_address(sink)),
                          "l"((const char *)start + at)
                          : "memory");
 }
@@ -26,11 +25,29 @@ DEVICE void finish_warming() {
 
 // By a warp.
 DEVICE void warm_rules(const World &world, int run) {
-    warm(SPEC_SINK, IN_RUN(&world, spec, run), threadIdx.x * SECTOR, offsetof(RunSpec, isv));
-    warm(MEMBER_SINK, IN_RUN(&world, members, run), threadIdx.x * SECTOR, sizeof(Member));
+    constexpr int ISV_ROUNDS = (sizeof(Isv) + LANES * SECTOR - 1) / (LANES * SECTOR);
+    __shared__ uint32_t spec[LANES], member[LANES], isv[ISV_ROUNDS * LANES];
+    unsigned lane = threadIdx.x;
+    warm(spec + lane, IN_RUN(&world, spec, run), lane * SECTOR, offsetof(RunSpec, isv));
+    warm(member + lane, IN_RUN(&world, members, run), lane * SECTOR, sizeof(Member));
     UNROLL
-    for (int i = 0; i < SINKS - ISV_SINKS; i++)
-        warm(ISV_SINKS + i, IN_RUN(&world, producers.isv, run), (i * LANES + threadIdx.x) * SECTOR, sizeof(Isv));
+    for (int i = 0; i < ISV_ROUNDS; i++)
+        warm(isv + i * LANES + lane, IN_RUN(&world, producers.isv, run), (i * LANES + lane) * SECTOR, sizeof(Isv));
+}
+
+// In a basket each env has a member of its own, which may start anywhere in a sector. Searching ahead for the member of
+// the episode that would follow this round leaves the search's path in L1 too.
+DEVICE void warm_members(const World &world, int run, int env, int64_t round) {
+    constexpr int SECTORS = (sizeof(Member) + SECTOR - 1) / SECTOR + 1;
+    __shared__ uint32_t own_sinks[SECTORS][LANES], next_sinks[LANES];
+    const Member *own = member_of(&world, run, world.market.quotes + IN_RUN(&world, bar, run)[env]);
+    UNROLL
+    for (int i = 0; i < SECTORS; i++)
+        warm(own_sinks[i] + env % LANES, own, least(i * SECTOR, sizeof(Member) - sizeof(uint32_t)), sizeof(Member));
+    const RunSpec *spec = IN_RUN(&world, spec, run);
+    Dice dice = episode_dice(spec, round + 1, env);
+    const Member *next = first_member(spec, IN_RUN(&world, members, run), world.member_count, dice);
+    warm(next_sinks + env % LANES, next, 0, sizeof(Member));
 }
 
 // Four columns of the networks' inputs, in either precision.
@@ -122,7 +139,8 @@ __global__ __launch_bounds__(LANES) void advance_segments(const __grid_constant_
     finish_warming();
 }
 
-// A step is one long chain of divisions. So where there is room, a block has a second warp, which moves the envs on.
+// A step is one long chain of divisions. So where there is room, a block has a second warp, which moves the envs on,
+// and until then has the time to look ahead.
 __global__ __launch_bounds__(2 * LANES) void collect_envs(const __grid_constant__ World world, bool priming) {
     __shared__ Outcome outcomes[LANES];
     await_predecessors();
@@ -131,6 +149,7 @@ __global__ __launch_bounds__(2 * LANES) void collect_envs(const __grid_constant_
     int64_t round = round_of(&world, run, priming);
     Turn turn;
     if (leads) warm_rules(world, run);
+    if (!leads && real && world.member_count > 1) warm_members(world, run, env, round);
     if (leads && real) {
         turn = take_turn(&world, run, env, round);
         outcomes[lane] = turn.outcome;

@@ -98,20 +98,22 @@ template <class OwnFrame> struct Forward {
     Net net;
     int first, last;
 
-    int tasks(int height) const {
+    __host__ __device__ int tasks_a_run(int height) const {
         int count = 0;
-        for (int pass = first; pass <= last; pass++) count += net.runs * tiles_over(net.rows[pass], height);
+        for (int pass = first; pass <= last; pass++) count += tiles_over(net.rows[pass], height);
         return count;
     }
+
+    int tasks(int height) const { return net.runs * tasks_a_run(height); }
 
     __host__ __device__ int most_units() const { return Widths::FORE_END - Widths::fore_encoder(net_columns(&net)); }
 
     METHOD Task task(int index, int height) const {
         int pass = first, tiles = tiles_over(net.rows[pass], height), run = 0, runs = net.runs;
         if (BY_RUN && runs > 1) {
-            unsigned a_run = gridDim.x / unsigned(runs); // its tile has a block for each task
-            run = int(blockIdx.x / a_run);
-            index = int(blockIdx.x % a_run);
+            unsigned a_run = tasks_a_run(height);
+            run = int(index / a_run);
+            index = int(index % a_run);
             runs = 1;
         }
         while (index >= runs * tiles) {
