@@ -140,7 +140,8 @@ __global__ __launch_bounds__(LANES) void advance_segments(const __grid_constant_
 }
 
 // A step is one long chain of divisions. So where there is room, a block has a second warp, which moves the envs on,
-// and until then has the time to look ahead.
+// and until then has the time to look up a basket's members.
+template <bool LOOKS_UP>
 __global__ __launch_bounds__(2 * LANES) void collect_envs(const __grid_constant__ World world, bool priming) {
     __shared__ Outcome outcomes[LANES];
     await_predecessors();
@@ -149,7 +150,7 @@ __global__ __launch_bounds__(2 * LANES) void collect_envs(const __grid_constant_
     int64_t round = round_of(&world, run, priming);
     Turn turn;
     if (leads) warm_rules(world, run);
-    if (!leads && real && world.member_count > 1) warm_members(world, run, env, round);
+    if (LOOKS_UP && !leads && real) warm_members(world, run, env, round);
     if (leads && real) {
         turn = take_turn(&world, run, env, round);
         outcomes[lane] = turn.outcome;
@@ -193,7 +194,8 @@ void observe(Queue *queue, const World *world) {
 void collect(Queue *queue, const World *world, bool priming) {
     dim3 grid((unsigned)divide_up(world->producers.envs, LANES), world->net.runs);
     bool has_room = (int)(grid.x * grid.y) <= queue->processors;
-    launch(queue, collect_envs, grid, has_room ? 2 * LANES : LANES, 0, *world, priming);
+    auto kernel = has_room && world->member_count > 1 ? collect_envs<true> : collect_envs<false>;
+    launch(queue, kernel, grid, has_room ? 2 * LANES : LANES, 0, *world, priming);
 }
 
 void trade_segments(Queue *queue, const World *world, bool starting) {
