@@ -62,13 +62,11 @@ def write_bars(path):
             writer.writerow([stamp, *prices, adjusted, rng.randint(500, 2000), signal])
 
 
-def make(trainer, folder):
-    def run(*words, **options):
-        return subprocess.run([trainer, *words], cwd=folder, check=True, capture_output=True, text=True, **options)
-
+def train_twice(trainer, folder, config):
+    """Once into `whole/`, and once into `stopped/` until a signal comes."""
     write_bars(folder / "bars.csv")
-    (folder / "user.ini").write_text(CONFIG)
-    run("--config", "user.ini", "--out", "whole")
+    (folder / "user.ini").write_text(config)
+    subprocess.run([trainer, "--config", "user.ini", "--out", "whole"], cwd=folder, check=True)
 
     with subprocess.Popen([trainer, "--config", "user.ini", "--out", "stopped"], cwd=folder) as process:
         trace = folder / "stopped/isv.csv"
@@ -77,6 +75,12 @@ def make(trainer, folder):
         process.terminate()
     assert not (folder / "stopped/summary.json").exists(), "the signal came too late: run this again"
 
+
+def make(trainer, folder):
+    def run(*words, **options):
+        return subprocess.run([trainer, *words], cwd=folder, check=True, capture_output=True, text=True, **options)
+
+    train_twice(trainer, folder, CONFIG)
     header, *bars = (folder / "bars.csv").read_text().splitlines(keepends=True)
     start = (folder / "whole/test_ledger.csv").read_text().splitlines()[1].split(",")[0]
     run("act", "whole/best.h5", "--from", start, "--state", "paper.h5", input=header + "".join(bars[:FIRST_FED]))

@@ -1,12 +1,14 @@
 """What the first release stored opens whole, and gives that release's results. make_fixtures.py wrote the files."""
 
 import json
+import os
 import sys
 import tarfile
 from pathlib import Path
 
 import h5py
 import pytest
+from make_fixtures import train_twice
 
 from folders import FIRST_COLUMNS, first_columns, stamps
 from harness import ROOT, read_csv, read_summary, run, trainer
@@ -37,6 +39,18 @@ def test_a_stopped_run_resumes_to_the_same_bits_though_the_defaults_have_changed
     observed = [int(row["learning_rate.n"]) > 0 for row in read_csv(stored / "stopped/isv.csv")]
     assert observed == [epoch > step // 24 for epoch in range(1, 7)]
     trainer("isv", stored / "stopped", "--check")
+
+
+@pytest.mark.gpu
+@pytest.mark.skipif("TRAINER_BEFORE" not in os.environ, reason="TRAINER_BEFORE does not name the first release")
+def test_a_stopped_bf16_run_resumes_to_the_same_bits(tmp_path):
+    """That release has bf16 at its default widths alone, where a checkpoint is too large to keep here."""
+    config = "[run]\nepochs = 6\ndevice = cuda\nprecision = bf16\n[data]\nfile = bars.csv\nfeatures = signal\n"
+    config += "[train]\nenvs = 45\nbatch = 270\nsteps_per_epoch = 3000\n"
+    train_twice(Path(os.environ["TRAINER_BEFORE"]).resolve(), tmp_path, config)
+    trainer("--config", "user.ini", "--out", "stopped", "--resume", cwd=tmp_path)
+    assert 0 < read_summary(tmp_path / "stopped")["timings"]["first_step"] < 6 * 3000
+    assert_same_run(tmp_path / "stopped", tmp_path / "whole")
 
 
 def test_its_config_ini_repeats_its_run_and_the_user_s_gets_today_s_defaults(stored):
