@@ -71,6 +71,7 @@ def train_twice(trainer, folder, config):
     with subprocess.Popen([trainer, "--config", "user.ini", "--out", "stopped"], cwd=folder) as process:
         trace = folder / "stopped/isv.csv"
         while not trace.exists() or trace.read_text().count("\n") < 3:
+            assert process.poll() is None, f"the trainer exited {process.returncode} too soon"
             time.sleep(0.001)
         process.terminate()
     assert not (folder / "stopped/summary.json").exists(), "the signal came too late: run this again"
