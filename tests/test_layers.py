@@ -15,6 +15,7 @@ FOLDERS = [
         f"trainer/{name}"
         for name in [
             "cli",
+            "deploy",
             "live",
             "live/account",
             "audit",

@@ -54,7 +54,7 @@ typedef struct {
     struct {
         double squares, seconds;
     } volatility;
-    RecentBar past[HISTORY]; // a ring, by the bar's number
+    RecentBar recent[HISTORY]; // a ring, by the bar's number
 } FeatureState;
 
 struct FeatureStream {
@@ -119,7 +119,7 @@ void features_close(FeatureStream *stream) {
 }
 
 static RecentBar *bars_ago(FeatureState *state, int lag) {
-    return &state->past[((uint64_t)state->counts.bars - (uint64_t)lag) % HISTORY];
+    return &state->recent[((uint64_t)state->counts.bars - (uint64_t)lag) % HISTORY];
 }
 
 static double average_in(FeatureStream *stream, int mean, double value) {
@@ -300,7 +300,7 @@ Range features_step_group(FeatureStream *stream, int group, const Bar *bar, cons
     X("counts", vector_of(ARRAY_I64, sizeof stream->state.counts / sizeof(int64_t)), &stream->state.counts)            \
     X("running", vector_of(ARRAY_F64, sizeof stream->state.running / sizeof(double)), &stream->state.running)          \
     X("volatility", vector_of(ARRAY_F64, 2), &stream->state.volatility)                                                \
-    X("past", matrix_of(ARRAY_F64, HISTORY, sizeof(RecentBar) / sizeof(double)), stream->state.past)                   \
+    X("past", matrix_of(ARRAY_F64, HISTORY, sizeof(RecentBar) / sizeof(double)), stream->state.recent)                 \
     X("delayed", matrix_of(ARRAY_F64, stream->lag, stream->user), stream->delayed)
 
 int features_export(const FeatureStream *stream, const char *group, ArrayList *list, Error *error) {

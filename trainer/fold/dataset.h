@@ -1,6 +1,6 @@
 // What follows from the keys of SCOPE_MARKET, and so serves every run that agrees on those.
 #pragma once
-#include "trainer/fold/forms.h"
+#include "trainer/fold/convert.h"
 #include "trainer/fold/terms.h"
 
 // Folds are cut by date. A step is an index into `times`, and for one instrument it is the bar's.

@@ -43,7 +43,7 @@ static int resume_engine(Batch *batch, Error *error) {
     }
     for (int i = 0; i < batch->count; i++) arrays_free(&saved[i]);
     free(saved);
-    if (!status) tell(batch->listener, TOLD_NOTE, "resuming at step %lld", (long long)batch->runs[0].past.step);
+    if (!status) tell(batch->listener, TOLD_NOTE, "resuming at step %lld", (long long)batch->runs[0].stored.step);
     return status;
 }
 
@@ -54,7 +54,7 @@ static int start(Batch *batch, Error *error) {
     if (!batch->records) return FAIL(error, "out of memory for %d runs", batch->count);
     TRY(create_engine(batch, error));
     TRY(contest_begin(&batch->contest, batch->runs, batch->count, error));
-    return batch->runs[0].past.step ? resume_engine(batch, error) : engine_start(batch->engine, NULL, error);
+    return batch->runs[0].stored.step ? resume_engine(batch, error) : engine_start(batch->engine, NULL, error);
 }
 
 // One run's last checkpoint, its backtest and its explanation, which run side by side.
@@ -114,7 +114,7 @@ static void end_run(void *context, int index) {
 static int end(Batch *batch, Timings timings, Error *error) {
     int64_t step = engine_step(batch->engine);
     double elapsed = 0, busy = 0;
-    if (batch->traced * batch->runs[0].settings.train.steps_per_epoch > batch->runs[0].past.step)
+    if (batch->traced * batch->runs[0].settings.train.steps_per_epoch > batch->runs[0].stored.step)
         TRY(engine_busy(batch->engine, &elapsed, &busy, error));
     timings.device_busy = ratio_of(busy, elapsed);
     for (int i = 0; i < batch->count; i++) batch->runs[i].timings = timings;

@@ -31,7 +31,7 @@ int run_open(Run *run, Error *error) {
     TRY(lock_if_used(run->folder, &run->lock, error));
     if (run->old_run == OLD_RUN_RESUMED) {
         if (run->alone) TRY(run_inherit(run->folder, &run->settings, error));
-        TRY(run_survey(run->folder, &run->settings, &run->past, error));
+        TRY(run_survey(run->folder, &run->settings, &run->stored, error));
     }
     TRY(owned_check(run->folder, FOLDER_RUN, &run->settings, error));
     const char *old = run->old_run == OLD_RUN_REFUSED ? owned_first(run->folder, FOLDER_RUN) : NULL;
@@ -46,7 +46,7 @@ int run_restore(Run *run, ArrayList *saved, Error *error) {
     char path[PATH_BYTES];
     TRY(system_join(path, run->folder, LAST_FILE, error));
     TRY(stored_read(path, "last", saved, error));
-    int status = history_import(&run->history, run->past.step / run->settings.train.steps_per_epoch, saved, error);
+    int status = history_import(&run->history, run->stored.step / run->settings.train.steps_per_epoch, saved, error);
     if (status) error_prefix(error, "%s", path);
     return status;
 }
@@ -86,7 +86,7 @@ int run_update_notes(const char *folder, const Settings *settings, bool *changed
 
 int run_begin(Run *run, Error *error) {
     TRY(claim_folder(run, error));
-    TRY(owned_clear(run->folder, FOLDER_RUN | FOLDER_REPORT, run->past.step ? LAST_FILE : CONFIG_FILE, error));
+    TRY(owned_clear(run->folder, FOLDER_RUN | FOLDER_REPORT, run->stored.step ? LAST_FILE : CONFIG_FILE, error));
     TRY(folder_write_settings(run->folder, &run->settings, error));
     if (run->alone) TRY(folder_write_slots(run->folder, error));
     return history_write(&run->history, run->folder, error);

@@ -50,7 +50,7 @@ typedef struct {
     bool alone; // not in a sweep
 
     FileLock lock;
-    StoredProgress past;
+    StoredProgress stored;
     const Dataset *dataset;
     Fold fold;
     History history;
@@ -72,12 +72,12 @@ int run_read_fault(const char *folder, Error *fault, Error *error);
 int run_inherit(const char *folder, Settings *settings, Error *error);
 // Refuses settings that the folder's run cannot be resumed with. Where run.precision is auto, it becomes that of the
 // work done so far.
-int run_survey(const char *folder, Settings *settings, StoredProgress *past, Error *error);
+int run_survey(const char *folder, Settings *settings, StoredProgress *stored, Error *error);
 DataHashes dataset_hashes(const Dataset *dataset);
 // Those that a summary, or an object like it, gives.
 DataHashes hashes_from_json(const JsonValue *object);
 // Refuses data that is known to differ from what the work in `folder` was done on.
-int run_check_data(const char *folder, DataHashes past, DataHashes now, Error *error);
+int run_check_data(const char *folder, DataHashes stored, DataHashes now, Error *error);
 
 // Refuses a folder in which a run would replace what is not the program's own.
 int run_check_folder(const char *folder, const Settings *settings, Error *error);

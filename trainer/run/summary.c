@@ -117,7 +117,7 @@ static void json_timings(Json *json, const Run *run, const Placement *placement)
     json_begin_object(json, "timings");
     json_string(json, "hardware", placement->name);
     json_integer(json, "batch_runs", timings->batch_runs);
-    json_integer(json, "first_step", run->past.step);
+    json_integer(json, "first_step", run->stored.step);
 #define X(name) json_number(json, #name, to_microseconds(timings->name));
     RUN_PHASES(X)
 #undef X

@@ -128,22 +128,23 @@ static int add_if_tried(const Sweep *sweep, const Manifest *manifest, const Stor
 }
 
 // Another shard may have read bars that this one has not.
-static int known_hashes(const Sweep *sweep, const Manifest *past, int point, DataHashes *hashes, Error *error) {
+static int known_hashes(const Sweep *sweep, const Manifest *previous, int point, DataHashes *hashes, Error *error) {
     const StoredPoint *stored = NULL;
     *hashes = sweep->points[point].hashes;
-    if (!hashes->bars) TRY(find_stored(sweep, past, point, &stored, error));
+    if (!hashes->bars) TRY(find_stored(sweep, previous, point, &stored, error));
     if (stored) *hashes = stored->hashes;
     return STATUS_OK;
 }
 
 // Adds the point to the open list, and takes it off the earlier trials.
-static int json_point(const Sweep *sweep, const Manifest *past, int point, Trials *earlier, Json *json, Error *error) {
+static int json_point(const Sweep *sweep, const Manifest *previous, int point, Trials *earlier, Json *json,
+                      Error *error) {
     char name[PATH_BYTES];
     DataHashes hashes;
     uint64_t hash = 0;
     Settings settings = sweep->points[point].settings;
     TRY(sweep_point_name(sweep, point, name, error));
-    TRY(known_hashes(sweep, past, point, &hashes, error));
+    TRY(known_hashes(sweep, previous, point, &hashes, error));
     TRY(trial_hash(settings, hashes, &hash, error));
     drop_trial(earlier, hash);
     generalise(&settings);
@@ -159,20 +160,20 @@ static int json_point(const Sweep *sweep, const Manifest *past, int point, Trial
     return STATUS_OK;
 }
 
-int sweep_json_experiment(const Sweep *sweep, const Manifest *past, bool replacing, Json *json, Error *error) {
-    const JsonValue *listed = json_member(past->json, "earlier_hashes");
-    Trials earlier = {calloc((size_t)(json_count(listed) + past->count + 1), sizeof(uint64_t)), json_count(listed)};
+int sweep_json_experiment(const Sweep *sweep, const Manifest *previous, bool replacing, Json *json, Error *error) {
+    const JsonValue *listed = json_member(previous->json, "earlier_hashes");
+    Trials earlier = {calloc((size_t)(json_count(listed) + previous->count + 1), sizeof(uint64_t)), json_count(listed)};
     if (!earlier.hashes) return FAIL(error, "out of memory for the sweep's trials");
     for (int64_t i = 0; i < earlier.count; i++)
         earlier.hashes[i] = strtoull(json_as_text(json_element(listed, i)), NULL, 16);
     int status = STATUS_OK;
-    for (int i = 0; replacing && i < past->count && !status; i++)
-        status = add_if_tried(sweep, past, &past->points[i], &earlier, error);
+    for (int i = 0; replacing && i < previous->count && !status; i++)
+        status = add_if_tried(sweep, previous, &previous->points[i], &earlier, error);
 
     const Manifest none = {0};
     json_begin_array(json, "configurations");
     for (int point = 0; point < sweep->point_count && !status; point++)
-        status = json_point(sweep, replacing ? &none : past, point, &earlier, json, error);
+        status = json_point(sweep, replacing ? &none : previous, point, &earlier, json, error);
     json_end(json);
     json_integer(json, "earlier_trials", earlier.count);
     json_begin_array(json, "earlier_hashes");

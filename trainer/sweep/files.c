@@ -14,7 +14,7 @@ static const struct {
     {"weights_hash", false},
 };
 
-static int spell_manifest(const Sweep *sweep, const Manifest *past, bool replacing, Text *text, Error *error) {
+static int spell_manifest(const Sweep *sweep, const Manifest *previous, bool replacing, Text *text, Error *error) {
     Json json = {.text = text};
     json_begin_object(&json, NULL);
     json_string(&json, "format", "isv-trainer-sweep");
@@ -47,7 +47,7 @@ static int spell_manifest(const Sweep *sweep, const Manifest *past, bool replaci
         json_end(&json);
     }
     json_end(&json);
-    if (!status) status = sweep_json_experiment(sweep, past, replacing, &json, error);
+    if (!status) status = sweep_json_experiment(sweep, previous, replacing, &json, error);
     json_end(&json);
     return status;
 }
@@ -97,15 +97,15 @@ static int spell_table(const Sweep *sweep, Text *text, int counts[RUN_STATUSES],
 
 // A manifest that cannot be read is replaced like any other.
 static int write_manifest(const Sweep *sweep, bool replacing, Error *error) {
-    Manifest past;
+    Manifest previous;
     Text text = {0};
-    int status = manifest_read(&past, sweep->folder, error);
-    if (status && replacing) manifest_free(&past);
-    if (!replacing && !status) status = sweep_compare(sweep, &past, error); // another shard may have come first
-    if (replacing || !status) status = spell_manifest(sweep, &past, replacing, &text, error);
+    int status = manifest_read(&previous, sweep->folder, error);
+    if (status && replacing) manifest_free(&previous);
+    if (!replacing && !status) status = sweep_compare(sweep, &previous, error); // another shard may have come first
+    if (replacing || !status) status = spell_manifest(sweep, &previous, replacing, &text, error);
     if (!status) status = folder_write_text(sweep->folder, MANIFEST_FILE, &text, error);
     text_free(&text);
-    manifest_free(&past);
+    manifest_free(&previous);
     return status;
 }
 

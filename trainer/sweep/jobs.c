@@ -16,8 +16,8 @@ static int survey_job(Shard *shard, int run, Error *error) {
     TRY(sweep_path(&shard->sweep, run, path, error));
     job->pending = true;
     if (!shard->request.force) {
-        TRY(run_survey(path, &settings, &job->past, error));
-        job->pending = job->past.epochs != settings.run.epochs && run_status(path) != RUN_FAILED;
+        TRY(run_survey(path, &settings, &job->stored, error));
+        job->pending = job->stored.epochs != settings.run.epochs && run_status(path) != RUN_FAILED;
     }
     job->precision = settings.run.precision;
     return job->pending ? run_check_folder(path, &settings, error) : STATUS_OK;
@@ -90,7 +90,7 @@ int shard_capacity(const Shard *shard, int run, const Fold *fold, Placement *pla
         return REFUSE(error, "one run needs %zu MB of memory on %s, and %zu MB are free",
                       (plan.market + each) / 1000000 + 1, placement->device, plan.available / 1000000);
     size_t runs = (plan.available - plan.market) / (placement->gpu < 0 ? 4 * each : each + each / 8);
-    size_t resumable = shard->jobs[run].past.step ? system_free_memory() / (2 * plan.snapshot + 1) : runs;
+    size_t resumable = shard->jobs[run].stored.step ? system_free_memory() / (2 * plan.snapshot + 1) : runs;
     if (resumable < runs) runs = resumable;
     *capacity = runs > MOST_BATCH_RUNS ? MOST_BATCH_RUNS : (int)most(1, (int64_t)runs);
     return STATUS_OK;
@@ -144,7 +144,7 @@ static int check_market(Shard *shard, int market, Error *error) {
         if (sweep_point(sweep, run)->market != market) continue;
         char path[PATH_BYTES];
         TRY(sweep_path(sweep, run, path, error));
-        TRY(run_check_data(path, shard->jobs[run].past.hashes, hashes, error));
+        TRY(run_check_data(path, shard->jobs[run].stored.hashes, hashes, error));
         if (!shard->jobs[run].pending || (checked >= 0 && same_fold(sweep, run, checked))) continue;
         checked = run;
         int status = check_fold(shard, run, &warned, error);

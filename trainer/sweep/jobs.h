@@ -5,7 +5,7 @@
 
 typedef struct {
     bool pending;
-    StoredProgress past;
+    StoredProgress stored;
     int precision; // as the run's checkpoint may have settled it
 } SweepJob;
 

@@ -55,12 +55,12 @@ int sweep_remove(const char *folder, Error *error) {
 // Another shard's run goes too, unless it belongs to the new experiment.
 static bool is_replaced(const Sweep *sweep, int run, const char *path) {
     Settings settings;
-    StoredProgress past;
+    StoredProgress stored;
     Error unused;
     if (run % sweep->shard_count == sweep->shard) return true;
     sweep_settings(sweep, run, &settings);
-    return run_survey(path, &settings, &past, &unused) ||
-           run_check_data(path, past.hashes, sweep_point(sweep, run)->hashes, &unused);
+    return run_survey(path, &settings, &stored, &unused) ||
+           run_check_data(path, stored.hashes, sweep_point(sweep, run)->hashes, &unused);
 }
 
 static int each_replaced(const Sweep *sweep, int (*visit)(const char *folder, Error *error), Error *error) {

@@ -33,7 +33,7 @@ static int size_batch(Shard *shard, int first, const Fold **fold, Placement *pla
 
 static bool can_join(const Shard *shard, int first, int run) {
     const SweepJob *leader = &shard->jobs[first], *job = &shard->jobs[run];
-    return job->pending && job->past.step == leader->past.step && job->precision == leader->precision &&
+    return job->pending && job->stored.step == leader->stored.step && job->precision == leader->precision &&
            sweep_point(&shard->sweep, run)->engine == sweep_point(&shard->sweep, first)->engine;
 }
 
@@ -45,7 +45,7 @@ static int open_job(Shard *shard, int index, Run *run, Error *error) {
     run->old_run = OLD_RUN_RESUMED;
     TRY(sweep_path(&shard->sweep, index, run->folder, error));
     TRY(run_open(run, error));
-    if (run->past.step != shard->jobs[index].past.step)
+    if (run->stored.step != shard->jobs[index].stored.step)
         return REFUSE(error, "%s was changed by another process meanwhile", run->folder);
     run->dataset = &shard->dataset;
     return fold_copy(fold, run->settings.run.seed, &run->fold, error);
@@ -160,7 +160,7 @@ int shard_describe(Shard *shard, Text *text, Error *error) {
         char path[PATH_BYTES];
         TRY(sweep_path(&shard->sweep, run, path, error));
         const SweepJob *job = &shard->jobs[run];
-        const char *fate = !job->pending ? run_status_name(run_status(path)) : job->past.step ? "resume" : "start";
+        const char *fate = !job->pending ? run_status_name(run_status(path)) : job->stored.step ? "resume" : "start";
         text_printf(text, "  %-7s %s\n", fate, path);
     }
     return STATUS_OK;

@@ -65,8 +65,9 @@ int sweep_inherit(Sweep *sweep, const Manifest *manifest, Error *error);
 int sweep_compare(const Sweep *sweep, const Manifest *manifest, Error *error);
 // The same against the manifest that the folder holds now.
 int sweep_check_past(const Sweep *sweep, Error *error);
-// Adds the configurations and the earlier trials to an open manifest, which goes on from `past` or else replaces it.
-int sweep_json_experiment(const Sweep *sweep, const Manifest *past, bool replacing, Json *json, Error *error);
+// Adds the configurations and the earlier trials to an open manifest, which goes on from `previous` or else replaces
+// it.
+int sweep_json_experiment(const Sweep *sweep, const Manifest *previous, bool replacing, Json *json, Error *error);
 
 // removal.c
 

@@ -1,5 +1,5 @@
 // trainer deploy: trains a sweep's winner up to the last bar, and leaves one file.
-#include "trainer/live/deploy.h"
+#include "trainer/deploy/deploy.h"
 #include "base/system/system.h"
 #include "trainer/cli/commands/commands.h"
 #include "trainer/cli/console.h"

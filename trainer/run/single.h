@@ -9,14 +9,14 @@ typedef struct {
     Dataset dataset;
     DeviceSearch device;
     Timings timings;
-} LoneRun;
+} SingleRun;
 
 // All that can refuse the run: its folder, the bars, the fold and the device. It writes nothing. With `planning`, the
 // folder is only read, and only for a resume.
-int lone_open(LoneRun *lone, bool planning, Error *error);
+int single_open(SingleRun *single, bool planning, Error *error);
 // What the run would do, as a settings file.
-int lone_describe_plan(const LoneRun *lone, Text *text, Error *error);
+int single_describe_plan(const SingleRun *single, Text *text, Error *error);
 // To the summary. A numerical fault is a failure here.
-int lone_train(LoneRun *lone, Error *error);
+int single_train(SingleRun *single, Error *error);
 // Whatever became of the calls above.
-void lone_close(LoneRun *lone);
+void single_close(SingleRun *single);

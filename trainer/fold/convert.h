@@ -1,4 +1,4 @@
-// Settings in the forms that the other layers take.
+// Settings converted into the structs that the other layers take.
 #pragma once
 #include "env/market/features.h"
 #include "env/market/portfolio.h"

@@ -1,4 +1,4 @@
-#include "trainer/fold/forms.h"
+#include "trainer/fold/convert.h"
 
 #include "base/system/system.h"
 

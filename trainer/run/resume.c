@@ -29,67 +29,67 @@ DataHashes hashes_from_json(const JsonValue *object) {
                         strtoull(json_as_text(json_member(object, "terms_hash")), NULL, 16)};
 }
 
-static int read_saved(const ArrayList *arrays, Settings *saved, StoredProgress *past, Error *error) {
-    TRY(arrays_read(arrays, "state", "step", scalar_of(ARRAY_I64), &past->step, error));
-    TRY(arrays_read(arrays, "policy", "data_hash", scalar_of(ARRAY_I64), &past->hashes.bars, error));
+static int read_saved(const ArrayList *arrays, Settings *saved, StoredProgress *stored, Error *error) {
+    TRY(arrays_read(arrays, "state", "step", scalar_of(ARRAY_I64), &stored->step, error));
+    TRY(arrays_read(arrays, "policy", "data_hash", scalar_of(ARRAY_I64), &stored->hashes.bars, error));
     if (arrays_find(arrays, "state", "terms_hash"))
-        TRY(arrays_read(arrays, "state", "terms_hash", scalar_of(ARRAY_I64), &past->hashes.terms, error));
+        TRY(arrays_read(arrays, "state", "terms_hash", scalar_of(ARRAY_I64), &stored->hashes.terms, error));
     TRY(policy_import_settings(saved, arrays, error));
-    if (past->step < 1 || past->step > saved->run.epochs * saved->train.steps_per_epoch)
-        return REFUSE(error, "state/step is %lld, which lies outside the run", (long long)past->step);
+    if (stored->step < 1 || stored->step > saved->run.epochs * saved->train.steps_per_epoch)
+        return REFUSE(error, "state/step is %lld, which lies outside the run", (long long)stored->step);
     return STATUS_OK;
 }
 
-static int survey_checkpoint(const char *folder, Settings *saved, StoredProgress *past, Error *error) {
+static int survey_checkpoint(const char *folder, Settings *saved, StoredProgress *stored, Error *error) {
     char path[PATH_BYTES];
     TRY(system_join(path, folder, LAST_FILE, error));
     ArrayList arrays = {0};
     TRY(checkpoint_peek(path, "last", "policy/", &arrays, NULL, error));
     TRY(checkpoint_peek(path, "last", "state/", &arrays, NULL, error));
-    int status = read_saved(&arrays, saved, past, error);
+    int status = read_saved(&arrays, saved, stored, error);
     if (status) error_prefix(error, "%s", path);
     arrays_free(&arrays);
     return status;
 }
 
 // The summary tells the data's hashes too, for a finished run whose last.h5 was deleted to save space.
-static void survey_summary(const char *folder, StoredProgress *past) {
+static void survey_summary(const char *folder, StoredProgress *stored) {
     JsonValue *summary = NULL;
     Error unused; // an unreadable summary counts for nothing, and is written again
     if (json_load(folder, SUMMARY_FILE, &summary, &unused)) return;
-    past->epochs = json_as_integer(json_member(summary, "epochs"));
-    past->hashes = hashes_from_json(summary);
+    stored->epochs = json_as_integer(json_member(summary, "epochs"));
+    stored->hashes = hashes_from_json(summary);
     json_release(summary);
 }
 
 // `saved->format` stays 0 where no run has left its settings.
-static int read_past(const char *folder, Settings *saved, StoredProgress *past, Error *error) {
+static int read_stored(const char *folder, Settings *saved, StoredProgress *stored, Error *error) {
     char path[PATH_BYTES];
     settings_default(saved);
-    *past = (StoredProgress){0};
+    *stored = (StoredProgress){0};
     TRY(folder_check_version(folder, error));
-    survey_summary(folder, past);
-    if (folder_holds(folder, LAST_FILE)) return survey_checkpoint(folder, saved, past, error);
+    survey_summary(folder, stored);
+    if (folder_holds(folder, LAST_FILE)) return survey_checkpoint(folder, saved, stored, error);
     TRY(system_join(path, folder, CONFIG_FILE, error));
     return system_path_kind(path) == PATH_MISSING ? STATUS_OK : settings_read_file(saved, path, error);
 }
 
 int run_inherit(const char *folder, Settings *settings, Error *error) {
     Settings saved;
-    StoredProgress past;
-    TRY(read_past(folder, &saved, &past, error));
+    StoredProgress stored;
+    TRY(read_stored(folder, &saved, &stored, error));
     if (!saved.format) return STATUS_OK;
-    if (!past.step) saved.run.precision = settings->run.precision;
+    if (!stored.step) saved.run.precision = settings->run.precision;
     settings_inherit(settings, &saved);
     return settings_check(settings, error);
 }
 
-int run_survey(const char *folder, Settings *settings, StoredProgress *past, Error *error) {
+int run_survey(const char *folder, Settings *settings, StoredProgress *stored, Error *error) {
     Settings saved;
-    TRY(read_past(folder, &saved, past, error));
+    TRY(read_stored(folder, &saved, stored, error));
     if (!saved.format) return STATUS_OK;
     if (settings->run.precision == PRECISION_AUTO) {
-        if (past->step) settings->run.precision = saved.run.precision;
+        if (stored->step) settings->run.precision = saved.run.precision;
         saved.run.precision = settings->run.precision;
     }
     int status = settings_check_resume(&saved, settings, error);
@@ -97,14 +97,14 @@ int run_survey(const char *folder, Settings *settings, StoredProgress *past, Err
     return status;
 }
 
-int run_check_data(const char *folder, DataHashes past, DataHashes now, Error *error) {
-    if (!past.bars || !now.bars) return STATUS_OK;
-    if (past.bars != now.bars)
+int run_check_data(const char *folder, DataHashes stored, DataHashes now, Error *error) {
+    if (!stored.bars || !now.bars) return STATUS_OK;
+    if (stored.bars != now.bars)
         return REFUSE(error,
                       "cannot resume %s: the data has changed. The bars of data.file had the hash %016llx and now have "
                       "%016llx; only their path may change",
-                      folder, (unsigned long long)past.bars, (unsigned long long)now.bars);
-    if (past.terms != now.terms)
+                      folder, (unsigned long long)stored.bars, (unsigned long long)now.bars);
+    if (stored.terms != now.terms)
         return REFUSE(error,
                       "cannot resume %s: the terms in market.instruments have changed; only their path and their "
                       "labels may. `trainer eval --set market.instruments=FILE` trades a policy on other terms",

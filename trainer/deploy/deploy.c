@@ -1,4 +1,4 @@
-#include "trainer/live/deploy.h"
+#include "trainer/deploy/deploy.h"
 
 #include "base/system/system.h"
 #include "checkpoints/checkpoint.h"
