@@ -45,15 +45,14 @@ static int refuse_constant(Stretch stretch, const char *names, int column, doubl
                   names_at(names, column, name, sizeof name), value, time_format(first, from), time_format(last, to));
 }
 
-int study_scaling(Stretch stretch, const char *names, bool robust, Scaling *scaling, Error *error) {
+int study_scaling(Stretch stretch, const char *names, Scaling *scaling, Error *error) {
     const Market *market = stretch.market;
     memset(scaling, 0, sizeof *scaling);
     if (!market->user) return STATUS_OK;
     Bounds bounds[MOST_USER_FEATURES];
     double sample[MOST_SAMPLES] = {0}, count[MOST_USER_FEATURES] = {0}, *mean = scaling->mean,
            *squares = scaling->deviation;
-    for (int i = 0; i < market->user; i++)
-        bounds[i] = robust ? usual_values(stretch, i, sample) : (Bounds){-INFINITY, INFINITY};
+    for (int i = 0; i < market->user; i++) bounds[i] = usual_values(stretch, i, sample);
     EACH_BAR (bar, stretch)
         for (int i = 0; i < market->user; i++) {
             double value = market->raw[bar * market->user + i], step = value - mean[i];

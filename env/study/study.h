@@ -24,9 +24,9 @@ RULE int64_t stretch_bars(Stretch stretch) {
 // The return from the close of `now` to the next, in typical moves, and within the bounds that features have.
 RULE double next_move(const Quote *now) { return clamp((now[1].level / now->level - 1) / now->sigma, -8, 8); }
 
-// Standardises the user's columns, which `names` lists, and refuses one that is constant. `robust` leaves out of each
+// Standardises the user's columns, which `names` lists, and refuses one that is constant. It leaves out of each
 // mean and deviation the values that lie far from all others.
-int study_scaling(Stretch stretch, const char *names, bool robust, Scaling *scaling, Error *error);
+int study_scaling(Stretch stretch, const char *names, Scaling *scaling, Error *error);
 
 // One of the user's columns, which foretells returns too well to be true.
 typedef struct {

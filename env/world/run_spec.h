@@ -16,15 +16,11 @@ typedef struct {
 RULE int64_t member_choices(const Member *member) { return most(range_length(member->train) - 1, 0); }
 RULE int64_t member_segments(const Member *member) { return divide_up(range_length(member->validation), SEGMENT_BARS); }
 
-// Which epoch's policy is kept: the latest that is not clearly worse on validation than the best so far, or that best.
-typedef enum { KEEP_LATEST_SOUND, KEEP_HIGHEST } EpochChoice;
-
 typedef struct {
     uint64_t seed;
     int64_t choices, segments, validation_bars; // over all members; each 1 or more
     double gamma, epsilon_end;
     int64_t epsilon_steps;
-    EpochChoice epoch_choice;
     double crowding; // by how much instruments that move together inflate a t over their segments; 1 for one instrument
     OptimiserSettings optimiser;
     IsvSettings isv;

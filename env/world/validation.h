@@ -140,7 +140,6 @@ RULE EpochRecord *record_of(const World *world, int run, int64_t epoch) {
 RULE bool is_worth_keeping(const World *world, int run, Scores scores) {
     const RunSpec *spec = IN_RUN(world, spec, run);
     bool first = *IN_RUN(world, best_epoch, run) == 0;
-    if (spec->epoch_choice == KEEP_HIGHEST) return first || scores.score > IN_RUN(world, best_figures, run)[0];
     double *champion = IN_RUN(world, champion, run), count = (double)spec->segments;
     double variance =
         count > 1 ? (scores.squares - scores.score * scores.score / count) * count / (count - 1) : scores.squares;

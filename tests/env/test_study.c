@@ -24,8 +24,8 @@ static Market market_with(double (*fill)(const Bar *bar, int index, const int *n
     return market;
 }
 
-static int scale(const Market *market, Range bars, bool robust, Scaling *scaling) {
-    return study_scaling((Stretch){market, &bars, 1}, "x", robust, scaling, &error);
+static int scale(const Market *market, Range bars, Scaling *scaling) {
+    return study_scaling((Stretch){market, &bars, 1}, "x", scaling, &error);
 }
 
 static double large_then_constant(const Bar *bar, int index, const int *numbers) {
@@ -37,10 +37,10 @@ static void scaling_comes_from_its_range_alone(void **state) {
     (void)state;
     Market market = market_with(large_then_constant, (int[]){1000, 2000});
     Scaling scaling;
-    assert_int_equal(scale(&market, (Range){1000, 2000}, true, &scaling), STATUS_OK);
+    assert_int_equal(scale(&market, (Range){1000, 2000}, &scaling), STATUS_OK);
     assert_near(scaling.mean[0], 1e9 + 0.5, 1e-5);
     assert_near(scaling.deviation[0], 0.5, 1e-5);
-    assert_int_equal(scale(&market, (Range){2000, 3000}, true, &scaling), STATUS_BAD_INPUT);
+    assert_int_equal(scale(&market, (Range){2000, 3000}, &scaling), STATUS_BAD_INPUT);
     assert_non_null(strstr(error.text, "'x' is constant"));
     market_free(&market);
 }
@@ -62,15 +62,13 @@ static void outliers_do_not_flatten_a_column(void **state) {
     Scaling scaling;
     for (int every = 200; every <= 20000; every *= 10) {
         Market market = market_with(with_outliers, &every);
-        assert_int_equal(scale(&market, all, true, &scaling), STATUS_OK);
+        assert_int_equal(scale(&market, all, &scaling), STATUS_OK);
         assert_near(scaling.mean[0], 0.5, 0.01);
         assert_near(scaling.deviation[0], sqrt(1.0 / 12), 0.01);
-        assert_int_equal(scale(&market, all, false, &scaling), STATUS_OK);
-        assert_true(scaling.deviation[0] > 1000);
         market_free(&market);
     }
     Market flags = market_with(rare_event, (int[]){1000});
-    assert_int_equal(scale(&flags, all, true, &scaling), STATUS_OK);
+    assert_int_equal(scale(&flags, all, &scaling), STATUS_OK);
     assert_near(scaling.deviation[0], sqrt(0.001), 0.002);
     market_free(&flags);
 }
@@ -127,7 +125,7 @@ static void copies_of_an_instrument_add_no_evidence(void **state) {
     Market market = market_with(noisy_next_return, NULL);
     Range bars = {FIRST, FIRST + COUNT + 1}, ranges[COPIES] = {bars, bars, bars, bars};
     Scaling scaling;
-    assert_int_equal(scale(&market, bars, true, &scaling), STATUS_OK);
+    assert_int_equal(scale(&market, bars, &scaling), STATUS_OK);
     static int64_t times[COUNT];
     double mean = 0, drift = 0, total = 0, squares = 0;
     for (int i = 0; i < COUNT; i++) {

@@ -202,11 +202,11 @@ static void always_choose(Rig rig, int action) {
 }
 
 // In a market that only rises, short is ruined, flat scores 0 and long wins.
-static void the_best_epoch_is_kept_and_the_earlier_in_a_tie(void **state) {
+static void the_latest_epoch_is_kept_unless_it_is_clearly_worse(void **state) {
     (void)state;
     static const int ACTIONS_TAKEN[] = {ACTION_SHORT, ACTION_FLAT, ACTION_HOLD, ACTION_LONG, ACTION_FLAT};
-    static const int BEST[] = {1, 2, 2, 4, 4};
-    Trial *trial = open_trial(BRIEF "risk.units=1000000 train.keep_epoch=highest", 1, 0);
+    static const int BEST[] = {1, 2, 3, 4, 4};
+    Trial *trial = open_trial(BRIEF "risk.units=1000000", 1, 0);
     Range range = trial->fold.members->validation;
     for (int64_t bar = range.begin - 1; bar < range.end; bar++) {
         Quote *quote = trial->dataset.market.quotes + bar;
@@ -306,7 +306,7 @@ int main(void) {
         cmocka_unit_test(exploring_fades_and_keeps_to_the_allowed_actions),
         cmocka_unit_test(validation_scores_its_segments),
         cmocka_unit_test(training_is_flat_outside_the_session),
-        cmocka_unit_test(the_best_epoch_is_kept_and_the_earlier_in_a_tie),
+        cmocka_unit_test(the_latest_epoch_is_kept_unless_it_is_clearly_worse),
         cmocka_unit_test(metrics_are_means_over_their_own_epoch),
         cmocka_unit_test(a_value_that_is_not_finite_is_named_with_its_step),
     };

@@ -217,16 +217,17 @@ static void precisions_are_in_the_order_of_their_words(void **state) {
 
 static void an_older_format_takes_no_default_of_today(void **state) {
     (void)state;
-    assert_int_equal(read_text(&settings, "; mine\r\n" SETTINGS_HEADING "1\r\n[run]\r\nseed = 1\r\n"), STATUS_OK);
+    const char *stored = "; mine\r\n" SETTINGS_HEADING "1\r\n[train]\r\nkeep_epoch = highest\r\ntau = 0.005\r\n";
+    assert_int_equal(read_text(&settings, stored), STATUS_OK);
     assert_int_equal(settings.format, 1);
-    for (int key = 0; key < KEY_FIRST_PIN; key++) {
-        if (key == KEY_market_cost_bps) continue;
-        if (!format_value(1, key)) fail_msg("%s has no row in formats.c", settings_key_name(key));
-        assert_value(settings_key_name(key), format_value(1, key));
-    }
+    assert_value("train.tau", "0.005");
+    assert_value("train.input_threshold", "0");
+    assert_value("market.early_close", "fill");
     assert_round_trip();
-    assert_int_equal(read_text(&settings, SETTINGS_HEADING "3\n"), STATUS_BAD_INPUT);
+    assert_int_equal(read_text(&settings, SETTINGS_HEADING "4\n"), STATUS_BAD_INPUT);
     assert_said("a newer ISV Trainer");
+    assert_int_equal(read_text(&settings, "train.keep_epoch = highest"), STATUS_BAD_INPUT);
+    assert_said("no longer a setting");
 }
 
 static void a_stated_cost_is_told_from_the_default(void **state) {
@@ -280,8 +281,7 @@ static bool same_run(const Settings *a, const Settings *b) {
 
 // These act through a fold's training range, and have tests of their own.
 static bool needs_bars(int key) {
-    return !strcmp(SETTING_KEYS[key].section, "fold") || key == KEY_data_feature_scaling ||
-           key == KEY_reward_holding_charge || key == KEY_reward_drift_t;
+    return !strcmp(SETTING_KEYS[key].section, "fold") || key == KEY_reward_holding_charge || key == KEY_reward_drift_t;
 }
 
 static void every_scalar_of_a_run_reaches_its_spec(void **state) {
@@ -289,7 +289,7 @@ static void every_scalar_of_a_run_reaches_its_spec(void **state) {
     for (int key = 0; key < settings_key_count(); key++) {
         const char *name = settings_key_name(key);
         if (settings_key_scope(key) != SCOPE_RUN || needs_bars(key)) continue;
-        static const char *const VALUES[] = {"0.375", "3", "7", "-7", "false", "highest"};
+        static const char *const VALUES[] = {"0.375", "3", "7", "-7", "false"};
         settings_default(&settings);
         settings.named[KEY_market_cost_bps] = true;
         other = settings;

@@ -22,7 +22,6 @@ ReadOptions settings_read_options(const Settings *settings) {
                          .session_zone = settings->market.session_zone,
                          .spread_column = settings->market.spread_column,
                          .funding_column = settings->market.funding_column,
-                         .first_release = settings->data.reader == 1,
                          .threads = (int)settings->run.threads};
 }
 
@@ -114,7 +113,6 @@ RunSpec settings_run_spec(const Settings *settings) {
     RunSpec spec = {.seed = (uint64_t)settings->run.seed,
                     .optimiser = {.weight_decay = (float)settings->train.weight_decay,
                                   .grad_clip = (float)settings->train.grad_clip},
-                    .epoch_choice = (EpochChoice)settings->train.keep_epoch,
                     .gamma = settings->train.gamma,
                     .epsilon_end = settings->train.epsilon_end,
                     .epsilon_steps = settings->train.epsilon_steps};

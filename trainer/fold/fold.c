@@ -140,9 +140,8 @@ static void find_warnings(const Settings *settings, Stretch training, Fold *fold
 }
 
 static int study(const Settings *settings, const Dataset *dataset, Stretch training, Fold *fold, Error *error) {
-    bool robust = settings->data.feature_scaling == FEATURE_SCALING_ROBUST;
     TRY(check_tradable(settings, training, &fold->members->rules, error));
-    TRY(study_scaling(training, settings->data.features, robust, &fold->spec.scaling, error));
+    TRY(study_scaling(training, settings->data.features, &fold->spec.scaling, error));
     TRY(study_leaks(training, fold->leaks, &fold->leak_count, error));
     find_warnings(settings, training, fold);
     return fold_tune_learner(settings, dataset, training, fold, error);

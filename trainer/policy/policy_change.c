@@ -7,8 +7,7 @@ enum { NAME_BYTES = 128 };
 static bool may_change(const char *key) {
     static const char *const OPEN[] = {"market.", "risk.", "data.", "fold.min_t", "run.device", "run.threads"};
     for (int i = 0; i < COUNT_OF(OPEN); i++)
-        if (!strncmp(key, OPEN[i], strlen(OPEN[i])))
-            return strcmp(key, "data.builtin_features") != 0 && strcmp(key, "data.feature_scaling") != 0;
+        if (!strncmp(key, OPEN[i], strlen(OPEN[i]))) return strcmp(key, "data.builtin_features") != 0;
     return false;
 }
 

@@ -18,7 +18,7 @@ typedef struct {
     Settings *settings;
     ValueOrigin source;
     char *line, *rest; // the whole of the line that inih has, and the text after it
-    int number;
+    int number, format;
     int set_on[KEY_COUNT]; // the line of each key met so far
     int status;            // the first failure ends the reading
     Error *error;
@@ -61,6 +61,7 @@ static int take_value(Reader *reader, const char *section, const char *word) {
     int key = 0;
     bool bare = !*section || strchr(word, '.');
     snprintf(name, sizeof name, "%s%s%s", bare ? "" : section, bare ? "" : ".", word);
+    if (reader->format && key_is_removed(name)) return STATUS_OK;
     int status = settings_key_find(name, &key, reader->error);
     if (status && !*section && !strchr(word, '.')) error_prefix(reader->error, "no [section] has begun");
     TRY(status);
@@ -90,7 +91,8 @@ static int parse(Settings *settings, Text *text, const char *name, const char *f
                       "%s:1: a newer ISV Trainer wrote this file: its format version is %ld, and this one reads %d",
                       name, version, SETTINGS_VERSION);
 
-    Reader reader = {.settings = settings, .source = {true, folder}, .rest = text->data, .error = error};
+    Reader reader = {
+        .settings = settings, .source = {true, folder}, .rest = text->data, .format = (int)version, .error = error};
     int malformed = ini_parse_stream(next_line, &reader, on_key, &reader);
     if (malformed < 0) return FAIL(error, "%s: out of memory", name);
     if (malformed) return REFUSE(error, "%s:%d: this line is no [section], key = value or comment", name, malformed);

@@ -75,6 +75,8 @@ int settings_key_find(const char *name, int *key, Error *error) {
     for (*key = 0; *key < KEY_COUNT; ++*key)
         if (!strcmp(section, SETTING_KEYS[*key].section) && !strcmp(word, SETTING_KEYS[*key].key)) return STATUS_OK;
 
+    if (key_is_removed(name))
+        return REFUSE(error, "%s is no longer a setting, and its default always holds: delete it", name);
     // A right key in the wrong section is the likeliest slip, so the section weighs less than one letter.
     int nearest = 0, shortest = INT_MAX;
     for (int other = 0; other < KEY_COUNT; other++) {

@@ -55,13 +55,13 @@ extern const Key SETTING_KEYS[KEY_COUNT];
 
 // The first line of config.ini.
 #define SETTINGS_HEADING "; ISV Trainer: resolved settings, format "
-enum { SETTINGS_VERSION = 2 };
+enum { SETTINGS_VERSION = 3 };
 
 // The version in the heading among the lines of `text`; 0 where there is none.
 long format_of(const char *text);
-// The value of a key that a file in an older format does not name. NULL for a pin, and in today's format.
-const char *format_value(int format, int key);
-// Gives those values to the keys whose `line` is 0.
+// Whether an older format had this key. Stored files may name it, and it is dropped.
+bool key_is_removed(const char *name);
+// Gives the keys that are newer than `format`, and whose `line` is 0, the values that leave an older run as it was.
 int format_complete(Settings *settings, int format, const int line[KEY_COUNT], Error *error);
 
 // Refuses an unknown section with the nearest right one.

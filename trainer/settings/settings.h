@@ -1,5 +1,5 @@
 // Every setting, in one table. The struct, the defaults, the checks, the help, the text of config.ini and the
-// comparison of two runs all follow from it, so a new setting is one row here and one in formats.c.
+// comparison of two runs all follow from it, so a new setting is one row here.
 #pragma once
 #include "base/text/text.h"
 #include "isv/slots.h"
@@ -61,12 +61,9 @@ typedef Boundary SettingBOUNDARY;
     X(data, carry_forward, TEXT, MARKET, "", FORM(NAMES),                                                              \
       "columns of data.features, or all, whose empty cells repeat the value above")                                    \
     X(data, feature_lag, TEXT, MARKET, "0", FORM(COUNTS), "bars by which those columns are delayed")                   \
-    X(data, feature_scaling, CHOICE, RUN, "robust", ONE_OF("robust, standard"),                                        \
-      "robust keeps outliers out of those columns' scaling")                                                           \
     X(data, cleared_features, TEXT, NOTE, "", FORM(NAMES), "columns that look like leaks, and that you know are not")  \
     X(data, builtin_features, FLAG, MARKET, "true", FORM(FLAG), "observe the 56 built-in market features")             \
-    X(data, warmup_bars, INTEGER, MARKET, "512", FROM(0, 5e7), "first bars, which only warm the features")             \
-    X(data, reader, INTEGER, MARKET, "2", FROM(1, 2), "1 reads a file by the first release's rules, as its runs need")
+    X(data, warmup_bars, INTEGER, MARKET, "512", FROM(0, 5e7), "first bars, which only warm the features")
 
 #define FOLD_SETTINGS(X)                                                                                               \
     X(fold, train_end, BOUNDARY, RUN, "60%", FORM(BOUNDARY), "first bar not trained on")                               \
@@ -151,8 +148,6 @@ typedef Boundary SettingBOUNDARY;
     X(train, tau, NUMBER, RUN, "0.02", SHARE_ABOVE(0, 1), "share by which the target network follows each step")       \
     X(train, epsilon_end, NUMBER, RUN, "0.15", SHARE_FROM(0, 1), "the exploration rate that remains")                  \
     X(train, epsilon_steps, INTEGER, RUN, "1024", FROM(1, 9e15), "steps over which exploration falls from 1 to that")  \
-    X(train, keep_epoch, CHOICE, RUN, "latest", ONE_OF("latest, highest"),                                             \
-      "the latest not clearly worse on validation than the best, or that best")                                        \
     X(train, isv_warm_start, FLAG, RUN, "true", FORM(FLAG), "a slot's nth observation weighs at least 1/n")
 
 #define SETTING_SECTIONS(X)                                                                                            \
@@ -165,9 +160,8 @@ typedef Boundary SettingBOUNDARY;
     X(network, NETWORK_SETTINGS)                                                                                       \
     X(train, TRAIN_SETTINGS)
 
-// A CHOICE is one of these, a Precision, an EpochChoice or one of ReadOptions' kinds. run.threads is 0 for all.
+// A CHOICE is one of these, a Precision or one of ReadOptions' kinds. run.threads is 0 for all.
 enum { SETTING_SYNTHETIC_NONE, SETTING_SYNTHETIC_TREND, SETTING_SYNTHETIC_NULL };
-enum { FEATURE_SCALING_ROBUST, FEATURE_SCALING_STANDARD };
 enum { EARLY_CLOSE_FLAT, EARLY_CLOSE_FILL };
 enum { WINDOW_EXPANDING, WINDOW_ROLLING };
 
@@ -201,7 +195,7 @@ typedef struct {
 int settings_load(Settings *settings, const char *path, const char *const *assignments, int count, Error *error);
 
 // The steps of that. Each leaves the keys that it does not meet as they are, but for a file in an older format: there
-// they take the values that they had in that format, so that the file means what it meant.
+// newer keys take the values at which the file means what it meant.
 void settings_default(Settings *settings);
 int settings_read_file(Settings *settings, const char *path, Error *error);
 // `name` stands for the file in messages, and relative paths start from the working directory.
