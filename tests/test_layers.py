@@ -33,7 +33,7 @@ FOLDERS = [
         ]
     ),
     "checkpoints",
-    *(f"env/{name}" for name in ["world", "study", "market", "bars", "time"]),
+    *(f"env/{name}" for name in ["world", "trading", "study", "market", "bars", "time"]),
     "isv",
     *(f"kernels/{name}" for name in ["bf16", "fp32", "net", "device", "maths"]),
     "base",

@@ -106,14 +106,18 @@ RULE double size_share(const Rules *rules, const Isv *isv, const Account *accoun
     return kelly * (1 - (1 - rules->dd_min_scale) * drawdown_depth(isv, account));
 }
 
+// `units`, which has no sign, rounded down to whole lots, but to no fewer than `fewest`.
+RULE double whole_lots(const Rules *rules, double units, double fewest) {
+    return rules->lot > 0 ? max_of(floor(units / rules->lot), fewest) * rules->lot : units;
+}
+
 // The units of a position taken at this close, without its sign.
 RULE double position_units(const Rules *rules, const Isv *isv, const Account *account, const Quote *now) {
     if (rules->units > 0) return rules->units;
     double exposure = rules->target_volatility > 0
                           ? min_of(rules->target_volatility / (double)now->volatility, rules->leverage)
                           : rules->leverage * size_share(rules, isv, account);
-    double units = exposure * account->equity / (now->close * rules->multiplier);
-    return rules->lot > 0 ? max_of(floor(units / rules->lot), 1) * rules->lot : units;
+    return whole_lots(rules, exposure * account->equity / (now->close * rules->multiplier), 1);
 }
 
 // A trade's profit in units of the spread that a random walk would have after as many bars.

@@ -90,7 +90,7 @@ int market_build(const Bars *bars, const FeatureOptions *options, int threads, M
     if (!filling.status) system_parallel(bars->instrument_count * filling.groups, threads, fill_part, &filling);
     for (int i = 0; !filling.status && i < bars->instrument_count; i++) {
         filling.status = check_hours(market, bars->instruments[i].bars, &options[i], error);
-        if (filling.status && bars->basket) error_prefix(error, "%s", bars->instruments[i].symbol);
+        if (filling.status && bars->instrument_count > 1) error_prefix(error, "%s", bars->instruments[i].symbol);
     }
     if (filling.status) market_free(market);
     return filling.status;

@@ -24,9 +24,14 @@ static Backtest backtest_all(const int8_t *script, const Policy *policy, const D
     assert_non_null(actions);
     for (int64_t bar = 0; bar < dataset->steps; bar++)
         actions[bar] = (int8_t)(policy->flat ? ACTION_FLAT : script ? script[bar] : ACTION_LONG);
-    if (system_make_folders(FOLDER, &error) || backtest_actions((Relay){policy, 1}, dataset, (Range){1, dataset->steps},
-                                                                actions, NULL, 2, FOLDER, &result, &error))
+    Dataset ordered = *dataset;
+    ordered.order = calloc((size_t)dataset->steps, sizeof *ordered.order);
+    assert_non_null(ordered.order);
+    for (int32_t bar = 0; bar < dataset->steps; bar++) ordered.order[bar] = bar;
+    if (system_make_folders(FOLDER, &error) ||
+        backtest_run((Relay){policy, 1}, &ordered, (Range){1, dataset->steps}, actions, 2, FOLDER, &result, &error))
         fail_msg("%s", error.text);
+    free(ordered.order);
     free(actions);
     return result;
 }

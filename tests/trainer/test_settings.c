@@ -67,7 +67,6 @@ static void spellings_give_the_right_value(void **state) {
         {"[market]\nspread_column = spread", "market.cost_bps", "0"},
         {"[data]\ntimezone = UTC+2", "market.session_zone", "UTC+2"},
         {"market.session_zone = utc\ndata.timezone = UTC+2", "market.session_zone", "UTC"},
-        {SETTINGS_HEADING "1\ndata.timezone = UTC+2", "market.session_zone", "UTC"},
         {"[data]\nadjust = Yes", "data.adjust", "true"},
         {"[risk]\nmax_drawdown = 7 %", "risk.max_drawdown", "0.07"},
         {"[market]\nlot = 0.1\n[risk]\nunits = 0.3", "risk.units", "0.3"},

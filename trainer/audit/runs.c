@@ -54,11 +54,11 @@ static int add_ledger(const Trial *trial, TrainedTrial *outcome, Error *error) {
     char folder[PATH_BYTES];
     Policy policy;
     Backtest result;
-    TRY(policy_describe(&trial->settings, &trial->dataset, &trial->fold, outcome->last, state, error));
+    TRY(policy_describe(&trial->settings, &trial->dataset, &trial->fold, outcome->last, &(Baselines){0}, state, error));
     TRY(policy_import(&policy, state, error));
     int status = system_scratch_folder(folder, error);
     if (!status) {
-        status = backtest_run(&policy, &trial->dataset, trial->fold.test, NULL, 1, folder, &result, error);
+        status = backtest_run((Relay){&policy, 1}, &trial->dataset, trial->fold.test, NULL, 1, folder, &result, error);
         static const char *const FILES[] = {BACKTEST_FILES};
         for (int i = 0; !status && i < COUNT_OF(FILES); i++) status = take_file(folder, FILES[i], state, error);
         system_remove_folder(folder);

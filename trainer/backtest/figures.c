@@ -33,8 +33,8 @@ void backtest_json(const Backtest *result, Json *json) {
     performance_json(result, &result->test, "test", json);
     json_begin_object(json, "baselines");
     performance_json(result, &result->buy_and_hold, "buy_and_hold", json);
-    if (result->has_momentum) performance_json(result, &result->momentum, "momentum", json);
-    if (result->has_linear) performance_json(result, &result->linear, "linear", json);
+    if (result->has_baselines) performance_json(result, &result->momentum, "momentum", json);
+    if (result->has_baselines) performance_json(result, &result->linear, "linear", json);
     json_end(json);
     json_begin_object(json, "checks");
     json_flag(json, "cost_stated", result->cost_stated);
@@ -55,8 +55,8 @@ static void add_cell(double value, int decimals, Text *out) {
 
 static void add_table(const Backtest *result, Text *out) {
     enum { COLUMNS = 4 };
-    const char *const headings[COLUMNS] = {"policy", "buy-and-hold", result->has_momentum ? "momentum" : NULL,
-                                           result->has_linear ? "linear" : NULL};
+    const char *const headings[COLUMNS] = {"policy", "buy-and-hold", result->has_baselines ? "momentum" : NULL,
+                                           result->has_baselines ? "linear" : NULL};
 #define EACH(factor, figure)                                                                                           \
     {                                                                                                                  \
         (factor) * (double)result->test.figure, (factor) * (double)result->buy_and_hold.figure,                        \

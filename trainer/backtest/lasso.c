@@ -10,8 +10,9 @@ enum { TRAINING, VALIDATION, RANGES };
 // Sums of the products of every two of: the inputs, a constant, and the next move. Each is [size][size], of which the
 // lower triangle is kept until they are merged.
 typedef struct {
-    const Market *market;
-    const Fold *fold;
+    const Dataset *dataset;
+    const Scaling *scaling;
+    Range steps[RANGES];
     ptrdiff_t inputs, size;
     double *sums;  // [RANGES][PARTS]
     float *recent; // likewise, over the last few rows: single precision is twice as fast, and enough for so few
@@ -25,7 +26,7 @@ static void add_rows(float *restrict sums, ptrdiff_t size, float rows[restrict R
 }
 
 static void add_closes(const Products *products, int task, Range closes) {
-    const Market *market = products->market;
+    const Market *market = &products->dataset->market;
     ptrdiff_t size = products->size, inputs = products->inputs;
     float *recent = products->recent + task * size * size, rows[ROWS_TOGETHER][MOST_INPUTS];
     for (int64_t first = closes.begin; first < closes.end; first += FLOAT_ROWS) {
@@ -33,7 +34,7 @@ static void add_closes(const Products *products, int task, Range closes) {
         for (int64_t bar = first; bar < least(first + FLOAT_ROWS, closes.end); bar += ROWS_TOGETHER) {
             memset(rows, 0, sizeof rows);
             for (int row = 0; row < least(ROWS_TOGETHER, closes.end - bar); row++) {
-                write_market_inputs(market, &products->fold->spec.scaling, bar + row, rows[row]);
+                write_market_inputs(market, products->scaling, bar + row, rows[row]);
                 rows[row][inputs] = 1;
                 rows[row][inputs + 1] = (float)next_move(market->quotes + bar + row);
             }
@@ -45,10 +46,10 @@ static void add_closes(const Products *products, int task, Range closes) {
 
 static void sum_part(void *context, int task) {
     const Products *products = context;
-    const Fold *fold = products->fold;
-    for (const Member *member = fold->members; member < fold->members + fold->spec.member_count; member++) {
-        Range closes = task / PARTS == TRAINING ? (Range){member->train.begin, member->train.end - 1}
-                                                : (Range){member->validation.begin - 1, member->validation.end - 1};
+    const Dataset *dataset = products->dataset;
+    for (int i = 0; i < dataset->count; i++) {
+        Range bars = dataset_bars(dataset, i, products->steps[task / PARTS]);
+        Range closes = {most(bars.begin - (task / PARTS == VALIDATION), dataset->warmups[i]), bars.end - 1};
         int64_t count = range_length(closes), part = task % PARTS;
         add_closes(products, task,
                    (Range){closes.begin + count * part / PARTS, closes.begin + count * (part + 1) / PARTS});
@@ -56,7 +57,7 @@ static void sum_part(void *context, int task) {
 }
 
 // Turns the first part's sums into the whole range's mean products about the training range's means.
-static double *merge_parts(const Products *products, int range, double *means) {
+static double *merge_parts(const Products *products, int range, double *means, double *rows) {
     ptrdiff_t size = products->size, one = products->inputs;
     double *sums = products->sums + (ptrdiff_t)range * PARTS * size * size, own[MOST_INPUTS] = {0};
     for (ptrdiff_t i = 0; i < size; i++)
@@ -64,7 +65,7 @@ static double *merge_parts(const Products *products, int range, double *means) {
             for (int part = 1; part < PARTS; part++) sums[i * size + j] += sums[(part * size + i) * size + j];
             sums[j * size + i] = sums[i * size + j];
         }
-    double count = sums[one * size + one];
+    double count = *rows = sums[one * size + one];
     for (ptrdiff_t i = 0; i < size; i++) own[i] = sums[one * size + i] / count;
     // The move is not centred: the baseline does not bet on the training range's drift.
     for (ptrdiff_t i = 0; range == TRAINING && i < one; i++) means[i] = own[i];
@@ -99,12 +100,13 @@ static double mean_square(const double *products, ptrdiff_t inputs, ptrdiff_t si
     return sum;
 }
 
-static void choose_penalty(const Products *products, Forecaster *model) {
+static void choose_penalty(const Products *products, Baselines *model, double *deviation) {
     ptrdiff_t inputs = products->inputs, size = products->size;
     double means[MOST_INPUTS] = {0}, weights[MOST_INPUTS] = {0}, least_error = 0;
-    const double *training = merge_parts(products, TRAINING, means),
-                 *validation = merge_parts(products, VALIDATION, means);
-    double penalty = 16 / sqrt((double)products->fold->spec.choices); // from a t of 16 down to one of 0.2
+    double rows[RANGES];
+    const double *training = merge_parts(products, TRAINING, means, &rows[TRAINING]),
+                 *validation = merge_parts(products, VALIDATION, means, &rows[VALIDATION]);
+    double penalty = 16 / sqrt(rows[TRAINING]); // from a t of 16 down to one of 0.2
     for (int trial = 0; trial < PENALTIES; trial++) {
         descend(training, inputs, size, penalty, weights);
         penalty /= 1.4;
@@ -112,35 +114,33 @@ static void choose_penalty(const Products *products, Forecaster *model) {
         for (ptrdiff_t i = 0; i < inputs; i++) error -= 2 * weights[i] * validation[i * size + size - 1];
         if (!(error < least_error)) continue;
         least_error = error;
-        *model = (Forecaster){.deviation = sqrt(mean_square(training, inputs, size, weights))};
-        for (int i = 0; i < inputs; i++) {
-            if (weights[i] == 0) continue;
-            model->inputs[model->count] = i;
-            model->weights[model->count++] = weights[i];
-            model->offset -= weights[i] * means[i];
-        }
+        *deviation = sqrt(mean_square(training, inputs, size, weights));
+        memcpy(model->weights, weights, sizeof weights);
+        model->offset = 0;
+        for (int i = 0; i < inputs; i++) model->offset -= weights[i] * means[i];
     }
 }
 
-int lasso_fit(const Market *market, const Fold *fold, int threads, Forecaster *model, Error *error) {
-    Products products = {market, fold, market->builtin + market->user, market->builtin + market->user + 2, NULL, NULL};
+int lasso_fit(const Dataset *dataset, const Scaling *scaling, Range train, Range validation, int threads,
+              Baselines *model, double *deviation, Error *error) {
+    int inputs = dataset->market.builtin + dataset->market.user;
+    Products products = {dataset, scaling, {train, validation}, inputs, inputs + 2, NULL, NULL};
     size_t count = (size_t)(products.size * products.size) * RANGES * PARTS;
     products.sums = calloc(count, sizeof *products.sums);
     products.recent = calloc(count, sizeof *products.recent);
-    *model = (Forecaster){0};
     bool allocated = products.sums && products.recent;
     if (allocated) {
         system_parallel(RANGES * PARTS, threads, sum_part, &products);
-        choose_penalty(&products, model);
+        choose_penalty(&products, model, deviation);
     }
     free(products.sums);
     free(products.recent);
     return allocated ? STATUS_OK : FAIL(error, "out of memory for the linear baseline");
 }
 
-double forecast_at(const Forecaster *model, const Market *market, const Scaling *scaling, int64_t bar) {
+double forecast_at(const Baselines *model, const Market *market, const Scaling *scaling, int64_t bar) {
     double sum = model->offset;
-    for (int i = 0; i < model->count; i++)
-        sum += model->weights[i] * market_input_at(market, scaling, bar, model->inputs[i]);
+    for (int i = 0; i < market->builtin + market->user; i++)
+        if (model->weights[i] != 0) sum += model->weights[i] * market_input_at(market, scaling, bar, i);
     return sum;
 }

@@ -1,5 +1,6 @@
 #include "trainer/evaluate/evaluate.h"
 
+#include "trainer/backtest/baselines.h"
 #include "trainer/run/run.h"
 #include "trainer/sweep/sweep.h"
 #include "trainer/sweep/winner.h"
@@ -92,10 +93,6 @@ static int check_folder(const Evaluation *evaluation, Error *error) {
                : STATUS_OK;
 }
 
-static Range steps_of(const Dataset *dataset, Period period) {
-    return (Range){dataset_step_at(dataset, period.first), dataset_step_at(dataset, period.last + 1)};
-}
-
 static Period test_period(const Evaluation *evaluation) {
     return (Period){evaluation->policies->test.first, evaluation->policies[evaluation->count - 1].test.last};
 }
@@ -126,7 +123,8 @@ static int usual_range(const Evaluation *evaluation, Range *steps, Error *error)
     if (own && !same_bars)
         tell(request->listener, TOLD_WARNING, "the bars have changed since the policy was trained on them");
     int64_t unseen = dataset_step_at(dataset, tested ? test.first : evaluation->policies->validation.last + 1);
-    *steps = own && tested ? steps_of(dataset, test) : (Range){unseen < dataset->steps ? unseen : 0, dataset->steps};
+    *steps =
+        own && tested ? dataset_steps(dataset, test) : (Range){unseen < dataset->steps ? unseen : 0, dataset->steps};
     if (own && !tested && unseen == dataset->steps && !request->from && !request->to)
         return REFUSE(error,
                       "this policy has no test range (fold.validation_end was 100%%); give --data, --from or --to");
@@ -162,7 +160,7 @@ static int choose_range(Evaluation *evaluation, Error *error) {
 
 // By time alone: another instrument of the same days is hardly unseen either.
 static int64_t warn_of_overlap(const Evaluation *evaluation, Period period, const char *use) {
-    Range traded = evaluation->steps, seen = steps_of(evaluation->dataset, period);
+    Range traded = evaluation->steps, seen = dataset_steps(evaluation->dataset, period);
     int64_t shared = least(traded.end, seen.end) - most(traded.begin, seen.begin);
     if (shared <= 0) return 0;
     char first[TIME_TEXT], last[TIME_TEXT];
@@ -232,8 +230,11 @@ static int trade_and_write(Evaluation *evaluation, Error *error) {
     TRY(check_folder(evaluation, error));
     TRY(owned_clear(out, FOLDER_EVAL | FOLDER_REPORT, NULL, error));
     double start = system_seconds();
-    TRY(backtest_relay((Relay){evaluation->policies, evaluation->count}, evaluation->dataset, evaluation->steps, NULL,
-                       settings_threads(&evaluation->policies->settings), out, evaluation->result, error));
+    for (Policy *policy = evaluation->policies; policy < evaluation->policies + evaluation->count; policy++)
+        if (!(policy->baselines.span > 0)) // files of the first two versions hold none
+            TRY(baselines_fit(policy, evaluation->dataset, settings_threads(&policy->settings), error));
+    TRY(backtest_run((Relay){evaluation->policies, evaluation->count}, evaluation->dataset, evaluation->steps, NULL,
+                     settings_threads(&evaluation->policies->settings), out, evaluation->result, error));
     double seconds = system_seconds() - start;
     TRY(write_settings(evaluation, error));
     return write_summary(evaluation, seconds, error);

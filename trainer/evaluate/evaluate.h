@@ -14,6 +14,6 @@ typedef struct {
 
 // A sweep is traded through one account, each bar by the ensemble of the latest fold that was chosen before it.
 int evaluate(const EvalRequest *request, Backtest *result, Error *error);
-// The same for a finished sweep, into its ensemble's folder, unless it has no test range. // `dataset` is the winner's,
+// The same for a finished sweep, into its ensemble's folder, unless it has no test range. `dataset` is the winner's,
 // or NULL to have it read.
 int evaluate_ensemble(const char *sweep, const Dataset *dataset, Error *error);

@@ -2,7 +2,7 @@
 
 #include "base/system/system.h"
 
-static const double BASKET_VOLATILITY = 0.1;
+static const double USUAL_VOLATILITY = 0.1;
 
 ReadOptions settings_read_options(const Settings *settings) {
     static const Adjusting ADJUSTING[] = {ADJUST_NEVER, ADJUST_ALWAYS, ADJUST_AUTO}; // as the setting lists them
@@ -37,9 +37,11 @@ FeatureOptions settings_feature_options(const Settings *settings) {
 
 static double zero_for_none(double value) { return isnan(value) ? 0 : value; }
 
+static Sizing sizing_of(const Settings *settings) { return *settings->data.symbols ? SIZING_EQUAL_RISK : SIZING_ALONE; }
+
 static double target_volatility(const Settings *settings) {
     if (!isnan(settings->risk.target_volatility)) return settings->risk.target_volatility;
-    return *settings->data.symbols ? BASKET_VOLATILITY : 0;
+    return sizing_of(settings) == SIZING_ALONE ? 0 : USUAL_VOLATILITY;
 }
 
 Rules settings_rules(const Settings *settings) {
@@ -70,7 +72,8 @@ Rules settings_rules(const Settings *settings) {
 }
 
 PortfolioRules settings_portfolio(const Settings *settings) {
-    return (PortfolioRules){.capital = settings->market.capital,
+    return (PortfolioRules){.sizing = sizing_of(settings),
+                            .capital = settings->market.capital,
                             .leverage = settings->risk.leverage,
                             .target_volatility = target_volatility(settings),
                             .correlation = settings->risk.correlation,
@@ -78,12 +81,15 @@ PortfolioRules settings_portfolio(const Settings *settings) {
                             .max_drawdown = zero_for_none(settings->risk.max_drawdown)};
 }
 
+Rules unlimited_rules(Rules rules) {
+    rules.target_volatility = USUAL_VOLATILITY;
+    rules.leverage = NO_BOUND;
+    rules.lot = rules.units = rules.ruin = rules.max_drawdown = 0;
+    return rules;
+}
+
 Rules agent_rules(const Settings *settings, Rules real) {
-    if (!*settings->data.symbols) return real;
-    real.target_volatility = BASKET_VOLATILITY;
-    real.leverage = NO_BOUND;
-    real.lot = real.units = real.ruin = real.max_drawdown = 0;
-    return real;
+    return sizing_of(settings) == SIZING_ALONE ? real : unlimited_rules(real);
 }
 
 static int width_or(int64_t width, int64_t otherwise) { return (int)(width ? width : otherwise); }

@@ -1,7 +1,7 @@
 // Settings converted into the structs that the other layers take.
 #pragma once
 #include "env/market/features.h"
-#include "env/market/portfolio.h"
+#include "env/trading/portfolio.h"
 #include "trainer/engine/engine.h"
 #include "trainer/settings/settings.h"
 
@@ -12,8 +12,9 @@ FeatureOptions settings_feature_options(const Settings *settings);
 // By which money is made and lost.
 Rules settings_rules(const Settings *settings);
 PortfolioRules settings_portfolio(const Settings *settings);
-// Of the account that the agent sees and trades. For one instrument that is the real one. In a basket it is the
-// instrument's alone, with the whole capital and none of the limits, which are the portfolio's.
+// Sized for a steady volatility with the whole capital, and with no lots and no limits.
+Rules unlimited_rules(Rules rules);
+// Of the account that the agent sees and trades: the real one where that sizes itself, and else an unlimited one.
 Rules agent_rules(const Settings *settings, Rules real);
 
 NetShape settings_net(const Settings *settings);

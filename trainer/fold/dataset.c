@@ -90,7 +90,7 @@ static int order_by_time(Dataset *dataset, Error *error) {
     dataset->order = malloc(bars * sizeof *dataset->order);
     if (timed && dataset->order) {
         for (size_t bar = 0; bar < bars; bar++) timed[bar] = (TimedBar){dataset->market.quotes[bar].time, (int64_t)bar};
-        qsort(timed, bars, sizeof *timed, by_time);
+        if (dataset->count > 1) qsort(timed, bars, sizeof *timed, by_time);
         for (size_t i = 0; i < bars; i++) dataset->order[i] = (int32_t)timed[i].bar;
     }
     int status = timed && dataset->order ? STATUS_OK : FAIL(error, "out of memory for the order of %zu bars", bars);
@@ -99,11 +99,11 @@ static int order_by_time(Dataset *dataset, Error *error) {
 }
 
 static int list_times(Dataset *dataset, Error *error) {
-    if (dataset->basket) TRY(order_by_time(dataset, error));
+    TRY(order_by_time(dataset, error));
     dataset->times = malloc((size_t)dataset->market.bars * sizeof *dataset->times);
     if (!dataset->times) return FAIL(error, "out of memory for the bars' times");
     for (int64_t i = 0; i < dataset->market.bars; i++) {
-        int64_t time = dataset->market.quotes[dataset->order ? dataset->order[i] : i].time;
+        int64_t time = dataset->market.quotes[dataset->order[i]].time;
         if (!dataset->steps || time != dataset->times[dataset->steps - 1]) dataset->times[dataset->steps++] = time;
     }
     return STATUS_OK;
@@ -162,11 +162,13 @@ int64_t dataset_step_at(const Dataset *dataset, int64_t time) {
 }
 
 int64_t dataset_first_decision(const Dataset *dataset) {
-    if (!dataset->basket) return dataset->warmups[0];
-    int64_t first = dataset->steps;
-    for (int i = 0; i < dataset->count; i++)
-        if (dataset->warmups[i] < dataset->instruments[i].bars.end)
-            first = least(first, dataset_step_at(dataset, dataset->market.quotes[dataset->warmups[i]].time));
+    int64_t first = INT64_MAX;
+    for (int i = 0; i < dataset->count; i++) {
+        // Where the bars end first, the count goes on, so that a message can say how many it would take.
+        int64_t beyond = dataset->warmups[i] - dataset->instruments[i].bars.end;
+        first = least(first, beyond < 0 ? dataset_step_at(dataset, dataset->market.quotes[dataset->warmups[i]].time)
+                                        : dataset->steps + beyond);
+    }
     return first;
 }
 
@@ -190,6 +192,10 @@ int64_t dataset_interval(const Dataset *dataset, int64_t end) {
 
 Period dataset_period(const Dataset *dataset, Range steps) {
     return range_length(steps) ? (Period){dataset->times[steps.begin], dataset->times[steps.end - 1]} : (Period){0, -1};
+}
+
+Range dataset_steps(const Dataset *dataset, Period period) {
+    return (Range){dataset_step_at(dataset, period.first), dataset_step_at(dataset, period.last + 1)};
 }
 
 int dataset_rules(const Dataset *dataset, const Settings *settings, Rules **rules, bool *stated, Error *error) {

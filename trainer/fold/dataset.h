@@ -12,7 +12,7 @@ typedef struct {
     int64_t *warmups;        // [count]: each one's first bar that may be decided on
     int64_t *times;          // [steps]: every time that any bar has, rising
     int64_t steps;
-    int32_t *order; // [market.bars]: a basket's bars by time, and then by instrument
+    int32_t *order; // [market.bars]: the bars by time, and then by instrument
     Terms terms;
     uint64_t hash; // bars_hash
     DateOrder date_order;
@@ -43,6 +43,7 @@ typedef struct {
 } Period;
 
 Period dataset_period(const Dataset *dataset, Range steps);
+Range dataset_steps(const Dataset *dataset, Period period);
 
 // Each instrument's rules, as settings_rules gives them, for the caller to free. `stated`, unless it is NULL, tells
 // whether the user gave the costs of all.

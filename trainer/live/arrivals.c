@@ -159,7 +159,7 @@ static int hold_suspect(Intake *intake, int index, const Bar *bar, const double 
     Paper *paper = &intake->state->paper;
     Track *track = paper->tracks[index];
     queue_push(&track->screen.suspects, bar, columns);
-    if (bar->time >= paper->from && bar->time > track->latest.time && !length_resamples(intake, track)) {
+    if (bar->time >= paper->from && bar->time > track->agent->latest.time && !length_resamples(intake, track)) {
         TRY(paper_hold(paper, index, bar->time, error));
         TRY(intake->answered(intake->context, track, error));
     }
@@ -217,7 +217,7 @@ static int take_new_bar(Intake *intake, const Arrival *arrival, const double *co
     int64_t clock = paper->clock;
     TRY(advance_clock(intake, arrival, error));
     TRY(paper_track(paper, arrival->symbol, &index, error));
-    if (bar->time >= paper->from && bar->time > paper->tracks[index]->latest.time)
+    if (bar->time >= paper->from && bar->time > paper->tracks[index]->agent->latest.time)
         TRY(take_broker_cells(intake, arrival, error));
 
     PriceScreen *screen = &paper->tracks[index]->screen;

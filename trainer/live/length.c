@@ -107,7 +107,10 @@ static int start_resampling(Intake *intake, int index, Error *error) {
     track->resampler.fine = track->finer.shortest;
     if (track->opening.count == OPENING_BARS) return STATUS_OK;
     TRY(paper_forget_bars(paper, track, error));
-    if (!track->trading) track->latest = (Quote){0};
+    if (!track->trading) {
+        const Rules rules = track->agent->rules;
+        *track->agent = holding_open(&rules);
+    }
     for (int64_t i = 0; i < track->opening.count; i++) {
         Bar bar;
         const double *columns = queue_at(&track->opening, i, &bar);

@@ -1,5 +1,7 @@
 #include "trainer/live/lines.h"
 
+#include "base/text/json.h"
+
 #include <stdlib.h>
 
 static const char *reason_name(int reason) {

@@ -73,20 +73,31 @@ static int import_findings(Policy *policy, const ArrayList *arrays, Error *error
     return terms ? terms_parse(&policy->terms, terms->data, error) : STATUS_OK;
 }
 
-int policy_describe(const Settings *settings, const Dataset *dataset, const Fold *fold, const EpochRecord *record,
-                    ArrayList *state, Error *error) {
-    const Market *market = &dataset->market;
-    const Policy policy = {
+void policy_outline(Policy *policy, const Settings *settings, const Dataset *dataset, const Fold *fold) {
+    *policy = (Policy){
+        .settings = *settings,
+        .scaling = fold->spec.scaling,
         .interval = dataset_interval(dataset, fold->train.end),
         .data_hash = dataset->hash,
         .train = dataset_period(dataset, fold->train),
         .validation = dataset_period(dataset, fold->validation),
         .test = dataset_period(dataset, fold->test),
         .first_decision = fold->test.end > fold->test.begin ? dataset->times[fold->test.begin - 1] : 0,
-        .epoch = record ? record->best_epoch : 0,
-        // Processors differ in the sign of the NaNs that they make, and the file must not.
-        .validation_t = record && !isnan(record->best_t) ? record->best_t : (double)NAN,
     };
+    isv_start(&policy->isv, &fold->spec.isv);
+}
+
+static ArrayShape baselines_shape(void) { return vector_of(ARRAY_F64, sizeof(Baselines) / sizeof(double)); }
+
+int policy_describe(const Settings *settings, const Dataset *dataset, const Fold *fold, const EpochRecord *record,
+                    const Baselines *baselines, ArrayList *state, Error *error) {
+    const Market *market = &dataset->market;
+    Policy policy;
+    policy_outline(&policy, settings, dataset, fold);
+    policy.epoch = record ? record->best_epoch : 0;
+    // Processors differ in the sign of the NaNs that they make, and the file must not.
+    policy.validation_t = record && !isnan(record->best_t) ? record->best_t : (double)NAN;
+    TRY(arrays_add(state, GROUP, "baselines", baselines_shape(), baselines, error));
 #define X(name, type, count, member)                                                                                   \
     TRY(arrays_add(state, GROUP, name, field_shape(type, count), &policy.member, error));
     STORED_FIELDS(X)
@@ -184,6 +195,8 @@ static int import_best(Policy *policy, const ArrayList *arrays, Error *error) {
     policy_follow_settings(policy);
     TRY(import_scaling(policy, arrays, error));
     TRY(import_findings(policy, arrays, error));
+    if (arrays_find(arrays, GROUP, "baselines"))
+        TRY(arrays_read(arrays, GROUP, "baselines", baselines_shape(), &policy->baselines, error));
     TRY(isv_import(&policy->isv, "isv", arrays, error));
     policy->weights_hash = checkpoint_hash(arrays, "weights/");
     policy->hash = policy->weights_hash ^ hash_first_slots(arrays);

@@ -19,6 +19,13 @@ typedef struct {
     int64_t seed;
 } Voter;
 
+// The simple rules that are traded beside a policy, chosen on its training and validation ranges. {0} is none.
+typedef struct {
+    double span;                         // momentum takes the side of the return over this many bars
+    double band;                         // linear takes a side when its forecast passes this
+    double offset, weights[MOST_INPUTS]; // that forecast, from the market's inputs
+} Baselines;
+
 // The voters share one account, and so one observation. A run's policy has one voter.
 typedef struct {
     Settings settings;
@@ -40,12 +47,15 @@ typedef struct {
     int64_t first_decision; // the time of the bar before the test range
     int64_t epoch;
     double validation_t;
+    Baselines baselines;
 } Policy;
 
+// All of a policy that is known before training, with a cold ISV. There is nothing to free.
+void policy_outline(Policy *policy, const Settings *settings, const Dataset *dataset, const Fold *fold);
 // Appends policy/... to what engine_export gave, so that last.h5 can be traded too. `record` is the latest epoch's, or
 // NULL before the first has ended.
 int policy_describe(const Settings *settings, const Dataset *dataset, const Fold *fold, const EpochRecord *record,
-                    ArrayList *state, Error *error);
+                    const Baselines *baselines, ArrayList *state, Error *error);
 // Appends the contents of best.h5 to `best`, from a state that policy_describe has added to.
 int policy_export(const ArrayList *state, ArrayList *best, Error *error);
 
@@ -94,6 +104,5 @@ void policy_mean_values(const Policy *policy, const float *values, float mean[AC
 // The share of the voters that would, each by itself, take the side that `action` leads to.
 double policy_agreement(const Policy *policy, const Rules *rules, const float *values, int side, int action);
 
-RULE int side_after(int action, int side) { return action == ACTION_HOLD ? side : action - ACTION_FLAT; }
 // short, flat, long or hold.
 const char *action_name(int action);

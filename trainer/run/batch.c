@@ -53,7 +53,7 @@ static int start(Batch *batch, Error *error) {
     batch->records = calloc(batch->count, sizeof *batch->records);
     if (!batch->records) return FAIL(error, "out of memory for %d runs", batch->count);
     TRY(create_engine(batch, error));
-    TRY(contest_begin(&batch->contest, batch->runs, batch->count, error));
+    TRY(fitting_begin(&batch->fitting, batch->runs, batch->count, error));
     return batch->runs[0].stored.step ? resume_engine(batch, error) : engine_start(batch->engine, NULL, error);
 }
 
@@ -70,11 +70,10 @@ typedef struct {
 
 static int try_policy(const Ending *ending, int part, Error *error) {
     Run *run = &ending->batch->runs[ending->index];
-    const Rivals *rivals = contest_rivals(&ending->batch->contest, ending->index);
     Policy policy;
     TRY(policy_import(&policy, &ending->state, error));
-    int status = part == END_BACKTEST ? backtest_run(&policy, run->dataset, run->fold.test, rivals, ending->threads,
-                                                     run->folder, &run->backtest, error)
+    int status = part == END_BACKTEST ? backtest_run((Relay){&policy, 1}, run->dataset, run->fold.test, NULL,
+                                                     ending->threads, run->folder, &run->backtest, error)
                                       : explain_write(&policy, run->dataset, ending->threads, run->folder, error);
     policy_free(&policy);
     return status;
@@ -120,7 +119,7 @@ static int end(Batch *batch, Timings timings, Error *error) {
     for (int i = 0; i < batch->count; i++) batch->runs[i].timings = timings;
     if (!step || !batch->sound) return STATUS_OK;
     TRY(engine_snapshot(batch->engine, error));
-    TRY(contest_wait(&batch->contest, error));
+    TRY(fitting_wait(&batch->fitting, error));
     system_parallel(batch->count, batch->workers, end_run, batch);
     return STATUS_OK;
 }
@@ -154,7 +153,7 @@ int batch_train(Run *runs, int count, const Placement *placement, Timings timing
     Batch batch = {.runs = runs, .count = count, .placement = placement, .listener = listener};
     int status = train(&batch, timings, error);
     if (batch.engine) engine_destroy(batch.engine);
-    contest_free(&batch.contest);
+    fitting_wait(&batch.fitting, &batch.error);
     monitor_destroy(batch.monitor);
     free(batch.records);
     return status;

@@ -40,7 +40,8 @@ static int gather(Batch *batch, int index, int64_t step, ArrayList *state, bool 
     Fault fault = {0};
     TRY(engine_export(batch->engine, index, state, &fault, error));
     if (fault.place) return note_fault(batch, run, fault, error);
-    TRY(policy_describe(&run->settings, run->dataset, &run->fold, epochs ? &standing : NULL, state, error));
+    TRY(policy_describe(&run->settings, run->dataset, &run->fold, epochs ? &standing : NULL, &run->baselines, state,
+                        error));
     uint64_t terms = dataset_hashes(run->dataset).terms;
     if (terms) TRY(arrays_add(state, "state", "terms_hash", scalar_of(ARRAY_I64), &terms, error));
     *whole = true;
@@ -121,6 +122,8 @@ static void saver(void *context) {
             continue;
         }
         monitor_leave(batch->monitor);
+        Error error;
+        batch_note(batch, fitting_wait(&batch->fitting, &error), &error);
         system_parallel(batch->count, batch->workers, save_run, batch);
         monitor_enter(batch->monitor);
         batch->snapshot = 0;

@@ -1,7 +1,7 @@
 // The epoch loop. The calling thread only enqueues work; a tracer thread reads each epoch's records into the traces,
 // and a saver thread drains snapshots into checkpoints. They are two so that a slow disk never starves the device.
 #pragma once
-#include "trainer/run/contest.h"
+#include "trainer/run/fitting.h"
 
 // The line of progress.
 typedef struct {
@@ -20,7 +20,7 @@ typedef struct {
     int workers; // threads for the runs' checkpoints and backtests
     const Placement *placement;
     Listener listener;
-    Contest contest;
+    BaselineFitting fitting;
     EpochRecord *records; // the tracer's, [count]
     Progress progress;    // the tracer's
 

@@ -53,6 +53,7 @@ typedef struct {
     StoredProgress stored;
     const Dataset *dataset;
     Fold fold;
+    Baselines baselines;
     History history;
 
     Fault fault;

@@ -45,28 +45,29 @@ static int moved_under(Walk *walk, const char *name, int64_t value, int end) {
 
 // What the first release saved too.
 static void move_account(Walk *walk, Track *track) {
-#define X(type, array_type, name) move(walk, "account/" #name, scalar_of(array_type), &track->account.name);
+#define X(type, array_type, name) move(walk, "account/" #name, scalar_of(array_type), &track->agent->account.name);
     ACCOUNT_FIELDS(X)
 #undef X
-    if (track->account.halted < 0 || track->account.halted >= FORCED_REASONS)
+    if (track->agent->account.halted < 0 || track->agent->account.halted >= FORCED_REASONS)
         walk->status = REFUSE(walk->error, "account/halted is out of range");
-    MOVE(I64, "latest/time", track->latest.time);
-    MOVE(F64, "latest/open", track->latest.open);
-    MOVE(F64, "latest/close", track->latest.close);
-    MOVE(F64, "latest/level", track->latest.level);
-    MOVE(F64, "latest/sigma", track->latest.sigma);
-    MOVE(I32, "latest/roll", track->latest.roll);
-    MOVE(I32, "latest/shut", track->latest.shut);
+    MOVE(I64, "latest/time", track->agent->latest.time);
+    MOVE(F64, "latest/open", track->agent->latest.open);
+    MOVE(F64, "latest/close", track->agent->latest.close);
+    MOVE(F64, "latest/level", track->agent->latest.level);
+    MOVE(F64, "latest/sigma", track->agent->latest.sigma);
+    MOVE(I32, "latest/roll", track->agent->latest.roll);
+    MOVE(I32, "latest/shut", track->agent->latest.shut);
+    track->agent->bars = most(track->agent->bars, track->agent->latest.close > 0);
     MOVE(I64, "progress/trading", track->trading);
     MOVE(I64, "progress/owed", track->owed);
 }
 
 static void move_orders(Walk *walk, Track *track) {
-    MOVE_FLOAT("latest/volatility", track->latest.volatility);
-    MOVE_FLOAT("latest/spread", track->latest.spread);
-    MOVE_UNDER(ACTIONS, "order/action", track->order.action);
-    MOVE_UNDER(FORCED_REASONS, "order/forced", track->order.forced);
-    MOVE(F64, "order/units", track->order.units);
+    MOVE_FLOAT("latest/volatility", track->agent->latest.volatility);
+    MOVE_FLOAT("latest/spread", track->agent->latest.spread);
+    MOVE_UNDER(ACTIONS, "order/action", track->agent->order.action);
+    MOVE_UNDER(FORCED_REASONS, "order/forced", track->agent->order.forced);
+    MOVE(F64, "order/units", track->agent->order.units);
     MOVE(F64, "broker/units", track->told_units);
     MOVE(I64, "answer/time", track->answer.time);
     MOVE_UNDER(ACTIONS, "answer/action", track->answer.action);
@@ -223,7 +224,7 @@ static int import_first_state(Paper *paper, Walk *walk, bool bars) {
     int action = moved_under(walk, "progress/action", 0, ACTIONS);
     TRY(walk->status);
     paper_recall(paper, action);
-    const Quote *latest = &track->latest;
+    const Quote *latest = &track->agent->latest;
     if (!(latest->close > 0)) return STATUS_OK;
     paper->clock = latest->time;
     paper->length_seen = true;

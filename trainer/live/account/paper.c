@@ -3,16 +3,6 @@
 
 #include "env/time/hours.h"
 
-static Order keeping(double units) { return (Order){ACTION_HOLD, FORCED_NOT, units}; }
-
-static Order *real_order(Paper *paper, int index) {
-    return paper->basket ? &paper->portfolio.holdings[index].order : &paper->tracks[index]->order;
-}
-
-static double real_equity(const Paper *paper) {
-    return paper->basket ? portfolio_equity(&paper->portfolio) : paper->tracks[0]->account.equity;
-}
-
 // The broker's equity, and the factor by which the marks of earlier equity grow. A deposit is no profit, and nor is
 // the step from paper money to real.
 typedef struct {
@@ -22,7 +12,8 @@ typedef struct {
 static bool take_statement(Paper *paper, Statement *statement) {
     bool told = !isnan(paper->told_equity);
     if (!told && paper->told_deposit == 0) return false;
-    double reckoned = real_equity(paper), equity = told ? paper->told_equity : reckoned + paper->told_deposit;
+    double reckoned = portfolio_equity(&paper->portfolio),
+           equity = told ? paper->told_equity : reckoned + paper->told_deposit;
     double before = told && paper->real ? equity - paper->told_deposit : reckoned;
     *statement = (Statement){equity, before > 0 && equity > 0 ? equity / before : 1};
     paper_set_capital(paper, paper->capital * statement->scale);
@@ -33,14 +24,14 @@ static bool take_statement(Paper *paper, Statement *statement) {
 }
 
 // The equity that the fill arrived at was only a guess, so it leaves no mark.
-static void restate_account(Track *track, const Account *before, Statement statement) {
-    Account *account = &track->account;
+static void restate_account(Holding *holding, const Account *before, bool afresh, Statement statement) {
+    Account *account = &holding->account;
     account->highest = before->highest * statement.scale;
-    account->peak = before->peak * statement.scale;
-    account->deepest = before->deepest;
+    account->peak = afresh ? 0 : before->peak * statement.scale;
+    account->deepest = afresh ? 0 : before->deepest;
     account->halted = before->halted;
     account->entry_equity *= statement.scale;
-    mark_equity(&track->rules, account, statement.equity);
+    mark_equity(&holding->rules, account, statement.equity);
 }
 
 static void restate_portfolio(Portfolio *portfolio, Statement statement) {
@@ -49,62 +40,54 @@ static void restate_portfolio(Portfolio *portfolio, Statement statement) {
     portfolio->equity = statement.equity;
 }
 
-// A position that was there before the account began counts as taken at this close.
-static void adopt_position(Track *track, const Quote *quote, double units) {
-    Account *account = &track->account;
+// Until trading begins the account does not age, and a position that is told counts as taken at this close.
+static void begin_account(Holding *holding, double units) {
+    Account *account = &holding->account;
+    account->age = 0;
+    if (isnan(units) || units == 0) return;
     account->units = units;
     account->held = 1;
     account->entry_equity = account->equity;
-    account->entry_risk = fabs(units) * track->rules.multiplier * quote->close * quote->sigma;
+    account->entry_risk = fabs(units) * holding->rules.multiplier * holding->latest.close * holding->latest.sigma;
 }
 
-// What the agent's account is to hold, given the broker's position. In a basket it follows only the side, and only
-// where that is not the one ordered.
-static double agent_units(Paper *paper, int index, const Quote *quote, double told) {
-    const Track *track = paper->tracks[index];
-    if (!paper->basket) return told;
-    if (sign_of(told) == sign_of(real_order(paper, index)->units)) return track->order.units;
-    return sign_of(told) * position_units(&track->rules, &paper->policy->isv, &track->account, quote);
-}
-
-static void fill_holding(Paper *paper, int index, const Quote *quote, bool warm, double told) {
-    Holding *holding = &paper->portfolio.holdings[index];
-    Statement statement;
-    if (quote->time >= paper->from && take_statement(paper, &statement))
-        restate_portfolio(&paper->portfolio, statement);
-    if (!isnan(told)) holding->order = keeping(told);
-    portfolio_fill(&paper->portfolio, &paper->policy->isv, index, quote, warm);
-    if (isnan(told)) return;
-    holding->account.units = told;
-    holding->order = keeping(told);
+// An agent with an account of its own follows only the side of the broker's position, where that is not the one
+// ordered.
+static double agent_units(const Holding *agent, const Holding *real, const Isv *isv, const Quote *quote, double told) {
+    if (isnan(told) || agent == real) return told;
+    if (sign_of(told) == sign_of(real->order.units)) return agent->order.units;
+    return sign_of(told) * position_units(&agent->rules, isv, &agent->account, quote);
 }
 
 static void fill(Paper *paper, int index, Quote quote, bool warm) {
     Track *track = paper->tracks[index];
+    Holding *real = &paper->portfolio.holdings[index], *agent = track->agent;
+    const Isv *isv = &paper->policy->isv;
     bool due = quote.time >= paper->from;
-    double told = due ? track->told_units : (double)NAN;
+    double told = due ? track->told_units : (double)NAN, seen = agent_units(agent, real, isv, &quote, told);
     if (!isnan(told)) {
-        track->order = keeping(agent_units(paper, index, &quote, told));
+        real->order = keeping(told);
+        agent->order = keeping(track->trading ? seen : 0);
         track->told_units = NAN;
         quote.marks &= (uint16_t)~MARK_OUTSIDE;
     }
-    Account before = track->account;
+    Account before = real->account;
     Statement statement;
-    if (track->trading)
-        account_fill(&track->rules, &paper->policy->isv, &track->account, &track->latest, &quote, track->order);
-    if (paper->basket)
-        fill_holding(paper, index, &quote, warm, told);
-    else if (due && take_statement(paper, &statement))
-        restate_account(track, &before, statement);
-    if (track->trading)
-        account_age(&track->rules, &track->account);
-    else if (track->order.units != 0)
-        adopt_position(track, &quote, track->order.units);
-    track->trading |= due && (warm || track->account.units != 0);
+    if (agent != real) {
+        holding_fill(agent, isv, &quote);
+        if (due && take_statement(paper, &statement)) restate_portfolio(&paper->portfolio, statement);
+    }
+    portfolio_fill(&paper->portfolio, isv, index, &quote, warm);
+    if (agent == real && due && take_statement(paper, &statement))
+        restate_account(real, &before, track->trading && !real->account.age, statement);
+    if (!track->trading) begin_account(agent, seen);
+    if (!isnan(told)) real->order = keeping(real->account.units = told);
+    track->trading |= due && (warm || agent->account.units != 0);
 }
 
 static Answer answer_of(const Paper *paper, int64_t time, Order order, int reason) {
-    return (Answer){time, order.action, reason, order.units, real_equity(paper), {NAN, NAN, NAN, NAN}, NAN};
+    return (Answer){time, order.action, reason, order.units, portfolio_equity(&paper->portfolio), {NAN, NAN, NAN, NAN},
+                    NAN};
 }
 
 static int ask_networks(const Paper *paper, const Track *track, FeatureRow *row, Answer *answer) {
@@ -116,12 +99,12 @@ static int ask_networks(const Paper *paper, const Track *track, FeatureRow *row,
                             .features = row->features,
                             .raw = row->raw};
     float values[MOST_VOTERS * ACTIONS], mean[ACTIONS];
-    int side = sign_of(track->account.units);
-    policy_values(policy, &track->rules, &one_bar, 0, &track->account, values);
-    int action = policy_action(policy, &track->rules, values);
+    int side = sign_of(track->agent->account.units);
+    policy_values(policy, &track->agent->rules, &one_bar, 0, &track->agent->account, values);
+    int action = policy_action(policy, &track->agent->rules, values);
     policy_mean_values(policy, values, mean);
     for (int i = 0; i < ACTIONS; i++) answer->values[i] = (double)mean[i];
-    answer->agreement = policy_agreement(policy, &track->rules, values, side, action);
+    answer->agreement = policy_agreement(policy, &track->agent->rules, values, side, action);
     return action;
 }
 
@@ -135,14 +118,16 @@ static Order restrained(Order order, double held, int reason) {
 
 static void place_order(Paper *paper, int index, int action, int reason) {
     Track *track = paper->tracks[index];
-    Order order = account_order(&track->rules, &paper->policy->isv, &track->account, &track->latest, action);
-    order = restrained(order, track->account.units, reason);
-    track->order = order;
-    if (paper->basket) {
-        Holding *holding = &paper->portfolio.holdings[index];
-        order = restrained(portfolio_order(&paper->portfolio, index, order), holding->account.units, reason);
-        holding->order = order;
+    Holding *real = &paper->portfolio.holdings[index], *agent = track->agent;
+    const Isv *isv = &paper->policy->isv;
+    if (agent != real) {
+        Order wish = account_order(&agent->rules, isv, &agent->account, &agent->latest, action);
+        agent->order = restrained(wish, agent->account.units, reason);
+        action = agent->order.action;
+        real->side = sign_of(agent->account.units);
     }
+    Order order = real->order =
+        restrained(portfolio_order(&paper->portfolio, isv, index, action), real->account.units, reason);
     track->answer.action = order.action;
     track->answer.units = order.units;
     track->answer.reason = paper->policy->flat ? FLAT_BY_MIN_T : order.forced ? (int)order.forced : reason;
@@ -156,9 +141,8 @@ bool paper_take(Paper *paper, int index, const Bar *bar, const double *columns, 
     features_step(track->features, bar, columns, &row);
     bool warm = row.complete && track->bars >= paper->policy->settings.data.warmup_bars;
     bool blind = track->bars++ < track->blind_until;
-    if (track->latest.close > 0 && bar->time <= track->latest.time) return false;
+    if (track->agent->latest.close > 0 && bar->time <= track->agent->latest.time) return false;
     fill(paper, index, row.quote, warm);
-    track->latest = row.quote;
     if (bar->time < paper->from) return false;
 
     track->answer = answer_of(paper, bar->time, (Order){.action = ACTION_FLAT}, HELD_BY_WARMUP);
@@ -175,14 +159,14 @@ bool paper_take(Paper *paper, int index, const Bar *bar, const double *columns, 
 
 int paper_hold(Paper *paper, int index, int64_t time, Error *error) {
     Track *track = paper->tracks[index];
-    Order *standing = real_order(paper, index);
+    Order *standing = &paper->portfolio.holdings[index].order;
     Order order = keeping(isnan(track->told_units) ? standing->units : track->told_units);
     Hours hours;
     TRY(hours_load(track->session, track->session_zone, &hours, error));
     if (hours_shut_next(&hours, time, paper->policy->interval)) {
         order = (Order){ACTION_FLAT, FORCED_SESSION, 0};
         *standing = order;
-        track->order = order;
+        track->agent->order = order;
         track->told_units = NAN;
     } else if (standing->forced && standing->forced != FORCED_SESSION) {
         order = *standing;
@@ -193,6 +177,6 @@ int paper_hold(Paper *paper, int index, int64_t time, Error *error) {
 
 void paper_recall(Paper *paper, int action) {
     Track *track = paper->tracks[0];
-    track->answer = answer_of(paper, track->latest.time, (Order){.action = ACTION_FLAT}, HELD_BY_WARMUP);
+    track->answer = answer_of(paper, track->agent->latest.time, (Order){.action = ACTION_FLAT}, HELD_BY_WARMUP);
     if (track->trading) place_order(paper, 0, action, FORCED_NOT);
 }

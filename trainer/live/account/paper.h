@@ -2,8 +2,8 @@
 #pragma once
 #include "env/bars/resample.h"
 #include "env/market/interval.h"
-#include "trainer/backtest/backtest.h"
 #include "trainer/live/account/screen.h"
+#include "trainer/policy/policy.h"
 
 // Why an answer is not the networks' own: a backtest's reasons, and then these.
 enum { HELD_BY_WARMUP = FLAT_REASONS, HELD_BY_EMPTY_CELL, HELD_BY_BAD_PRINT, ANSWER_REASONS };
@@ -21,7 +21,6 @@ enum { OPENING_BARS = 12 };
 // All that is kept of one instrument.
 typedef struct {
     char symbol[SYMBOL_BYTES]; // "" outside a basket
-    Rules rules;               // of `account`
     SettingWORD session, session_zone;
     double spread_unit;
     bool fills_outside;
@@ -40,10 +39,9 @@ typedef struct {
     FeatureStream *features;
     int64_t bars, fed;   // that the features have taken, and the latest one's time
     int64_t blind_until; // before that count of bars, the features hold a stand-in for an empty cell
-    Account account;     // the one that the agent sees, which in a basket is not the real one
-    Quote latest;
+    Holding *agent;      // the account that the agent sees: the real one where that sizes itself, and else `own`
+    Holding own;
     bool trading;
-    Order order;       // what the next bar fills
     double told_units; // what the broker holds by the next close, or NaN
     Answer answer;     // the latest
     bool owed, queued; // it may not have reached the user; it is on its way, which is not saved
@@ -51,12 +49,12 @@ typedef struct {
 
 typedef struct {
     const Policy *policy;
-    bool basket;
-    int user; // columns
+    bool basket; // its lines and its file name their symbols
+    int user;    // columns
     int count;
-    Track **tracks;      // in the order of their symbols, as the portfolio's holdings are
-    Portfolio portfolio; // of a basket
-    int64_t from;        // the earliest time to decide at
+    Track **tracks; // in the order of their symbols, as the portfolio's holdings are
+    Portfolio portfolio;
+    int64_t from; // the earliest time to decide at
 
     double capital;                   // what risk.ruin is a share of
     bool real;                        // the broker's equity has been told

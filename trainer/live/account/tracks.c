@@ -32,7 +32,8 @@ void paper_close(Paper *paper) {
 
 void paper_set_capital(Paper *paper, double capital) {
     paper->capital = capital;
-    if (!paper->basket && paper->count) paper->tracks[0]->rules.capital = capital;
+    if (paper->count && paper->portfolio.rules.sizing == SIZING_ALONE)
+        paper->portfolio.holdings->rules.capital = capital;
     // The portfolio's equity is its capital plus all profits, and must not move.
     if (paper->portfolio.count) paper->portfolio.holdings->pnl += paper->portfolio.rules.capital - capital;
     paper->portfolio.rules.capital = capital;
@@ -99,9 +100,8 @@ static int start_track(Paper *paper, Track *track, Rules *real, Error *error) {
     track->spread_unit = options.spread_unit;
     track->fills_outside = options.fills_outside;
     *real = settings_rules(&own);
-    track->rules = agent_rules(settings, *real);
-    track->account = account_open(&track->rules);
-    track->order.action = ACTION_FLAT;
+    Rules seen = agent_rules(settings, *real);
+    track->own = holding_open(&seen);
     track->told_units = NAN;
     TRY(make_room(track, paper->user, error));
     return paper_forget_bars(paper, track, error);
@@ -113,7 +113,8 @@ static int insert_track(Paper *paper, Track *track, int place, Error *error) {
     Track **tracks = (Track **)realloc((void *)paper->tracks, (size_t)(paper->count + 1) * sizeof(Track *));
     if (!tracks) return FAIL(error, "out of memory for %d instruments", paper->count + 1);
     paper->tracks = tracks;
-    if (paper->basket) TRY(portfolio_insert(&paper->portfolio, place, &real, error));
+    TRY(portfolio_insert(&paper->portfolio, place, &real, error));
+    track->agent = paper->portfolio.rules.sizing == SIZING_ALONE ? paper->portfolio.holdings : &track->own;
     for (int i = paper->count++; i > place; i--) tracks[i] = tracks[i - 1];
     tracks[place] = track;
     return STATUS_OK;

@@ -1,4 +1,4 @@
-#include "env/market/portfolio.h"
+#include "env/trading/portfolio.h"
 
 #include "env/time/calendar.h"
 
@@ -10,11 +10,37 @@ enum { SILENT_DAYS = 14, SILENT_BARS = 3 };
 // Where risk.leverage binds, a new position takes this share of its limit, so that it is not cut at the first rise.
 static const double HEADROOM = 0.9;
 
+Holding holding_open(const Rules *rules) {
+    return (Holding){.rules = *rules, .account = account_open(rules), .order = {.action = ACTION_FLAT}};
+}
+
+Fill holding_fill(Holding *holding, const Isv *isv, const Quote *quote) {
+    Fill fill = {.action = ACTION_FLAT};
+    if (holding->bars++) {
+        fill = account_fill(&holding->rules, isv, &holding->account, &holding->latest, quote, holding->order);
+        account_age(&holding->rules, &holding->account);
+        holding->pnl += fill.pnl;
+        holding->gap = quote->time - holding->latest.time;
+    }
+    if (fill.forced == FORCED_SESSION) holding->side = 0;
+    holding->latest = *quote;
+    holding->order = keeping(holding->account.units);
+    return fill;
+}
+
+double holding_value(const Holding *holding) {
+    return holding->account.units * holding->latest.close * holding->rules.multiplier;
+}
+
+double holding_closing_fee(const Holding *holding) {
+    return fabs(holding->account.units) * quote_fee(&holding->rules, &holding->latest, holding->latest.close);
+}
+
 int portfolio_insert(Portfolio *portfolio, int at, const Rules *rules, Error *error) {
     Holding *holdings = realloc(portfolio->holdings, (size_t)(portfolio->count + 1) * sizeof *holdings);
     if (!holdings) return FAIL(error, "out of memory for a portfolio of %d instruments", portfolio->count + 1);
     memmove(holdings + at + 1, holdings + at, (size_t)(portfolio->count - at) * sizeof *holdings);
-    holdings[at] = (Holding){.rules = *rules, .account = account_open(rules), .order = {.action = ACTION_FLAT}};
+    holdings[at] = holding_open(rules);
     portfolio->holdings = holdings;
     portfolio->count++;
     return STATUS_OK;
@@ -26,19 +52,10 @@ void portfolio_free(Portfolio *portfolio) {
 }
 
 double portfolio_equity(const Portfolio *portfolio) {
+    if (portfolio->rules.sizing == SIZING_ALONE) return portfolio->holdings->account.equity;
     double pnl = 0;
     for (int i = 0; i < portfolio->count; i++) pnl += portfolio->holdings[i].pnl;
     return portfolio->rules.capital + pnl;
-}
-
-double portfolio_position_value(const Portfolio *portfolio, int instrument) {
-    const Holding *holding = &portfolio->holdings[instrument];
-    return holding->account.units * holding->latest.close * holding->rules.multiplier;
-}
-
-double portfolio_closing_fee(const Portfolio *portfolio, int instrument) {
-    const Holding *holding = &portfolio->holdings[instrument];
-    return fabs(holding->account.units) * quote_fee(&holding->rules, &holding->latest, holding->latest.close);
 }
 
 // Against the others' latest time, so that a closing of the whole market ends no instrument.
@@ -55,7 +72,7 @@ static void settle_equity(Portfolio *portfolio) {
     const PortfolioRules *rules = &portfolio->rules;
     double equity = portfolio_equity(portfolio);
     for (int i = 0; i < portfolio->count; i++)
-        if (is_silent(portfolio, &portfolio->holdings[i])) equity -= portfolio_closing_fee(portfolio, i);
+        if (is_silent(portfolio, &portfolio->holdings[i])) equity -= holding_closing_fee(&portfolio->holdings[i]);
     portfolio->equity = equity;
     portfolio->highest = max_of(portfolio->highest, equity);
     if (!portfolio->halted)
@@ -83,48 +100,45 @@ static void share_out_risk(Portfolio *portfolio) {
 }
 
 Fill portfolio_fill(Portfolio *portfolio, const Isv *isv, int instrument, const Quote *quote, bool ready) {
-    if (!portfolio->bars || quote->time > portfolio->time) {
-        settle_equity(portfolio);
-        share_out_risk(portfolio);
-        portfolio->time = quote->time;
+    Holding *holding = &portfolio->holdings[instrument];
+    if (portfolio->rules.sizing != SIZING_ALONE) {
+        if (!portfolio->bars || quote->time > portfolio->time) {
+            settle_equity(portfolio);
+            share_out_risk(portfolio);
+            portfolio->time = quote->time;
+        }
+        holding->account.equity = portfolio->equity;
     }
     portfolio->bars++;
-
-    Holding *holding = &portfolio->holdings[instrument];
-    Fill fill = {.action = ACTION_FLAT};
-    if (holding->bars++) {
-        holding->account.equity = portfolio->equity;
-        fill = account_fill(&holding->rules, isv, &holding->account, &holding->latest, quote, holding->order);
-        holding->pnl += fill.pnl;
-        holding->gap = quote->time - holding->latest.time;
-    }
-    holding->latest = *quote;
     holding->ready = ready;
-    holding->order = (Order){ACTION_HOLD, FORCED_NOT, holding->account.units};
-    return fill;
+    return holding_fill(holding, isv, quote);
 }
 
 static double units_on_side(const Portfolio *portfolio, const Holding *holding, int side) {
     const Rules *rules = &holding->rules;
     if (rules->units > 0) return side * rules->units;
-    double whole = portfolio->equity / (holding->latest.close * rules->multiplier); // units that the equity buys
-    double size = holding->weight * whole;
-    if (rules->lot > 0) size = floor(size / rules->lot) * rules->lot;
+    double affordable = portfolio->equity / (holding->latest.close * rules->multiplier);
+    double size = whole_lots(rules, holding->weight * affordable, 0);
     if (!(size > 0)) return 0;
     double units = rebalanced(rules, holding->account.units, side * size);
-    return fabs(units) > holding->limit * whole ? side * size : units;
+    return fabs(units) > holding->limit * affordable ? side * size : units;
 }
 
-Order portfolio_order(Portfolio *portfolio, int instrument, Order wish) {
+static Order equal_risk_order(const Portfolio *portfolio, Holding *holding, int action) {
+    Forced forced = portfolio->halted ? (Forced)portfolio->halted : holding->latest.shut ? FORCED_SESSION : FORCED_NOT;
+    holding->side = forced ? 0 : side_after(action, holding->side);
+    if (!holding->side) return (Order){forced ? ACTION_FLAT : action, forced, 0};
+    double units = units_on_side(portfolio, holding, holding->side);
+    if (units != 0) return (Order){action, FORCED_NOT, units};
+    return (Order){ACTION_FLAT, holding->weight > 0 ? FORCED_LOT : FORCED_NOT, 0};
+}
+
+Order portfolio_order(Portfolio *portfolio, const Isv *isv, int instrument, int action) {
     Holding *holding = &portfolio->holdings[instrument];
-    Order order = {ACTION_FLAT, (Forced)portfolio->halted, 0};
-    if (!order.forced) order = wish;
-    if (order.units != 0) {
-        order.units = units_on_side(portfolio, holding, sign_of(order.units));
-        if (order.units == 0) order = (Order){ACTION_FLAT, holding->weight > 0 ? FORCED_LOT : FORCED_NOT, 0};
-    }
-    holding->order = order;
-    return order;
+    holding->order = portfolio->rules.sizing == SIZING_ALONE
+                         ? account_order(&holding->rules, isv, &holding->account, &holding->latest, action)
+                         : equal_risk_order(portfolio, holding, action);
+    return holding->order;
 }
 
 // X(array type, name)

@@ -1,24 +1,31 @@
-// A basket's positions under one equity, for backtests and live decisions alike.
+// The one trading loop, which backtests, checks, baselines and live decisions all drive. For the bars of each time:
 //
-// The agent trades each instrument in an account of its own, as in training. The portfolio follows the sides of those
-// accounts, with sizes that give each instrument an equal share of risk. Sizes at one time rest on what was known
-// before that time, and on the instrument's own close. So the bars of one time may come in any order, and each can be
-// answered before the others have arrived.
+//     portfolio_fill (account_fill)  ->  the caller's signal  ->  portfolio_order (a sizing rule)
+//
+// One instrument is a portfolio of one. Sizes at one time rest on what was known before that time, and on the
+// instrument's own close, so the bars of one time may come in any order.
 #pragma once
 #include "base/arrays.h"
 #include "env/market/account.h"
 
+typedef enum {
+    SIZING_ALONE,      // the one account sizes itself: by Kelly, by fixed units or for a volatility
+    SIZING_EQUAL_RISK, // every instrument that may be held has an equal share of risk
+} Sizing;
+
 // The settings of the same names. `max_drawdown` is 0 for none.
 typedef struct {
+    Sizing sizing;
     double capital, leverage, target_volatility, correlation, ruin, max_drawdown;
 } PortfolioRules;
 
-// One instrument's part.
+// One instrument's account, and the order that stands.
 typedef struct {
     Rules rules;
-    Account account; // its units and its open trade; the equity that counts is the portfolio's
+    Account account;
     Quote latest;
     Order order;  // what its next bar fills
+    int side;     // that its signal asks for, which a size under one lot does not change
     int64_t bars; // seen so far
     int64_t gap;  // seconds from the bar before the latest
     double pnl;   // so far, after costs
@@ -39,23 +46,27 @@ typedef struct {
     int64_t halted; // FORCED_NOT, or why all positions are flat for good
 } Portfolio;
 
+Holding holding_open(const Rules *rules);
+// Fills the order at the bar's open and marks the account at its close. A first bar gives a flat Fill of zeros.
+Fill holding_fill(Holding *holding, const Isv *isv, const Quote *quote);
+RULE Order keeping(double units) { return (Order){ACTION_HOLD, FORCED_NOT, units}; }
+// The position's value at the latest close, negative when short, and the fee for closing it there.
+double holding_value(const Holding *holding);
+double holding_closing_fee(const Holding *holding);
+
 // Adds an instrument before holding `at`, or after the last where `at` is the count.
 int portfolio_insert(Portfolio *portfolio, int at, const Rules *rules, Error *error);
 void portfolio_free(Portfolio *portfolio);
 
-// Takes an instrument's next bar: fills its order at the open, and marks it at the close. Bars come in order of time,
-// those before trading starts included. `ready` says that this one may be decided on. The order after it is to keep
-// the units held, until portfolio_order says otherwise. An instrument's first bar gives a flat Fill of zeros.
+// Takes an instrument's next bar. Bars come in order of time. `ready` says that this one may be decided on. The order
+// after it is to keep the units held, until portfolio_order says otherwise.
 Fill portfolio_fill(Portfolio *portfolio, const Isv *isv, int instrument, const Quote *quote, bool ready);
-// Sizes `wish`, an order of the instrument's own account at its latest close, of which only the side counts.
-Order portfolio_order(Portfolio *portfolio, int instrument, Order wish);
-
+// Sizes an action at the instrument's latest close.
+Order portfolio_order(Portfolio *portfolio, const Isv *isv, int instrument, int action);
 // With every instrument at its latest close.
 double portfolio_equity(const Portfolio *portfolio);
-// The value of an instrument's position at its latest close, negative when short, and the fee for closing it there.
-double portfolio_position_value(const Portfolio *portfolio, int instrument);
-double portfolio_closing_fee(const Portfolio *portfolio, int instrument);
 
+RULE int side_after(int action, int side) { return action == ACTION_HOLD ? side : action - ACTION_FLAT; }
 // The volatility of `count` positions together, in units of one's.
 RULE double joint_volatility(int count, double correlation) { return sqrt(count * (1 + (count - 1) * correlation)); }
 

@@ -1,0 +1,197 @@
+// Decides a range of bars, and trades it by each script that the summary and the verdict need.
+#include "trainer/backtest/backtest.h"
+
+#include "base/system/system.h"
+#include "trainer/backtest/baselines.h"
+#include "trainer/backtest/checks.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+
+enum { SCRIPT_POLICY, SCRIPT_COSTED, SCRIPT_LATE, SCRIPT_MOMENTUM, SCRIPT_LINEAR, SCRIPT_HOLD, SCRIPTS };
+enum { TABLE_TRADES, TABLE_CHECKS, TABLE_LEDGER, TABLE_PORTFOLIO, TABLE_CONTRIBUTIONS, TABLES };
+
+typedef struct {
+    Simulation simulation;
+    int threads;
+    int8_t *actions;    // [market.bars]
+    double *least_fees; // [instruments]: half a price step
+    BenchmarkReturn *benchmark;
+    Script scripts[SCRIPTS];
+    Books books[SCRIPTS];
+    Replacement files[TABLES];
+
+    atomic_flag failed; // the first failure among threads
+    int status;
+    Error *error;
+} Backtesting;
+
+static void note_failure(Backtesting *test, int status, const Error *error) {
+    if (!status || atomic_flag_test_and_set(&test->failed)) return;
+    test->status = status;
+    *test->error = *error;
+}
+
+static void decide_instrument(void *context, int instrument) {
+    Backtesting *test = context;
+    const Simulation *simulation = &test->simulation;
+    const Market *market = &simulation->dataset->market;
+    const Policy *first = simulation->relay.policies, *end = first + simulation->relay.count;
+    int threads = (int)most(test->threads / simulation->dataset->count, 1);
+    Rules rules = agent_rules(&first->settings, simulation->rules[instrument]);
+    Account account = account_open(&rules);
+    Range left = simulation_decisions(simulation, instrument);
+    for (const Policy *policy = first; policy < end && range_length(left); policy++) {
+        Range turn = {left.begin, policy + 1 < end ? market_bar_at(market, left, policy[1].first_decision) : left.end};
+        Error error;
+        note_failure(test, policy_decide(policy, &rules, market, turn, threads, &account, test->actions, &error),
+                     &error);
+        left.begin = turn.end;
+    }
+}
+
+// The step is that of the traded bars, with enough before them to show it.
+static int find_least_fees(Backtesting *test, Backtest *result, Error *error) {
+    enum { TELLING_BARS = 1024 };
+    const Dataset *dataset = test->simulation.dataset;
+    const Quote *quotes = dataset->market.quotes;
+    double bars = 0;
+    for (int i = 0; i < dataset->count; i++) {
+        Range traded = dataset_bars(dataset, i, test->simulation.steps);
+        Range seen = {most(least(traded.begin, traded.end - TELLING_BARS), dataset->instruments[i].bars.begin),
+                      traded.end};
+        double step = 0;
+        if (range_length(traded)) TRY(study_price_step(&dataset->market, seen, &step, error));
+        test->least_fees[i] = step / 2;
+        result->price_step = i && step != result->price_step ? (double)NAN : step;
+        for (const Quote *quote = quotes + traded.begin; quote < quotes + traded.end; quote++) {
+            const Rules *rules = &test->simulation.rules[i];
+            result->cost_raised |=
+                quote_fee(rules, quote, quote->open) < 0.999 * test->least_fees[i] * rules->multiplier;
+            result->least_cost_bps += 1e4 * test->least_fees[i] / quote->open;
+            result->doubted_bars += (quote->marks & MARK_DOUBTED) != 0;
+            bars++;
+        }
+    }
+    result->least_cost_bps /= bars;
+    return STATUS_OK;
+}
+
+static void trade_script(void *context, int index) {
+    Backtesting *test = context;
+    const Replacement *files = test->files;
+    if (index != SCRIPT_HOLD && !test->scripts[index].signal) return;
+    const LedgerFiles own = {files[TABLE_LEDGER].file, files[TABLE_TRADES].file, files[TABLE_PORTFOLIO].file,
+                             files[TABLE_CONTRIBUTIONS].file, test->benchmark};
+    Error error;
+    int status = books_keep(&test->simulation, &test->scripts[index], index == SCRIPT_POLICY ? &own : NULL,
+                            &test->books[index], &error);
+    note_failure(test, status, &error);
+}
+
+static Performance with_curve(const Backtesting *test, int script) {
+    Range steps = test->simulation.steps;
+    const Books *books = &test->books[script];
+    Performance figures = books->figures;
+    if (!books->standings) return figures;
+    Curve curve = curve_start(test->simulation.rules->capital);
+    for (int64_t step = 0; step < range_length(steps); step++)
+        curve_add(&curve, books->standings[step].equity, test->benchmark[step].total);
+    const int64_t *times = test->simulation.dataset->times;
+    figures.curve = curve_figures(&curve, (double)(times[steps.end - 1] - times[steps.begin - 1]) / SECONDS_A_YEAR);
+    return figures;
+}
+
+static void write_checks(const Backtesting *test) {
+    int costed = test->books[SCRIPT_COSTED].standings ? SCRIPT_COSTED : SCRIPT_POLICY;
+    const struct {
+        const char *name;
+        int script;
+    } series[] = {{"policy", SCRIPT_POLICY}, {"costed", costed},    {"late", SCRIPT_LATE},
+                  {"undoubted", costed},     {"hold", SCRIPT_HOLD}, {"momentum", SCRIPT_MOMENTUM},
+                  {"linear", SCRIPT_LINEAR}};
+    for (int i = 0; i < COUNT_OF(series); i++)
+        checks_write(test->files[TABLE_CHECKS].file, series[i].name, &test->simulation, &test->books[series[i].script],
+                     test->benchmark, !strcmp(series[i].name, "undoubted"));
+}
+
+static void write_scripts(Backtesting *test, const int8_t *actions, Backtest *result) {
+    Relay relay = test->simulation.relay;
+    result->has_baselines = true;
+    for (int i = 0; i < relay.count; i++) result->has_baselines &= relay.policies[i].baselines.span > 0;
+    Script *scripts = test->scripts, own = {.signal = recorded_action, .actions = actions};
+    scripts[SCRIPT_POLICY] = own;
+    own.least_fees = test->least_fees;
+    if (result->cost_raised) scripts[SCRIPT_COSTED] = own;
+    own.late = true;
+    scripts[SCRIPT_LATE] = own;
+    if (result->has_baselines) scripts[SCRIPT_MOMENTUM].signal = momentum_action;
+    if (result->has_baselines) scripts[SCRIPT_LINEAR].signal = linear_action;
+}
+
+static int trade_all(Backtesting *test, const int8_t *given, Backtest *result, Error *error) {
+    const Dataset *dataset = test->simulation.dataset;
+    test->actions = malloc((size_t)dataset->market.bars);
+    test->least_fees = calloc((size_t)dataset->count, sizeof *test->least_fees);
+    test->benchmark = calloc((size_t)result->bars, sizeof *test->benchmark);
+    if (!test->actions || !test->least_fees || !test->benchmark) return FAIL(error, "out of memory for the backtest");
+    TRY(find_least_fees(test, result, error));
+    if (!given) system_parallel(dataset->count, test->threads, decide_instrument, test);
+    write_scripts(test, given ? given : test->actions, result);
+    trade_script(test, SCRIPT_HOLD);
+    TRY(test->status);
+    benchmark_returns(&test->simulation, &test->books[SCRIPT_HOLD], test->benchmark);
+    system_parallel(SCRIPT_HOLD, test->threads, trade_script, test);
+    TRY(test->status);
+    result->test = with_curve(test, SCRIPT_POLICY);
+    result->buy_and_hold = with_curve(test, SCRIPT_HOLD);
+    result->momentum = with_curve(test, SCRIPT_MOMENTUM);
+    result->linear = with_curve(test, SCRIPT_LINEAR);
+    write_checks(test);
+    return STATUS_OK;
+}
+
+static int begin_tables(Replacement *files, bool basket, const char *folder, Error *error) {
+    static const struct {
+        const char *name, *header, *more;
+    } HEADERS[TABLES] = {
+        [TABLE_TRADES] = {TRADES_FILE,
+                          "entry_time,exit_time,side,units,entry_price,exit_price,bars,costs,pnl,return,exit",
+                          ",symbol"},
+        [TABLE_CHECKS] = {CHECKS_FILE, CHECKS_HEADER, ""},
+        [TABLE_LEDGER] = {LEDGER_FILE, "time,action,units,fill_price,cost,equity,close,market_return,traded",
+                          ",symbol,pnl"},
+        [TABLE_PORTFOLIO] = {PORTFOLIO_FILE, "time,equity,gross_exposure,net_exposure,market_return,cost,traded", ""},
+        [TABLE_CONTRIBUTIONS] = {CONTRIBUTIONS_FILE, NULL, ""},
+    };
+    for (int i = 0; i < (basket ? TABLES : TABLE_PORTFOLIO); i++) {
+        char path[PATH_BYTES];
+        TRY(system_join(path, folder, HEADERS[i].name, error));
+        TRY(system_replace_begin(&files[i], path, error));
+        if (HEADERS[i].header) fprintf(files[i].file, "%s%s\n", HEADERS[i].header, basket ? HEADERS[i].more : "");
+    }
+    return STATUS_OK;
+}
+
+int backtest_run(Relay relay, const Dataset *dataset, Range steps, const int8_t *actions, int threads,
+                 const char *folder, Backtest *result, Error *error) {
+    *result = (Backtest){
+        .bars = range_length(steps), .period = dataset_period(dataset, steps), .averaged = dataset->averaged};
+    Rules *rules = NULL;
+    TRY(dataset_rules(dataset, &relay.policies->settings, &rules, &result->cost_stated, error));
+    Backtesting test = {{dataset, relay, steps, rules}, threads, .failed = ATOMIC_FLAG_INIT, .error = error};
+    int status = begin_tables(test.files, dataset->basket, folder, error);
+    FILE *contributions = test.files[TABLE_CONTRIBUTIONS].file;
+    if (!status && result->bars) status = trade_all(&test, actions, result, error);
+    if (!status && !result->bars && contributions) fputs("symbol,pnl,costs,trades\n", contributions);
+    for (Replacement *file = test.files; file < test.files + TABLES; file++) {
+        if (!status && file->file) status = system_replace_commit(file, error);
+        system_replace_abandon(file);
+    }
+    for (int script = 0; script < SCRIPTS; script++) free(test.books[script].standings);
+    free(test.actions);
+    free(test.least_fees);
+    free(test.benchmark);
+    free(rules);
+    return status;
+}

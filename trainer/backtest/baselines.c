@@ -1,0 +1,109 @@
+#include "trainer/backtest/baselines.h"
+
+#include "base/system/system.h"
+#include "trainer/backtest/lasso.h"
+
+#include <stdlib.h>
+
+enum { SHORTEST_SPAN = 4, SPANS = 11, BANDS = 7 };
+
+static int action_of(const Simulation *simulation, int64_t bar, int side) {
+    const Rules *rules = &simulation->rules[simulation->dataset->market.quotes[bar].instrument];
+    return ACTION_FLAT + (side < 0 && !rules->allow_short ? 0 : side);
+}
+
+int momentum_action(const Script *script, const Simulation *simulation, const Policy *policy, int64_t bar) {
+    (void)script;
+    const Quote *quotes = simulation->dataset->market.quotes;
+    int64_t first = simulation->dataset->instruments[quotes[bar].instrument].bars.begin;
+    int64_t then = most(bar - (int64_t)clamp(policy->baselines.span, 0, MOST_BARS), first);
+    return action_of(simulation, bar, sign_of(quotes[bar].level - quotes[then].level));
+}
+
+// Takes a side when the forecast passes the band, and keeps it until it passes the other way.
+int linear_action(const Script *script, const Simulation *simulation, const Policy *policy, int64_t bar) {
+    (void)script;
+    double forecast = forecast_at(&policy->baselines, &simulation->dataset->market, &policy->scaling, bar);
+    return fabs(forecast) > policy->baselines.band ? action_of(simulation, bar, sign_of(forecast)) : ACTION_HOLD;
+}
+
+// One setting of a baseline, and the sum of the returns that it had.
+typedef struct {
+    Policy policy;
+    Simulation simulation;
+    Script script;
+    double equity, profit, returns;
+    int status;
+    Error error;
+} Candidate;
+
+static void add_profit(void *context, const Execution *execution) {
+    ((Candidate *)context)->profit += execution->fill.pnl;
+}
+
+static void add_return(void *context, const Portfolio *portfolio, int64_t step) {
+    (void)portfolio;
+    (void)step;
+    Candidate *candidate = context;
+    candidate->returns += candidate->equity > 0 ? candidate->profit / candidate->equity : 0;
+    candidate->equity += candidate->profit;
+    candidate->profit = 0;
+}
+
+static void try_candidate(void *context, int index) {
+    Candidate *candidate = (Candidate *)context + index;
+    candidate->simulation.relay = (Relay){&candidate->policy, 1};
+    candidate->equity = candidate->simulation.rules->capital;
+    candidate->status = simulation_trade(&candidate->simulation, &candidate->script,
+                                         (TradeListener){add_profit, add_return, candidate}, &candidate->error);
+}
+
+// Bands are tried on the validation range, and must beat staying out. Spans are tried on both ranges.
+static int choose(Policy *policy, Simulation known, double deviation, int threads, Candidate *candidates,
+                  Error *error) {
+    static const double DEVIATIONS[BANDS] = {0.25, 0.5, 0.75, 1, 1.5, 2, 3};
+    int spans = 1;
+    while (spans < SPANS && 8 * (SHORTEST_SPAN << spans) <= range_length(known.steps)) spans++;
+    for (int i = 0; i < spans + BANDS; i++) {
+        Candidate *candidate = &candidates[i];
+        candidate->policy = *policy;
+        candidate->simulation = known;
+        candidate->script = (Script){.signal = i < spans ? momentum_action : linear_action, .unlimited = true};
+        if (i < spans) {
+            candidate->policy.baselines.span = SHORTEST_SPAN << i;
+        } else {
+            candidate->policy.baselines.band = DEVIATIONS[i - spans] * deviation;
+            candidate->simulation.steps = dataset_steps(known.dataset, policy->validation);
+        }
+    }
+    system_parallel(spans + BANDS, threads, try_candidate, candidates);
+    double best[2] = {-INFINITY, 0};
+    policy->baselines.span = SHORTEST_SPAN;
+    policy->baselines.band = INFINITY;
+    for (int i = 0; i < spans + BANDS; i++) {
+        if (candidates[i].status) *error = candidates[i].error;
+        TRY(candidates[i].status);
+        if (!(candidates[i].returns > best[i >= spans])) continue;
+        best[i >= spans] = candidates[i].returns;
+        if (i < spans) policy->baselines.span = candidates[i].policy.baselines.span;
+        if (i >= spans) policy->baselines.band = candidates[i].policy.baselines.band;
+    }
+    return STATUS_OK;
+}
+
+int baselines_fit(Policy *policy, const Dataset *dataset, int threads, Error *error) {
+    Range train = dataset_steps(dataset, policy->train), validation = dataset_steps(dataset, policy->validation);
+    train.begin = most(train.begin, dataset_first_decision(dataset));
+    if (range_length(train) < 2 || !range_length(validation)) return STATUS_OK;
+    double deviation = 0;
+    Rules *rules = NULL;
+    TRY(lasso_fit(dataset, &policy->scaling, train, validation, threads, &policy->baselines, &deviation, error));
+    TRY(dataset_rules(dataset, &policy->settings, &rules, NULL, error));
+    Simulation known = {.dataset = dataset, .steps = {train.begin + 1, validation.end}, .rules = rules};
+    Candidate *candidates = calloc(SPANS + BANDS, sizeof *candidates);
+    int status = candidates ? choose(policy, known, deviation, threads, candidates, error)
+                            : FAIL(error, "out of memory for the baselines");
+    free(candidates);
+    free(rules);
+    return status;
+}

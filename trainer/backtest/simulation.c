@@ -1,0 +1,143 @@
+#include "trainer/backtest/simulation.h"
+
+#include <stdlib.h>
+
+typedef struct {
+    const Simulation *simulation;
+    const Script *script;
+    TradeListener listener;
+    Portfolio portfolio;
+    Range *decisions; // [instruments]
+    int8_t *waiting;  // [instruments]: the action that a late script has yet to give
+} Trading;
+
+Range simulation_decisions(const Simulation *simulation, int instrument) {
+    const Dataset *dataset = simulation->dataset;
+    Range bars = dataset_bars(dataset, instrument, (Range){simulation->steps.begin - 1, simulation->steps.end});
+    return (Range){most(bars.begin, dataset->warmups[instrument]), bars.end - 1};
+}
+
+int recorded_action(const Script *script, const Simulation *simulation, const Policy *policy, int64_t bar) {
+    (void)simulation;
+    (void)policy;
+    return script->actions[bar];
+}
+
+static const Policy *policy_at(Relay relay, int64_t time) {
+    const Policy *policy = relay.policies + relay.count - 1;
+    while (policy > relay.policies && policy->first_decision > time) policy--;
+    return policy;
+}
+
+// The bar as the script meets it.
+static Quote quote_met(const Script *script, const Quote *quote, bool first) {
+    Quote met = *quote;
+    if (script->late && !first && !quote->roll) met.open = quote[-1].close;
+    if (script->signal) return met;
+    met.shut = false;
+    met.marks &= (uint16_t)~MARK_OUTSIDE;
+    return met;
+}
+
+static Rules rules_met(const Trading *trading, int instrument) {
+    const Script *script = trading->script;
+    Rules rules = trading->simulation->rules[instrument];
+    if (script->unlimited) rules = unlimited_rules(rules);
+    if (script->least_fees) rules.least_fee = script->least_fees[instrument];
+    if (script->signal) return rules;
+    rules.ruin = -(double)INFINITY;
+    rules.max_drawdown = rules.units = rules.lot = 0;
+    if (trading->portfolio.rules.sizing != SIZING_ALONE) return rules;
+    const Quote *first = trading->simulation->dataset->market.quotes + trading->decisions[instrument].begin;
+    rules.units = rules.capital / (first->close * rules.multiplier);
+    return rules;
+}
+
+// Each holding starts from its last bar before the first decision.
+static int open_portfolio(Trading *trading, Error *error) {
+    const Simulation *simulation = trading->simulation;
+    const Dataset *dataset = simulation->dataset;
+    Portfolio *portfolio = &trading->portfolio;
+    portfolio->rules = settings_portfolio(&simulation->relay.policies->settings);
+    if (!trading->script->signal || trading->script->unlimited)
+        portfolio->rules.ruin = portfolio->rules.max_drawdown = 0;
+    portfolio->time = dataset->times[most(simulation->steps.begin - 2, 0)];
+    for (int i = 0; i < dataset->count; i++) {
+        trading->decisions[i] = simulation_decisions(simulation, i);
+        trading->waiting[i] = ACTION_HOLD;
+        Rules rules = rules_met(trading, i);
+        TRY(portfolio_insert(portfolio, i, &rules, error));
+        Range before = dataset_bars(dataset, i, (Range){0, simulation->steps.begin - 1});
+        if (!range_length(before)) continue;
+        Holding *holding = &portfolio->holdings[i];
+        const Quote *last = dataset->market.quotes + before.end - 1;
+        holding->latest = *last;
+        holding->bars = range_length(before);
+        holding->gap = holding->bars > 1 ? last->time - last[-1].time : 0;
+        holding->ready = before.end > dataset->warmups[i];
+        portfolio->bars += holding->bars;
+    }
+    return STATUS_OK;
+}
+
+static int action_at(Trading *trading, const Policy *policy, int instrument, int64_t bar) {
+    const Script *script = trading->script;
+    int action = script->signal ? script->signal(script, trading->simulation, policy, bar) : ACTION_LONG;
+    if (!script->late) return action;
+    int8_t *waiting = &trading->waiting[instrument];
+    bool traded = !(trading->simulation->dataset->market.quotes[bar].marks & MARK_IDLE);
+    int due = traded ? *waiting : ACTION_HOLD;
+    if (traded || action != ACTION_HOLD) *waiting = (int8_t)action;
+    return due;
+}
+
+static void take_bar(Trading *trading, int64_t bar, bool counted) {
+    const Simulation *simulation = trading->simulation;
+    const Dataset *dataset = simulation->dataset;
+    const Quote *given = dataset->market.quotes + bar;
+    int instrument = given->instrument;
+    Holding *holding = &trading->portfolio.holdings[instrument];
+    Range decisions = trading->decisions[instrument];
+    Quote next = quote_met(trading->script, given, !holding->bars), now = holding->bars ? holding->latest : next;
+    Execution execution = {instrument,
+                           holding,
+                           policy_at(simulation->relay, now.time),
+                           &now,
+                           holding->account.units,
+                           .decided = bar > decisions.begin};
+    execution.ends =
+        bar + 1 == dataset->instruments[instrument].bars.end && next.time < dataset->times[simulation->steps.end - 1];
+    execution.fill = portfolio_fill(&trading->portfolio, &execution.policy->isv, instrument, &next,
+                                    bar >= dataset->warmups[instrument]);
+    if (counted)
+        trading->listener.filled(trading->listener.context, &execution);
+    else
+        holding->account.age = 0;
+    if (bar < decisions.begin || bar >= decisions.end) return;
+    const Policy *policy = policy_at(simulation->relay, next.time);
+    portfolio_order(&trading->portfolio, &policy->isv, instrument, action_at(trading, policy, instrument, bar));
+}
+
+static void take_steps(Trading *trading) {
+    const Dataset *dataset = trading->simulation->dataset;
+    Range steps = trading->simulation->steps;
+    const int32_t *bar = dataset->order + trading->portfolio.bars, *end = dataset->order + dataset->market.bars;
+    for (int64_t step = steps.begin - 1; step < steps.end; step++) {
+        for (; bar < end && dataset->market.quotes[*bar].time == dataset->times[step]; bar++)
+            take_bar(trading, *bar, step >= steps.begin);
+        if (step >= steps.begin) trading->listener.stepped(trading->listener.context, &trading->portfolio, step);
+    }
+}
+
+int simulation_trade(const Simulation *simulation, const Script *script, TradeListener listener, Error *error) {
+    size_t count = (size_t)simulation->dataset->count;
+    Trading trading = {simulation, script, listener, .decisions = calloc(count, sizeof(Range)),
+                       .waiting = malloc(count)};
+    int status = trading.decisions && trading.waiting ? open_portfolio(&trading, error)
+                                                      : FAIL(error, "out of memory for %zu instruments", count);
+    if (!status) take_steps(&trading);
+    portfolio_free(&trading.portfolio);
+    free(trading.decisions);
+    free(trading.waiting);
+    return status;
+}
