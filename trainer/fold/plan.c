@@ -51,9 +51,9 @@ static void add_costs(const Market *market, const Fold *fold, Text *out) {
             fee += quote_fee(&member->rules, quote, quote->open) / (quote->open * member->rules.multiplier) / count;
             move += fabs(quote->level / quote[-1].level - 1) / count;
         }
-    text_printf(out, "; Costs, over the training range\n;   mean move  %.3g bp (mean absolute move)\n", 1e4 * move);
+    text_printf(out, "; Costs, over the training range\n;   typical bar  %.3g bp (mean absolute move)\n", 1e4 * move);
     text_printf(out, ";   one side     %.3g bp", 1e4 * fee);
-    if (move > 0) text_printf(out, ", %.1f%% of a mean move's move", 100 * fee / move);
+    if (move > 0) text_printf(out, ", %.1f%% of a typical bar's move", 100 * fee / move);
     if (!fold->cost_stated) text_add(out, ". It is assumed: a verdict of an edge needs your own");
     text_printf(out, "\n;   holding      %.3g typical moves a bar, in the reward alone\n",
                 fold->spec.isv.learner.holding_charge);
