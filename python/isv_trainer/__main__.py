@@ -18,7 +18,15 @@ def become(*command: str) -> NoReturn:
 
 
 def trainer() -> NoReturn:
-    become(environment.default_trainer())
+    """$TRAINER may lead back here, by a link, a wrapper or PATH. Then the package's own program is meant."""
+    program = environment.default_trainer()
+    if os.environ.get("TRAINER_LAUNCHED") == program:
+        os.environ.pop("TRAINER", None)
+        if environment.default_trainer() == program:
+            sys.exit(f"cannot start {program}: it is this launcher. Set TRAINER to the compiled program")
+        program = environment.default_trainer()
+    os.environ["TRAINER_LAUNCHED"] = program
+    become(program)
 
 
 def sweep() -> NoReturn:

@@ -1,14 +1,10 @@
-"""Where the trainer and its scripts are, and a Python environment that has the report's dependencies."""
+"""Where the trainer and its scripts are, and the environment that `--setup` makes where pip is not used."""
 
 import os
 import shlex
-import shutil
 import subprocess
 import sys
-from importlib.util import find_spec
 from pathlib import Path
-
-from . import InputError
 
 PACKAGE = Path(__file__).resolve().parent
 # pip puts the trainer and the scripts inside the package. In a checkout, and under share/, they lie beside it.
@@ -16,33 +12,28 @@ BUNDLE = next((path for folder in sys.modules[__package__].__path__ if (path := 
 SCRIPTS = (BUNDLE or PACKAGE.parents[1]) / "scripts"
 
 
-def user_environment() -> Path:
-    return Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share") / "isv-trainer/venv"
+def report_environment() -> Path:
+    """A package that pip installed has its own."""
+    data = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share")
+    return Path(sys.prefix) if BUNDLE else data / "isv-trainer/venv"
 
 
 def set_up() -> Path:
-    """Installs requirements.txt into an environment of the user's own, leaving the system's Python alone."""
-    if not find_spec("ensurepip"):
-        raise InputError("this Python cannot make an environment: on Debian or Ubuntu, install python3-venv")
-    folder = user_environment()
-    pip = [str(folder / "bin/python"), "-m", "pip", "install", "-q", "--disable-pip-version-check"]
-    subprocess.run([sys.executable, "-m", "venv", str(folder)], check=True)
-    subprocess.run([*pip, "-r", str(SCRIPTS / "requirements.txt")], check=True)
+    """Installs requirements.txt there, leaving the system's Python alone."""
+    folder = report_environment()
+    if not BUNDLE:
+        subprocess.run([sys.executable, "-m", "venv", str(folder)], check=True)
+    pip = [sys.executable if BUNDLE else str(folder / "bin/python"), "-m", "pip", "install", "-q"]
+    subprocess.run([*pip, "--disable-pip-version-check", "-r", str(SCRIPTS / "requirements.txt")], check=True)
     return folder
 
 
-def require(*modules: str) -> None:
-    """Returns where this Python has the modules, and else starts the script again under one that has."""
-    missing = [name for name in modules if not find_spec(name)]
-    if not missing:
-        return
-    probe = "import sys, importlib.util; sys.exit(not all(map(importlib.util.find_spec, sys.argv[1:])))"
-    for prefix in (user_environment(), SCRIPTS.parent / ".venv", Path("/usr")):
-        python = str(prefix / "bin/python3")
-        if shutil.which(python) and not subprocess.run([python, "-I", "-c", probe, *modules], check=False).returncode:
-            os.execv(python, [python, "-E", *sys.argv])
-    report = "trainer-report" if shutil.which("trainer-report") else os.path.relpath(SCRIPTS / "report.py")
-    raise InputError(f"Python lacks {', '.join(missing)}. Set that up once with: {shlex.quote(report)} --setup")
+def enter() -> None:
+    """Starts the script again in that environment, where it has been set up."""
+    folder = report_environment()
+    python = folder / "bin/python"
+    if python.exists() and (folder / "pyvenv.cfg").exists() and not folder.samefile(sys.prefix):
+        os.execv(python, [str(python), "-E", *(word for word in sys.argv if word != "--setup")])
 
 
 def default_trainer() -> str:

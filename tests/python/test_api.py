@@ -25,7 +25,7 @@ YAHOO = pd.concat({"NA": INDEXED.rename(columns=str.title).rename_axis("Date")},
 OTHER = pd.DataFrame(random_bars(2000, seed=2, seconds=3600)).assign(time=FRAME["time"])
 LONG = pd.concat([FRAME.assign(symbol="NA"), OTHER.assign(symbol="0700")])
 
-FORMS = {
+FRAMES = {
     "column": FRAME,
     "index": INDEXED,
     "unnamed index": INDEXED.rename_axis(None),
@@ -59,9 +59,9 @@ def trained(csv_file):
     return isv.train(INDEXED, SETTINGS, csv_file.parent / "a, run", progress=False)
 
 
-@pytest.mark.parametrize("form", FORMS)
-def test_a_frame_is_read_to_the_bit(form):
-    read = isv.bars(FORMS[form])
+@pytest.mark.parametrize("kind", FRAMES)
+def test_a_frame_is_read_to_the_bit(kind):
+    read = isv.bars(FRAMES[kind])
     assert list(read.index) == list(INDEXED.index.tz_localize("UTC"))
     assert np.array_equal(read[INDEXED.columns].to_numpy(), INDEXED.to_numpy())
 
@@ -116,7 +116,7 @@ def test_a_moved_run_resumes_and_evaluates_without_its_frame(trained, tmp_path):
     moved = isv.load((tmp_path / "a").rename(tmp_path / "b")).resume({"run.epochs": 2}, progress=False)
     assert moved.summary["weights_hash"] == trained.summary["weights_hash"]
     assert moved.evaluate(progress=False).ledger.equals(trained.ledger)
-    assert moved.evaluate(FORMS["polars"], progress=False).ledger.equals(trained.ledger)
+    assert moved.evaluate(FRAMES["polars"], progress=False).ledger.equals(trained.ledger)
 
 
 def test_live_decisions_are_the_ledgers_across_a_restart(trained, tmp_path):
@@ -133,7 +133,7 @@ def test_live_decisions_are_the_ledgers_across_a_restart(trained, tmp_path):
         )
     )
     with trained.live(state=tmp_path / "paper.h5") as policy:
-        assert list(policy.feed(FORMS["polars"][1604:-1])["units"]) == list(expected["units"][5:])
+        assert list(policy.feed(FRAMES["polars"][1604:-1])["units"]) == list(expected["units"][5:])
         with pytest.raises(isv.InputError, match="equity"):
             policy.account(equity=float("nan"))
     with pytest.raises(isv.TrainerError, match="closed"):

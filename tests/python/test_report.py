@@ -198,7 +198,7 @@ def test_tensorboard_gets_each_curve_once(tmp_path):
         ("fold-1/seed-1/summary.json", lambda text: text[:50], "line 1"),
         ("fold-1/seed-1/summary.json", lambda text: text.replace("closing_cost", "x"), "lacks 'closing_cost'"),
         ("fold-1/seed-1/test_ledger.csv", lambda text: text[: text.index("\n", 5000) + 1], "does not end"),
-        ("fold-1/seed-1/test_ledger.csv", lambda text: text.replace("2024-01", "2024-13", 1), "datetime"),
+        ("fold-1/seed-1/test_ledger.csv", lambda text: text.replace("2024-01", "2024-13", 1), "timestamp.*2024-13"),
         ("fold-1/seed-1/test_ledger.csv", lambda text: text.replace(",equity", ",other"), "lacks 'equity'"),
         ("fold-1/seed-1/checks.csv", lambda text: text.replace("late,", "soon,"), "0 cells of the series late"),
         ("fold-1/seed-1/checks.csv", lambda text: text.replace("Z,1.0", "Z,nan"), "not finite"),
@@ -229,12 +229,12 @@ def test_a_report_of_the_users_own_is_not_replaced(tmp_path, name):
 
 
 def test_marked_bars_give_the_figures_of_all_bars(tmp_path, monkeypatch):
-    whole = report(write_sweep(tmp_path, MARKET, SKILLED, cost_bps=1))
+    exact = report(write_sweep(tmp_path, MARKET, SKILLED, cost_bps=1))
     monkeypatch.setattr(curves, "MOST_MARKS", 0)
     monkeypatch.setattr(curves, "POINTS", 10)
     marked = report(tmp_path)
     for name in ("equity", "total_return", "max_drawdown", "psr", "break_even_bps"):
-        assert marked["seeds"][0][name] == pytest.approx(whole["seeds"][0][name], rel=1e-9), name
+        assert marked["seeds"][0][name] == pytest.approx(exact["seeds"][0][name], rel=1e-9), name
 
 
 def test_months_and_folds_compound_to_the_whole(tmp_path):

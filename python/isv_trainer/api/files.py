@@ -5,10 +5,9 @@ from typing import IO
 
 import pandas as pd
 import pyarrow as pa
-import pyarrow.csv
 
 from .. import InputError
-from ..folders.files import plain
+from ..folders.files import plain, read_csv
 
 TIMES = ("time", "entry_time", "exit_time")
 TEXTS = ("symbol", "action", "forced", "side", "exit", "folder", "status", "fault", "weights_hash")
@@ -28,19 +27,17 @@ def existing(path: Path) -> Path:
 
 def read_frame(file: Path | IO[bytes], index: str | None = None) -> pd.DataFrame:
     """Numbers keep their bits, times are in UTC, and a symbol such as NA or 0700 stays text."""
-    source = str(existing(file)) if isinstance(file, Path) else file
-    texts = dict.fromkeys((*TEXTS, *TIMES), pa.string())
-    options = pyarrow.csv.ConvertOptions(column_types=texts, null_values=[""], true_values=[], false_values=[])
     try:
-        table = pyarrow.csv.read_csv(source, convert_options=options)
+        with existing(file).open("rb") if isinstance(file, Path) else file as source:
+            table = read_csv(source, dict.fromkeys((*TEXTS, *TIMES), pa.string()), others=True)
     except (pa.ArrowException, OSError) as error:
-        raise InputError(f"{source}: {error}") from None
+        raise InputError(f"{file}: {error}") from None
     frame: pd.DataFrame = table.to_pandas()
     for name, kind in zip(table.column_names, table.schema.types, strict=True):
         if name in TIMES:
             frame[name] = pd.to_datetime(frame[name], utc=True)
         elif name == "symbol":
             frame[name] = frame[name].map({symbol: plain(symbol) for symbol in frame[name].unique()})
-        elif pa.types.is_null(kind) or (pa.types.is_integer(kind) and name not in COUNTS):  # prices may be whole
+        elif pa.types.is_null(kind) or (pa.types.is_integer(kind) and name not in COUNTS):  # prices may be integers
             frame[name] = frame[name].astype(float)
     return frame.set_index(index) if index else frame

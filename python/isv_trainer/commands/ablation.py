@@ -41,7 +41,7 @@ def main() -> int:
     arguments = parse()
 
     def work() -> None:
-        environment.require("numpy", "scipy")
+        environment.enter()
         from .. import ablation
 
         sets = [word for assignment in arguments.set for word in ("--set", assignment)]

@@ -1,6 +1,8 @@
 """The report's command line. NumPy and the rest are imported late, so that --help and --setup work without them."""
 
 import argparse
+import os
+import shlex
 import signal
 import subprocess
 import sys
@@ -69,6 +71,10 @@ def exit_status(work: Callable[[], None]) -> int:
     """Does the work, and reports its failure as the trainer would."""
     try:
         work()
+    except ModuleNotFoundError as error:
+        report = "trainer-report" if environment.BUNDLE else os.path.relpath(environment.SCRIPTS / "report.py")
+        print(f"Python lacks {error.name}. Set that up once with: {shlex.quote(report)} --setup", file=sys.stderr)
+        return 2
     except (InputError, OSError, subprocess.CalledProcessError) as error:
         print(f"{Path(sys.argv[0]).name}: {error}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1
@@ -83,10 +89,8 @@ def main() -> int:
     def work() -> None:
         if arguments.setup:
             print(f"The report's packages are in {environment.set_up()}", file=sys.stderr)
-            sys.argv = [word for word in sys.argv if word != "--setup"]  # `require` may start this script again
         if arguments.folders:
-            page = [] if arguments.no_html else ["matplotlib"]
-            environment.require("numpy", "scipy", *page, *(["tensorboardX"] if arguments.tensorboard else []))
+            environment.enter()
             write_report(arguments)
 
     return exit_status(work)

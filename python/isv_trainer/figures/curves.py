@@ -13,15 +13,15 @@ import numpy as np
 
 from .. import InputError
 from ..folders.cells import Cells, Markets, held_returns, read_cells
-from ..folders.equity import read_equity
 from ..folders.files import DAY, YEAR
+from ..folders.ledger import read_equity
 from ..folders.runs import Run
 from ..maths.resample import Sums, cell_starts, cut, market_share
 from ..maths.stats import Array, Indices, before, compound, drawdown, ratio, returns_of
 
 POINTS = 700  # along a chart's axis of time: about one to a pixel and a half
 MOST_MARKS = 1_000_000  # over all seeds
-READERS = 2  # threads; more would only wait for each other's Python
+READERS = 2  # threads, each with one ledger's equity in memory
 OF_THE_POLICY = ("policy", "costed", "late", "undoubted")  # series that end when its account does
 
 
@@ -127,7 +127,7 @@ def fold_equity(run: Run, cells: Cells, calendar: Calendar, fold: int) -> Array:
     rows = calendar.marks[(calendar.marks >= first) & (calendar.marks <= last)] - first
     if cells.bars != last - first + 1 or cells.time[-1] != calendar.time[last]:
         raise InputError(f"{run.folder}: it was tested on other bars than the seeds before it")
-    return read_equity(run, cells.bars, rows) if cells.equity is None else cells.equity[rows]
+    return (read_equity(run, cells.bars) if cells.equity is None else cells.equity)[rows]
 
 
 def free_funding(run: Run) -> float:

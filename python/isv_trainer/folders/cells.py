@@ -6,12 +6,13 @@ checks.csv holds them. Format 1 has no such file, so there those of the policy a
 from dataclasses import dataclass, field
 
 import numpy as np
+import pyarrow as pa
 
 from .. import InputError
 from ..maths.resample import cell_starts, cell_sums
 from ..maths.stats import Array, compound, returns_of
-from .equity import read_equity
-from .files import YEAR, Table, parse_columns, read_columns, reading
+from .files import YEAR, Table, column_types, numbers, read_columns, read_csv, reading
+from .ledger import read_equity
 from .runs import Run
 
 TERMS = ["bars", "market", "return", "market_squares", "products", "squares", "log_growth"]  # in the order of Sums
@@ -22,7 +23,7 @@ ALWAYS_THERE = ("policy", "costed", "late", "undoubted", "hold")
 class Cells:
     time: Array  # of each cell's last bar
     series: dict[str, Array]  # each is [term][cell]
-    equity: Array | None = None  # at each bar, where the ledger had to be read whole
+    equity: Array | None = None  # at each bar, where the cells came from the ledger
 
     @property
     def bars(self) -> int:
@@ -68,11 +69,9 @@ def from_ledger(run: Run, markets: Markets) -> Cells:
 
 
 def from_checks(run: Run) -> Cells:
-    with reading(run.folder / "checks.csv") as path:
-        header, *lines = path.read_text(encoding="utf-8-sig").strip().splitlines()
-        table = parse_columns(header, [header, *lines], ["time", *TERMS])
-        column = header.split(",").index("series")
-        names = np.array([line.split(",", column + 1)[column] for line in lines if line])
+    with reading(run.folder / "checks.csv") as path, path.open("rb") as file:
+        rows = read_csv(file, column_types(["time", *TERMS]) | {"series": pa.string()})
+        table, names = numbers(rows, ["time", *TERMS]), np.array(rows["series"].to_pylist())
         sums, time = np.array([table[term] for term in TERMS]), table["time"][names == "policy"]
         series = {name: sums[:, names == name] for name in dict.fromkeys([*ALWAYS_THERE, *names.tolist()])}
         for name, cells in series.items():

@@ -1,15 +1,16 @@
 """The kinds of file in a folder, each read so that damage is named with the file and the cause."""
 
 import configparser
-import csv
 import json
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.csv
 
 from .. import InputError
 from ..maths.stats import Array
@@ -28,9 +29,11 @@ def reading(path: Path) -> Iterator[Path]:
         yield path
     except OSError as error:
         raise InputError(f"{path}: {error.strerror or 'cannot be read'}") from error
+    except pa.ArrowKeyError as error:
+        raise InputError(f"{path}: it lacks {str(error).split()[1]}") from error  # "Column 'x' in include_columns …"
     except KeyError as error:
         raise InputError(f"{path}: it lacks {error}") from error
-    except (ValueError, TypeError, IndexError, AttributeError, configparser.Error, csv.Error) as error:
+    except (ValueError, TypeError, IndexError, AttributeError, configparser.Error, pa.ArrowException) as error:
         raise InputError(f"{path}: {error}") from error
 
 
@@ -59,10 +62,24 @@ def unquote(text: str) -> str:
     return re.split(r"(?:^|\s)[;#]", text)[0].strip()
 
 
+def read_csv(file: IO[bytes], types: dict[str, pa.DataType], others: bool = False) -> pa.Table:
+    """The columns that `types` names, and with `others` the rest too. Only an empty cell is missing."""
+    options = pyarrow.csv.ConvertOptions(
+        column_types=types, include_columns=[] if others else types, null_values=[""], true_values=[], false_values=[]
+    )
+    # Its callers read several files at once, and its own threads would hold all of a file in memory.
+    return pyarrow.csv.read_csv(file, pyarrow.csv.ReadOptions(use_threads=False), convert_options=options)
+
+
+def read_small_csv(text: bytes, kind: pa.DataType) -> pa.Table:
+    """With every column of one type."""
+    names = read_csv(pa.BufferReader(text), {}, others=True).column_names
+    return read_csv(pa.BufferReader(text), dict.fromkeys(names, kind))
+
+
 def read_rows(path: Path) -> list[dict[str, str]]:
-    """Of a small CSV file."""
-    with reading(path), path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
-        return list(csv.DictReader(file, restval=""))
+    with reading(path):
+        return read_small_csv(path.read_bytes().decode(errors="replace").encode(), pa.string()).to_pylist()
 
 
 def plain(cell: str) -> str:
@@ -74,30 +91,27 @@ def read_trace(path: Path) -> Table:
     """The columns of metrics.csv or isv.csv, or none before the first epoch's end. An empty cell is NaN."""
     with reading(path):
         # What follows the last line break is a row that a live run is still writing.
-        lines = path.read_text(encoding="utf-8-sig").split("\n")[:-1] if path.exists() else []
-        if len(lines) < 2:
+        text = path.read_bytes().rpartition(b"\n")[0] if path.exists() else b""
+        if b"\n" not in text:
             return {}
-        rows = np.array([[float(cell or "nan") for cell in line.split(",")] for line in lines[1:]])
-        return dict(zip(lines[0].split(","), rows.T, strict=True))
+        table = read_small_csv(text, pa.float64())
+        return {name: table[name].to_numpy() for name in table.column_names}
 
 
-def parse_columns(header: str, source: Path | list[str], names: list[str]) -> Table:
-    """Numbers, and `time` in seconds. The source begins with the header; by its path, NumPy reads in large pieces."""
-    place = {name: index for index, name in enumerate(header.strip().split(","))}
-    kinds = np.dtype([(name, "S32" if name == "time" else "f8") for name in names])
-    columns = [place[name] for name in names]
-    if isinstance(source, list) and len(source) < 2:
+def column_types(names: list[str]) -> dict[str, pa.DataType]:
+    return {name: pa.timestamp("ms", "UTC") if name == "time" else pa.float64() for name in names}
+
+
+def numbers(table: pa.Table, names: list[str]) -> Table:
+    """All finite, with `time` in seconds."""
+    if not len(table):
         raise ValueError("it has no rows")
-    rows = np.loadtxt(source, kinds, None, ",", skiprows=1, usecols=columns, ndmin=1, encoding="latin-1")
-    table = {name: rows[name].copy() for name in names if name != "time"}
-    if not all(np.isfinite(column).all() for column in table.values()):
+    columns = {name: table[name].to_numpy() for name in names}
+    if not all(np.isfinite(column).all() for column in columns.values()):
         raise ValueError("it holds a number that is not finite")
-    if "time" in names:
-        table["time"] = np.char.rstrip(rows["time"], b"Z").astype("datetime64[ms]").astype(np.int64) / 1000
-    return table
+    return {name: column.astype(float) / (1000 if name == "time" else 1) for name, column in columns.items()}
 
 
 def read_columns(path: Path, names: list[str]) -> Table:
-    with reading(path), path.open(encoding="utf-8-sig", errors="replace") as file:
-        header = file.readline()
-        return parse_columns(header, path if file.readline().strip() else [header], names)
+    with reading(path), path.open("rb") as file:
+        return numbers(read_csv(file, column_types(names)), names)

@@ -17,8 +17,8 @@ from .drawing import (
     INK,
     LONG,
     MARKET,
+    OTHER_COLOURS,
     POLICY,
-    RIVALS,
     SHORT,
     TARGET,
     band,
@@ -67,7 +67,7 @@ def finish_equity(axes: Array, calendar: Calendar) -> None:
 def equity(evidence: Evidence, ensemble: Evidence | None) -> Figure:
     figure, axes = equity_axes(evidence.calendar)
     when = dates(evidence.sample.cells.time)
-    for name, colour in zip(("momentum", "linear"), RIVALS, strict=False):
+    for name, colour in zip(("momentum", "linear"), OTHER_COLOURS, strict=False):
         if rule := evidence.baselines.get(name):
             axes[0].plot(when, rule.equity, color=colour, linewidth=0.9, linestyle="--", label=RULES[name])
     draw_equity(axes, evidence.calendar, [each.equity for each in evidence.records.values()], POLICY, "the agent")
@@ -77,11 +77,11 @@ def equity(evidence: Evidence, ensemble: Evidence | None) -> Figure:
     return figure
 
 
-def rivals(entrants: list[Evidence]) -> Figure:
+def compared_equity(entrants: list[Evidence]) -> Figure:
     """They are numbered, from 1."""
     figure, axes = equity_axes(entrants[0].calendar)
     for index, evidence in enumerate(entrants):
-        colour = (POLICY, *RIVALS)[index % (1 + len(RIVALS))]
+        colour = (POLICY, *OTHER_COLOURS)[index % (1 + len(OTHER_COLOURS))]
         curves = [each.equity for each in evidence.records.values()]
         draw_equity(axes, evidence.calendar, curves, colour, str(index + 1))
     finish_equity(axes, entrants[0].calendar)

@@ -16,7 +16,7 @@ from ..maths.stats import Array, iqm, iqm_of_defined
 
 POLICY, MARKET, TARGET, LONG, SHORT, INK = "#1f5fa8", "#6b7280", "#d97706", "#0f8a72", "#c2410c", "#1f2933"
 ENSEMBLE = "#111827"
-RIVALS = ("#9333ea", "#d97706", "#0f8a72", "#c2410c", "#0891b2", "#be185d")
+OTHER_COLOURS = ("#9333ea", "#d97706", "#0f8a72", "#c2410c", "#0891b2", "#be185d")
 WIDTH = 11  # inches
 
 STYLE: dict[Any, Any] = {

@@ -10,8 +10,8 @@ from ..figures.analysis import Analysis
 from ..figures.comparison import evidence_of
 from ..figures.evidence import Evidence
 from ..folders.files import plain, read_rows, reading
+from ..folders.ledger import read_fills, read_positions
 from ..folders.runs import Run, label
-from ..folders.trades import read_fills, read_positions
 from ..verdict import comparing, tables
 from ..verdict.checks import Check
 from ..verdict.judgement import SURVIVORS, Verdict, against_baselines
@@ -156,7 +156,7 @@ def on_the_test(analysis: Analysis, evidence: Evidence, verdict: Verdict) -> lis
     bands = BANDS.format("seeds") if several else ""
     joins = "Dotted lines part the folds." if len(evidence.sample.folds) > 1 else ""
     figures = [table(tables.estimates_table(evidence, ensemble)), table(tables.figures_table(analysis, evidence))]
-    rivals = f"Simple rules on the same folds, through the same account and costs. {against_baselines(evidence)}"
+    on_rules = f"Simple rules on the same folds, through the same account and costs. {against_baselines(evidence)}"
     parts = [
         section("Results", tables.scope(analysis, evidence), tag("div", *figures, kind="tables")),
         chart_section(
@@ -170,7 +170,7 @@ def on_the_test(analysis: Analysis, evidence: Evidence, verdict: Verdict) -> lis
     typical = "Returns are interquartile means over seeds." if several else ""
     return [
         *parts,
-        section("Was the network needed?", rivals, table(tables.baselines_table(evidence))),
+        section("Was the network needed?", on_rules, table(tables.baselines_table(evidence))),
         *on_inputs(evidence.runs),
         *on_the_grid(analysis),
         section("By fold", typical, table(folds_table(evidence, ensemble))),
@@ -219,7 +219,7 @@ def build_comparison(entrants: list[comparing.Entrant]) -> str:
         tag("div", *answer, kind="verdict"),
         section("Side by side", "Interquartile means over seeds.", table(comparing.side_by_side(entrants))),
         section("Differences", paired, table(comparing.differences_table(entrants))),
-        chart_section("Equity", f"{key}. {BANDS.format('seeds')}", lambda: charts.rivals(evidences)),
+        chart_section("Equity", f"{key}. {BANDS.format('seeds')}", lambda: charts.compared_equity(evidences)),
     ]
     for each in entrants:
         parts += [*on_the_subject(each.analysis, each.name), banner(each.verdict), checks_table(each.verdict.checks)]

@@ -97,9 +97,9 @@ def against_baselines(evidence: Evidence) -> str:
     best = evidence.best_baseline
     lead = evidence.baselines[best].lead
     standing = "beats" if lead.interval[0] > 0 else "trails" if lead.interval[1] < 0 else "cannot be told from"
-    rival = f"the best of the simple rules, {RULES[best]}" if len(evidence.baselines) > 1 else RULES[best]
+    baseline = f"the best of the simple rules, {RULES[best]}" if len(evidence.baselines) > 1 else RULES[best]
     return (
-        f"The agent {standing} {rival}: the difference in Sharpe ratio is {decimals(lead.iqm, '+')} "
+        f"The agent {standing} {baseline}: the difference in Sharpe ratio is {decimals(lead.iqm, '+')} "
         f"({span(lead.interval, lambda value: decimals(value, '+'))})."
     )
 
