@@ -1,15 +1,14 @@
 """The report's statistics against published answers, independent formulas, and their promised error rates."""
 
-import io
 from math import sqrt
 
 import numpy as np
 import pytest
 from scipy.stats import linregress
 
-from isv_trainer.folders import equity
+from isv_trainer.folders.files import read_columns
 from isv_trainer.maths import stats
-from isv_trainer.maths.resample import Bootstrap, Sums, cell_sums
+from isv_trainer.maths.resample import Bootstrap, Sums, cell_starts, cell_sums
 from isv_trainer.maths.stats import compound
 from isv_trainer.verdict import words
 
@@ -55,11 +54,15 @@ def test_nothing_is_earned_after_everything_is_lost():
     assert compound(np.array([1, -1.5, -3, 1])).tolist() == [2, -1, -1, -1]
 
 
+def cells_of(market, returns):
+    return cell_sums(market, returns, cell_starts(len(market)))
+
+
 def test_sums_give_the_figures_of_the_bars():
     rng = np.random.default_rng(2)
     market = rng.normal(1e-4, 1e-3, 2345)
     returns = 2e-5 + 0.6 * market + rng.normal(0, 5e-4, len(market))
-    sums, line = Bootstrap([cell_sums(market, returns)]).observed, linregress(market, returns)
+    sums, line = Bootstrap([cells_of(market, returns)]).observed, linregress(market, returns)
     found = [sums.alpha(), sums.beta(), sums.r_squared(), sums.sharpe(), sums.total_return()]
     expected = [line.intercept, line.slope, line.rvalue**2, stats.sharpe_of(returns), np.prod(1 + returns) - 1]
     np.testing.assert_allclose(np.ravel(found), expected, rtol=1e-9)
@@ -68,7 +71,7 @@ def test_sums_give_the_figures_of_the_bars():
 def test_the_interval_over_time_is_as_wide_as_theory_says_and_seeds_do_not_narrow_it():
     rng = np.random.default_rng(3)
     market, luck = rng.normal(0, 1e-3, (2, 40_000))
-    estimate = Bootstrap([cell_sums(market, luck)] * 8).estimate(Sums.alpha)
+    estimate = Bootstrap([cells_of(market, luck)] * 8).estimate(Sums.alpha)
     assert estimate.over_seeds == pytest.approx((estimate.iqm, estimate.iqm))
     for low, high in (estimate.over_time, estimate.over_both):
         assert high - low == pytest.approx(2 * 1.96 * 1e-3 / sqrt(40_000), rel=0.2)
@@ -77,7 +80,7 @@ def test_the_interval_over_time_is_as_wide_as_theory_says_and_seeds_do_not_narro
 def test_luck_that_comes_in_long_spells_widens_the_interval():
     rng = np.random.default_rng(4)
     market, luck = rng.normal(0, 1e-3, 40_000), np.repeat(rng.normal(0, 1e-3, 400), 100)
-    error = Bootstrap([cell_sums(market, luck)]).estimate(Sums.alpha).standard_error
+    error = Bootstrap([cells_of(market, luck)]).estimate(Sums.alpha).standard_error
     assert error == pytest.approx(1e-3 / sqrt(400), rel=0.25)
 
 
@@ -88,9 +91,7 @@ def test_numbers_for_people(value, text):
     assert words.change(value) == text
 
 
-def test_a_ledgers_numbers_are_those_of_float():
+def test_a_ledgers_numbers_are_those_of_float(tmp_path):
     texts = ["100000", "100014.55826680368", "0.00012059972630364542", "-12.5", "1.5e+21", "7.", "0"]
-    lines = [f"time,{text},close\r\n".encode() for text in texts]
-    (block,) = equity.blocks(io.BytesIO(b"".join(lines)))
-    found = equity.numbers(block, np.cumsum([0, *map(len, lines[:-1])]), 1)
-    np.testing.assert_allclose(found, list(map(float, texts)), rtol=1e-15)
+    (tmp_path / "ledger.csv").write_text("a,equity,b\r\n" + "".join(f'"x,y",{text},z\r\n' for text in texts))
+    assert list(read_columns(tmp_path / "ledger.csv", ["equity"])["equity"]) == list(map(float, texts))

@@ -6,7 +6,7 @@ from math import nan, sqrt
 import numpy as np
 
 from .. import InputError
-from ..folders.cells import Cells, Markets, read_cells
+from ..folders.cells import Cells, Markets, on_shared_cells, read_cells
 from ..folders.files import YEAR
 from ..folders.runs import Grid, Run
 from ..folders.study import Study
@@ -37,10 +37,11 @@ class Configuration:
 
     def note(self, seeds: list[Cells]) -> None:
         """Keeps what is needed of its seeds' cells."""
-        time, cells = seeds[0].time, [each.series["policy"] for each in seeds]
-        if any(not np.array_equal(each.time, time) for each in seeds):
+        if len({(each.bars, each.time[-1]) for each in seeds}) > 1:
             folder = next(iter(self.seeds.values()))[0].folder
             raise InputError(f"{folder}: this configuration's other seeds were tested on other bars")
+        seeds = on_shared_cells(seeds)
+        time, cells = seeds[0].time, [each.series["policy"] for each in seeds]
         bars_a_year = stats.ratio(Sums(*cells[0]).n[1:].sum() * YEAR, time[-1] - time[0], nan)
         self.total_return = float(stats.iqm(np.array([growth_by_fold(each)[-1] - 1 for each in self.seeds.values()])))
         self.yearly_sharpe = float(stats.iqm(Sums(*np.sum(cells, axis=2).T).sharpe()) * np.sqrt(bars_a_year))

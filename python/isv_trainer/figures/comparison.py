@@ -54,11 +54,7 @@ def require_same_bars(analysis: Analysis, first: Analysis) -> None:
 
 
 def on_cells(evidence: Evidence, ends: Array) -> Bootstrap:
-    """Other folds cut the same bars into other cells. Each goes to the given cell in which it ends."""
-    places, seeds = np.searchsorted(ends, evidence.sample.cells.time), []
-    for record in evidence.records.values():
-        seeds.append(np.array([np.bincount(places, term, len(ends)) for term in record.cells.series["policy"]]))
-    return Bootstrap(seeds)
+    return Bootstrap([record.cells.regrouped(ends).series["policy"] for record in evidence.records.values()])
 
 
 def contrast(analysis: Analysis, first: Analysis) -> Contrast:

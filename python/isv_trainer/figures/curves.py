@@ -12,7 +12,7 @@ from math import nan
 import numpy as np
 
 from .. import InputError
-from ..folders.cells import Cells, Markets, held_returns, read_cells
+from ..folders.cells import Cells, Markets, held_returns, on_shared_cells, read_cells
 from ..folders.files import DAY, YEAR
 from ..folders.ledger import read_equity
 from ..folders.runs import Run
@@ -166,5 +166,7 @@ def record_seeds(seeds: dict[int, list[Run]], markets: Markets | None = None) ->
     markets = markets or Markets()
     calendar = read_calendar(next(iter(seeds.values())), markets, len(seeds))
     with ThreadPoolExecutor(READERS) as pool:
-        records = pool.map(lambda folds: record(folds, calendar, markets), seeds.values())
-        return calendar, dict(zip(seeds, records, strict=True))
+        records = list(pool.map(lambda folds: record(folds, calendar, markets), seeds.values()))
+    for each, cells in zip(records, on_shared_cells([each.cells for each in records]), strict=True):
+        each.cells = cells
+    return calendar, dict(zip(seeds, records, strict=True))

@@ -15,6 +15,11 @@ ATTACKS = ("costed", "late", "undoubted")  # series of checks.csv
 BASELINES = {"buy_and_hold": "hold", "momentum": "momentum", "linear": "linear"}  # in the summary, and their series
 
 
+def fullest(records: dict[int, Record]) -> Record:
+    """The seed to ask for what all seeds share. Those of an older release hold less."""
+    return max(records.values(), key=lambda record: len(record.cells.series))
+
+
 @dataclass
 class Baseline:
     """A simple rule on the same bars, through the same account."""
@@ -32,7 +37,7 @@ class Evidence:
     records: dict[int, Record]  # by seed
     by_seed: dict[str, Array]
     estimates: dict[str, Estimate]
-    attacked: dict[str, Estimate]  # alpha under each attack; empty for format 1
+    attacked: dict[str, Estimate]  # alpha under each attack; empty where a seed is of format 1
     with_funding: Estimate  # alpha, were the funding that a holder earns counted as skill
     without_free_funding: Estimate
     deflated_alpha: float  # the probability that alpha is above the best that luck gives in so many trials
@@ -44,8 +49,7 @@ class Evidence:
 
     @property
     def sample(self) -> Record:
-        """For what all seeds share."""
-        return next(iter(self.records.values()))
+        return fullest(self.records)
 
     @property
     def median_seed(self) -> int:
@@ -57,28 +61,32 @@ class Evidence:
 
     @property
     def scrutiny(self) -> Scrutiny | None:
-        """The worst over all runs, or None where one of them has none."""
+        """The worst over the runs that have any. It is of the bars and the costs, so one seed tells for all."""
         found = [each for run in self.runs if (each := run.scrutiny)]
-        if len(found) < len(self.runs):
+        sampled = [each for run in self.sample.folds if (each := run.scrutiny)]
+        if len(sampled) < len(self.sample.folds):
             return None
         return Scrutiny(
             cost_stated=all(each.cost_stated for each in found),
             price_step=max(each.price_step for each in found),
             least_cost_bps=max(each.least_cost_bps for each in found),
             cost_raised=any(each.cost_raised for each in found),
-            doubted_bars=sum(each.doubted_bars for each in found[: len(self.sample.folds)]),
+            doubted_bars=sum(each.doubted_bars for each in sampled),
             averaged=any(each.averaged for each in found),
         )
 
     @property
     def leaks(self) -> list[Leak] | None:
-        """The worst finding on each suspected column, with those that are not cleared first."""
-        findings = [run.leaks for run in self.runs]
+        """The worst finding on each suspected column, with those that are not cleared first.
+
+        No seed changes the finding on a fold. None where nothing is suspected, and some fold was never looked at.
+        """
         worst: dict[str, Leak] = {}
-        found = (leak for finding in findings for leak in finding or [])
+        found = (leak for run in self.runs for leak in run.leaks or [])
         for leak in sorted(found, key=lambda each: (each.cleared, -abs(each.hit_rate - 0.5))):
             worst.setdefault(leak.column, leak)
-        return None if None in findings else list(worst.values())
+        untested = {run.fold for run in self.runs} - {run.fold for run in self.runs if run.leaks is not None}
+        return None if untested and all(leak.cleared for leak in worst.values()) else list(worst.values())
 
     @property
     def best_baseline(self) -> str:
@@ -165,5 +173,5 @@ def weigh(calendar: Calendar, records: dict[int, Record], trials: int, sharpe_by
         with_funding=policy.estimate(lambda sums: alpha(sums) + sums.beta() * earned),
         without_free_funding=policy.estimate(lambda sums: alpha(sums) - free),
         deflated_alpha=stats.deflated_probability(estimates["alpha"].iqm, estimates["alpha"].standard_error, trials),
-        baselines=weigh_baselines(calendar, kept[0], policy, figures["sharpe"]),
+        baselines=weigh_baselines(calendar, fullest(records), policy, figures["sharpe"]),
     )

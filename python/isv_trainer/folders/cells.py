@@ -9,13 +9,14 @@ import numpy as np
 import pyarrow as pa
 
 from .. import InputError
-from ..maths.resample import cell_starts, cell_sums
+from ..maths.resample import cell_sums, cut
 from ..maths.stats import Array, compound, returns_of
 from .files import YEAR, Table, column_types, numbers, read_columns, read_csv, reading
 from .ledger import read_equity
 from .runs import Run
 
 TERMS = ["bars", "market", "return", "market_squares", "products", "squares", "log_growth"]  # in the order of Sums
+MOST_CELLS = 400  # of a run, as in checks.csv
 ALWAYS_THERE = ("policy", "costed", "late", "undoubted", "hold")
 
 
@@ -28,6 +29,21 @@ class Cells:
     @property
     def bars(self) -> int:
         return int(self.series["policy"][0].sum())
+
+    def regrouped(self, ends: Array) -> "Cells":
+        """The same bars in cells that end at other times. Each of these goes to the one in which it ends."""
+        places = np.searchsorted(ends, self.time)
+        series = {
+            name: np.array([np.bincount(places, term, len(ends)) for term in sums])
+            for name, sums in self.series.items()
+        }
+        return Cells(ends, series)
+
+
+def on_shared_cells(accounts: list[Cells]) -> list[Cells]:
+    """Other folds, and other releases, cut the same bars into other cells. All get those of the coarsest."""
+    ends = min((each.time for each in accounts), key=len)
+    return [each if np.array_equal(each.time, ends) else each.regrouped(ends) for each in accounts]
 
 
 @dataclass
@@ -61,11 +77,12 @@ def from_ledger(run: Run, markets: Markets) -> Cells:
     equity = read_equity(run, len(bars["time"]))
     years = np.diff(bars["time"], prepend=bars["time"][0]) / YEAR
     benchmark = bars["market_return"] - run.number("market.funding_long") / 100 * years
+    starts = cut(len(equity), MOST_CELLS)
     series = {
-        "policy": cell_sums(benchmark, returns_of(equity)),
-        "hold": cell_sums(benchmark, held_returns(run, bars["market_return"])),
+        "policy": cell_sums(benchmark, returns_of(equity), starts),
+        "hold": cell_sums(benchmark, held_returns(run, bars["market_return"]), starts),
     }
-    return Cells(bars["time"][np.append(cell_starts(len(equity))[1:], len(equity)) - 1], series, equity)
+    return Cells(bars["time"][np.append(starts[1:], len(equity)) - 1], series, equity)
 
 
 def from_checks(run: Run) -> Cells:

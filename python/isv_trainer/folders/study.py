@@ -73,15 +73,14 @@ class Study:
 
     @cached_property
     def differences(self) -> list[str]:
-        """What sets apart runs that ought to differ in seed and fold alone."""
-        firsts: dict[Grid, Run] = {}
+        """What sets apart runs that ought to differ in seed and fold alone. A key that a release lacks does not."""
+        firsts: dict[tuple[Grid, str], tuple[str, str]] = {}
         found: dict[str, str] = {}
         for run in self.with_status("done"):
-            first = firsts.setdefault(run.grid, run)
-            ours, theirs = identity(run), identity(first)
-            for key in sorted(ours.keys() & theirs.keys()):
-                if ours[key] != theirs[key]:
-                    found.setdefault(key, f"{key} is {theirs[key]} in {first.name} and {ours[key]} in {run.name}")
+            for key, value in sorted(identity(run).items()):
+                first, name = firsts.setdefault((run.grid, key), (value, run.name))
+                if value != first:
+                    found.setdefault(key, f"{key} is {first} in {name} and {value} in {run.name}")
         return list(found.values())
 
     def ensemble(self, grid: Grid) -> Run | None:

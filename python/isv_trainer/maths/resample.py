@@ -88,9 +88,8 @@ def cell_starts(bars: int) -> Indices:
     return cut(bars, BLOCKS * CELLS_A_BLOCK)
 
 
-def cell_sums(x: Array, y: Array) -> Array:
+def cell_sums(x: Array, y: Array, starts: Indices) -> Array:
     """[term][cell], with the terms in the order of Sums."""
-    starts = cell_starts(len(x))
     terms = (x, y, x * x, x * y, y * y, np.log(np.maximum(1 + y, TOTAL_LOSS)))
     return np.array([np.diff(starts, append=len(x)), *(np.add.reduceat(term, starts) for term in terms)])
 

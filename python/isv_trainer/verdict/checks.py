@@ -155,9 +155,11 @@ def real_costs(evidence: Evidence) -> Check:
             "Set market.cost_bps, or commission and slippage, to what you really pay."
         )
         return Check("real_costs", False, even, f"no cost was given; {found}", NO_VERDICT, reason, first=True)
-    paid, alpha = evidence.typical("cost_bps"), evidence.attacked["costed"]
+    paid = evidence.typical("cost_bps")
     if not scrutiny.cost_raised:
         return Check("real_costs", True, paid, f"{number(paid)} bps a side, and no less than half the price step")
+    if not (alpha := evidence.attacked.get("costed")):
+        return Check("real_costs", None, nan, TOO_OLD)
     floor = f"half the price step of {scrutiny.price_step:g}, or {number(scrutiny.least_cost_bps)} bps a side"
     reason = (
         f"It does not survive real costs: the stated cost is under {floor}, and at that alpha is {yearly(alpha)}. "
@@ -178,7 +180,9 @@ def doubts(evidence: Evidence) -> Check:
         return Check("doubts", False, len(evidence.calendar.time), shown, NO_EDGE, reason, first=True)
     if not scrutiny.doubted_bars:
         return Check("doubts", True, 0, "no test bar is doubted")
-    bars, alpha = counted(scrutiny.doubted_bars, "doubted bar"), evidence.attacked["undoubted"]
+    if not (alpha := evidence.attacked.get("undoubted")):
+        return Check("doubts", None, nan, TOO_OLD)
+    bars = counted(scrutiny.doubted_bars, "doubted bar")
     reason = (
         f"It rests on {bars}: without them alpha is {yearly(alpha)}. "
         "Mend or remove the bars that the reader's notes name, and train again."
