@@ -53,8 +53,7 @@ typedef struct {
     Adjusting adjust;
     StampSide stamp;
     DateKind dates;
-    bool first_release; // data.reader = 1
-    int threads;        // 0 for all that the process may use
+    int threads; // 0 for all that the process may use
 } ReadOptions;
 
 // What a live feed has beside those. {0} is allowed.

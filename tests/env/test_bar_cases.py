@@ -75,27 +75,6 @@ def test_refused(name, settings, cause):
     assert cause in trainer("bars", CASES / f"{name}.csv", *sets(settings), status=2).stderr
 
 
-@pytest.mark.parametrize(
-    ("name", "count", "first"),
-    [
-        ("night_session", 21, ["2021-03-02T09:00:00Z", 3986]),
-        ("heikin_ashi", 30, ["2021-01-04T00:00:00Z", 100.08]),
-        ("close_alone_adjusted", 30, ["2021-01-04T00:00:00Z", 100.08]),
-        ("split_adj_close", 5, ["2024-06-10T00:00:00Z", 200]),
-        ("split_column", 30, ["2021-01-04T00:00:00Z", 100.08]),
-        ("continuous_symbol", 6, ["2024-03-14T10:00:00Z", 500]),
-        ("zone_in_header", 2, ["2024-01-02T10:00:00Z", 10]),
-        ("close_time_only", 10, ["2021-01-04T14:31:00Z", 100.08]),
-        ("live_last_row", 9, ["2021-01-04T00:00:00Z", 100.21]),
-        ("complete_false", 12, ["2021-01-04T00:00:00Z", 100.08]),
-    ],
-)
-def test_stored_runs_keep_their_reading(name, count, first):
-    bars = parse(trainer("bars", CASES / f"{name}.csv", "--set", "data.reader=1").stdout)
-    assert (len(bars), bars[0][:2]) == (count, first)
-    assert not any(bar[ROLL] for bar in bars)
-
-
 def newest_first(text):
     head, *rows = text.splitlines(keepends=True)
     return head + "".join(reversed(rows))

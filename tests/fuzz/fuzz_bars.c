@@ -22,7 +22,6 @@ static ReadOptions options_from(unsigned bits) {
                          .dates = bits & 2048U ? DATES_TRADING : DATES_AUTO,
                          .carry_forward = bits & 4096U ? "all" : NULL,
                          .spread_column = bits & 8192U ? "volume" : NULL,
-                         .first_release = bits & 16384U,
                          .price_scale = bits & 128U ? 1e-9 : 0};
 }
 

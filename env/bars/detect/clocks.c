@@ -112,7 +112,7 @@ int layout_find_zone(const Sample *sample, const ReadOptions *options, const Hea
                               : i == layout->column[ROLE_TIME] || i == layout->clock ? zone_in(header->names[i], &zone)
                                                                                      : ZONE_UNTOLD;
         if (telling == ZONE_UNTOLD) continue;
-        if (options->first_release || telling == ZONE_LOCAL || (telling == ZONE_AMBIGUOUS && !stamp.clocked)) {
+        if (telling == ZONE_LOCAL || (telling == ZONE_AMBIGUOUS && !stamp.clocked)) {
             mends_describe(mends, MEND_ZONE, place, "'%s'", name.text);
         } else if (telling == ZONE_AMBIGUOUS) {
             return REFUSE(error, "the column '%s' does not tell one time zone: name it in data.timezone", name.text);

@@ -66,8 +66,7 @@ static void read_header(const Sample *sample, const ReadOptions *options, Header
         header->count = cells_split(header->text, ',', header->names);
         layout->width = (int)most(layout->width, header->count);
     }
-    for (int i = 0; i < header->count; i++)
-        header->meanings[i] = (options->first_release ? name_meaning : name_meaning_today)(header->names[i]);
+    for (int i = 0; i < header->count; i++) header->meanings[i] = name_meaning(header->names[i]);
 }
 
 static bool has_word(Span text, Span word) {
@@ -270,7 +269,7 @@ static int find_columns(const Sample *sample, const ReadOptions *options, Header
     TRY(named ? find_named_time(sample, header, layout, error) : find_unnamed(sample, header, layout, error));
     layout_find_time_parts(sample, header->names, header->count, layout);
 
-    if (!options->first_release) layout_refine_roles(sample, options, header, layout, mends, place);
+    layout_refine_roles(sample, options, header, layout, mends, place);
     layout_find_ends(sample, options, header, layout);
     TRY(layout_find_zone(sample, options, header, layout, mends, place, error));
     if (!given(options->columns)) note_unnamed_volume(sample, header, layout, mends, place);

@@ -54,10 +54,6 @@ static const Names WHOLE[] = {
     {{ROLE_YEAR, RANK_EXACT}, "year"},
     {{ROLE_MONTH, RANK_EXACT}, "month"},
     {{ROLE_CONTRACT, RANK_EXACT}, "instrumentid conid expiry expirydt expirydate expiration contractmonth delivery"},
-};
-
-// Those that data.reader = 1 does not know.
-static const Names LATER[] = {
     {{ROLE_ADJUSTED, RANK_SYNONYM}, "adjcp adjc adjprice adjustedprice adjcloseprice closeadjusted aclose"},
     {{ROLE_ADJUSTED_VOLUME, RANK_PART}, "adjvolume adjvol adjustedvolume volumeadj volumeadjusted"},
     {{ROLE_COMPLETE, RANK_PART}, "complete completed iscomplete isclosed isfinal finished confirm confirmed"},
@@ -151,18 +147,9 @@ Meaning name_meaning(Span name) {
         folded.words[0].end = rest.at;
         folded.words[folded.count++] = rest;
     }
-    return meaning_of_words(&folded);
-}
-
-Meaning name_meaning_today(Span name) {
-    Folded folded;
-    fold(name, &folded);
-    for (int i = 0; i < COUNT_OF(LATER) && folded.count; i++)
-        if (span_among(folded.whole, LATER[i].names)) return LATER[i].meaning;
-    Meaning meaning = name_meaning(name);
-    return meaning.role == ROLE_NONE && name_tells_end(name) && !says(&folded, "close")
-               ? (Meaning){ROLE_TIME, RANK_FALLBACK}
-               : meaning;
+    Meaning meaning = meaning_of_words(&folded);
+    bool ends = meaning.role == ROLE_NONE && name_tells_end(name) && !says(&folded, "close");
+    return ends ? (Meaning){ROLE_TIME, RANK_FALLBACK} : meaning;
 }
 
 bool name_tells_end(Span name) {

@@ -48,8 +48,6 @@ typedef struct {
 
 // ROLE_NONE has the rank RANKS for a name that says nothing, and RANK_EXACT for one that belongs to ticks.
 Meaning name_meaning(Span name);
-// The same, with the names that the first release did not know.
-Meaning name_meaning_today(Span name);
 // Whether the name, of a column of times, says that they are the bars' ends.
 bool name_tells_end(Span name);
 // Whether the name is that of a column of zones.

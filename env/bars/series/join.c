@@ -36,9 +36,8 @@ static int refuse_conflict(const Rows *rows, int64_t kept, int64_t other, Error 
 // A download that ran while its last bar was open may give that bar again, with more trades in it.
 static bool is_revision(const Rows *rows, int64_t kept, int64_t other) {
     const Origin *a = &rows->origins[kept], *b = &rows->origins[other];
-    return !rows->reading.options.first_release && a->file == b->file && (a->flags & b->flags & ROW_LAST) &&
-           a->contract == b->contract && rows->bars[kept].open == rows->bars[other].open &&
-           !within_a_second(rows, kept, other);
+    return a->file == b->file && (a->flags & b->flags & ROW_LAST) && a->contract == b->contract &&
+           rows->bars[kept].open == rows->bars[other].open && !within_a_second(rows, kept, other);
 }
 
 // Moves the rows that are kept to `kept->begin` and on.
@@ -178,10 +177,8 @@ int rows_join(Rows *rows, Range range, Range *kept, Error *error) {
     BarReading *reading = &rows->reading;
     TRY(put_in_order(rows, range, error));
     TRY(keep_one_of_each(rows, range, kept, error));
-    if (!reading->options.first_release) {
-        if (ends_unfinished(rows, *kept)) mends_add(&reading->mends, MEND_UNFINISHED, row_place(rows, --kept->end), 1);
-        TRY(rows_check_prices(rows, *kept, error));
-    }
+    if (ends_unfinished(rows, *kept)) mends_add(&reading->mends, MEND_UNFINISHED, row_place(rows, --kept->end), 1);
+    TRY(rows_check_prices(rows, *kept, error));
     int64_t interval = rows_interval(rows, *kept);
     if (rows->any_ends) rows_move_to_starts(rows, *kept, interval);
     mark_contract_rolls(rows, *kept);

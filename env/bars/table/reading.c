@@ -31,9 +31,6 @@ int reading_begin(BarReading *reading, const ReadOptions *options, Error *error)
     ReadOptions *own = &reading->options;
     *own = *options;
     if (own->price_scale == 0) own->price_scale = 1;
-    if (own->first_release && own->adjust == ADJUST_AUTO) own->adjust = ADJUST_NEVER;
-    if (own->first_release && own->stamp == STAMP_AUTO) own->stamp = STAMP_START;
-    if (own->first_release && own->dates == DATES_AUTO) own->dates = DATES_CALENDAR;
     reading->user = names_count(own->features);
     if (reading->user > MOST_USER_FEATURES)
         return REFUSE(error, "data.features names %d columns, and the limit is %d", reading->user, MOST_USER_FEATURES);
@@ -120,7 +117,6 @@ bool contract_changes(ContractTally *tally, const Bar *bar, Origin origin) {
 }
 
 bool contracts_roll(const BarReading *reading, const ContractTally *tally, bool numbered, Origin origin) {
-    if (reading->options.first_release) return false;
     const char *symbol = reading->symbols.name[origin.symbol].text;
     bool continuous = strstr(symbol, ".c.") || strstr(symbol, ".v.") || strstr(symbol, ".n.") || strchr(symbol, '!');
     return !numbered || continuous || 4 * tally->renumberings <= tally->nights;

@@ -140,7 +140,7 @@ static bool adjusts(const BarTable *table) {
 
 static int adjust(BarTable *table, double *value, Error *error) {
     double adjusted = value[ROLE_ADJUSTED], close = value[ROLE_CLOSE];
-    bool wanted = adjusts(table), old = table->reading->options.first_release;
+    bool wanted = adjusts(table);
     if (wanted && !(adjusted > 0))
         return REFUSE_AT(table->place, error,
                          "scaling the bars needs an adjusted close above zero in every row: data.adjust = false reads "
@@ -149,7 +149,7 @@ static int adjust(BarTable *table, double *value, Error *error) {
         mends_add(&table->reading->mends, wanted ? MEND_ADJUSTED : MEND_UNADJUSTED, table->place, 1);
     // A price equal to the close stays equal to it, whatever the rounding.
     for (int role = 0; role < PRICES && wanted && close > 0; role++)
-        value[role] = old || value[role] == close ? adjusted * (value[role] / close) : value[role] * (adjusted / close);
+        value[role] = value[role] == close ? adjusted * (value[role] / close) : value[role] * (adjusted / close);
     if (wanted && !isnan(value[ROLE_ADJUSTED_VOLUME])) value[ROLE_VOLUME] = value[ROLE_ADJUSTED_VOLUME];
     return STATUS_OK;
 }
@@ -205,21 +205,19 @@ static int make_bar(BarTable *table, ParsedRow *row, Bar *bar, Origin *origin, E
                  .roll = value[ROLE_ROLL] > 0,
                  .funding = isnan(value[ROLE_FUNDING]) ? 0 : (float)value[ROLE_FUNDING]};
     if (column[ROLE_SPREAD] != NO_COLUMN) bar->spread = value[ROLE_SPREAD] >= 0 ? (float)value[ROLE_SPREAD] : NAN;
-    *origin =
-        (Origin){.line = row->line.number,
-                 .offset = row->stamp.offset,
-                 .contract = column[ROLE_ROLL] == NO_COLUMN ? row->contract : 0,
-                 .symbol = (uint16_t)(table->instrument ? table->instrument : table->symbol_number),
-                 .split = table->reading->options.first_release ? 0 : split_number(table->reading, value[ROLE_SPLIT]),
-                 .orders = row->stamp.orders,
-                 .flags = (row->stamp.clocked ? ROW_CLOCKED : 0) | (row->stamp.fractional ? ROW_FRACTIONAL : 0)};
+    *origin = (Origin){.line = row->line.number,
+                       .offset = row->stamp.offset,
+                       .contract = column[ROLE_ROLL] == NO_COLUMN ? row->contract : 0,
+                       .symbol = (uint16_t)(table->instrument ? table->instrument : table->symbol_number),
+                       .split = split_number(table->reading, value[ROLE_SPLIT]),
+                       .orders = row->stamp.orders,
+                       .flags = (row->stamp.clocked ? ROW_CLOCKED : 0) | (row->stamp.fractional ? ROW_FRACTIONAL : 0)};
     return STATUS_OK;
 }
 
 // Why a row that reads well is still no bar, or MEND_KINDS. A feed's zero is left for row_check to name.
 static Mend reason_to_drop(const BarTable *table, const double *value) {
     const ReadOptions *options = &table->reading->options;
-    if (options->first_release) return MEND_KINDS;
     if (value[ROLE_COMPLETE] == 0) return MEND_UNFINISHED;
     if (table->input.feed) return MEND_KINDS;
     double lowest = min_of(min_of(value[ROLE_OPEN], value[ROLE_HIGH]), min_of(value[ROLE_LOW], value[ROLE_CLOSE]));
