@@ -1,5 +1,5 @@
 // What the header and the first rows tell of the times: their zone, and which end of a bar they mark.
-#include "env/bars/detect/layout.h"
+#include "env/bars/detect/columns.h"
 
 static bool sample_stamp(const Sample *sample, const ColumnLayout *layout, int row, Stamp *stamp) {
     if (!stamp_parse(sample_cell(sample, row, layout->column[ROLE_TIME]), layout->numbers, stamp)) return false;

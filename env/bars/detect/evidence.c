@@ -1,6 +1,6 @@
 // What the sample's cells tell of a layout: the time's columns, and prices that have no names.
 #include "env/bars/csv/number.h"
-#include "env/bars/detect/layout.h"
+#include "env/bars/detect/columns.h"
 
 bool column_has_values(const Sample *sample, int column) {
     for (int row = 0; row < sample->rows; row++)

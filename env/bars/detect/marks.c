@@ -1,6 +1,6 @@
 // Whether a file's decimal mark is the point or the comma. Nearly any cell tells, but 1.234 and 1,234 do not.
 #include "env/bars/csv/number.h"
-#include "env/bars/detect/layout.h"
+#include "env/bars/detect/columns.h"
 
 typedef struct {
     int point, comma;     // cells that only that mark can read

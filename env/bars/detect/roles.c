@@ -1,6 +1,6 @@
 // Roles that a column's name alone does not settle.
 #include "env/bars/csv/number.h"
-#include "env/bars/detect/layout.h"
+#include "env/bars/detect/columns.h"
 
 static int rows_among(const Sample *sample, int column, const char *words) {
     int count = 0;

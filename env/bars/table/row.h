@@ -1,6 +1,6 @@
 // What one line holds, apart from any other, so that lines can be parsed side by side.
 #pragma once
-#include "env/bars/detect/layout.h"
+#include "env/bars/detect/columns.h"
 
 // Room for a line's cells.
 typedef struct {
