@@ -6,7 +6,7 @@
 #include "base/arrays.h"
 
 // Covers the container and the arrays of every kind. Raise it where an older program would misread a newer file.
-enum { CHECKPOINT_VERSION = 2 };
+enum { CHECKPOINT_VERSION = 3 };
 
 // What a file says of itself.
 typedef struct {

@@ -12,6 +12,8 @@ typedef struct {
     double chance_drift; // of the training range, in typical moves a bar: the part that the reward leaves out
     int64_t episode_bars;
     bool allow_short;
+    bool takes_cash;     // a position is paid for, as a share is and a future is not
+    bool earns_interest; // on its equity. Of accounts that share one equity, none does
     double target_volatility;
     double spread_share; // of a bar's spread, which one side pays
     double least_fee;    // in price points: a side pays no less
@@ -42,7 +44,15 @@ typedef struct {
 } Account;
 
 // Why the account had to be flat.
-typedef enum { FORCED_NOT, FORCED_LOT, FORCED_SESSION, FORCED_RUIN, FORCED_DRAWDOWN, FORCED_REASONS } Forced;
+typedef enum {
+    FORCED_NOT,
+    FORCED_LOT,
+    FORCED_SESSION,
+    FORCED_RUIN,
+    FORCED_DRAWDOWN,
+    FORCED_UNIVERSE,
+    FORCED_REASONS
+} Forced;
 
 typedef struct {
     int action; // as carried out: ACTION_FLAT where forced
@@ -53,6 +63,9 @@ typedef struct {
     double closed_pnl, closed_score;
     int64_t closed_held;
     double pnl, fee, funding; // the bar's profit after costs; the fee for each unit traded; that part of `cost`
+    double funding_within;    // another part of it, which the position after the fill pays
+    double interest;          // on cash, which is in the equity but not in `pnl`
+    bool unfilled;            // the order asked for a trade, and nobody could trade
 } Fill;
 
 RULE Account account_open(const Rules *rules) {
@@ -83,9 +96,15 @@ RULE double funding_due(const Rules *rules, double units, const Quote *now, cons
            value * (double)(units > 0 ? next->funding : -next->funding);
 }
 
-// The same as a share of a long position's value.
+// All that a long position pays for a bar, as a share of its value.
 RULE double long_funding(const Rules *rules, const Quote *now, const Quote *next) {
-    return funding_due(rules, 1, now, next) / (now->close * rules->multiplier);
+    return funding_due(rules, 1, now, next) / (now->close * rules->multiplier) +
+           (double)next->funding_within * next->open / now->close;
+}
+
+// What cash earns from one time to a later one, as a share of itself.
+RULE double cash_return(float percent, int64_t from, int64_t to) {
+    return (double)percent * (double)(to - from) * (0.01 / SECONDS_A_YEAR);
 }
 
 // How far the drawdown has gone toward the ISV's floor, in [0, 1].
@@ -139,9 +158,13 @@ RULE void account_features(const Rules *rules, const Isv *isv, const Account *ac
     features[ACCOUNT_SIZE_SHARE] = (float)size_share(rules, isv, account);
 }
 
+RULE Forced quote_forces(const Quote *now) {
+    return now->excluded || now->ends ? FORCED_UNIVERSE : now->shut ? FORCED_SESSION : FORCED_NOT;
+}
+
 RULE Forced forced_flat(const Rules *rules, const Account *account, const Quote *now) {
     if (account->halted) return (Forced)account->halted;
-    if (now->shut) return FORCED_SESSION;
+    if (quote_forces(now)) return quote_forces(now);
     bool sized_in_lots = rules->lot > 0 && !(rules->units > 0);
     if (sized_in_lots && rules->leverage * account->equity < rules->lot * now->close * rules->multiplier)
         return FORCED_LOT;
@@ -222,38 +245,68 @@ RULE void mark_equity(const Rules *rules, Account *account, double equity) {
         account->halted = halt_reason(rules->capital, rules->ruin, rules->max_drawdown, account->highest, equity);
 }
 
-// Fills an order from the close of `now` at the open of `next`, and marks the account at that bar's close.
+RULE Order keeping(double units) {
+    Order order = {ACTION_HOLD, FORCED_NOT, units};
+    return order;
+}
+
+RULE Order forced_order(Forced forced) {
+    Order order = {ACTION_FLAT, forced, 0};
+    return order;
+}
+
+// Fills an order from the close of `now` at the open of `next`, and marks the account at that bar's close. Where the
+// instrument ended in between, the position was closed at the close of `now`.
 RULE Fill account_fill(const Rules *rules, const Isv *isv, Account *account, const Quote *now, const Quote *next,
                        Order order) {
+    double m = rules->multiplier, old = account->units, carried = next->restarts ? 0 : old;
     // After an early close, the next bar can lie outside the session although the clock said otherwise.
-    if (next->marks & MARK_OUTSIDE && !order.forced) {
-        order.action = ACTION_FLAT;
-        order.forced = FORCED_SESSION;
-        order.units = 0;
-    }
-    double m = rules->multiplier, old = account->units, units = order.units, fee = quote_fee(rules, next, next->open);
-    double funding = funding_due(rules, old, now, next);
-    double gap = next->roll ? 0 : m * old * (next->open - now->close), move = m * units * (next->close - next->open);
+    if (next->outside && !order.forced) order = forced_order(FORCED_SESSION);
+    bool unfilled = next->untradable && !next->restarts && order.units != old;
+    if (unfilled) order = keeping(old);
+    if (next->restarts) order = forced_order(FORCED_UNIVERSE);
+    double units = order.units,
+           fee = next->restarts ? quote_fee(rules, now, now->close) : quote_fee(rules, next, next->open);
+    double funding = funding_due(rules, carried, now, next),
+           within = units * next->open * m * (double)next->funding_within;
+    double gap = next->roll ? 0 : m * carried * (next->open - now->close),
+           move = m * units * (next->close - next->open);
+    double rate = cash_return(now->cash_rate, now->time, next->time),
+           carry = rules->takes_cash ? m * carried * now->close * rate : 0;
     bool turned = sign_of(units) != sign_of(old);
 
-    Fill fill = {order.action, order.forced, 0, 0, 0, turned && units != 0, turned && old != 0, 0, 0, 0, 0,
-                 fee,          funding};
+    Fill fill = {order.action,
+                 order.forced,
+                 0,
+                 0,
+                 0,
+                 turned && units != 0,
+                 turned && old != 0,
+                 0,
+                 0,
+                 0,
+                 0,
+                 fee,
+                 funding,
+                 within,
+                 (rules->earns_interest ? account->equity * rate : 0) - carry,
+                 unfilled};
     fill.traded = next->roll ? fabs(units) + fabs(old) : fabs(units - old);
-    fill.cost = fill.traded * fee + funding;
+    fill.cost = fill.traded * fee + funding + within;
     double pnl = gap + move - fill.cost;
     fill.pnl = pnl;
-    fill.reward = step_reward(rules, isv, account, now, next, &fill, units, pnl);
+    fill.reward = step_reward(rules, isv, account, now, next, &fill, units, pnl - carry);
 
     if (fill.closed) tally_closed_trade(account, &fill, account->trade_pnl + gap - fabs(old) * fee - funding);
     if (fill.opened) {
         account->entry_equity = account->equity;
         account->entry_risk = fabs(units) * m * now->close * now->sigma;
     }
-    account->trade_pnl = turned ? move - fabs(units) * fee : account->trade_pnl + pnl;
+    account->trade_pnl = turned ? move - fabs(units) * fee - within : account->trade_pnl + pnl;
     account->held = units == 0 ? 0 : fill.opened ? 1 : account->held + 1;
     account->units = units;
     account->age++;
-    mark_equity(rules, account, account->equity + pnl);
+    mark_equity(rules, account, account->equity + pnl + fill.interest);
     return fill;
 }
 

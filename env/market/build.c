@@ -10,6 +10,7 @@ void market_free(Market *market) {
     free(market->quotes);
     free(market->features);
     free(market->raw);
+    free(market->choices);
     *market = (Market){0};
 }
 
@@ -32,12 +33,21 @@ static int allocate(Market *market, Error *error) {
 typedef struct {
     const Bars *bars;
     const FeatureOptions *options;
+    const int64_t *times;
+    int64_t time_count;
     Market *market;
     int groups; // 1 where a stream does them all
     atomic_flag failed;
     int status;
     Error *error;
 } Filling;
+
+static bool follows_silence(const Filling *filling, const Bar *bar, int64_t bars_before) {
+    int64_t latest = bar[-1].time, gap = bars_before > 1 ? latest - bar[-2].time : 0;
+    if (!has_fallen_silent(latest, gap, bar->time)) return false;
+    int64_t place = time_place(filling->times, filling->time_count, bar->time);
+    return place && has_fallen_silent(latest, gap, filling->times[place - 1]);
+}
 
 static void fill_part(void *context, int part) {
     Filling *filling = context;
@@ -52,9 +62,10 @@ static void fill_part(void *context, int part) {
         *filling->error = error;
     }
     Range own = bars->instruments[instrument].bars, written = {0, market->builtin};
-    FeatureRow row;
+    FeatureRow row = {0};
     for (int64_t i = own.begin; !status && i < own.end; i++) {
         const double *columns = bars->user ? bars->columns + i * bars->user : NULL;
+        if (i > own.begin && follows_silence(filling, &bars->items[i], i - own.begin)) features_restart(stream);
         if (filling->groups > 1)
             written = features_step_group(stream, group, &bars->items[i], columns, &row);
         else
@@ -80,12 +91,14 @@ static int check_hours(const Market *market, Range bars, const FeatureOptions *o
                   options->session, (long long)market_interval(market, bars));
 }
 
-int market_build(const Bars *bars, const FeatureOptions *options, int threads, Market *market, Error *error) {
+int market_build(const Bars *bars, const FeatureOptions *options, const int64_t *times, int64_t time_count, int threads,
+                 Market *market, Error *error) {
     *market = (Market){.bars = bars->count, .builtin = options->builtin ? BUILTIN_FEATURES : 0, .user = bars->user};
     if (names_count(options->names) != bars->user)
         return REFUSE(error, "data.features names columns that these bars do not have: it needs a data.file");
     bool by_group = options->builtin && threads >= 2 * bars->instrument_count;
-    Filling filling = {bars, options, market, by_group ? FEATURE_GROUPS : 1, ATOMIC_FLAG_INIT, STATUS_OK, error};
+    Filling filling = {bars,      options, times, time_count, market, by_group ? FEATURE_GROUPS : 1, ATOMIC_FLAG_INIT,
+                       STATUS_OK, error};
     filling.status = allocate(market, error);
     if (!filling.status) system_parallel(bars->instrument_count * filling.groups, threads, fill_part, &filling);
     for (int i = 0; !filling.status && i < bars->instrument_count; i++) {
@@ -96,8 +109,16 @@ int market_build(const Bars *bars, const FeatureOptions *options, int threads, M
     return filling.status;
 }
 
-int64_t market_warmup(const Instrument *instrument, const FeatureOptions *options, int64_t warmup_bars) {
-    return most(instrument->bars.begin + warmup_bars, instrument->first_complete + features_longest_lag(options));
+int64_t time_place(const int64_t *times, int64_t count, int64_t time) {
+    int64_t low = 0;
+    for (int64_t high = count; low < high;) {
+        int64_t middle = low + (high - low) / 2;
+        if (times[middle] < time)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
 }
 
 int64_t market_interval(const Market *market, Range bars) {

@@ -64,7 +64,8 @@ struct FeatureStream {
     int user;
     int64_t lag, lags[MOST_USER_FEATURES]; // the longest, and each column's
     bool fills_outside;
-    double spread_unit;
+    double spread_unit, cash_rate;
+    int64_t warmup_bars;
     Hours hours;
     double decay[MEANS];
     int64_t decayed_gap; // the latest gap between bars, and by how much it ages the volatility's sums
@@ -81,6 +82,13 @@ int64_t features_longest_lag(const FeatureOptions *options) {
     for (int column = 0, user = names_count(options->names); column < user; column++)
         longest = most(longest, lag_of(options, column));
     return longest;
+}
+
+static void forget_bars(FeatureStream *stream) {
+    memset(&stream->state, 0, sizeof stream->state);
+    stream->state.counts.version = STATE_VERSION;
+    stream->state.running.factor = 1;
+    for (int64_t i = 0; i < stream->lag * stream->user; i++) stream->delayed[i] = NAN;
 }
 
 int features_open(const FeatureOptions *options, FeatureStream **stream, Error *error) {
@@ -105,12 +113,19 @@ int features_open(const FeatureOptions *options, FeatureStream **stream, Error *
     made->fills_outside = options->fills_outside;
     made->spread_unit = options->spread_unit;
     made->delayed = delayed;
-    for (int64_t i = 0; i < made->lag * user; i++) delayed[i] = NAN;
+    made->cash_rate = options->cash_rate;
+    made->warmup_bars = options->warmup_bars;
     for (int i = 0; i < MEANS; i++) made->decay[i] = exact_exp(-exact_log(2) / HALF_LIVES[i]);
-    made->state.counts.version = STATE_VERSION;
-    made->state.running.factor = 1;
+    forget_bars(made);
     *stream = made;
     return STATUS_OK;
+}
+
+// No bars, and yet a close, is how a saved state tells that it restarts.
+void features_restart(FeatureStream *stream) {
+    double close = stream->state.running.close;
+    forget_bars(stream);
+    stream->state.running.close = close;
 }
 
 void features_close(FeatureStream *stream) {
@@ -149,10 +164,16 @@ static void finish_quote(FeatureStream *stream, const Bar *bar, Quote *quote) {
     quote->volatility = annual_volatility(stream, change, gap);
     quote->spread = (float)(bar->spread * stream->spread_unit);
     quote->funding = bar->funding;
-    bool idle = !first && change == 0 && bar->high == bar->low;
-    bool outside =
+    quote->funding_within = bar->funding_within;
+    quote->cash_rate = (float)((double)bar->cash_rate + stream->cash_rate);
+    quote->idle = !first && change == 0 && bar->high == bar->low;
+    quote->outside =
         !stream->fills_outside && gap > interval && hours_shut_next(&stream->hours, bar->time - interval, interval);
-    quote->marks = (idle ? MARK_IDLE : 0) | (bar->doubted ? MARK_DOUBTED : 0) | (outside ? MARK_OUTSIDE : 0);
+    quote->untradable = bar->untradable;
+    quote->doubted = bar->doubted;
+    quote->excluded = bar->excluded;
+    quote->ends = bar->ends;
+    quote->restarts = first && state->running.close > 0;
 }
 
 // Brings the adjusted price and sigma up to this bar, and starts its RecentBar.
@@ -277,6 +298,7 @@ static Range step_groups(FeatureStream *stream, int first, int last, const Bar *
     if (first == RETURN_GROUP) {
         finish_quote(stream, bar, &row->quote);
         user_features(stream, columns, row);
+        row->quote.cold = !row->complete || state->counts.bars < stream->warmup_bars;
     }
     for (int group = first; stream->builtin && group <= last; group++)
         written = builtin_features(stream, group, bar, &row->quote, row->features);
@@ -284,6 +306,11 @@ static Range step_groups(FeatureStream *stream, int first, int last, const Bar *
     state->counts.time = bar->time;
     state->counts.symbol = bar->symbol;
     state->counts.bars++;
+    if (!bar->ends) return written;
+    double left = max_of(1 + (double)bar->ending, 1e-12); // so that prices stay above zero
+    row->quote.close *= left;
+    row->quote.level *= left;
+    features_restart(stream);
     return written;
 }
 

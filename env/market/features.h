@@ -13,6 +13,8 @@ typedef struct {
     const char *session, *session_zone; // as hours_load takes them
     bool fills_outside;                 // market.early_close is fill
     double spread_unit;                 // market.spread_unit
+    double cash_rate;                   // market.cash_rate, which is added to the bars' own
+    int64_t warmup_bars;
 } FeatureOptions;
 
 // One bar's row of a Market.
@@ -28,8 +30,10 @@ typedef struct FeatureStream FeatureStream;
 int features_open(const FeatureOptions *options, FeatureStream **stream, Error *error);
 // Bars must come in rising order of time. `columns` are the user's for this bar, as the reader gives them.
 void features_step(FeatureStream *stream, const Bar *bar, const double *columns, FeatureRow *row);
-// The same for one of FEATURE_GROUPS streams that share the work on the same bars. It writes only its own part of the
-// row: the first has the quote and the user's columns. Returns the built-in columns that it wrote.
+// The instrument has fallen silent, so its next bar is a first one again. After a bar that `ends`, that goes unsaid.
+void features_restart(FeatureStream *stream);
+// As features_step, for one of FEATURE_GROUPS streams that share the work on the same bars. It writes only its own part
+// of the row: the first has the quote and the user's columns. Returns the built-in columns that it wrote.
 enum { FEATURE_GROUPS = 5 };
 Range features_step_group(FeatureStream *stream, int group, const Bar *bar, const double *columns, FeatureRow *row);
 // The longest of the user's columns' lags.
@@ -39,15 +43,15 @@ int features_export(const FeatureStream *stream, const char *group, ArrayList *l
 int features_import(FeatureStream *stream, const char *group, const ArrayList *list, Error *error);
 void features_close(FeatureStream *stream);
 
-// Steps through all the bars, on up to `threads` threads. `options` has an entry for each instrument. After a failure
-// there is nothing to free.
-int market_build(const Bars *bars, const FeatureOptions *options, int threads, Market *market, Error *error);
+// Steps through all the bars, on up to `threads` threads. `options` has an entry for each instrument, and `times` lists
+// every time that a bar has, rising; one instrument needs none. After a failure there is nothing to free.
+int market_build(const Bars *bars, const FeatureOptions *options, const int64_t *times, int64_t time_count, int threads,
+                 Market *market, Error *error);
 void market_free(Market *market);
-// An instrument's first bar that may be decided on: after `warmup_bars`, or later where the user's columns start late
-// or are lagged.
-int64_t market_warmup(const Instrument *instrument, const FeatureOptions *options, int64_t warmup_bars);
 // The commonest gap in seconds between those bars, 0 for fewer than two. Quote.shut goes by this figure as it stands at
 // each bar. A saved policy keeps its training range's, to tell when it meets bars of another length.
 int64_t market_interval(const Market *market, Range bars);
+// The place of the first of `times` that is `time` or later.
+int64_t time_place(const int64_t *times, int64_t count, int64_t time);
 // The first of those bars at `time` or later; their end where there is none.
 int64_t market_bar_at(const Market *market, Range bars, int64_t time);

@@ -10,6 +10,13 @@ typedef struct {
     int64_t gap[TALLIED_GAPS], count[TALLIED_GAPS];
 } GapTally;
 
+// Whether an instrument has ended, whatever comes later: it has had no bar for two weeks, nor for three of its own
+// latest `gap`. `others` is the latest time of any instrument, so that a closing of the whole market ends none.
+RULE bool has_fallen_silent(int64_t latest, int64_t gap, int64_t others) {
+    enum { SILENT_SECONDS = 14 * 86400, SILENT_BARS = 3 };
+    return others - latest > most(SILENT_SECONDS, SILENT_BARS * gap);
+}
+
 // Counts one more gap, and returns the commonest; in a tie, the shorter.
 RULE int64_t tally_gap(GapTally *tally, int64_t gap) {
     int at = 0, rarest = TALLIED_GAPS - 1;

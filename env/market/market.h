@@ -21,27 +21,32 @@ enum {
     ACCOUNT_FEATURES
 };
 
-// The bits of Quote.marks.
-enum {
-    MARK_IDLE = 1,    // it shows no trade: all its prices are the close before
-    MARK_DOUBTED = 2, // the reader doubts it, in hindsight. Only the verdict's checks read this
-    MARK_OUTSIDE = 4, // it starts outside the session or reaches its end, so no position may be held through it
-};
-
 // All that the account needs of one bar. Nothing in it comes from after the bar's close.
 typedef struct {
-    int64_t time;        // seconds since 1970, UTC
-    double open, close;  // as traded
-    double level;        // the close with the gaps of all rolls so far taken out
-    double sigma;        // the typical size of a bar's return, at least 1e-5
-    int32_t roll;        // this bar's symbol differs from the one before
-    int32_t shut;        // by the clock, the next bar would start outside the session or reach its end
-    float volatility;    // of the last month or two's returns, over a year; at least 1%
-    float spread;        // ask less bid, in price points
-    float funding;       // the share of its value that a long position carried into this bar pays, and a short earns
-    uint16_t instrument; // its place in the basket
-    uint16_t marks;
+    int64_t time;         // seconds since 1970, UTC
+    double open, close;   // as traded. Where the bar `ends`, the close is what a holder gets in the end
+    double level;         // the close with the gaps of all rolls so far taken out
+    double sigma;         // the typical size of a bar's return, at least 1e-5
+    float volatility;     // of the last month or two's returns, over a year; at least 1%
+    float spread;         // ask less bid, in price points
+    float funding;        // the share of its value that a long position carried into this bar pays, and a short earns
+    float funding_within; // the same for the position that is held after the open's fill
+    float cash_rate;      // percent a year, until the next bar
+    uint16_t instrument;  // its place in the basket
+    bool roll : 1;        // this bar's symbol differs from the one before
+    bool shut : 1;        // by the clock, the next bar would start outside the session or reach its end
+    bool outside : 1;     // it starts outside the session or reaches its end, so no position may be held through it
+    bool idle : 1;        // it shows no trade: all its prices are the close before
+    bool untradable : 1;  // no order fills at its open
+    bool doubted : 1;     // the reader doubts it, in hindsight. Only the verdict's checks read this
+    bool cold : 1;        // it only warms the features
+    bool excluded : 1;    // the instrument is not in the universe at its close
+    bool ends : 1;        // its row says that the instrument ends here
+    bool restarts : 1;    // the instrument ended at the bar before, and begins anew
 } Quote;
+
+// Whether a position may be chosen at that close.
+RULE bool is_holdable(const Quote *quote) { return !quote->cold && !quote->excluded && !quote->ends; }
 
 // A basket's instruments lie end to end, each in rising order of time.
 typedef struct {
@@ -50,6 +55,10 @@ typedef struct {
     Quote *quotes;     // [bars]
     float *features;   // [bars][builtin]
     double *raw;       // [bars][user]: the user's columns, already lagged, not yet scaled
+    // The bars at whose closes training may decide, in the order of the times at which those orders fill. NULL where
+    // that is every bar past the warm-up.
+    int32_t *choices;
+    int64_t choice_count;
 } Market;
 
 // How a fold standardises the user's columns: by its training range alone.

@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "env/market/market.h"
 
-// A range of each instrument. Any may be empty.
+// Ranges of bars, each within one instrument. Any may be empty.
 typedef struct {
     const Market *market;
     const Range *ranges;
@@ -51,6 +51,9 @@ typedef struct {
 // `times` lists every time that the stretch has, rising.
 int study_evidence(Stretch stretch, const Scaling *scaling, const int64_t *times, int64_t time_count,
                    Evidence *evidence, Error *error);
+
+// The bars for which each of the user's columns usually keeps a value, into periods[user].
+int study_periods(Stretch stretch, int64_t *periods, Error *error);
 
 // The least step between the prices of one instrument's bars; 0 where they lie on no grid.
 int study_price_step(const Market *market, Range bars, double *step, Error *error);

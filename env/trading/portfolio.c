@@ -1,11 +1,8 @@
 #include "env/trading/portfolio.h"
 
-#include "env/time/calendar.h"
+#include "env/market/interval.h"
 
 #include <stdlib.h>
-
-// An instrument that has had no bar for this many days, and for this many of its own bars, may have ended.
-enum { SILENT_DAYS = 14, SILENT_BARS = 3 };
 
 // Where risk.leverage binds, a new position takes this share of its limit, so that it is not cut at the first rise.
 static const double HEADROOM = 0.9;
@@ -19,10 +16,14 @@ Fill holding_fill(Holding *holding, const Isv *isv, const Quote *quote) {
     if (holding->bars++) {
         fill = account_fill(&holding->rules, isv, &holding->account, &holding->latest, quote, holding->order);
         account_age(&holding->rules, &holding->account);
-        holding->pnl += fill.pnl;
+        holding->pnl += fill.pnl + fill.interest;
         holding->gap = quote->time - holding->latest.time;
     }
-    if (fill.forced == FORCED_SESSION) holding->side = 0;
+    if (!quote->untradable || quote->restarts)
+        holding->side = fill.forced && fill.forced != FORCED_LOT ? 0 : holding->next_side;
+    holding->next_side = holding->side;
+    holding->ready = is_holdable(quote);
+    holding->ended = false;
     holding->latest = *quote;
     holding->order = keeping(holding->account.units);
     return fill;
@@ -41,6 +42,7 @@ int portfolio_insert(Portfolio *portfolio, int at, const Rules *rules, Error *er
     if (!holdings) return FAIL(error, "out of memory for a portfolio of %d instruments", portfolio->count + 1);
     memmove(holdings + at + 1, holdings + at, (size_t)(portfolio->count - at) * sizeof *holdings);
     holdings[at] = holding_open(rules);
+    holdings[at].rules.earns_interest = portfolio->rules.sizing == SIZING_ALONE;
     portfolio->holdings = holdings;
     portfolio->count++;
     return STATUS_OK;
@@ -53,26 +55,28 @@ void portfolio_free(Portfolio *portfolio) {
 
 double portfolio_equity(const Portfolio *portfolio) {
     if (portfolio->rules.sizing == SIZING_ALONE) return portfolio->holdings->account.equity;
-    double pnl = 0;
+    double pnl = portfolio->interest;
     for (int i = 0; i < portfolio->count; i++) pnl += portfolio->holdings[i].pnl;
     return portfolio->rules.capital + pnl;
 }
 
-// Against the others' latest time, so that a closing of the whole market ends no instrument.
-static bool is_silent(const Portfolio *portfolio, const Holding *holding) {
-    return portfolio->time - holding->latest.time >
-           most((int64_t)SILENT_DAYS * SECONDS_A_DAY, SILENT_BARS * holding->gap);
+bool portfolio_has_ended(const Portfolio *portfolio, int instrument, int64_t time) {
+    const Holding *holding = &portfolio->holdings[instrument];
+    if (!holding->bars || time <= portfolio->time) return holding->ended;
+    return holding->latest.ends || has_fallen_silent(holding->latest.time, holding->gap, portfolio->time);
 }
 
-static bool shares_risk(const Portfolio *portfolio, const Holding *holding) {
-    return holding->ready && !is_silent(portfolio, holding);
-}
+static bool shares_risk(const Holding *holding) { return holding->ready && !holding->ended; }
 
-static void settle_equity(Portfolio *portfolio) {
+// A position in an instrument that has ended counts as closed at its last close.
+static void settle_equity(Portfolio *portfolio, int64_t time) {
     const PortfolioRules *rules = &portfolio->rules;
-    double equity = portfolio_equity(portfolio);
-    for (int i = 0; i < portfolio->count; i++)
-        if (is_silent(portfolio, &portfolio->holdings[i])) equity -= holding_closing_fee(&portfolio->holdings[i]);
+    double equity = portfolio_equity(portfolio), rate = cash_return((float)portfolio->cash_rate, portfolio->time, time);
+    for (int i = 0; i < portfolio->count; i++) {
+        portfolio->holdings[i].ended = portfolio_has_ended(portfolio, i, time);
+        if (portfolio->holdings[i].ended) equity -= holding_closing_fee(&portfolio->holdings[i]);
+    }
+    portfolio->interest += equity * rate;
     portfolio->equity = equity;
     portfolio->highest = max_of(portfolio->highest, equity);
     if (!portfolio->halted)
@@ -85,7 +89,7 @@ static void share_out_risk(Portfolio *portfolio) {
     int sharing = 0;
     double gross = 0; // of positions that each have a volatility of 1
     for (const Holding *holding = portfolio->holdings; holding < portfolio->holdings + portfolio->count; holding++) {
-        if (!shares_risk(portfolio, holding)) continue;
+        if (!shares_risk(holding)) continue;
         sharing++;
         gross += 1 / (double)holding->latest.volatility;
     }
@@ -93,24 +97,23 @@ static void share_out_risk(Portfolio *portfolio) {
     double each =
         min_of(rules->target_volatility / joint_volatility(sharing, rules->correlation), HEADROOM * most_each);
     for (Holding *holding = portfolio->holdings; holding < portfolio->holdings + portfolio->count; holding++) {
-        bool shares = shares_risk(portfolio, holding);
+        bool shares = shares_risk(holding);
         holding->weight = shares ? each / (double)holding->latest.volatility : 0;
         holding->limit = shares ? most_each / (double)holding->latest.volatility : 0;
     }
 }
 
-Fill portfolio_fill(Portfolio *portfolio, const Isv *isv, int instrument, const Quote *quote, bool ready) {
+Fill portfolio_fill(Portfolio *portfolio, const Isv *isv, int instrument, const Quote *quote) {
     Holding *holding = &portfolio->holdings[instrument];
     if (portfolio->rules.sizing != SIZING_ALONE) {
         if (!portfolio->bars || quote->time > portfolio->time) {
-            settle_equity(portfolio);
+            settle_equity(portfolio, quote->time);
             share_out_risk(portfolio);
-            portfolio->time = quote->time;
         }
         holding->account.equity = portfolio->equity;
     }
-    portfolio->bars++;
-    holding->ready = ready;
+    portfolio->time = portfolio->bars++ ? most(portfolio->time, quote->time) : quote->time;
+    portfolio->cash_rate = (double)quote->cash_rate;
     return holding_fill(holding, isv, quote);
 }
 
@@ -125,10 +128,10 @@ static double units_on_side(const Portfolio *portfolio, const Holding *holding, 
 }
 
 static Order equal_risk_order(const Portfolio *portfolio, Holding *holding, int action) {
-    Forced forced = portfolio->halted ? (Forced)portfolio->halted : holding->latest.shut ? FORCED_SESSION : FORCED_NOT;
-    holding->side = forced ? 0 : side_after(action, holding->side);
-    if (!holding->side) return (Order){forced ? ACTION_FLAT : action, forced, 0};
-    double units = units_on_side(portfolio, holding, holding->side);
+    Forced forced = portfolio->halted ? (Forced)portfolio->halted : quote_forces(&holding->latest);
+    holding->next_side = forced ? 0 : side_after(action, holding->side);
+    if (!holding->next_side) return (Order){forced ? ACTION_FLAT : action, forced, 0};
+    double units = units_on_side(portfolio, holding, holding->next_side);
     if (units != 0) return (Order){action, FORCED_NOT, units};
     return (Order){ACTION_FLAT, holding->weight > 0 ? FORCED_LOT : FORCED_NOT, 0};
 }
@@ -147,21 +150,23 @@ Order portfolio_order(Portfolio *portfolio, const Isv *isv, int instrument, int 
     X(ARRAY_I64, time)                                                                                                 \
     X(ARRAY_F64, equity)                                                                                               \
     X(ARRAY_F64, highest)                                                                                              \
-    X(ARRAY_I64, halted)
+    X(ARRAY_I64, halted)                                                                                               \
+    X(ARRAY_F64, cash_rate)                                                                                            \
+    X(ARRAY_F64, interest)
 
-// A Holding is saved as a row of doubles, which hold each of these exactly. X(C type, member)
+// A Holding is saved as a row of doubles, which hold each of these exactly. New ones come last. X(C type, member)
 #define HOLDING_FIELDS(X)                                                                                              \
     X(int64_t, latest.time)                                                                                            \
     X(double, latest.open)                                                                                             \
     X(double, latest.close)                                                                                            \
     X(double, latest.level)                                                                                            \
     X(double, latest.sigma)                                                                                            \
-    X(int32_t, latest.roll)                                                                                            \
-    X(int32_t, latest.shut)                                                                                            \
+    X(bool, latest.roll)                                                                                               \
+    X(bool, latest.shut)                                                                                               \
     X(float, latest.volatility)                                                                                        \
     X(float, latest.spread)                                                                                            \
     X(float, latest.funding)                                                                                           \
-    X(uint16_t, latest.marks)                                                                                          \
+    X(bool, latest.idle)                                                                                               \
     X(int, order.action)                                                                                               \
     X(Forced, order.forced)                                                                                            \
     X(double, order.units)                                                                                             \
@@ -171,7 +176,11 @@ Order portfolio_order(Portfolio *portfolio, const Isv *isv, int instrument, int 
     X(bool, ready)                                                                                                     \
     X(double, weight)                                                                                                  \
     X(double, limit)                                                                                                   \
-    ACCOUNT_FIELDS(IN_ACCOUNT)
+    ACCOUNT_FIELDS(IN_ACCOUNT)                                                                                         \
+    X(float, latest.cash_rate)                                                                                         \
+    X(bool, latest.excluded)                                                                                           \
+    X(bool, latest.ends)                                                                                               \
+    X(bool, ended)
 #define IN_ACCOUNT(type, array_type, name) X(type, account.name)
 
 // NOLINTNEXTLINE(bugprone-macro-parentheses): a term of a sum

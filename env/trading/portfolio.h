@@ -24,12 +24,14 @@ typedef struct {
     Rules rules;
     Account account;
     Quote latest;
-    Order order;  // what its next bar fills
-    int side;     // that its signal asks for, which a size under one lot does not change
-    int64_t bars; // seen so far
-    int64_t gap;  // seconds from the bar before the latest
-    double pnl;   // so far, after costs
-    bool ready;   // its latest bar is past its warm-up
+    Order order; // what its next bar fills
+    int side,
+        next_side; // that its signal asks for, which a size under one lot does not change; and once the order fills
+    int64_t bars;  // seen so far
+    int64_t gap;   // seconds from the bar before the latest
+    double pnl;    // so far, after costs and interest
+    bool ready;    // it may be held from its latest close
+    bool ended;    // by the present time
     // Shares of the equity at the present time: what a new position takes, and the most that one may be worth.
     double weight, limit;
 } Holding;
@@ -43,13 +45,13 @@ typedef struct {
     int64_t time;      // the latest of them
     double equity;     // before that time: what sizes rest on
     double highest;
-    int64_t halted; // FORCED_NOT, or why all positions are flat for good
+    double cash_rate, interest; // the latest bar's, and what the equity has earned by that
+    int64_t halted;             // FORCED_NOT, or why all positions are flat for good
 } Portfolio;
 
 Holding holding_open(const Rules *rules);
 // Fills the order at the bar's open and marks the account at its close. A first bar gives a flat Fill of zeros.
 Fill holding_fill(Holding *holding, const Isv *isv, const Quote *quote);
-RULE Order keeping(double units) { return (Order){ACTION_HOLD, FORCED_NOT, units}; }
 // The position's value at the latest close, negative when short, and the fee for closing it there.
 double holding_value(const Holding *holding);
 double holding_closing_fee(const Holding *holding);
@@ -58,11 +60,13 @@ double holding_closing_fee(const Holding *holding);
 int portfolio_insert(Portfolio *portfolio, int at, const Rules *rules, Error *error);
 void portfolio_free(Portfolio *portfolio);
 
-// Takes an instrument's next bar. Bars come in order of time. `ready` says that this one may be decided on. The order
+// Takes an instrument's next bar. Bars come in order of time. The order
 // after it is to keep the units held, until portfolio_order says otherwise.
-Fill portfolio_fill(Portfolio *portfolio, const Isv *isv, int instrument, const Quote *quote, bool ready);
+Fill portfolio_fill(Portfolio *portfolio, const Isv *isv, int instrument, const Quote *quote);
 // Sizes an action at the instrument's latest close.
 Order portfolio_order(Portfolio *portfolio, const Isv *isv, int instrument, int action);
+// Whether the instrument has ended before a bar of that time, which is then a first one again.
+bool portfolio_has_ended(const Portfolio *portfolio, int instrument, int64_t time);
 // With every instrument at its latest close.
 double portfolio_equity(const Portfolio *portfolio);
 

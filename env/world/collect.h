@@ -76,14 +76,12 @@ RULE Dice episode_dice(const RunSpec *spec, int64_t start, int env) {
 }
 
 // Every close that training decides at is as likely as any other.
-RULE const Member *first_member(const RunSpec *spec, const Member *members, int count, Dice dice) {
-    int64_t choice = index_below(dice.first, spec->choices);
-    return members + find_member(members, count, offsetof(Member, choices_before), choice);
+RULE int64_t draw_choice(const RunSpec *spec, Dice dice) {
+    return spec->first_choice + index_below(dice.first, spec->choices);
 }
 
-RULE int32_t first_bar(const RunSpec *spec, const Member *members, int count, Dice dice) {
-    const Member *member = first_member(spec, members, count, dice);
-    return (int32_t)(member->train.begin + index_below(dice.first, spec->choices) - member->choices_before);
+RULE int32_t first_bar(const RunSpec *spec, const int32_t *choices, Dice dice) {
+    return choices ? choices[draw_choice(spec, dice)] : (int32_t)draw_choice(spec, dice);
 }
 
 RULE int choose_action(const RunSpec *spec, bool allow_short, int64_t steps_done, int64_t round, int env, int greedy) {
@@ -98,6 +96,7 @@ typedef struct {
     Account account; // after the fill
     int32_t bar;     // at whose close it chose
     float reward;
+    bool leaves; // no position may be chosen at its next close
     bool scored; // a trade closed with a profit or a loss
     double closed_score;
     int64_t closed_held;
@@ -133,9 +132,14 @@ RULE Turn take_turn(const World *world, int run, int env, int64_t round) {
     int entry = CHOSE_WHILE_FLAT + (greedy == ACTION_SHORT || greedy == ACTION_LONG ? WOULD_ENTER : 0);
     IN_RUN(producers, chosen, run)[env] = turn.action + (account.units == 0 ? entry : 0);
     Fill fill = account_step(rules, IN_RUN(producers, isv, run), &account, &now, &turn.next, turn.action);
-    Outcome outcome = {
-        account,          bar,   (float)fill.reward, fill.closed && fill.closed_pnl != 0, fill.closed_score,
-        fill.closed_held, member};
+    Outcome outcome = {account,
+                       bar,
+                       (float)fill.reward,
+                       !is_holdable(&turn.next),
+                       fill.closed && fill.closed_pnl != 0,
+                       fill.closed_score,
+                       fill.closed_held,
+                       member};
     turn.outcome = outcome;
     return turn;
 }
@@ -150,7 +154,8 @@ RULE void remember_turn(const World *world, int run, int env, int64_t round, con
     write_bytes_once(features + ACCOUNT_FEATURES, after.account, sizeof after.account);
     write_bytes_once(IN_RUN(world, seen, run) + (int64_t)env * ACCOUNT_FEATURES, after.account, sizeof after.account);
     WRITE_ONCE(IN_RUN(world, replay.bar, run)[row], outcome->bar);
-    WRITE_ONCE(IN_RUN(world, replay.action, run)[row], turn->action + (outcome->account.halted ? ACTIONS : 0));
+    WRITE_ONCE(IN_RUN(world, replay.action, run)[row],
+               turn->action + (outcome->account.halted || turn->next.ends ? ACTIONS : 0));
     WRITE_ONCE(IN_RUN(world, replay.reward, run)[row], outcome->reward);
 }
 
@@ -160,8 +165,9 @@ RULE void move_on(const World *world, int run, int env, int64_t round, const Out
     const Member *member = outcome->member;
     Account account = outcome->account;
     int32_t bar = outcome->bar + 1;
-    if (account.halted || account.age >= member->rules.episode_bars || bar >= member->train.end - 1) {
-        bar = first_bar(spec, IN_RUN(world, members, run), world->member_count, episode_dice(spec, round + 1, env));
+    if (account.halted || outcome->leaves || account.age >= member->rules.episode_bars ||
+        bar >= member->train.end - 1) {
+        bar = first_bar(spec, world->market.choices, episode_dice(spec, round + 1, env));
         account = account_open(&member->rules);
     }
     if (outcome->scored) report_trade(&world->producers, run, env, outcome->closed_score, outcome->closed_held);

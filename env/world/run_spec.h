@@ -9,16 +9,16 @@ enum { SEGMENT_BARS = 256 };
 // no bar past it. Validation trades every bar of its range, deciding at the close before. Either may be empty.
 typedef struct {
     Range train, validation;
-    int64_t choices_before, segments_before; // of the members before this one
+    int64_t segments_before; // of the members before this one
     Rules rules;
 } Member;
 
-RULE int64_t member_choices(const Member *member) { return most(range_length(member->train) - 1, 0); }
 RULE int64_t member_segments(const Member *member) { return divide_up(range_length(member->validation), SEGMENT_BARS); }
 
 typedef struct {
     uint64_t seed;
     int64_t choices, segments, validation_bars; // over all members; each 1 or more
+    int64_t first_choice;                       // among the market's
     double gamma, epsilon_end;
     int64_t epsilon_steps;
     double crowding; // by how much instruments that move together inflate a t over their segments; 1 for one instrument
@@ -30,14 +30,14 @@ typedef struct {
 } RunSpec;
 
 // Fills in the members' counts of what comes before them, and the spec's totals.
-RULE void spec_take_members(RunSpec *spec, Member *members, int count) {
+RULE void spec_take_members(RunSpec *spec, Member *members, int count, Range choices) {
     spec->members = members;
     spec->member_count = count;
-    spec->choices = spec->segments = spec->validation_bars = 0;
+    spec->first_choice = choices.begin;
+    spec->choices = range_length(choices);
+    spec->segments = spec->validation_bars = 0;
     for (Member *member = members; member < members + count; member++) {
-        member->choices_before = spec->choices;
         member->segments_before = spec->segments;
-        spec->choices += member_choices(member);
         spec->segments += member_segments(member);
         spec->validation_bars += range_length(member->validation);
     }

@@ -35,8 +35,8 @@ DEVICE void warm_rules(const World &world, int run) {
         warm(isv + i * LANES + lane, IN_RUN(&world, producers.isv, run), (i * LANES + lane) * SECTOR, sizeof(Isv));
 }
 
-// In a basket each env has a member of its own, which may start anywhere in a sector. Searching ahead for the member of
-// the episode that would follow this round leaves the search's path in L1 too.
+// In a basket each env has a member of its own, which may start anywhere in a sector. The first bar of the episode that
+// would follow this round is asked for too.
 DEVICE void warm_members(const World &world, int run, int env, int64_t round) {
     constexpr int SECTORS = (sizeof(Member) + SECTOR - 1) / SECTOR + 1;
     __shared__ uint32_t own_sinks[SECTORS][LANES], next_sinks[LANES];
@@ -45,9 +45,8 @@ DEVICE void warm_members(const World &world, int run, int env, int64_t round) {
     for (int i = 0; i < SECTORS; i++)
         warm(own_sinks[i] + env % LANES, own, least(i * SECTOR, sizeof(Member) - sizeof(uint32_t)), sizeof(Member));
     const RunSpec *spec = IN_RUN(&world, spec, run);
-    Dice dice = episode_dice(spec, round + 1, env);
-    const Member *next = first_member(spec, IN_RUN(&world, members, run), world.member_count, dice);
-    warm(next_sinks + env % LANES, next, 0, sizeof(Member));
+    warm(next_sinks + env % LANES, world.market.choices + draw_choice(spec, episode_dice(spec, round + 1, env)), 0,
+         sizeof(int32_t));
 }
 
 // Four columns of the networks' inputs, in either precision.

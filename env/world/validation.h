@@ -28,7 +28,7 @@ RULE Sight advance_segment(const World *world, int run, int index, bool starting
         const Quote *now = world->market.quotes + segment.bar++;
         double equity = segment.account.equity;
         Fill fill = account_carry_on(rules, IN_RUN(world, producers.isv, run), &segment.account, now, now + 1,
-                                     greedy_action(values, rules->allow_short));
+                                     now->cold ? ACTION_FLAT : greedy_action(values, rules->allow_short));
         segment.trades += fill.opened;
         if (segment.account.units != 0)
             segment.exposure += segment.account.units * rules->multiplier * now[1].open / equity;

@@ -51,7 +51,7 @@ static int add_column(ArrayList *arrays, const char *name, ArrayShape shape, con
     return STATUS_OK;
 }
 
-int world_begin(const World *world, const RunSpec *spec, ArrayList *arrays, Error *error) {
+int world_begin(const World *world, const RunSpec *spec, const int32_t *choices, ArrayList *arrays, Error *error) {
     int envs = world->producers.envs;
     const Rules *rules = &spec->members->rules; // all members start with the same capital, and have equal episodes
     Account fresh = account_open(rules);
@@ -63,18 +63,18 @@ int world_begin(const World *world, const RunSpec *spec, ArrayList *arrays, Erro
     int64_t *age = arrays_find(arrays, "env", "age")->data;
     for (int env = 0; env < envs; env++) { // ages are spread, so that episodes do not all end together
         Dice dice = episode_dice(spec, 0, env);
-        bar[env] = first_bar(spec, spec->members, spec->member_count, dice);
+        bar[env] = first_bar(spec, choices, dice);
         age[env] = index_below(dice.second, rules->episode_bars);
     }
     const Orders orders[2] = {first_orders(&spec->isv), first_orders(&spec->isv)};
     return arrays_add(arrays, "state", "orders", matrix_of(ARRAY_F32, 2, ORDERS_FLOATS), orders, error);
 }
 
-// Members lie in the order of their bars.
+// Members lie in the order of their bars. A choice may come before its member's range, where it is filled within it.
 static bool is_choice(const RunSpec *spec, int32_t bar) {
     const Member *member =
-        spec->members + find_member(spec->members, spec->member_count, offsetof(Member, train.begin), bar);
-    return bar >= member->train.begin && bar < member->train.end - 1;
+        spec->members + find_member(spec->members, spec->member_count, offsetof(Member, train.begin), (int64_t)bar + 1);
+    return bar >= most(member->train.begin - 1, 0) && bar < member->train.end - 1;
 }
 
 static bool is_action(const RunSpec *spec, int32_t action) {

@@ -47,7 +47,7 @@ typedef struct {
     // [replay_steps][envs]. A row holds its bar's index, never the market's features.
     struct {
         int32_t *bar;
-        int32_t *action; // as chosen; ACTIONS more where the step halted the account
+        int32_t *action; // as chosen; ACTIONS more where the step halted the account or ended the instrument
         float *reward;
         float *accounts; // [2][ACCOUNT_FEATURES]: before the step, and after it
     } replay;
@@ -77,8 +77,8 @@ extern const WorldStages CPU_WORLD, CUDA_WORLD;
 void world_plan(World *world, Arena *arena);
 // Points the parts at each other's buffers, once the arena is bound.
 void world_connect(World *world, size_t stride);
-// Appends those arrays of a new run's state that are not all zeros.
-int world_begin(const World *world, const RunSpec *spec, ArrayList *arrays, Error *error);
+// Appends those arrays of a new run's state that are not all zeros. `choices` are the market's, on the host.
+int world_begin(const World *world, const RunSpec *spec, const int32_t *choices, ArrayList *arrays, Error *error);
 // Refuses a saved state whose indices would reach outside the run's training ranges.
 int world_check(const World *world, const RunSpec *spec, int64_t step, const ArrayList *arrays, Error *error);
 

@@ -21,7 +21,7 @@ static int measure(const char *path, Error *error) {
         double start = system_seconds();
         TRY(bars_read(&path, 1, &(ReadOptions){0}, &bars, error));
         double read = system_seconds();
-        int status = market_build(&bars, &(FeatureOptions){.builtin = true}, system_threads(), &market, error);
+        int status = market_build(&bars, &(FeatureOptions){.builtin = true}, NULL, 0, system_threads(), &market, error);
         reading = min_of(reading, read - start);
         features = min_of(features, system_seconds() - read);
         count = bars.count;

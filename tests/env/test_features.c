@@ -36,7 +36,7 @@ static void add_columns(Bars *bars, int user) {
 
 static Market built(const Bars *bars, const FeatureOptions *options) {
     Market market;
-    assert_int_equal(market_build(bars, options, FEATURE_GROUPS, &market, &error), STATUS_OK);
+    assert_int_equal(market_build(bars, options, NULL, 0, FEATURE_GROUPS, &market, &error), STATUS_OK);
     return market;
 }
 
@@ -122,7 +122,7 @@ static void a_stream_restarted_at_every_bar_gives_the_market_s_bits(void **state
         bars.items[i].symbol = 1 + i / 250;
     }
     Market market = built(&bars, &options);
-    assert_int_equal(market_warmup(bars.instruments, &options, 2), 8);
+    assert_true(market.quotes[7].cold && !market.quotes[8].cold);
     assert_true(market.quotes[250].roll);
 
     ArrayList saved = {0};
@@ -161,7 +161,7 @@ static void the_session_goes_by_the_clock_and_the_commonest_gap(void **state) {
         assert_near(market.features[i * BUILTIN_FEATURES + CLOCK_COLUMN], sin(TWO_PI * minute / 1440), 1e-6);
     }
     market_free(&market);
-    assert_int_equal(market_build(&bars, &(FeatureOptions){.session = "09:30-09:34"}, 1, &market, &error),
+    assert_int_equal(market_build(&bars, &(FeatureOptions){.session = "09:30-09:34"}, NULL, 0, 1, &market, &error),
                      STATUS_BAD_INPUT);
     bars_free(&bars);
 }

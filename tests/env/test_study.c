@@ -19,7 +19,7 @@ static Market market_with(double (*fill)(const Bar *bar, int index, const int *n
     bars.columns = calloc(BARS, sizeof *bars.columns);
     assert_non_null(bars.columns);
     for (int i = MARGIN; i < BARS - MARGIN; i++) bars.columns[i] = fill(bars.items + i, i, numbers);
-    assert_int_equal(market_build(&bars, &(FeatureOptions){.names = "x"}, 1, &market, &error), STATUS_OK);
+    assert_int_equal(market_build(&bars, &(FeatureOptions){.names = "x"}, NULL, 0, 1, &market, &error), STATUS_OK);
     bars_free(&bars);
     return market;
 }

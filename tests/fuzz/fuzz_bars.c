@@ -57,7 +57,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         features[i] = (FeatureOptions){.builtin = true, .names = options.features, .lags = "1"};
     }
     Market market;
-    require(!market_build(&bars, features, 1, &market, &error));
+    require(!market_build(&bars, features, NULL, 0, 1, &market, &error));
     for (int64_t i = 0; i < market.bars * market.builtin; i++) require(fabsf(market.features[i]) <= 8);
     market_free(&market);
     free(features);

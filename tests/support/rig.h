@@ -35,7 +35,8 @@ static inline Trial *open_trial(const char *settings, int runs, int user_columns
 static inline void give_member(Trial *trial, int run, Member member) {
     static Member members[MOST_TRIAL_RUNS];
     members[run] = member;
-    spec_take_members(&trial->specs[run], &members[run], 1);
+    spec_take_members(&trial->specs[run], &members[run], 1,
+                      (Range){members[run].train.begin, members[run].train.end - 1});
 }
 
 static inline void train_on(Trial *trial, Range bars) {

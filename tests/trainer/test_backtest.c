@@ -48,7 +48,7 @@ static void assert_table(const char *name, const char *expected) {
 
 // A roll into bar 2, and a session that is shut after bar 3.
 static Dataset six_bars(void) {
-    static int64_t times[] = {0, 60, 120, 180, 240, 300}, warmup;
+    static int64_t times[] = {0, 60, 120, 180, 240, 300};
     static Instrument instrument = {.bars = {0, COUNT_OF(times)}};
     static Quote quotes[] = {
         {.time = 0, .open = 64, .close = 64, .level = 64, .sigma = 0.01},
@@ -61,7 +61,6 @@ static Dataset six_bars(void) {
     return (Dataset){.market = {.bars = COUNT_OF(quotes), .quotes = quotes},
                      .count = 1,
                      .instruments = &instrument,
-                     .warmups = &warmup,
                      .times = times,
                      .steps = COUNT_OF(times)};
 }
@@ -120,7 +119,7 @@ static void an_early_close_leaves_a_position_overnight(void **state) {
         for (int hour = 9; hour < (day == 1 ? 12 : 17); hour++)
             items[bars.count++] =
                 (Bar){.time = (day * 24 + hour) * 3600, .open = 100, .high = 100, .low = 100, .close = 100};
-    Policy policy = policy_of((const char *[]){"market.session=09:00-17:00"}, 1);
+    Policy policy = policy_of((const char *[]){"market.session=09:00-17:00", "data.warmup_bars=0"}, 2);
     Dataset dataset;
     Error error;
     assert_int_equal(bars_as_one(&bars, 0, &error), STATUS_OK);
@@ -137,7 +136,8 @@ static void always_long_on_nq_pays_for_eight_rolls_and_earns_no_gap(void **state
     const char *path = SOURCE_DIR "/../shared/data/series/nq_future_1m.csv.gz";
     if (system_path_kind(path) != PATH_FILE) skip();
     const char *const nq[] = {"market.capital=1e6",    "market.multiplier=20", "market.lot=1",
-                              "market.commission=2.5", "market.slippage=0.25", "risk.units=1"};
+                              "market.commission=2.5", "market.slippage=0.25", "risk.units=1",
+                              "data.warmup_bars=0"};
     Policy policy = policy_of(nq, COUNT_OF(nq));
     Bars bars;
     Dataset dataset = {0};

@@ -6,16 +6,16 @@
 
 #include <cmocka.h>
 
-enum { BARS = 10007, MIDNIGHT = 1704067200 }; // 2024-01-01T00:00:00Z
+enum { BARS = 10007, WARMUP = 512, MIDNIGHT = 1704067200 }; // 2024-01-01T00:00:00Z
 
 static Quote quotes[BARS];
 static float features[BARS][BUILTIN_FEATURES];
-static int64_t times[BARS], warmup = 512;
+static int64_t times[BARS];
 static Instrument instrument = {.bars = {0, BARS}};
 static Dataset dataset = {.market = {BARS, BUILTIN_FEATURES, 0, quotes, &features[0][0], NULL},
                           .count = 1,
                           .instruments = &instrument,
-                          .warmups = &warmup,
+                          .first_decision = WARMUP,
                           .times = times,
                           .steps = BARS};
 static Fold fold;
@@ -27,8 +27,12 @@ static int make_market(void **state) {
     for (int bar = 0; bar < BARS; bar++) {
         times[bar] = MIDNIGHT + 60 * bar;
         double close = (10000 + bar) / 100.0;
-        quotes[bar] =
-            (Quote){.time = MIDNIGHT + 60 * bar, .open = close, .close = close, .level = close, .sigma = 1e-4};
+        quotes[bar] = (Quote){.time = MIDNIGHT + 60 * bar,
+                              .open = close,
+                              .close = close,
+                              .level = close,
+                              .sigma = 1e-4,
+                              .cold = bar < WARMUP};
     }
     return 0;
 }

@@ -288,7 +288,7 @@ static void every_scalar_of_a_run_reaches_its_spec(void **state) {
     for (int key = 0; key < settings_key_count(); key++) {
         const char *name = settings_key_name(key);
         if (settings_key_scope(key) != SCOPE_RUN || needs_bars(key)) continue;
-        static const char *const VALUES[] = {"0.375", "3", "7", "-7", "false"};
+        static const char *const VALUES[] = {"0.375", "3", "7", "-7", "false", "none"};
         settings_default(&settings);
         settings.named[KEY_market_cost_bps] = true;
         other = settings;

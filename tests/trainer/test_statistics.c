@@ -3,7 +3,7 @@
 
 static CurveFigures daily_figures(const double *percents, const double *market, int count) {
     Curve curve = curve_start(1000);
-    for (int i = 0; i < count; i++) curve_add(&curve, curve.equity * (1 + percents[i] / 100), market[i] / 100);
+    for (int i = 0; i < count; i++) curve_add(&curve, curve.equity * (1 + percents[i] / 100), market[i] / 100, 0);
     return curve_figures(&curve, count / 252.0);
 }
 
@@ -58,8 +58,8 @@ static void what_is_undefined_is_nan(void **state) {
 static void a_return_from_no_equity_is_zero(void **state) {
     (void)state;
     Curve curve = curve_start(100);
-    curve_add(&curve, -50, 0);
-    curve_add(&curve, -80, 0);
+    curve_add(&curve, -50, 0, 0);
+    curve_add(&curve, -80, 0, 0);
     assert_near(curve.returns.mean, -0.75, 0);
     CurveFigures figures = curve_figures(&curve, 1);
     assert_near(figures.max_drawdown, 1.8, 1e-15);

@@ -62,6 +62,7 @@ static Rig start(void) {
     Market *market = &trial->dataset.market;
     for (int bar = 0; bar < BARS; bar++) {
         Quote *quote = market->quotes + bar;
+        quote->cold = false;
         quote->open = 100 + 0.3 * noise(OPENS, bar);
         quote->close = quote->level = 100 + 0.3 * noise(CLOSES, bar);
         quote->sigma = 0.0015 + 0.0014 * noise(SIGMAS, bar);

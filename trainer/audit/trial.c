@@ -67,7 +67,10 @@ static int make_market(Trial *trial, int user_columns, Error *error) {
     for (int64_t bar = 0; !status && user_columns && bar < trial->dataset.market.bars; bar++) {
         Quote *quote = &trial->dataset.market.quotes[bar];
         quote->shut = bar % 61 > 56;
-        if (bar % 83 == 0) quote->marks |= MARK_OUTSIDE;
+        if (bar % 83 == 0) quote->outside = true;
+        quote->untradable = bar % 29 == 0;
+        quote->funding_within = bar % 7 ? 0 : 1e-5F;
+        quote->cash_rate = 3;
     }
     return status;
 }

@@ -8,13 +8,24 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-enum { SCRIPT_POLICY, SCRIPT_COSTED, SCRIPT_LATE, SCRIPT_MOMENTUM, SCRIPT_LINEAR, SCRIPT_HOLD, SCRIPTS };
+enum {
+    SCRIPT_POLICY,
+    SCRIPT_COSTED,
+    SCRIPT_LATE,
+    SCRIPT_DELAYED,
+    SCRIPT_MOMENTUM,
+    SCRIPT_LINEAR,
+    SCRIPT_HOLD,
+    SCRIPTS
+};
 enum { TABLE_TRADES, TABLE_CHECKS, TABLE_LEDGER, TABLE_PORTFOLIO, TABLE_CONTRIBUTIONS, TABLES };
 
 typedef struct {
     Simulation simulation;
     int threads;
-    int8_t *actions;    // [market.bars]
+    int8_t *actions, *delayed_actions; // [market.bars]; the second with the slow columns delayed
+    const Market *seen;                // by the decisions that are being made
+    int8_t *decided;
     double *least_fees; // [instruments]: half a price step
     BenchmarkReturn *benchmark;
     Script scripts[SCRIPTS];
@@ -35,19 +46,41 @@ static void note_failure(Backtesting *test, int status, const Error *error) {
 static void decide_instrument(void *context, int instrument) {
     Backtesting *test = context;
     const Simulation *simulation = &test->simulation;
-    const Market *market = &simulation->dataset->market;
     const Policy *first = simulation->relay.policies, *end = first + simulation->relay.count;
     int threads = (int)most(test->threads / simulation->dataset->count, 1);
     Rules rules = agent_rules(&first->settings, simulation->rules[instrument]);
     Account account = account_open(&rules);
-    Range left = simulation_decisions(simulation, instrument);
-    for (const Policy *policy = first; policy < end && range_length(left); policy++) {
-        Range turn = {left.begin, policy + 1 < end ? market_bar_at(market, left, policy[1].first_decision) : left.end};
+    const Market *market = test->seen;
+    Range bars = simulation_decisions(simulation, instrument);
+    for (const Policy *policy = first; bars.begin < bars.end;) {
+        Range turn = {bars.begin, bars.begin};
+        while (policy + 1 < end && policy[1].first_decision <= market->quotes[turn.begin].time) policy++;
+        int64_t limit = policy + 1 < end ? market_bar_at(market, bars, policy[1].first_decision) : bars.end;
+        while (turn.end < limit && !market->quotes[turn.end].cold) turn.end++;
         Error error;
-        note_failure(test, policy_decide(policy, &rules, market, turn, threads, &account, test->actions, &error),
-                     &error);
-        left.begin = turn.end;
+        if (range_length(turn))
+            note_failure(test, policy_decide(policy, &rules, market, turn, threads, &account, test->decided, &error),
+                         &error);
+        else
+            account.age = 0;
+        bars.begin = most(turn.end, turn.begin + 1);
     }
+}
+
+static int decide(Backtesting *test, const Market *seen, int8_t **actions, Error *error) {
+    test->seen = seen;
+    test->decided = *actions = malloc((size_t)seen->bars);
+    if (!*actions) return FAIL(error, "out of memory for the backtest");
+    system_parallel(test->simulation.dataset->count, test->threads, decide_instrument, test);
+    return test->status;
+}
+
+static int decide_delayed(Backtesting *test, Backtest *result, Error *error) {
+    Market delayed;
+    TRY(delay_slow_columns(&test->simulation, &result->slow, &delayed, error));
+    int status = result->slow.count ? decide(test, &delayed, &test->delayed_actions, error) : STATUS_OK;
+    free(delayed.raw);
+    return status;
 }
 
 // The step is that of the traded bars, with enough before them to show it.
@@ -69,7 +102,7 @@ static int find_least_fees(Backtesting *test, Backtest *result, Error *error) {
             result->cost_raised |=
                 quote_fee(rules, quote, quote->open) < 0.999 * test->least_fees[i] * rules->multiplier;
             result->least_cost_bps += 1e4 * test->least_fees[i] / quote->open;
-            result->doubted_bars += (quote->marks & MARK_DOUBTED) != 0;
+            result->doubted_bars += quote->doubted && !quote->excluded;
             bars++;
         }
     }
@@ -81,8 +114,12 @@ static void trade_script(void *context, int index) {
     Backtesting *test = context;
     const Replacement *files = test->files;
     if (index != SCRIPT_HOLD && !test->scripts[index].signal) return;
-    const LedgerFiles own = {files[TABLE_LEDGER].file, files[TABLE_TRADES].file, files[TABLE_PORTFOLIO].file,
-                             files[TABLE_CONTRIBUTIONS].file, test->benchmark};
+    const LedgerFiles own = {files[TABLE_LEDGER].file,
+                             files[TABLE_TRADES].file,
+                             files[TABLE_PORTFOLIO].file,
+                             files[TABLE_CONTRIBUTIONS].file,
+                             test->benchmark,
+                             settings_have_cash_rate(&test->simulation.relay.policies->settings)};
     Error error;
     int status = books_keep(&test->simulation, &test->scripts[index], index == SCRIPT_POLICY ? &own : NULL,
                             &test->books[index], &error);
@@ -96,23 +133,36 @@ static Performance with_curve(const Backtesting *test, int script) {
     if (!books->standings) return figures;
     Curve curve = curve_start(test->simulation.rules->capital);
     for (int64_t step = 0; step < range_length(steps); step++)
-        curve_add(&curve, books->standings[step].equity, test->benchmark[step].total);
+        curve_add(&curve, books->standings[step].equity, test->benchmark[step].total, test->benchmark[step].cash);
     const int64_t *times = test->simulation.dataset->times;
     figures.curve = curve_figures(&curve, (double)(times[steps.end - 1] - times[steps.begin - 1]) / SECONDS_A_YEAR);
     return figures;
 }
 
-static void write_checks(const Backtesting *test) {
+static void write_checks(const Backtesting *test, const Backtest *result) {
     int costed = test->books[SCRIPT_COSTED].standings ? SCRIPT_COSTED : SCRIPT_POLICY;
     const struct {
         const char *name;
         int script;
-    } series[] = {{"policy", SCRIPT_POLICY}, {"costed", costed},    {"late", SCRIPT_LATE},
-                  {"undoubted", costed},     {"hold", SCRIPT_HOLD}, {"momentum", SCRIPT_MOMENTUM},
-                  {"linear", SCRIPT_LINEAR}};
+        Deduction less;
+        bool needed;
+    } series[] = {
+        {"policy", SCRIPT_POLICY, LESS_NOTHING, true},
+        {"costed", costed, LESS_NOTHING, true},
+        {"late", SCRIPT_LATE, LESS_NOTHING, true},
+        {"undoubted", costed, LESS_DOUBTED, true},
+        {"financed", costed, LESS_FINANCING, !result->financing_stated},
+        {"over_cash", costed, LESS_CASH, !result->financing_stated},
+        {"delisted", costed, LESS_VANISHED, true},
+        {"delayed", SCRIPT_DELAYED, LESS_NOTHING, true},
+        {"hold", SCRIPT_HOLD, LESS_NOTHING, true},
+        {"momentum", SCRIPT_MOMENTUM, LESS_NOTHING, true},
+        {"linear", SCRIPT_LINEAR, LESS_NOTHING, true},
+    };
     for (int i = 0; i < COUNT_OF(series); i++)
-        checks_write(test->files[TABLE_CHECKS].file, series[i].name, &test->simulation, &test->books[series[i].script],
-                     test->benchmark, !strcmp(series[i].name, "undoubted"));
+        if (series[i].needed)
+            checks_write(test->files[TABLE_CHECKS].file, series[i].name, &test->simulation,
+                         &test->books[series[i].script], test->benchmark, series[i].less);
 }
 
 static void write_scripts(Backtesting *test, const int8_t *actions, Backtest *result) {
@@ -123,6 +173,8 @@ static void write_scripts(Backtesting *test, const int8_t *actions, Backtest *re
     scripts[SCRIPT_POLICY] = own;
     own.least_fees = test->least_fees;
     if (result->cost_raised) scripts[SCRIPT_COSTED] = own;
+    scripts[SCRIPT_DELAYED] = test->delayed_actions ? own : (Script){0};
+    scripts[SCRIPT_DELAYED].actions = test->delayed_actions;
     own.late = true;
     scripts[SCRIPT_LATE] = own;
     if (result->has_baselines) scripts[SCRIPT_MOMENTUM].signal = momentum_action;
@@ -131,12 +183,16 @@ static void write_scripts(Backtesting *test, const int8_t *actions, Backtest *re
 
 static int trade_all(Backtesting *test, const int8_t *given, Backtest *result, Error *error) {
     const Dataset *dataset = test->simulation.dataset;
-    test->actions = malloc((size_t)dataset->market.bars);
     test->least_fees = calloc((size_t)dataset->count, sizeof *test->least_fees);
     test->benchmark = calloc((size_t)result->bars, sizeof *test->benchmark);
-    if (!test->actions || !test->least_fees || !test->benchmark) return FAIL(error, "out of memory for the backtest");
+    if (!test->least_fees || !test->benchmark) return FAIL(error, "out of memory for the backtest");
     TRY(find_least_fees(test, result, error));
-    if (!given) system_parallel(dataset->count, test->threads, decide_instrument, test);
+    if (!given) TRY(decide(test, &dataset->market, &test->actions, error));
+    if (!given) TRY(decide_delayed(test, result, error));
+    result->financing_stated = true;
+    for (const Rules *rules = test->simulation.rules; rules < test->simulation.rules + dataset->count; rules++)
+        for (int side = rules->allow_short ? -1 : 1; side <= 1; side += 2)
+            result->financing_stated &= financing_is_stated(&test->simulation.relay.policies->settings, rules, side);
     write_scripts(test, given ? given : test->actions, result);
     trade_script(test, SCRIPT_HOLD);
     TRY(test->status);
@@ -147,11 +203,12 @@ static int trade_all(Backtesting *test, const int8_t *given, Backtest *result, E
     result->buy_and_hold = with_curve(test, SCRIPT_HOLD);
     result->momentum = with_curve(test, SCRIPT_MOMENTUM);
     result->linear = with_curve(test, SCRIPT_LINEAR);
-    write_checks(test);
+    result->vanished = test->books[SCRIPT_POLICY].vanished;
+    write_checks(test, result);
     return STATUS_OK;
 }
 
-static int begin_tables(Replacement *files, bool basket, const char *folder, Error *error) {
+static int begin_tables(Replacement *files, bool basket, bool interest, const char *folder, Error *error) {
     static const struct {
         const char *name, *header, *more;
     } HEADERS[TABLES] = {
@@ -168,19 +225,24 @@ static int begin_tables(Replacement *files, bool basket, const char *folder, Err
         char path[PATH_BYTES];
         TRY(system_join(path, folder, HEADERS[i].name, error));
         TRY(system_replace_begin(&files[i], path, error));
-        if (HEADERS[i].header) fprintf(files[i].file, "%s%s\n", HEADERS[i].header, basket ? HEADERS[i].more : "");
+        const char *last = interest && i == (basket ? TABLE_PORTFOLIO : TABLE_LEDGER) ? ",interest,cash_return" : "";
+        if (HEADERS[i].header)
+            fprintf(files[i].file, "%s%s%s\n", HEADERS[i].header, basket ? HEADERS[i].more : "", last);
     }
     return STATUS_OK;
 }
 
 int backtest_run(Relay relay, const Dataset *dataset, Range steps, const int8_t *actions, int threads,
                  const char *folder, Backtest *result, Error *error) {
-    *result = (Backtest){
-        .bars = range_length(steps), .period = dataset_period(dataset, steps), .averaged = dataset->averaged};
+    *result = (Backtest){.bars = range_length(steps),
+                         .period = dataset_period(dataset, steps),
+                         .averaged = dataset->averaged,
+                         .survivors = dataset->survivors};
     Rules *rules = NULL;
     TRY(dataset_rules(dataset, &relay.policies->settings, &rules, &result->cost_stated, error));
     Backtesting test = {{dataset, relay, steps, rules}, threads, .failed = ATOMIC_FLAG_INIT, .error = error};
-    int status = begin_tables(test.files, dataset->basket, folder, error);
+    int status =
+        begin_tables(test.files, dataset->basket, settings_have_cash_rate(&relay.policies->settings), folder, error);
     FILE *contributions = test.files[TABLE_CONTRIBUTIONS].file;
     if (!status && result->bars) status = trade_all(&test, actions, result, error);
     if (!status && !result->bars && contributions) fputs("symbol,pnl,costs,trades\n", contributions);
@@ -190,6 +252,7 @@ int backtest_run(Relay relay, const Dataset *dataset, Range steps, const int8_t 
     }
     for (int script = 0; script < SCRIPTS; script++) free(test.books[script].standings);
     free(test.actions);
+    free(test.delayed_actions);
     free(test.least_fees);
     free(test.benchmark);
     free(rules);

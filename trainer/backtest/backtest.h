@@ -2,7 +2,7 @@
 // decisions are then put through the verdict's checks, beside the baselines.
 #pragma once
 #include "base/text/json.h"
-#include "trainer/backtest/simulation.h"
+#include "trainer/backtest/slow_columns.h"
 #include "trainer/backtest/statistics.h"
 
 #define LEDGER_FILE "test_ledger.csv"
@@ -25,10 +25,11 @@ typedef struct {
 #undef X
     bool has_baselines; // momentum and linear
 
-    bool cost_stated, cost_raised, averaged;
+    bool cost_stated, cost_raised, averaged, financing_stated, survivors;
     double price_step;     // NaN where the instruments differ
     double least_cost_bps; // half a step, over the traded bars
-    int64_t doubted_bars;
+    int64_t doubted_bars, vanished;
+    SlowColumns slow;
 } Backtest;
 
 // Trades every bar of `steps`, which begins at step 1 or later, deciding at the close before. `actions` is NULL, or has
@@ -38,6 +39,6 @@ int backtest_run(Relay relay, const Dataset *dataset, Range steps, const int8_t 
                  const char *folder, Backtest *result, Error *error);
 
 // Adds the members `test`, `baselines` and `checks` to the open object; all are null where there is no test.
-void backtest_json(const Backtest *result, Json *json);
+void backtest_json(const Backtest *result, const Settings *settings, Json *json);
 // A table of the main figures beside the baselines', and what forced the account flat.
 void backtest_describe(const Backtest *result, Text *out);

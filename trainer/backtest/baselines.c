@@ -93,7 +93,7 @@ static int choose(Policy *policy, Simulation known, double deviation, int thread
 
 int baselines_fit(Policy *policy, const Dataset *dataset, int threads, Error *error) {
     Range train = dataset_steps(dataset, policy->train), validation = dataset_steps(dataset, policy->validation);
-    train.begin = most(train.begin, dataset_first_decision(dataset));
+    train.begin = most(train.begin, dataset->first_decision);
     if (range_length(train) < 2 || !range_length(validation)) return STATUS_OK;
     double deviation = 0;
     Rules *rules = NULL;

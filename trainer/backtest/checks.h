@@ -6,6 +6,6 @@
 
 // Of an account that sizes itself, the benchmark is its instrument less a long's funding. Otherwise it is `hold`.
 void benchmark_returns(const Simulation *simulation, const Books *hold, BenchmarkReturn *returns);
-// `undoubted` leaves out what was earned at and just after doubted bars, by the script and by the benchmark.
+// The returns in the sums are over those of cash, and the growth is not.
 void checks_write(FILE *file, const char *series, const Simulation *simulation, const Books *books,
-                  const BenchmarkReturn *benchmark, bool undoubted);
+                  const BenchmarkReturn *benchmark, Deduction less);

@@ -16,6 +16,7 @@ static void performance_json(const Backtest *result, const Performance *figures,
 #undef X
     json_integer(json, "rolls_held", figures->rolls_held);
     json_integer(json, "nights_held", figures->nights_held);
+    json_integer(json, "unfilled", figures->unfilled);
     json_begin_object(json, "forced_flat");
     for (int reason = FORCED_NOT + 1; reason < FLAT_REASONS; reason++)
         json_integer(json, flat_reason_name(reason), figures->forced[reason]);
@@ -23,7 +24,7 @@ static void performance_json(const Backtest *result, const Performance *figures,
     json_end(json);
 }
 
-void backtest_json(const Backtest *result, Json *json) {
+void backtest_json(const Backtest *result, const Settings *settings, Json *json) {
     if (!result->bars) {
         json_null(json, "test");
         json_null(json, "baselines");
@@ -43,6 +44,18 @@ void backtest_json(const Backtest *result, Json *json) {
     json_flag(json, "cost_raised", result->cost_raised);
     json_integer(json, "doubted_bars", result->doubted_bars);
     json_flag(json, "averaged", result->averaged);
+    json_flag(json, "financing_stated", result->financing_stated);
+    json_flag(json, "survivors", result->survivors);
+    json_integer(json, "vanished", result->vanished);
+    json_begin_array(json, "slow_columns");
+    for (int i = 0; i < result->slow.count; i++) {
+        char name[128];
+        json_begin_object(json, NULL);
+        json_string(json, "column", names_at(settings->data.features, result->slow.columns[i], name, sizeof name));
+        json_integer(json, "bars", result->slow.periods[i]);
+        json_end(json);
+    }
+    json_end(json);
     json_end(json);
 }
 
@@ -98,6 +111,7 @@ void backtest_describe(const Backtest *result, Text *out) {
         [FORCED_SESSION] = "outside market.session",
         [FORCED_RUIN] = "equity fell to risk.ruin",
         [FORCED_DRAWDOWN] = "the drawdown reached risk.max_drawdown",
+        [FORCED_UNIVERSE] = "the instrument left the universe",
         [FLAT_BY_MIN_T] = "validation_t did not reach fold.min_t",
     };
     if (!result->bars) {
@@ -114,6 +128,9 @@ void backtest_describe(const Backtest *result, Text *out) {
     if (result->test.nights_held)
         text_printf(out, "  nights held: %lld (the bars stopped before the session's end)\n",
                     (long long)result->test.nights_held);
+    if (result->test.unfilled)
+        text_printf(out, "  orders not filled: %lld (nobody could trade at those bars)\n",
+                    (long long)result->test.unfilled);
     if (result->doubted_bars)
         text_printf(out, "  bars in doubt: %lld (the verdict also judges without them)\n",
                     (long long)result->doubted_bars);

@@ -10,9 +10,9 @@ enum { TRAINING, VALIDATION, RANGES };
 // Sums of the products of every two of: the inputs, a constant, and the next move. Each is [size][size], of which the
 // lower triangle is kept until they are merged.
 typedef struct {
-    const Dataset *dataset;
+    const Market *market;
     const Scaling *scaling;
-    Range steps[RANGES];
+    Stretch spells[RANGES];
     ptrdiff_t inputs, size;
     double *sums;  // [RANGES][PARTS]
     float *recent; // likewise, over the last few rows: single precision is twice as fast, and enough for so few
@@ -26,7 +26,7 @@ static void add_rows(float *restrict sums, ptrdiff_t size, float rows[restrict R
 }
 
 static void add_closes(const Products *products, int task, Range closes) {
-    const Market *market = &products->dataset->market;
+    const Market *market = products->market;
     ptrdiff_t size = products->size, inputs = products->inputs;
     float *recent = products->recent + task * size * size, rows[ROWS_TOGETHER][MOST_INPUTS];
     for (int64_t first = closes.begin; first < closes.end; first += FLOAT_ROWS) {
@@ -46,10 +46,11 @@ static void add_closes(const Products *products, int task, Range closes) {
 
 static void sum_part(void *context, int task) {
     const Products *products = context;
-    const Dataset *dataset = products->dataset;
-    for (int i = 0; i < dataset->count; i++) {
-        Range bars = dataset_bars(dataset, i, products->steps[task / PARTS]);
-        Range closes = {most(bars.begin - (task / PARTS == VALIDATION), dataset->warmups[i]), bars.end - 1};
+    Stretch spells = products->spells[task / PARTS];
+    for (int i = task % PARTS; spells.count > 4 * PARTS && i < spells.count; i += PARTS)
+        add_closes(products, task, (Range){spells.ranges[i].begin, spells.ranges[i].end - 1});
+    for (int i = 0; spells.count <= 4 * PARTS && i < spells.count; i++) {
+        Range closes = {spells.ranges[i].begin, spells.ranges[i].end - 1};
         int64_t count = range_length(closes), part = task % PARTS;
         add_closes(products, task,
                    (Range){closes.begin + count * part / PARTS, closes.begin + count * (part + 1) / PARTS});
@@ -124,18 +125,23 @@ static void choose_penalty(const Products *products, Baselines *model, double *d
 int lasso_fit(const Dataset *dataset, const Scaling *scaling, Range train, Range validation, int threads,
               Baselines *model, double *deviation, Error *error) {
     int inputs = dataset->market.builtin + dataset->market.user;
-    Products products = {dataset, scaling, {train, validation}, inputs, inputs + 2, NULL, NULL};
+    Products products = {&dataset->market, scaling, .inputs = inputs, .size = inputs + 2};
     size_t count = (size_t)(products.size * products.size) * RANGES * PARTS;
     products.sums = calloc(count, sizeof *products.sums);
     products.recent = calloc(count, sizeof *products.recent);
-    bool allocated = products.sums && products.recent;
-    if (allocated) {
+    int status = products.sums && products.recent ? STATUS_OK : FAIL(error, "out of memory for the linear baseline");
+    if (!status) status = dataset_spells(dataset, train, &products.spells[TRAINING], error);
+    if (!status)
+        status =
+            dataset_spells(dataset, (Range){validation.begin - 1, validation.end}, &products.spells[VALIDATION], error);
+    if (!status) {
         system_parallel(RANGES * PARTS, threads, sum_part, &products);
         choose_penalty(&products, model, deviation);
     }
+    for (int range = 0; range < RANGES; range++) free((void *)products.spells[range].ranges);
     free(products.sums);
     free(products.recent);
-    return allocated ? STATUS_OK : FAIL(error, "out of memory for the linear baseline");
+    return status;
 }
 
 double forecast_at(const Baselines *model, const Market *market, const Scaling *scaling, int64_t bar) {

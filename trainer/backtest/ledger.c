@@ -30,6 +30,9 @@ typedef struct {
     Entry *entries; // [instruments], of this step
     int entry_count;
     double equity, bars;
+    double interest, accrued;             // of this step; and on the portfolio's equity before it
+    double unstated_long, unstated_short; // the value of positions at the latest closes, whose financing is not stated
+    int64_t *vanished;
     Row row;
 } Ledger;
 
@@ -64,7 +67,7 @@ static void follow_trade(Ledger *ledger, Book *book, const Execution *execution)
     book->entry_units = account->units;
     book->entry_price = next->open;
     book->entry_equity = account->entry_equity;
-    book->trade_costs = fabs(account->units) * fill->fee;
+    book->trade_costs = fabs(account->units) * fill->fee + fill->funding_within;
 }
 
 // At the latest close. `fee` is what that cost, where it was really closed.
@@ -81,17 +84,48 @@ static void count_fill(Ledger *ledger, const Execution *execution) {
     const Fill *fill = &execution->fill;
     double old = execution->old;
     Performance *sums = ledger->sums;
-    sums->funding += fill->funding;
+    sums->funding += fill->funding + fill->funding_within;
+    sums->unfilled += fill->unfilled;
     sums->time_long += holding->account.units > 0;
     sums->time_short += holding->account.units < 0;
     sums->rolls_held += next->roll && old != 0;
     sums->nights_held += old != 0 && hours_end_between(&ledger->hours, now->time, next->time);
+    if (follows_doubt(now, next)) ledger->standing->deductions[LESS_DOUBTED] += fill->pnl;
+    if (now->excluded && old == 0) return;
     bool kept_flat = execution->policy->flat && ledger->files.ledger;
     if (kept_flat || fill->forced) sums->forced[kept_flat ? FLAT_BY_MIN_T : (int)fill->forced]++;
-    if (follows_doubt(now, next)) ledger->standing->doubted += fill->pnl;
     if (old < 0)
         ledger->standing->free_carry -= min_of(fill->funding + funding_due(&holding->rules, -old, now, next), 0);
     ledger->bars++;
+}
+
+// By DEEP_FALL or more from its highest close of the year before.
+static bool fell_deeply(const Dataset *dataset, int64_t bar) {
+    const double DEEP_FALL = 0.3;
+    const Quote *last = dataset->market.quotes + bar,
+                *first = dataset->market.quotes + dataset->instruments[last->instrument].bars.begin;
+    for (const Quote *quote = last; (double)(last->time - quote->time) <= SECONDS_A_YEAR; quote--) {
+        if (last->level <= (1 - DEEP_FALL) * quote->level) return true;
+        if (quote == first || quote->restarts) break;
+    }
+    return false;
+}
+
+// Only the books know yet: the portfolio, and so every decision, may have to learn it from the silence that follows.
+static void close_ended(Ledger *ledger, const Execution *execution, Entry *entry) {
+    const Holding *holding = execution->holding;
+    Book *book = &ledger->books[execution->instrument];
+    double fee = holding_closing_fee(holding), value = holding_value(holding);
+    close_trade(ledger, book, holding, fee, "ended");
+    book->ended = true;
+    book->pnl -= fee;
+    book->costs += fee;
+    entry->cost += fee;
+    entry->pnl -= fee;
+    entry->traded += fabs(value);
+    if (!(value > 0) || holding->latest.ends || !fell_deeply(ledger->simulation->dataset, execution->bar)) return;
+    ledger->standing->deductions[LESS_VANISHED] += value;
+    ++*ledger->vanished;
 }
 
 static void take_fill(void *context, const Execution *execution) {
@@ -106,26 +140,29 @@ static void take_fill(void *context, const Execution *execution) {
                      .market_return = holding->latest.level / execution->now->level - 1,
                      .traded = fill->traded * holding->latest.open * holding->rules.multiplier,
                      .pnl = fill->pnl};
-    follow_trade(ledger, book, execution);
-    count_fill(ledger, execution);
+    if (holding->latest.restarts) { // the books closed it at its last bar
+        *entry = (Entry){.instrument = execution->instrument, .action = ACTION_FLAT};
+        book->ended = false;
+    } else {
+        follow_trade(ledger, book, execution);
+        count_fill(ledger, execution);
+    }
     book->pnl += entry->pnl;
     book->costs += entry->cost;
-    if (execution->ends) { // only the books know: the portfolio, and so every decision, learns it from the silence
-        double fee = holding_closing_fee(holding);
-        close_trade(ledger, book, holding, fee, "ended");
-        book->ended = true;
-        book->pnl -= fee;
-        book->costs += fee;
-        entry->cost += fee;
-        entry->pnl -= fee;
-        entry->traded += fabs(holding_value(holding));
-    }
+    if (execution->ends) close_ended(ledger, execution, entry);
+    ledger->interest += fill->interest;
     ledger->sums->costs += entry->cost;
     ledger->sums->traded += entry->traded;
     ledger->equity += entry->pnl;
 }
 
-static void write_entry(Ledger *ledger, const Entry *entry, const Holding *holding) {
+static void end_step_row(Ledger *ledger, int64_t step, FILE *file) {
+    const double numbers[] = {ledger->interest, ledger->files.benchmark[step - ledger->simulation->steps.begin].cash};
+    if (ledger->files.with_interest) row_numbers(&ledger->row, numbers, COUNT_OF(numbers));
+    row_write(&ledger->row, file);
+}
+
+static void write_entry(Ledger *ledger, const Entry *entry, const Holding *holding, int64_t step) {
     const double numbers[] = {holding->account.units, holding->latest.open, entry->cost,  ledger->equity,
                               holding->latest.close,  entry->market_return, entry->traded};
     row_time(&ledger->row, holding->latest.time);
@@ -134,8 +171,10 @@ static void write_entry(Ledger *ledger, const Entry *entry, const Holding *holdi
     if (ledger->files.portfolio) {
         row_word(&ledger->row, ledger->books[entry->instrument].symbol.data);
         row_numbers(&ledger->row, &entry->pnl, 1);
+        row_write(&ledger->row, ledger->files.ledger);
+    } else {
+        end_step_row(ledger, step, ledger->files.ledger);
     }
-    row_write(&ledger->row, ledger->files.ledger);
 }
 
 // What is still held is marked at its last close, and not sold.
@@ -149,7 +188,8 @@ static void close_books(Ledger *ledger, const Portfolio *portfolio) {
     }
     double steps = (double)range_length(ledger->simulation->steps);
     sums->win_rate = ratio_of(sums->win_rate, (double)sums->trades);
-    sums->break_even_bps = 1e4 * ratio_of(ledger->equity - portfolio->rules.capital + sums->costs, sums->traded);
+    sums->break_even_bps =
+        1e4 * ratio_of(ledger->equity - portfolio->rules.capital - sums->interest + sums->costs, sums->traded);
     sums->mean_exposure /= steps;
     sums->mean_gross_exposure /= steps;
     sums->time_flat = (ledger->bars - sums->time_long - sums->time_short) / ledger->bars;
@@ -157,12 +197,41 @@ static void close_books(Ledger *ledger, const Portfolio *portfolio) {
     sums->time_short /= ledger->bars;
 }
 
+bool financing_is_stated(const Settings *settings, const Rules *rules, int side) {
+    return !rules->takes_cash || settings_have_cash_rate(settings) || *settings->market.funding_column ||
+           settings->data.synthetic || (side > 0 ? rules->funding_long : rules->funding_short) != 0;
+}
+
+// Charges the positions that were carried into this step, and notes those that are carried out of it.
+static void charge_financing(Ledger *ledger, const Portfolio *portfolio, int64_t step) {
+    const Simulation *simulation = ledger->simulation;
+    const int64_t *times = simulation->dataset->times;
+    double before = step > simulation->steps.begin ? ledger->standing[-1].equity : portfolio->rules.capital;
+    double borrowed = max_of(ledger->unstated_long - before, 0) + ledger->unstated_short;
+    double *deductions = ledger->standing->deductions;
+    deductions[LESS_FINANCING] = borrowed * cash_return(UNSTATED_FINANCING, times[step - 1], times[step]);
+    deductions[LESS_CASH] = (ledger->unstated_long - ledger->unstated_short) *
+                            cash_return(UNSTATED_CASH_RATE, times[step - 1], times[step]);
+    ledger->unstated_long = ledger->unstated_short = 0;
+    for (int i = 0; i < portfolio->count; i++) {
+        const Holding *holding = &portfolio->holdings[i];
+        double value = ledger->books[i].ended ? 0 : holding_value(holding);
+        if (value != 0 && !financing_is_stated(&simulation->relay.policies->settings, &holding->rules, sign_of(value)))
+            *(value > 0 ? &ledger->unstated_long : &ledger->unstated_short) += fabs(value);
+    }
+}
+
 static void end_step(void *context, const Portfolio *portfolio, int64_t step) {
     Ledger *ledger = context;
     Range steps = ledger->simulation->steps;
     double gross = 0, net = 0, cost = 0, traded = 0;
+    ledger->interest += portfolio->interest - ledger->accrued;
+    ledger->accrued = portfolio->interest;
+    ledger->equity += ledger->interest;
+    ledger->sums->interest += ledger->interest;
+    charge_financing(ledger, portfolio, step);
     for (const Entry *entry = ledger->entries; entry < ledger->entries + ledger->entry_count; entry++) {
-        if (ledger->files.ledger) write_entry(ledger, entry, &portfolio->holdings[entry->instrument]);
+        if (ledger->files.ledger) write_entry(ledger, entry, &portfolio->holdings[entry->instrument], step);
         cost += entry->cost;
         traded += entry->traded;
     }
@@ -180,8 +249,9 @@ static void end_step(void *context, const Portfolio *portfolio, int64_t step) {
                                   cost,           traded};
         row_time(&ledger->row, ledger->simulation->dataset->times[step]);
         row_numbers(&ledger->row, numbers, COUNT_OF(numbers));
-        row_write(&ledger->row, ledger->files.portfolio);
+        end_step_row(ledger, step, ledger->files.portfolio);
     }
+    ledger->interest = 0;
     if (step == steps.end - 1) close_books(ledger, portfolio);
 }
 
@@ -229,6 +299,7 @@ int books_keep(const Simulation *simulation, const Script *script, const LedgerF
     Ledger ledger = {.simulation = simulation,
                      .sums = &books->figures,
                      .standing = books->standings,
+                     .vanished = &books->vanished,
                      .books = calloc(count, sizeof(Book)),
                      .entries = calloc(count, sizeof(Entry)),
                      .equity = simulation->rules->capital};

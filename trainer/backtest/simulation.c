@@ -14,7 +14,7 @@ typedef struct {
 Range simulation_decisions(const Simulation *simulation, int instrument) {
     const Dataset *dataset = simulation->dataset;
     Range bars = dataset_bars(dataset, instrument, (Range){simulation->steps.begin - 1, simulation->steps.end});
-    return (Range){most(bars.begin, dataset->warmups[instrument]), bars.end - 1};
+    return (Range){bars.begin, bars.end - 1};
 }
 
 int recorded_action(const Script *script, const Simulation *simulation, const Policy *policy, int64_t bar) {
@@ -32,10 +32,11 @@ static const Policy *policy_at(Relay relay, int64_t time) {
 // The bar as the script meets it.
 static Quote quote_met(const Script *script, const Quote *quote, bool first) {
     Quote met = *quote;
-    if (script->late && !first && !quote->roll) met.open = quote[-1].close;
-    if (script->signal) return met;
-    met.shut = false;
-    met.marks &= (uint16_t)~MARK_OUTSIDE;
+    if (script->late && !first && !quote->roll && !quote->restarts) {
+        met.open = quote[-1].close;
+        met.untradable = quote[-1].untradable;
+    }
+    if (!script->signal) met.shut = met.outside = false;
     return met;
 }
 
@@ -74,7 +75,8 @@ static int open_portfolio(Trading *trading, Error *error) {
         holding->latest = *last;
         holding->bars = range_length(before);
         holding->gap = holding->bars > 1 ? last->time - last[-1].time : 0;
-        holding->ready = before.end > dataset->warmups[i];
+        holding->latest.cash_rate = 0; // nothing is earned before the range
+        holding->ready = is_holdable(last);
         portfolio->bars += holding->bars;
     }
     return STATUS_OK;
@@ -85,7 +87,8 @@ static int action_at(Trading *trading, const Policy *policy, int instrument, int
     int action = script->signal ? script->signal(script, trading->simulation, policy, bar) : ACTION_LONG;
     if (!script->late) return action;
     int8_t *waiting = &trading->waiting[instrument];
-    bool traded = !(trading->simulation->dataset->market.quotes[bar].marks & MARK_IDLE);
+    const Quote *quote = trading->simulation->dataset->market.quotes + bar;
+    bool traded = !quote->idle && !quote->untradable;
     int due = traded ? *waiting : ACTION_HOLD;
     if (traded || action != ACTION_HOLD) *waiting = (int8_t)action;
     return due;
@@ -104,16 +107,15 @@ static void take_bar(Trading *trading, int64_t bar, bool counted) {
                            policy_at(simulation->relay, now.time),
                            &now,
                            holding->account.units,
-                           .decided = bar > decisions.begin};
-    execution.ends =
-        bar + 1 == dataset->instruments[instrument].bars.end && next.time < dataset->times[simulation->steps.end - 1];
-    execution.fill = portfolio_fill(&trading->portfolio, &execution.policy->isv, instrument, &next,
-                                    bar >= dataset->warmups[instrument]);
-    if (counted)
-        trading->listener.filled(trading->listener.context, &execution);
-    else
-        holding->account.age = 0;
-    if (bar < decisions.begin || bar >= decisions.end) return;
+                           .bar = bar,
+                           .decided = bar > decisions.begin && !now.cold};
+    bool last = bar + 1 == dataset->instruments[instrument].bars.end || given[1].restarts;
+    execution.ends = last && (next.ends || next.time < dataset->times[simulation->steps.end - 1]);
+    execution.fill = portfolio_fill(&trading->portfolio, &execution.policy->isv, instrument, &next);
+    if (counted) trading->listener.filled(trading->listener.context, &execution);
+    if (!execution.decided) holding->account.age = 0;
+    if (next.restarts) trading->waiting[instrument] = ACTION_HOLD;
+    if (next.cold || bar >= decisions.end) return;
     const Policy *policy = policy_at(simulation->relay, next.time);
     portfolio_order(&trading->portfolio, &policy->isv, instrument, action_at(trading, policy, instrument, bar));
 }

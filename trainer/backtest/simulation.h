@@ -17,7 +17,7 @@ typedef struct {
     const Rules *rules; // [instruments]
 } Simulation;
 
-// The bars of an instrument at whose closes orders are given.
+// The bars of an instrument at whose closes orders are given, unless they are cold.
 Range simulation_decisions(const Simulation *simulation, int instrument);
 
 // One way of trading it.
@@ -40,8 +40,9 @@ typedef struct {
     const Policy *policy; // that gave the order
     const Quote *now;
     double old;
+    int64_t bar;
     bool decided; // an order had been given
-    bool ends;    // the instrument has no later bar, although the range goes on
+    bool ends;    // the instrument ends with this bar, which may only show later
     Fill fill;
 } Execution;
 

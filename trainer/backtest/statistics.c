@@ -33,8 +33,11 @@ double probabilistic_sharpe(double sharpe, double count, double skew, double kur
 
 Curve curve_start(double capital) { return (Curve){.capital = capital, .equity = capital, .peak = capital}; }
 
-void curve_add(Curve *curve, double equity, double market_return) {
-    double gain = curve->equity > 0 ? equity / curve->equity - 1 : 0;
+void curve_add(Curve *curve, double equity, double market_return, double cash_return) {
+    double gain = curve->equity > 0 ? equity / curve->equity - 1 - cash_return : 0;
+    // What is left of the interest on an idle account is rounding.
+    if (fabs(gain) < 1e-9 * fabs(cash_return)) gain = 0;
+    market_return -= cash_return;
     double market_deviation = market_return - curve->market.mean;
     distribution_add(&curve->returns, gain);
     distribution_add(&curve->market, market_return);

@@ -11,14 +11,14 @@ void distribution_add(Distribution *sample, double x);
 
 typedef struct {
     double capital, equity, peak, max_drawdown;
-    Distribution returns, market;
+    Distribution returns, market; // over cash
     double squared_losses;
     double co_moment; // the sum of the products of the two deviations
 } Curve;
 
 Curve curve_start(double capital);
-// One more bar: the equity at its close, and the market's return over it.
-void curve_add(Curve *curve, double equity, double market_return);
+// One more bar: the equity at its close, and the returns of the market and of cash over it.
+void curve_add(Curve *curve, double equity, double market_return, double cash_return);
 
 // docs/market.md defines each.
 #define CURVE_FIGURES(X)                                                                                               \
@@ -50,6 +50,7 @@ CurveFigures curve_figures(const Curve *curve, double years);
     X(win_rate)                                                                                                        \
     X(costs)                                                                                                           \
     X(funding)                                                                                                         \
+    X(interest)                                                                                                        \
     X(traded)                                                                                                          \
     X(break_even_bps)                                                                                                  \
     X(closing_cost)                                                                                                    \
@@ -65,7 +66,7 @@ typedef struct {
 #define X(name) double name;
     TRADING_FIGURES(X)
 #undef X
-    int64_t trades, rolls_held, nights_held;
+    int64_t trades, rolls_held, nights_held, unfilled;
     int64_t forced[FLAT_REASONS]; // bars
 } Performance;
 

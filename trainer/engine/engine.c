@@ -41,13 +41,14 @@ static void lay_out(Workshop *shop, Arena *arena, const Placement *placement, co
 }
 
 typedef struct {
-    size_t quotes, features, raw;
+    size_t quotes, features, raw, choices;
 } MarketBytes;
 
 static MarketBytes market_bytes(const Market *market, bool bf16) {
     size_t bars = (size_t)market->bars;
     size_t features = bf16 && market->builtin ? sizeof(RoundedFeatures) : (size_t)market->builtin * sizeof(float);
-    return (MarketBytes){bars * sizeof(Quote), bars * features, bars * (size_t)market->user * sizeof(double)};
+    return (MarketBytes){bars * sizeof(Quote), bars * features, bars * (size_t)market->user * sizeof(double),
+                         (size_t)market->choice_count * sizeof(int32_t)};
 }
 
 int engine_plan(MemoryPlan *plan, const Placement *placement, const EngineShape *shape, const Market *market,
@@ -59,7 +60,8 @@ int engine_plan(MemoryPlan *plan, const Placement *placement, const EngineShape 
     Arena arena = {0};
     lay_out(&shop, &arena, placement, shape);
     MarketBytes bytes = market_bytes(market, shop.world.net.bf16);
-    plan->market = placement->gpu < 0 ? 0 : bytes.quotes + bytes.features + bytes.raw; // the CPU has it already
+    plan->market =
+        placement->gpu < 0 ? 0 : bytes.quotes + bytes.features + bytes.raw + bytes.choices; // the CPU has it already
     plan->run = arena.stride;
     plan->snapshot = arena.saved;
     return shop.device.ops->free_memory(&shop.device, &plan->available, error);
@@ -116,6 +118,8 @@ static int take_memory(Engine *engine, const Market *market, Error *error) {
     else
         TRY(ops->share(device, market->features, bytes.features, (void **)&world->market.features, error));
     TRY(ops->share(device, market->raw, bytes.raw, (void **)&world->market.raw, error));
+    if (market->choices)
+        TRY(ops->share(device, market->choices, bytes.choices, (void **)&world->market.choices, error));
     TRY(ops->allocate(device, runs * engine->arena.stride, false, (void **)&engine->memory, error));
     TRY(ops->allocate(device, runs * engine->arena.saved, false, (void **)&engine->snapshot, error));
     TRY(ops->allocate(device, runs * RECORD_RING * sizeof(EpochRecord), true, (void **)&world->records, error));
@@ -161,6 +165,7 @@ int engine_create(Engine **engine, const Placement *placement, const EngineShape
     Engine *made = calloc(1, sizeof *made);
     if (!made) return FAIL(error, "out of memory");
     made->shape = *shape;
+    made->market = market;
     int status = build(made, placement, market, specs, error);
     if (status)
         engine_destroy(made);

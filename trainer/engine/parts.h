@@ -7,6 +7,7 @@ struct Engine {
     Workshop shop;
     Arena arena;
     EngineShape shape;
+    const Market *market; // on the host
     RunSpec *specs;
     char *memory, *snapshot; // [runs][arena.stride], [runs][arena.saved]
     Graph training, validation;

@@ -59,7 +59,7 @@ static int describe_new_run(const Engine *engine, const RunSpec *spec, ArrayList
     isv_start(&isv, &spec->isv);
     TRY(isv_export(&isv, "isv", arrays, error));
     TRY(arrays_add(arrays, "state", "adam_powers", vector_of(ARRAY_F64, 2), (double[]){1, 1}, error));
-    return world_begin(world, spec, arrays, error);
+    return world_begin(world, spec, engine->market->choices, arrays, error);
 }
 
 static int begin_run(Engine *engine, int run, Error *error) {

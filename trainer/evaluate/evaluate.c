@@ -129,7 +129,7 @@ static int usual_range(const Evaluation *evaluation, Range *steps, Error *error)
         return REFUSE(error,
                       "this policy has no test range (fold.validation_end was 100%%); give --data, --from or --to");
     char time[TIME_TEXT];
-    if (!own && !request->from && !request->to && steps->begin > dataset_first_decision(dataset) + 1)
+    if (!own && !request->from && !request->to && steps->begin > dataset->first_decision + 1)
         tell(request->listener, TOLD_NOTE,
              "trading starts at %s, after the time that the policy was trained and chosen on; --from chooses otherwise",
              time_format(dataset->times[steps->begin], time));
@@ -148,7 +148,7 @@ static int choose_range(Evaluation *evaluation, Error *error) {
     if (request->to) TRY(step_of_flag(evaluation, "--to", request->to, &steps.end, error));
     if (request->to && !request->from && steps.end <= steps.begin) steps.begin = 0;
 
-    int64_t earliest = dataset_first_decision(dataset) + 1;
+    int64_t earliest = dataset->first_decision + 1;
     evaluation->steps = (Range){most(steps.begin, earliest), steps.end};
     if (!range_length(evaluation->steps)) return refuse_empty_range(dataset, earliest, error);
     char time[TIME_TEXT];
@@ -216,7 +216,7 @@ static int write_summary(const Evaluation *evaluation, double seconds, Error *er
     json_number(&json, "features", dataset->feature_seconds);
     json_number(&json, "test", seconds);
     json_end(&json);
-    backtest_json(evaluation->result, &json);
+    backtest_json(evaluation->result, &policy->settings, &json);
     owned_json(evaluation->request->out, &json);
     json_end(&json);
     int status = folder_write_text(evaluation->request->out, SUMMARY_FILE, &text, error);

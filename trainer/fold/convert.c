@@ -4,6 +4,8 @@
 
 static const double USUAL_VOLATILITY = 0.1;
 
+static double zero_for_none(double value) { return isnan(value) ? 0 : value; }
+
 ReadOptions settings_read_options(const Settings *settings) {
     static const Adjusting ADJUSTING[] = {ADJUST_NEVER, ADJUST_ALWAYS, ADJUST_AUTO}; // as the setting lists them
     return (ReadOptions){.symbol = settings->data.symbol,
@@ -36,11 +38,11 @@ FeatureOptions settings_feature_options(const Settings *settings) {
                             .lags = settings->data.feature_lag,
                             .fills_outside = settings->market.early_close == EARLY_CLOSE_FILL,
                             .spread_unit = settings->market.spread_unit,
+                            .cash_rate = zero_for_none(settings->market.cash_rate),
+                            .warmup_bars = settings->data.warmup_bars,
                             .session = settings->market.session,
                             .session_zone = settings->market.session_zone};
 }
-
-static double zero_for_none(double value) { return isnan(value) ? 0 : value; }
 
 static Sizing sizing_of(const Settings *settings) { return *settings->data.symbols ? SIZING_EQUAL_RISK : SIZING_ALONE; }
 
@@ -73,7 +75,13 @@ Rules settings_rules(const Settings *settings) {
                    .min_hold_weight = settings->reward.min_hold_weight,
                    .hold_weight = settings->reward.hold_weight,
                    .episode_bars = settings->train.episode_bars,
+                   .takes_cash = settings->market.financing == FINANCING_CASH,
+                   .earns_interest = true,
                    .allow_short = settings->market.allow_short};
+}
+
+bool settings_have_cash_rate(const Settings *settings) {
+    return !isnan(settings->market.cash_rate) || *settings->market.cash_rate_column;
 }
 
 PortfolioRules settings_portfolio(const Settings *settings) {
@@ -89,6 +97,7 @@ PortfolioRules settings_portfolio(const Settings *settings) {
 Rules unlimited_rules(Rules rules) {
     rules.target_volatility = USUAL_VOLATILITY;
     rules.leverage = NO_BOUND;
+    rules.earns_interest = false;
     rules.lot = rules.units = rules.ruin = rules.max_drawdown = 0;
     return rules;
 }

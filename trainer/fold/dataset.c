@@ -59,17 +59,16 @@ static int build_market(Dataset *dataset, const Settings *settings, const Bars *
     Settings own = *settings;
     FeatureOptions *options = calloc(count, sizeof *options);
     OwnHours *hours = calloc(count, sizeof *hours);
-    dataset->warmups = calloc(count, sizeof *dataset->warmups);
-    int status =
-        options && hours && dataset->warmups ? STATUS_OK : FAIL(error, "out of memory for %zu instruments", count);
+    int status = options && hours ? STATUS_OK : FAIL(error, "out of memory for %zu instruments", count);
     for (int i = 0; !status && i < dataset->count; i++) {
         status = terms_apply(&dataset->terms, symbol_of(dataset, settings, i), settings, &own, error);
         options[i] = settings_feature_options(&own);
         options[i].session = memcpy(hours[i].session, own.market.session, sizeof hours->session);
         options[i].session_zone = memcpy(hours[i].zone, own.market.session_zone, sizeof hours->zone);
-        dataset->warmups[i] = market_warmup(&dataset->instruments[i], &options[i], settings->data.warmup_bars);
     }
-    if (!status) status = market_build(bars, options, settings_threads(settings), &dataset->market, error);
+    if (!status)
+        status = market_build(bars, options, dataset->times, dataset->steps, settings_threads(settings),
+                              &dataset->market, error);
     free(options);
     free(hours);
     return status;
@@ -84,29 +83,20 @@ static int by_time(const void *first, const void *second) {
     return a->time != b->time ? (a->time > b->time) - (a->time < b->time) : (a->bar > b->bar) - (a->bar < b->bar);
 }
 
-static int order_by_time(Dataset *dataset, Error *error) {
-    size_t bars = (size_t)dataset->market.bars;
-    TimedBar *timed = malloc(bars * sizeof *timed);
-    dataset->order = malloc(bars * sizeof *dataset->order);
-    if (timed && dataset->order) {
-        for (size_t bar = 0; bar < bars; bar++) timed[bar] = (TimedBar){dataset->market.quotes[bar].time, (int64_t)bar};
-        if (dataset->count > 1) qsort(timed, bars, sizeof *timed, by_time);
-        for (size_t i = 0; i < bars; i++) dataset->order[i] = (int32_t)timed[i].bar;
+static int order_by_time(Dataset *dataset, const Bars *bars, Error *error) {
+    size_t count = (size_t)bars->count;
+    TimedBar *timed = malloc(count * sizeof *timed);
+    dataset->order = malloc(count * sizeof *dataset->order);
+    dataset->times = malloc(count * sizeof *dataset->times);
+    bool allocated = timed && dataset->order && dataset->times;
+    for (size_t bar = 0; allocated && bar < count; bar++) timed[bar] = (TimedBar){bars->items[bar].time, (int64_t)bar};
+    if (allocated && dataset->count > 1) qsort(timed, count, sizeof *timed, by_time);
+    for (size_t i = 0; allocated && i < count; i++) {
+        dataset->order[i] = (int32_t)timed[i].bar;
+        if (!i || timed[i].time != timed[i - 1].time) dataset->times[dataset->steps++] = timed[i].time;
     }
-    int status = timed && dataset->order ? STATUS_OK : FAIL(error, "out of memory for the order of %zu bars", bars);
     free(timed);
-    return status;
-}
-
-static int list_times(Dataset *dataset, Error *error) {
-    TRY(order_by_time(dataset, error));
-    dataset->times = malloc((size_t)dataset->market.bars * sizeof *dataset->times);
-    if (!dataset->times) return FAIL(error, "out of memory for the bars' times");
-    for (int64_t i = 0; i < dataset->market.bars; i++) {
-        int64_t time = dataset->market.quotes[dataset->order[i]].time;
-        if (!dataset->steps || time != dataset->times[dataset->steps - 1]) dataset->times[dataset->steps++] = time;
-    }
-    return STATUS_OK;
+    return allocated ? STATUS_OK : FAIL(error, "out of memory for the order of %zu bars", count);
 }
 
 int dataset_build(const Settings *settings, const char *terms, Bars *bars, Dataset *dataset, Error *error) {
@@ -119,8 +109,9 @@ int dataset_build(const Settings *settings, const char *terms, Bars *bars, Datas
                          .averaged = bars->averaged,
                          .notes = bars->notes};
     int status = load_terms(dataset, settings, terms, error);
+    if (!status) status = order_by_time(dataset, bars, error);
     if (!status) status = build_market(dataset, settings, bars, error);
-    if (!status) status = list_times(dataset, error);
+    if (!status) status = universe_survey(dataset, settings->data.warmup_bars, error);
     bars->instruments = NULL;
     if (status) dataset_free(dataset);
     dataset->feature_seconds = system_seconds() - start;
@@ -143,33 +134,13 @@ void dataset_free(Dataset *dataset) {
     market_free(&dataset->market);
     terms_free(&dataset->terms);
     free(dataset->instruments);
-    free(dataset->warmups);
     free(dataset->times);
     free(dataset->order);
     memset(dataset, 0, sizeof *dataset);
 }
 
 int64_t dataset_step_at(const Dataset *dataset, int64_t time) {
-    int64_t low = 0;
-    for (int64_t high = dataset->steps; low < high;) {
-        int64_t middle = low + (high - low) / 2;
-        if (dataset->times[middle] < time)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
-int64_t dataset_first_decision(const Dataset *dataset) {
-    int64_t first = INT64_MAX;
-    for (int i = 0; i < dataset->count; i++) {
-        // Where the bars end first, the count goes on, so that a message can say how many it would take.
-        int64_t beyond = dataset->warmups[i] - dataset->instruments[i].bars.end;
-        first = least(first, beyond < 0 ? dataset_step_at(dataset, dataset->market.quotes[dataset->warmups[i]].time)
-                                        : dataset->steps + beyond);
-    }
-    return first;
+    return time_place(dataset->times, dataset->steps, time);
 }
 
 static int64_t bar_at_step(const Dataset *dataset, Range bars, int64_t step) {

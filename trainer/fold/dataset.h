@@ -1,5 +1,6 @@
 // What follows from the keys of SCOPE_MARKET, and so serves every run that agrees on those.
 #pragma once
+#include "env/study/study.h"
 #include "trainer/fold/convert.h"
 #include "trainer/fold/terms.h"
 
@@ -9,10 +10,11 @@ typedef struct {
     bool basket;
     int count;
     Instrument *instruments; // [count]
-    int64_t *warmups;        // [count]: each one's first bar that may be decided on
     int64_t *times;          // [steps]: every time that any bar has, rising
     int64_t steps;
-    int32_t *order; // [market.bars]: the bars by time, and then by instrument
+    int64_t first_decision; // the first step at which any instrument is warm; past the last where none ever is
+    bool survivors;         // there are many instruments, and none ever ends or leaves
+    int32_t *order;         // [market.bars]: the bars by time, and then by instrument
     Terms terms;
     uint64_t hash; // bars_hash
     DateOrder date_order;
@@ -27,13 +29,18 @@ int dataset_load(const Settings *settings, const char *terms, Dataset *dataset, 
 // The same from bars that have been read. It takes over their instruments.
 int dataset_build(const Settings *settings, const char *terms, Bars *bars, Dataset *dataset, Error *error);
 void dataset_free(Dataset *dataset);
+// Its last part: fills in the market's choices, `first_decision` and `survivors`.
+int universe_survey(Dataset *dataset, int64_t warmup_bars, Error *error);
 
 // The first step at `time` or later.
 int64_t dataset_step_at(const Dataset *dataset, int64_t time);
-// The first step at which any instrument may be decided on.
-int64_t dataset_first_decision(const Dataset *dataset);
 // An instrument's bars at those steps.
 Range dataset_bars(const Dataset *dataset, int instrument, Range steps);
+// The spells in which an instrument may be held at those steps, each with the bar that follows its last decision. The
+// caller frees the ranges.
+int dataset_spells(const Dataset *dataset, Range steps, Stretch *spells, Error *error);
+// The part of the market's choices that are decided and filled at those steps.
+Range dataset_choices(const Dataset *dataset, Range steps);
 // The commonest gap in seconds between the bars before step `end`, of the instrument that has most.
 int64_t dataset_interval(const Dataset *dataset, int64_t end);
 

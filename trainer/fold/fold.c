@@ -27,7 +27,7 @@ static int boundary_step(const Settings *settings, const Dataset *dataset, const
 
 static int cut_ranges(const Settings *settings, const Dataset *dataset, Fold *fold, Error *error) {
     int64_t steps = dataset->steps, embargo = settings->fold.embargo_bars, count = settings->fold.count;
-    int64_t train_end = 0, validation_end = 0, warmup = dataset_first_decision(dataset);
+    int64_t train_end = 0, validation_end = 0, warmup = dataset->first_decision;
     TRY(boundary_step(settings, dataset, &settings->fold.train_end, "fold.train_end", &train_end, error));
     TRY(boundary_step(settings, dataset, &settings->fold.validation_end, "fold.validation_end", &validation_end,
                       error));
@@ -60,8 +60,12 @@ static int cut_ranges(const Settings *settings, const Dataset *dataset, Fold *fo
     return STATUS_OK;
 }
 
-static Range from_bar(Range range, int64_t first) {
-    return (Range){least(most(range.begin, first), range.end), range.end};
+// Without the warm-up at its start, nor the `after` bars that follow that.
+static Range warm_part(const Dataset *dataset, int instrument, Range steps, int after) {
+    Range bars = dataset_bars(dataset, instrument, steps);
+    int64_t warm = dataset->instruments[instrument].bars.begin;
+    while (warm < bars.end && dataset->market.quotes[warm].cold) warm++;
+    return (Range){least(most(bars.begin, warm + after), bars.end), bars.end};
 }
 
 static int make_members(const Settings *settings, const Dataset *dataset, Fold *fold, Error *error) {
@@ -70,16 +74,15 @@ static int make_members(const Settings *settings, const Dataset *dataset, Fold *
     if (!fold->members) return FAIL(error, "out of memory for %d instruments", dataset->count);
     TRY(dataset_rules(dataset, settings, &rules, &fold->cost_stated, error));
     for (int i = 0; i < dataset->count; i++)
-        fold->members[i] =
-            (Member){.train = from_bar(dataset_bars(dataset, i, fold->train), dataset->warmups[i]),
-                     .validation = from_bar(dataset_bars(dataset, i, fold->validation), dataset->warmups[i] + 1),
-                     .rules = agent_rules(settings, rules[i])};
+        fold->members[i] = (Member){.train = warm_part(dataset, i, fold->train, 0),
+                                    .validation = warm_part(dataset, i, fold->validation, 1),
+                                    .rules = agent_rules(settings, rules[i])};
     free(rules);
-    spec_take_members(&fold->spec, fold->members, dataset->count);
+    spec_take_members(&fold->spec, fold->members, dataset->count, dataset_choices(dataset, fold->train));
     if (fold->spec.choices && fold->spec.segments) return STATUS_OK;
     return REFUSE(error,
-                  "no instrument has bars to %s on after its warm-up: see fold.train_end, fold.validation_end and "
-                  "data.warmup_bars",
+                  "no instrument has bars to %s on after its warm-up: see fold.train_end, fold.validation_end, "
+                  "data.warmup_bars and data.universe_column",
                   fold->spec.choices ? "validate" : "train");
 }
 
@@ -150,13 +153,13 @@ static int study(const Settings *settings, const Dataset *dataset, Stretch train
 int fold_prepare(const Settings *settings, const Dataset *dataset, Fold *fold, Error *error) {
     memset(fold, 0, sizeof *fold);
     fold->spec = settings_run_spec(settings);
-    Range *ranges = calloc((size_t)dataset->count, sizeof *ranges);
-    int status = ranges ? cut_ranges(settings, dataset, fold, error) : FAIL(error, "out of memory for the fold");
+    Stretch training = {0};
+    int status = cut_ranges(settings, dataset, fold, error);
     if (!status) status = make_members(settings, dataset, fold, error);
-    for (int i = 0; !status && i < dataset->count; i++) ranges[i] = fold->members[i].train;
-    if (!status) status = study(settings, dataset, (Stretch){&dataset->market, ranges, dataset->count}, fold, error);
+    if (!status) status = dataset_spells(dataset, fold->train, &training, error);
+    if (!status) status = study(settings, dataset, training, fold, error);
     if (status) fold_free(fold);
-    free(ranges);
+    free((void *)training.ranges);
     return status;
 }
 

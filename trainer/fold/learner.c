@@ -11,6 +11,7 @@ double fold_typical_fee(const Fold *fold, const Market *market) {
     for (const Member *member = fold->members; member < fold->members + fold->spec.member_count; member++)
         for (const Quote *quote = market->quotes + member->train.begin; quote < market->quotes + member->train.end;
              quote++) {
+            if (!is_holdable(quote)) continue;
             sum += min_of(quote_fee(&member->rules, quote, quote->close) /
                               (member->rules.multiplier * quote->close * quote->sigma),
                           4);

@@ -21,7 +21,7 @@ static void add_data(const Dataset *dataset, Text *out) {
     for (const Quote *quote = market->quotes; quote < market->quotes + market->bars; quote++) {
         rolls += quote->roll;
         shut += quote->shut;
-        doubted += (quote->marks & MARK_DOUBTED) != 0;
+        doubted += quote->doubted;
     }
     text_add(out, "\n; Data\n");
     add_range("read", dataset, (Range){0, dataset->steps}, out);
@@ -37,7 +37,7 @@ static void add_data(const Dataset *dataset, Text *out) {
 
 static void add_ranges(const Settings *settings, const Dataset *dataset, const Fold *fold, Text *out) {
     text_printf(out, "; Ranges of fold %" PRId64 " of %" PRId64 "\n", settings->fold.index, settings->fold.count);
-    add_range("warm-up", dataset, (Range){0, dataset_first_decision(dataset)}, out);
+    add_range("warm-up", dataset, (Range){0, dataset->first_decision}, out);
     add_range("train", dataset, fold->train, out);
     add_range("validation", dataset, fold->validation, out);
     add_range("test", dataset, fold->test, out);

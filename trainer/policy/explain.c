@@ -68,23 +68,21 @@ static void probe_input(void *context, int input) {
 
 static int sample_bars(Probe *probe, const Dataset *dataset, Error *error) {
     const Policy *policy = probe->policy;
-    Range steps = {dataset_step_at(dataset, policy->validation.first),
-                   dataset_step_at(dataset, policy->validation.last + 1)};
     Rules *rules = NULL;
-    int64_t total = 0, seen = 0, row = 0;
-    TRY(dataset_rules(dataset, &policy->settings, &rules, NULL, error));
-    for (int pass = 0; pass < 2; pass++)
-        for (int i = 0; i < dataset->count; i++) {
-            Range bars = dataset_bars(dataset, i, steps);
-            bars.begin = most(bars.begin, dataset->warmups[i]);
-            *(pass ? &seen : &total) += range_length(bars);
-            Rules own = agent_rules(&policy->settings, rules[i]);
-            Account flat = account_open(&own);
-            for (; pass && row < ROWS && row * total / ROWS < seen; row++)
-                policy_observe(policy, &own, &dataset->market, bars.end - seen + row * total / ROWS, &flat,
-                               probe->observations + row * probe->columns);
-        }
+    Stretch spells;
+    TRY(dataset_spells(dataset, dataset_steps(dataset, policy->validation), &spells, error));
+    int status = dataset_rules(dataset, &policy->settings, &rules, NULL, error);
+    int64_t total = stretch_bars(spells), seen = 0, row = 0;
+    for (const Range *bars = spells.ranges; !status && bars < spells.ranges + spells.count; bars++) {
+        Rules own = agent_rules(&policy->settings, rules[dataset->market.quotes[bars->begin].instrument]);
+        Account flat = account_open(&own);
+        for (seen += range_length(*bars); row < ROWS && row * total / ROWS < seen; row++)
+            policy_observe(policy, &own, &dataset->market, bars->end - seen + row * total / ROWS, &flat,
+                           probe->observations + row * probe->columns);
+    }
+    free((void *)spells.ranges);
     free(rules);
+    TRY(status);
     return total ? STATUS_OK : REFUSE(error, "these bars do not hold the policy's validation range");
 }
 

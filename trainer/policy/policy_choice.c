@@ -48,6 +48,7 @@ const char *flat_reason_name(int reason) {
         [FORCED_SESSION] = "session",
         [FORCED_RUIN] = "ruin",
         [FORCED_DRAWDOWN] = "max_drawdown",
+        [FORCED_UNIVERSE] = "universe",
         [FLAT_BY_MIN_T] = "min_t",
     };
     return NAMES[reason];

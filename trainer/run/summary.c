@@ -148,7 +148,7 @@ int run_write_summary(const Run *run, const Placement *placement, Error *error) 
     json_number(&json, "validation_t", standing.best_t);
     json_flag(&json, "validation_edge", standing.best_t >= EDGE_T);
     json_hash(&json, "weights_hash", run->weights_hash);
-    backtest_json(&run->backtest, &json);
+    backtest_json(&run->backtest, &run->settings, &json);
     owned_json(run->folder, &json);
     json_timings(&json, run, placement);
     json_end(&json);

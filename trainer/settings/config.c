@@ -73,6 +73,8 @@ int settings_check(const Settings *settings, Error *error) {
     if (*settings->data.symbols && (*settings->data.symbol || settings->data.synthetic))
         return REFUSE(error, "data.symbols and %s are both set; keep one",
                       settings->data.synthetic ? "data.synthetic" : "data.symbol");
+    if (!isnan(settings->market.cash_rate) && *settings->market.cash_rate_column)
+        return REFUSE(error, "market.cash_rate and market.cash_rate_column are both set; keep one");
     int lags = names_count(settings->data.feature_lag), features = names_count(settings->data.features);
     if (lags > 1 && lags != features)
         return REFUSE(error,

@@ -14,6 +14,7 @@
 #define FROM_OR(from, to, word) FROM(from, to), .words = word
 #define ABOVE_OR(from, to, word) ABOVE(from, to), .words = word
 #define PERCENT(from, to) FROM(from, to), .form = FORM_PERCENT
+#define PERCENT_OR(from, to, word) PERCENT(from, to), .words = word
 #define SHARE_FROM(from, to) FROM(from, to), .form = FORM_SHARE
 #define SHARE_ABOVE(from, to) SHARE_FROM(from, to), .above = true
 #define SHARE_UNDER(from, to) SHARE_FROM(from, to), .under = true

@@ -64,7 +64,10 @@ typedef Boundary SettingBOUNDARY;
     X(data, carry_forward, TEXT, MARKET, "", FORM(NAMES),                                                              \
       "columns of data.features, or all, whose empty cells repeat the value above")                                    \
     X(data, feature_lag, TEXT, MARKET, "0", FORM(COUNTS), "bars by which those columns are delayed")                   \
-    X(data, cleared_features, TEXT, NOTE, "", FORM(NAMES), "columns that look like leaks, and that you know are not")  \
+    X(data, cleared_features, TEXT, NOTE, "", FORM(NAMES),                                                             \
+      "columns that look like leaks or are slow, and that were known in time")                                         \
+    X(data, survivorship_free, FLAG, NOTE, "false", FORM(FLAG),                                                        \
+      "you vouch that the instruments were not chosen by having survived")                                             \
     X(data, builtin_features, FLAG, MARKET, "true", FORM(FLAG), "observe the 56 built-in market features")             \
     X(data, warmup_bars, INTEGER, MARKET, "512", FROM(0, 5e7), "first bars, which only warm the features")
 
@@ -94,6 +97,10 @@ typedef Boundary SettingBOUNDARY;
       "column with the share of its value that a long pays at each bar")                                               \
     X(market, funding_interval, WORD, MARKET, "none", FORM(INTERVAL),                                                  \
       "time between settlements, where that column is filled forward between them")                                    \
+    X(market, financing, CHOICE, RUN, "cash", ONE_OF("cash, none"),                                                    \
+      "cash: a position is paid for, as shares are; none: as futures")                                                 \
+    X(market, cash_rate, OPTIONAL, MARKET, "none", PERCENT_OR(-100, 1e4, "none"),                                      \
+      "percent a year that cash earns and borrowed cash pays")                                                         \
     X(market, cash_rate_column, WORD, MARKET, "", FORM(TEXT),                                                          \
       "column with the percent a year that cash earns and borrowed cash pays")                                         \
     X(market, allow_short, FLAG, RUN, "true", FORM(FLAG), "whether the agent may go short")                            \
@@ -170,6 +177,7 @@ typedef Boundary SettingBOUNDARY;
 // A CHOICE is one of these, a Precision or one of ReadOptions' kinds. run.threads is 0 for all.
 enum { SETTING_SYNTHETIC_NONE, SETTING_SYNTHETIC_TREND, SETTING_SYNTHETIC_NULL };
 enum { EARLY_CLOSE_FLAT, EARLY_CLOSE_FILL };
+enum { FINANCING_CASH, FINANCING_NONE };
 enum { WINDOW_EXPANDING, WINDOW_ROLLING };
 
 // Keys by number: the table's rows, as KEY_run_seed, then the pins.

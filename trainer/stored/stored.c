@@ -7,6 +7,7 @@
 #include "isv/learner.h"
 #include "kernels/net/net.h"
 #include "trainer/settings/settings.h"
+#include "trainer/stored/act_state.h"
 #include "trainer/stored/replay.h"
 
 #include <stdlib.h>
@@ -45,8 +46,13 @@ static int from_version_1(const char *kind, ArrayList *arrays, Error *error) {
     return STATUS_OK;
 }
 
+static int from_version_2(const char *kind, ArrayList *arrays, Error *error) {
+    return strcmp(kind, "act-state") ? STATUS_OK : act_state_from_version_2(arrays, error);
+}
+
 // Each leads to the version after its own.
-static int (*const STEPS[])(const char *kind, ArrayList *arrays, Error *error) = {[1] = from_version_1};
+static int (*const STEPS[])(const char *kind, ArrayList *arrays,
+                            Error *error) = {[1] = from_version_1, [2] = from_version_2};
 _Static_assert(COUNT_OF(STEPS) == CHECKPOINT_VERSION, "a new version needs a step from the one before");
 
 int stored_read(const char *path, const char *kind, ArrayList *arrays, Error *error) {

@@ -65,6 +65,8 @@ static void move_account(Walk *walk, Track *track) {
 static void move_orders(Walk *walk, Track *track) {
     MOVE_FLOAT("latest/volatility", track->agent->latest.volatility);
     MOVE_FLOAT("latest/spread", track->agent->latest.spread);
+    MOVE_FLOAT("latest/cash_rate", track->agent->latest.cash_rate);
+    MOVE(I32, "latest/ends", track->agent->latest.ends);
     MOVE_UNDER(ACTIONS, "order/action", track->agent->order.action);
     MOVE_UNDER(FORCED_REASONS, "order/forced", track->agent->order.forced);
     MOVE(F64, "order/units", track->agent->order.units);

@@ -59,17 +59,18 @@ static double agent_units(const Holding *agent, const Holding *real, const Isv *
     return sign_of(told) * position_units(&agent->rules, isv, &agent->account, quote);
 }
 
-static void fill(Paper *paper, int index, Quote quote, bool warm) {
+static void fill(Paper *paper, int index, Quote quote) {
     Track *track = paper->tracks[index];
     Holding *real = &paper->portfolio.holdings[index], *agent = track->agent;
     const Isv *isv = &paper->policy->isv;
     bool due = quote.time >= paper->from;
     double told = due ? track->told_units : (double)NAN, seen = agent_units(agent, real, isv, &quote, told);
+    if (!due) quote.cash_rate = 0;
     if (!isnan(told)) {
         real->order = keeping(told);
         agent->order = keeping(track->trading ? seen : 0);
         track->told_units = NAN;
-        quote.marks &= (uint16_t)~MARK_OUTSIDE;
+        quote.outside = quote.untradable = false;
     }
     Account before = real->account;
     Statement statement;
@@ -77,12 +78,13 @@ static void fill(Paper *paper, int index, Quote quote, bool warm) {
         holding_fill(agent, isv, &quote);
         if (due && take_statement(paper, &statement)) restate_portfolio(&paper->portfolio, statement);
     }
-    portfolio_fill(&paper->portfolio, isv, index, &quote, warm);
+    portfolio_fill(&paper->portfolio, isv, index, &quote);
     if (agent == real && due && take_statement(paper, &statement))
         restate_account(real, &before, track->trading && !real->account.age, statement);
+    if (quote.restarts) track->trading = false;
     if (!track->trading) begin_account(agent, seen);
     if (!isnan(told)) real->order = keeping(real->account.units = told);
-    track->trading |= due && (warm || agent->account.units != 0);
+    track->trading |= due && (!quote.cold || agent->account.units != 0);
 }
 
 static Answer answer_of(const Paper *paper, int64_t time, Order order, int reason) {
@@ -138,11 +140,13 @@ bool paper_take(Paper *paper, int index, const Bar *bar, const double *columns, 
     if (track->bars && bar->time <= track->fed) return false;
     track->fed = bar->time;
     FeatureRow row;
+    if (bar->time > track->agent->latest.time && portfolio_has_ended(&paper->portfolio, index, bar->time))
+        features_restart(track->features);
     features_step(track->features, bar, columns, &row);
-    bool warm = row.complete && track->bars >= paper->policy->settings.data.warmup_bars;
+    bool warm = !row.quote.cold;
     bool blind = track->bars++ < track->blind_until;
     if (track->agent->latest.close > 0 && bar->time <= track->agent->latest.time) return false;
-    fill(paper, index, row.quote, warm);
+    fill(paper, index, row.quote);
     if (bar->time < paper->from) return false;
 
     track->answer = answer_of(paper, bar->time, (Order){.action = ACTION_FLAT}, HELD_BY_WARMUP);
@@ -164,7 +168,7 @@ int paper_hold(Paper *paper, int index, int64_t time, Error *error) {
     Hours hours;
     TRY(hours_load(track->session, track->session_zone, &hours, error));
     if (hours_shut_next(&hours, time, paper->policy->interval)) {
-        order = (Order){ACTION_FLAT, FORCED_SESSION, 0};
+        order = forced_order(FORCED_SESSION);
         *standing = order;
         track->agent->order = order;
         track->told_units = NAN;

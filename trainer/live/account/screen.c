@@ -30,7 +30,13 @@ const double *queue_at(const BarQueue *queue, int64_t index, Bar *bar) {
                  .symbol = (uint32_t)row[BAR_CELL_symbol],
                  .roll = (int16_t)row[BAR_CELL_roll],
                  .spread = (float)row[BAR_CELL_spread],
-                 .funding = (float)row[BAR_CELL_funding]};
+                 .funding = (float)row[BAR_CELL_funding],
+                 .funding_within = (float)row[BAR_CELL_funding_within],
+                 .cash_rate = (float)row[BAR_CELL_cash_rate],
+                 .ending = (float)row[BAR_CELL_ending],
+                 .ends = row[BAR_CELL_ends] != 0,
+                 .excluded = row[BAR_CELL_excluded] != 0,
+                 .untradable = row[BAR_CELL_untradable] != 0};
     return row + BAR_CELLS;
 }
 
