@@ -6,13 +6,14 @@ import sys
 from typing import NoReturn
 
 from . import environment
+from .partitions import with_patterns
 
 
 def become(*command: str) -> NoReturn:
     for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(ignored_by_python, signal.SIG_DFL)
     try:
-        os.execvpe(command[0], [*command, *sys.argv[1:]], environment.trainer_variables())
+        os.execvpe(command[0], [*command, *with_patterns(sys.argv[1:])], environment.trainer_variables())
     except OSError as error:
         sys.exit(f"cannot start {command[0]}: {error.strerror}")
 

@@ -3,18 +3,22 @@
 import json
 import sys
 from contextlib import suppress
+from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from . import InputError
+from . import InputError, partitions
+from .places import TIMES
 
 if TYPE_CHECKING:
     import pandas as pd
 
 # The trainer takes an unnamed first column for the index that pandas writes.
 INDEX = ""
+PRICES = {"open", "high", "low", "close"}
 
 
 def field_level(columns: "pd.Index[Any]") -> int:
@@ -52,6 +56,13 @@ def stack_symbols(frame: "pd.DataFrame") -> "pd.DataFrame":
     return pd.concat(parts)
 
 
+def cell_text(value: object) -> str:
+    """Of a Python object. A flag is 1 or 0."""
+    if isinstance(value, bool | np.bool_):
+        return str(int(value))
+    return value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)
+
+
 def from_series(values: "pd.Series[Any] | pd.Index[Any]") -> pa.Array:
     import pandas as pd
 
@@ -64,7 +75,7 @@ def from_series(values: "pd.Series[Any] | pd.Index[Any]") -> pa.Array:
             return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
     missing = pd.Index(values).isna()
     return pa.array(
-        [None if absent else str(value) for value, absent in zip(values, missing, strict=True)], pa.string()
+        [None if absent else cell_text(value) for value, absent in zip(values, missing, strict=True)], pa.string()
     )
 
 
@@ -124,8 +135,36 @@ def from_file(file: IO[bytes]) -> pa.Table:
     return table
 
 
+def from_path(file: IO[bytes], path: Path) -> pa.Table:
+    """With the columns that the names of its folders stand for."""
+    table = from_file(file)
+    for name, value in partitions.columns_of(path).items():
+        if name not in table.column_names:
+            table = table.append_column(name, pa.repeat(pa.scalar(value, pa.string()), len(table)))
+    return table
+
+
+def from_folder(folder: Path) -> pa.Table:
+    parts = []
+    try:
+        for path in partitions.files_in(folder):
+            with path.open("rb") as file:
+                parts.append(from_path(file, path))
+        path = folder
+        return pa.concat_tables(parts, promote_options="permissive")
+    except (pa.ArrowException, OSError) as error:
+        raise InputError(f"{path}: it cannot be read as Parquet: {error}") from None
+
+
+def zone_of(schema: pa.Schema) -> str | None:
+    """Of the bars' times: the column that is named so, or else the first that holds times."""
+    times = [each for each in schema if pa.types.is_timestamp(each.type) or pa.types.is_date(each.type)]
+    named = [each for each in times if each.name.casefold() in {INDEX, "__index_level_0__", *TIMES}]
+    return next((getattr(each.type, "tz", None) for each in named + times), None)
+
+
 def printable(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    """The column in a type that Arrow's writer spells as the trainer reads it. Lists and the like come out empty."""
+    """The column in a type that Arrow's writer spells as the trainer reads it. Raises where there is none."""
     kind, types = column.type, pa.types
     if types.is_dictionary(kind):
         decoded = [printable(pa.chunked_array([part.dictionary])).take(part.indices) for part in column.chunks]
@@ -137,13 +176,29 @@ def printable(column: pa.ChunkedArray) -> pa.ChunkedArray:
         return column.cast(pa.timestamp(kind.unit, zone))
     if types.is_duration(kind):  # a time of day, beside a column of dates
         return column.cast(pa.duration("us"), safe=False).cast(pa.int64()).cast(pa.time64("us"))
-    if types.is_string(kind) or types.is_large_string(kind) or types.is_string_view(kind):
-        from pyarrow.compute import replace_substring_regex
-
-        return replace_substring_regex(column.cast(pa.large_string()), r"[\r\n\x00]", " ")
-    if types.is_primitive(kind) or types.is_decimal(kind):
+    if types.is_boolean(kind):
+        return column.cast(pa.int8())
+    if types.is_primitive(kind) or types.is_decimal(kind) or types.is_null(kind):
+        column[:0].cast(pa.string())
         return column
-    return pa.chunked_array([pa.nulls(len(column))])
+    from pyarrow.compute import replace_substring_regex
+
+    return replace_substring_regex(column.cast(pa.large_string()), r"[\r\n\x00]", " ")  # text, or bytes that are UTF-8
+
+
+def printable_columns(table: pa.Table) -> list[pa.ChunkedArray]:
+    """A column that cannot be read has its type in each cell, so that the trainer names it if it needs it."""
+    columns, unreadable = [], {}
+    for name, column in zip(table.column_names, table.columns, strict=True):
+        try:
+            columns.append(printable(column))
+        except pa.ArrowException:
+            unreadable[name] = column.type
+            columns.append(pa.repeat(f"unreadable {str(column.type).partition('<')[0]}", len(column)))
+    if PRICES & {name.strip().casefold() for name in unreadable}:
+        named = ", ".join(f"{name} is {kind}" for name, kind in unreadable.items())
+        raise InputError(f"the prices are of a type that cannot be read: {named}. Convert them to numbers")
+    return columns
 
 
 def write_csv(table: pa.Table, file: IO[bytes], header: bool = True) -> None:
@@ -151,12 +206,14 @@ def write_csv(table: pa.Table, file: IO[bytes], header: bool = True) -> None:
     names = [" ".join(name.splitlines()) for name in table.column_names]
     numbered = names == [str(place) for place in range(len(names))]  # as read from a file without a header
     options = pyarrow.csv.WriteOptions(include_header=header and not numbered)
-    pyarrow.csv.write_csv(pa.table([printable(column) for column in table.columns], names=names), file, options)
+    pyarrow.csv.write_csv(pa.table(printable_columns(table), names=names), file, options)
 
 
 def convert() -> None:
     """What the trainer runs on a Parquet or Feather file: from standard input to CSV on standard output."""
     try:
-        write_csv(from_file(sys.stdin.buffer), sys.stdout.buffer)
-    except (pa.ArrowException, OSError, InputError) as error:
+        write_csv(from_path(sys.stdin.buffer, Path("/dev/stdin").resolve()), sys.stdout.buffer)
+    except InputError as error:
+        sys.exit(" ".join(str(error).split()))
+    except (pa.ArrowException, OSError) as error:
         sys.exit(f"it cannot be read as Parquet or Feather: {' '.join(str(error).split())}")

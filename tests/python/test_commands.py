@@ -20,7 +20,7 @@ def start(*command, **variables):
 def test_the_launcher_does_not_start_itself_for_ever(tmp_path, built):
     package = tmp_path / "site/isv_trainer"
     (package / "bundle").mkdir(parents=True)
-    for name in ("__init__.py", "__main__.py", "environment.py"):
+    for name in ("__init__.py", "__main__.py", "environment.py", "partitions.py"):
         (package / name).write_bytes((ROOT / "python/isv_trainer" / name).read_bytes())
     if built:
         (package / "bundle/trainer").symlink_to(TRAINER)

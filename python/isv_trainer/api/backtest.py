@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from ..folders.files import read_json, read_settings
+from ..places import in_frame_terms
 from ..report import Report, make_report
 from .files import existing, read_frame
 
@@ -36,7 +37,10 @@ class Backtest:
     @cached_property
     def summary(self) -> dict[str, Any]:
         """summary.json. The figures are under "test", and those of the simple rules under "baselines"."""
-        return read_json(existing(self.folder / "summary.json"))
+        summary = read_json(existing(self.folder / "summary.json"))
+        if "notes" in summary.get("data", {}):
+            summary["data"]["notes"] = [in_frame_terms(note) for note in summary["data"]["notes"]]
+        return summary
 
     @property
     def settings(self) -> dict[str, str]:

@@ -16,7 +16,7 @@ import pandas as pd
 import pyarrow as pa
 
 from .. import InputError, TrainerError, tables
-from .arguments import spell
+from ..places import TIMES, in_frame_terms
 from .process import failure, relay, start
 from .progress import Display, Progress
 from .sources import Frame
@@ -61,7 +61,7 @@ def as_table(bar: Any) -> pa.Table:
         bar = {tables.INDEX if name == "Index" else name: value for name, value in bar._asdict().items()}
     if not isinstance(bar, Mapping):
         return tables.from_frame(bar)
-    cells = [pa.array([None if pd.isna(value) else spell(value)], pa.string()) for value in bar.values()]
+    cells = [pa.array([None if pd.isna(value) else tables.cell_text(value)], pa.string()) for value in bar.values()]
     return pa.table(cells, names=[str(name) for name in bar])
 
 
@@ -71,7 +71,7 @@ def arranged(table: pa.Table, header: Sequence[str]) -> pa.Table:
     wanted = [name.casefold() for name in header]
     lacking = [name for name in wanted if name not in given]
     spare = [name for name in given if name not in wanted]
-    for aliases in ({tables.INDEX, "time", "date", "datetime", "timestamp"}, {"symbol", "ticker"}):
+    for aliases in ({tables.INDEX, *TIMES}, {"symbol", "ticker"}):
         old, new = [name for name in spare if name in aliases], [name for name in lacking if name in aliases]
         if len(old) == len(new) == 1:
             given[new[0]] = given[old[0]]
@@ -216,5 +216,5 @@ class LivePolicy:
                 raise TrainerError("the trainer ended before it had answered")
         for reply in replies:
             if "note" in reply:
-                self._display.show(f"note: {reply['note']}")
+                self._display.show(f"note: {in_frame_terms(reply['note'])}")
         return [reply for reply in replies if "action" in reply]

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from typing import IO, Any
 
 from .. import InputError, TrainerError, environment
+from ..places import in_frame_terms
 from .progress import Display, Progress
 
 ERROR_MARK = "trainer: "
@@ -37,7 +38,7 @@ def relay(lines: Iterable[bytes], show: Callable[[str], None]) -> str:
     """Shows what the trainer says, but for its error, which comes last and is returned."""
     error: list[str] = []
     for line in lines:
-        text = line.decode(errors="replace").rstrip("\r\n")
+        text = in_frame_terms(line.decode(errors="replace").rstrip("\r\n"))
         if error or text.startswith(ERROR_MARK):
             error.append(text)
         else:

@@ -70,8 +70,8 @@ class Policy:
         """
         scratch = TemporaryDirectory(prefix="isv-trainer-") if out is None else None
         folder = Path(scratch.name) if scratch else absolute(out or "")
-        with as_files(bars, folder) as paths:
-            data = flags(data=paths or self._own_bars() or None, from_=start, to=end)
+        with as_files(bars, folder) as files:
+            data = flags(data=files.paths or self._own_bars() or None, from_=start, to=end)
             words = [*data, *self._reading(bars), *sets(settings), *flags(out=folder, force=force)]
             call(["eval", str(self.path), *words], progress)
         return Backtest(folder, scratch)

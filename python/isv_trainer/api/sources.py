@@ -1,6 +1,7 @@
 """Bars as the trainer takes them: by path. A frame is kept as a file beside the results that come from it."""
 
 import filecmp
+import glob
 import hashlib
 import os
 import re
@@ -8,9 +9,12 @@ import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
 
-from .. import InputError, tables
+import pyarrow as pa
+
+from .. import InputError, partitions, tables
+from ..places import KEPT_FRAME
 from .arguments import PathLike, absolute
 
 if TYPE_CHECKING:
@@ -30,7 +34,10 @@ class LazyFrame(Protocol):
 Frame: TypeAlias = "pd.DataFrame | ArrowFrame | LazyFrame"
 Bars: TypeAlias = "Frame | PathLike | Sequence[PathLike]"
 
-KEPT_FRAME = re.compile(r"bars-[0-9a-f]{16}\.csv")
+
+class BarFiles(NamedTuple):
+    paths: list[Path]
+    zone: str | None = None  # that their times carry, which CSV cannot name
 
 
 def paths_of(bars: object) -> list[Path] | None:
@@ -38,6 +45,19 @@ def paths_of(bars: object) -> list[Path] | None:
     items: Sequence[Any] = bars if isinstance(bars, list | tuple) else [bars]
     if items and all(isinstance(item, str | os.PathLike) for item in items):
         return [absolute(item) for item in items]
+    return None
+
+
+def zone_in(path: Path) -> str | None:
+    """Of a Parquet or Feather file, or of the first that a pattern matches. The trainer reports a damaged one."""
+    import pyarrow.parquet
+
+    with suppress(pa.ArrowException, OSError, ValueError):
+        first = path if path.exists() else Path(min(glob.glob(str(path))))
+        if first.is_file():  # a pipe can be read only once
+            with first.open("rb") as file:
+                parquet = file.read(4) == b"PAR1"
+                return tables.zone_of(pyarrow.parquet.read_schema(file) if parquet else pa.ipc.open_file(file).schema)
     return None
 
 
@@ -49,9 +69,8 @@ def digest(path: Path) -> str:
     return hashed.hexdigest()[:16]
 
 
-def keep_frame(frame: object, folder: Path) -> tuple[Path, bool]:
+def keep_frame(table: pa.Table, folder: Path) -> tuple[Path, bool]:
     """Names the file by its contents, so that it replaces nothing. Also says whether it is new."""
-    table = tables.from_frame(frame)
     scratch = folder / f".bars-{uuid.uuid4().hex}"
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -77,16 +96,23 @@ def is_used(kept: Path) -> bool:
 
 
 @contextmanager
-def as_files(bars: "Bars | None", folder: Path) -> Iterator[list[Path]]:
-    """The bars' paths, or none for None. Where the work fails before it has used a frame, nothing is left behind."""
+def as_files(bars: "Bars | None", folder: Path) -> Iterator[BarFiles]:
+    """The bars' paths, or none for None. A folder of Parquet is read as a frame.
+
+    Where the work fails before it has used a frame, nothing is left behind.
+    """
     paths = [] if bars is None else paths_of(bars)
-    if paths is not None:
-        yield paths
+    if paths is None:
+        table = tables.from_frame(bars)
+    elif len(paths) == 1 and partitions.files_in(paths[0]):
+        table = tables.from_folder(paths[0])
+    else:
+        yield BarFiles(paths, zone_in(paths[0]) if paths else None)
         return
     made = [each for each in (folder, *folder.parents) if not each.exists()]
-    kept, new = keep_frame(bars, folder)
+    kept, new = keep_frame(table, folder)
     try:
-        yield [kept]
+        yield BarFiles([kept], tables.zone_of(table.schema))
     except BaseException:
         with suppress(OSError):
             if new and not is_used(kept):
@@ -101,7 +127,7 @@ def file_name(setting: str) -> str:
 
 
 def is_kept_frame(setting: str) -> bool:
-    return bool(KEPT_FRAME.fullmatch(file_name(setting)))
+    return bool(re.fullmatch(KEPT_FRAME, file_name(setting)))
 
 
 def moved_frame(setting: str, folder: Path) -> list[Path]:

@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import re
 import tempfile
 from collections.abc import Iterable
 from pathlib import Path
@@ -9,18 +10,32 @@ from pathlib import Path
 import pandas as pd
 
 from .. import InputError
+from ..folders.files import read_settings
+from ..places import in_frame_terms
 from .arguments import PathLike, Settings, absolute, flags, flat, grids, seed_list, sets
 from .files import read_frame
 from .process import call, output_of
 from .progress import Progress
 from .results import Run, Sweep
-from .sources import Bars, as_files, data_file
+from .sources import BarFiles, Bars, as_files, data_file
+
+SESSION_ZONE = "market.session_zone"
 
 
 def choose_folder(out: PathLike | None, kind: str) -> Path:
     if out is not None:
         return absolute(out)
     return next(path for number in itertools.count(1) if not (path := absolute(f"runs/{kind}-{number}")).exists())
+
+
+def own_zone(files: BarFiles, config: PathLike | None, given: Iterable[str], resumed: Path | None) -> list[str]:
+    """The bars' own zone is the session's, unless the user names one. Runs that go on keep the one that they had."""
+    written = absolute(config).read_text("utf-8-sig", "replace") if config and absolute(config).is_file() else ""
+    named = re.search(r"(?im)^\s*(\w+\.)?(timezone|session_zone)\s*[=:]", written + "".join(f"\n{k}=" for k in given))
+    if not files.zone or named:
+        return []
+    earlier = next(resumed.rglob("config.ini"), None) if resumed else None
+    return sets({SESSION_ZONE: read_settings(earlier).get(SESSION_ZONE, "UTC") if earlier else files.zone})
 
 
 def configured(config: PathLike | None, settings: Settings | None, paths: list[Path]) -> list[str]:
@@ -46,10 +61,10 @@ def train(
     An interrupt saves a checkpoint before KeyboardInterrupt is raised. One run can be lucky: `sweep` gives a verdict.
 
     Args:
-        bars: A frame of pandas or Polars, or the path, paths or glob of CSV, Parquet or Feather files. A frame's time
-            is its index or a column; without a zone it is read in `data.timezone`. A long frame, or yfinance's
-            columns for several symbols, is a basket under `"data.symbols": "all"`. A frame is kept in `out` as CSV.
-            None leaves the bars to `config` or `settings`.
+        bars: A frame of pandas or Polars; the path, paths or glob of CSV, Parquet or Feather files; or a folder of
+            Parquet. A frame's time is its index or a column. Its zone is that of the session, and without one it is
+            read in `data.timezone`. A long frame, or yfinance's columns for several symbols, is a basket under
+            `"data.symbols": "all"`. A frame is kept in `out` as CSV. None leaves the bars to `config` or `settings`.
         settings: Such as {"run.epochs": 8, "data.features": ["x1", "x2"]}. `trainer help settings` lists them.
         out: The run's folder; the first free `runs/run-N` unless given.
         config: An INI file, which `settings` override.
@@ -64,8 +79,10 @@ def train(
     if resume and out is None:
         raise InputError("resume=True needs out=, the folder of the run")
     folder = choose_folder(out, "run")
-    with as_files(bars, folder) as paths:
-        call(["train", *configured(config, settings, paths), *flags(out=folder, resume=resume, force=force)], progress)
+    with as_files(bars, folder) as files:
+        words = configured(config, settings, files.paths)
+        words += own_zone(files, config, flat(settings), folder if resume else None)
+        call(["train", *words, *flags(out=folder, resume=resume, force=force)], progress)
     return Run(folder)
 
 
@@ -101,15 +118,18 @@ def sweep(
     folder = choose_folder(out, "sweep")
     plan = [*sets({} if folds is None else {"fold.count": folds}), *grids(grid)]
     options = flags(seeds=seed_list(seeds), out=folder, force=force)
-    with as_files(bars, folder) as paths:
-        call(["sweep", *configured(config, settings, paths), *plan, *options], progress)
+    with as_files(bars, folder) as files:
+        plan += own_zone(files, config, flat(settings) | flat(grid), None if force else folder)
+        call(["sweep", *configured(config, settings, files.paths), *plan, *options], progress)
     return Sweep(folder)
 
 
 def dry_run(bars: "Bars | None" = None, settings: Settings | None = None, *, config: PathLike | None = None) -> str:
     """What `train` would do, to be printed: every setting, the ranges by date, costs, sizes and memory."""
-    with tempfile.TemporaryDirectory() as scratch, as_files(bars, Path(scratch)) as paths:
-        return call(["train", *configured(config, settings, paths), "--dry-run"], progress=True)
+    with tempfile.TemporaryDirectory() as scratch, as_files(bars, Path(scratch)) as files:
+        words = configured(config, settings, files.paths) + own_zone(files, config, flat(settings), None)
+        printed = call(["train", *words, "--dry-run"], progress=True)
+        return "".join(map(in_frame_terms, printed.splitlines(keepends=True)))
 
 
 def bars(source: Bars, settings: Settings | None = None, *, config: PathLike | None = None) -> pd.DataFrame:
@@ -119,9 +139,9 @@ def bars(source: Bars, settings: Settings | None = None, *, config: PathLike | N
 
         bars = isv.bars("eurusd.csv", {"data.timezone": "America/New_York"})
     """
-    with tempfile.TemporaryDirectory() as scratch, as_files(source, Path(scratch)) as paths:
-        words = ["bars", *configured(config, settings, []), *map(str, paths)]
-        with output_of(words, progress=True) as output:
+    with tempfile.TemporaryDirectory() as scratch, as_files(source, Path(scratch)) as files:
+        words = configured(config, settings, []) + own_zone(files, config, flat(settings), None)
+        with output_of(["bars", *words, *map(str, files.paths)], progress=True) as output:
             return read_frame(output, "time")
 
 

@@ -8,6 +8,7 @@ from math import nan
 from pathlib import Path
 from typing import Any
 
+from ..places import in_frame_terms
 from .files import Table, read_json, read_settings, read_trace, reading
 
 Grid = tuple[tuple[str, str], ...]  # one configuration: a value for each key of the sweep's grid
@@ -159,7 +160,7 @@ class Run:
     def data_notes(self) -> list[str]:
         """What the reader mended or doubted."""
         with reading(self.folder / "summary.json"):
-            return [str(line) for line in self.summary.get("data", {}).get("notes", [])]
+            return [in_frame_terms(str(line)) for line in self.summary.get("data", {}).get("notes", [])]
 
     @property
     def scrutiny(self) -> Scrutiny | None:

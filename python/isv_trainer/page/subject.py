@@ -5,6 +5,7 @@ from pathlib import PurePath
 from ..figures.analysis import Analysis
 from ..folders.files import reading
 from ..folders.runs import Run
+from ..places import in_frame_terms
 from ..verdict.tables import reader_notes
 from ..verdict.words import Rows, counted
 
@@ -29,7 +30,7 @@ def data(run: Run) -> str:
     if found:
         basket = f" of {counted(found['instruments'], 'instrument')}" if run.is_basket else ""
         words.append(f"{counted(found['bars'], 'bar')}{basket} from {found['from'][:10]} to {found['to'][:10]}")
-    return ": ".join(words)
+    return in_frame_terms(": ".join(words))
 
 
 def ranges(folds: list[Run]) -> str:
