@@ -1,13 +1,14 @@
 // Whether a column knows the future. Signs are compared, so that outliers and scale do not count, and they are kept as
 // bits. A column is looked at as it is, and as its change from the bar before: tomorrow's price leaks only in its
 // change. It is held against the return over each of several horizons, and against that of each single bar up to the
-// longest.
+// longest. Counting bits finds the candidates, as if each bar were independent. They must then stand out from chance
+// with the bars taken together by time, since instruments share columns and move together.
 #include "env/study/study.h"
 
 #include <stdlib.h>
 
 enum { VIEWS = 2, HORIZONS = 9, LONGEST = 1 << (HORIZONS - 1), WORD_BITS = 64 };
-enum { MOST_BLOCKS = 128, LEAST_BLOCKS = 8, SINGLE_BAR_WORDS = 512 };
+enum { MOST_BLOCKS = 128, LEAST_BLOCKS = 8, SINGLE_BAR_WORDS = 512, SLICES = 4096 };
 
 // A sign correlation above this calls the direction 57.5% of the time, which no honest signal in a liquid market does.
 static const double TOO_GOOD = 0.15;
@@ -52,24 +53,34 @@ static double correlation_of(Agreement sums) {
 
 typedef struct {
     Stretch stretch;
-    int64_t words, span_bars; // the latter: of the longest range
-    Signs *moves, *views;     // [HORIZONS][words], [VIEWS][words]
-    double *place;            // [words]: how far through the stretch's time each word begins, in [0, 1)
+    int64_t words, periods; // the latter: how many bars' lengths the stretch's time spans
+    Signs *moves, *views;   // [HORIZONS][words], [VIEWS][words]
+    uint16_t *slice_of;     // [words * WORD_BITS]: which of SLICES equal parts of that time a bar lies in
+    Agreement *slices;      // [SLICES]
 } Search;
 
-// From the fill on: what a bar's close tells of the gap to the next open cannot be traded.
-static void find_moves(Search *search) {
+static void slice_time(Search *search) {
     const Quote *quotes = search->stretch.market->quotes;
     int64_t index = 0, first = INT64_MAX, last = INT64_MIN;
+    double steps = 0, seconds = 0;
     EACH_BAR (bar, search->stretch) {
         first = least(first, quotes[bar].time);
         last = most(last, quotes[bar].time);
-        search->span_bars = most(search->span_bars, range_length(*range_of_bar));
+        if (bar == range_of_bar->begin) continue;
+        steps++;
+        seconds += (double)(quotes[bar].time - quotes[bar - 1].time);
     }
+    search->periods = seconds > 0 ? (int64_t)((double)(last - first) / seconds * steps) + 1 : 1;
+    EACH_BAR (bar, search->stretch)
+        search->slice_of[index++] = (uint16_t)((quotes[bar].time - first) * SLICES / (last - first + 1));
+}
+
+// From the fill on: what a bar's close tells of the gap to the next open cannot be traded.
+static void find_moves(const Search *search) {
+    const Quote *quotes = search->stretch.market->quotes;
+    int64_t index = 0;
     EACH_BAR (bar, search->stretch) {
         const Quote *fill = quotes + bar + 1;
-        if (index % WORD_BITS == 0)
-            search->place[index / WORD_BITS] = (double)(quotes[bar].time - first) / (double)(last - first + 1);
         for (int i = 0; i < HORIZONS && bar + (1 << i) < range_of_bar->end; i++)
             set_sign(search->moves + i * search->words, index,
                      quotes[bar + (1 << i)].level / fill->level - fill->open / fill->close);
@@ -101,55 +112,85 @@ static void find_views(const Search *search, int column) {
     }
 }
 
-// Returns over a horizon overlap, and a basket's instruments move together. So the standard error comes from the spread
-// between blocks of time, each several horizons long. 0 where the correlation could be chance.
-static double sure_over_horizon(const Search *search, const Signs *view, int horizon) {
-    int blocks = (int)least(search->span_bars / most(2 << horizon, WORD_BITS), MOST_BLOCKS);
-    Agreement parts[MOST_BLOCKS] = {{0}}, all = {0};
-    const Signs *moves = search->moves + horizon * search->words;
-    for (int64_t word = 0; word < search->words; word++) {
-        agree(&parts[(int)(search->place[word] * blocks)], view[word], moves[word]);
-        agree(&all, view[word], moves[word]);
-    }
-    double correlation = correlation_of(all), squares = 0, used = 0;
-    if (blocks < LEAST_BLOCKS) return correlation * sqrt(all.n / (1 << horizon)) > SURE ? correlation : 0;
-    if (!(correlation > 0)) return 0;
-    double x = all.x / all.n, y = all.y / all.n, covariance = all.xy / all.n - x * y;
-    for (const Agreement *part = parts; part < parts + blocks; part++) {
-        double off = part->xy - x * part->y - y * part->x + part->n * (x * y - covariance);
-        squares += off * off;
-        used += part->n > 0;
-    }
-    // Few blocks give a poor standard error, and so need a higher t.
-    double needed = SURE * (1 + SURE * SURE / (4 * used));
-    return fabs(covariance) * all.n > needed * sqrt(squares) ? correlation : 0;
+// A view against the return over `1 << horizon` bars, which begin `ahead` bars after the next.
+typedef struct {
+    const Signs *view;
+    int horizon, ahead;
+} Trial;
+
+static Signs later_moves(const Search *search, Trial trial, int64_t word) {
+    const Signs *moves = search->moves + trial.horizon * search->words;
+    unsigned shift = (unsigned)trial.ahead % WORD_BITS;
+    word += trial.ahead / WORD_BITS;
+    Signs low = word < search->words ? moves[word] : (Signs){0};
+    Signs high = word + 1 < search->words ? moves[word + 1] : (Signs){0};
+    return (Signs){low.known >> shift | high.known << 1U << (WORD_BITS - 1 - shift),
+                   low.up >> shift | high.up << 1U << (WORD_BITS - 1 - shift)};
 }
 
-// Against the one bar that lies `ahead` bars after the next.
-static double sure_of_one_bar(const Search *search, const Signs *view, int ahead) {
-    const Signs *moves = search->moves + ahead / WORD_BITS;
-    unsigned shift = (unsigned)ahead % WORD_BITS;
+// The single bars ahead are many, so a sample serves for each.
+static Agreement count_bits(const Search *search, Trial trial) {
     Agreement sums = {0};
-    for (int64_t word = 0; word < least(search->words - ahead / WORD_BITS - 1, SINGLE_BAR_WORDS); word++) {
-        Signs later = {moves[word].known >> shift | moves[word + 1].known << 1U << (WORD_BITS - 1 - shift),
-                       moves[word].up >> shift | moves[word + 1].up << 1U << (WORD_BITS - 1 - shift)};
-        agree(&sums, view[word], later);
-    }
-    double correlation = correlation_of(sums);
-    return correlation * sqrt(sums.n) > SURE ? correlation : 0;
+    for (int64_t word = 0; word < (trial.ahead ? least(search->words, SINGLE_BAR_WORDS) : search->words); word++)
+        agree(&sums, trial.view[word], later_moves(search, trial, word));
+    return sums;
 }
 
+// Returns the total.
+static Agreement sum_by_slice(const Search *search, Trial trial) {
+    Agreement all = {0};
+    memset(search->slices, 0, SLICES * sizeof *search->slices);
+    for (int64_t word = 0; word < search->words; word++) {
+        Signs view = trial.view[word], moves = later_moves(search, trial, word);
+        agree(&all, view, moves);
+        for (uint64_t both = view.known & moves.known, bit = 0; both; both >>= 1U, bit++) {
+            if (!(both & 1U)) continue;
+            double x = view.up >> bit & 1U ? 1 : -1, y = moves.up >> bit & 1U ? 1 : -1;
+            Agreement *slice = &search->slices[search->slice_of[word * WORD_BITS + (int64_t)bit]];
+            *slice = (Agreement){slice->n + 1, slice->x + x, slice->y + y, slice->xy + x * y};
+        }
+    }
+    return all;
+}
+
+// Returns over a horizon overlap, so the standard error comes from the spread between blocks of time, each several
+// horizons long. A single bar, and a horizon that leaves too few blocks, count once for each horizon's length of
+// slices.
+static bool beyond_chance(const Search *search, Trial trial) {
+    Agreement all = sum_by_slice(search, trial);
+    int blocks = (int)least(search->periods / most(2 << trial.horizon, WORD_BITS), MOST_BLOCKS);
+    double x = all.x / all.n, y = all.y / all.n, covariance = all.xy / all.n - x * y;
+    double excess[MOST_BLOCKS] = {0}, bars[MOST_BLOCKS] = {0}, slice_squares = 0, block_squares = 0, used = 0;
+    for (int i = 0; i < SLICES; i++) {
+        const Agreement *slice = &search->slices[i];
+        double product = slice->xy - x * slice->y - y * slice->x + slice->n * x * y;
+        slice_squares += product * product;
+        excess[i * blocks / SLICES] += product - slice->n * covariance;
+        bars[i * blocks / SLICES] += slice->n;
+    }
+    for (int i = 0; i < blocks; i++) {
+        block_squares += excess[i] * excess[i];
+        used += bars[i] > 0;
+    }
+    double total = fabs(covariance) * all.n;
+    if (trial.ahead || used < LEAST_BLOCKS) return total > SURE * sqrt(slice_squares * (1 << trial.horizon));
+    // Few blocks give a poor standard error, and so need a higher t.
+    return total > SURE * (1 + SURE * SURE / (4 * used)) * sqrt(block_squares);
+}
+
+// Its hit rate is 0 where it has none that is too good.
 static Leak best_foresight(const Search *search, int column) {
     Leak best = {.column = column};
+    double highest = TOO_GOOD;
     find_views(search, column);
     for (const Signs *view = search->views; view < search->views + VIEWS * search->words; view += search->words)
-        for (int trial = 0; trial < HORIZONS + LONGEST - 1; trial++) {
-            int bar = trial - HORIZONS + 2;
-            double correlation =
-                trial < HORIZONS ? sure_over_horizon(search, view, trial) : sure_of_one_bar(search, view, bar - 1);
-            if (0.5 + correlation / 2 > best.hit_rate)
-                best = (Leak){column, trial < HORIZONS ? 1 : bar, trial < HORIZONS ? 1 << trial : bar,
-                              0.5 + correlation / 2};
+        for (int i = 0; i < HORIZONS + LONGEST - 1; i++) {
+            Trial trial = i < HORIZONS ? (Trial){view, .horizon = i} : (Trial){view, .ahead = i - HORIZONS + 1};
+            Agreement sums = count_bits(search, trial);
+            double correlation = correlation_of(sums);
+            if (!(correlation > highest && correlation * sqrt(sums.n) > SURE && beyond_chance(search, trial))) continue;
+            highest = correlation;
+            best = (Leak){column, trial.ahead + 1, trial.ahead + (1 << trial.horizon), 0.5 + correlation / 2};
         }
     return best;
 }
@@ -159,17 +200,20 @@ int study_leaks(Stretch stretch, Leak *leaks, int *count, Error *error) {
     Search search = {.stretch = stretch, .words = divide_up(stretch_bars(stretch), WORD_BITS)};
     if (!stretch.market->user || !search.words) return STATUS_OK;
     search.moves = calloc((size_t)((HORIZONS + VIEWS) * search.words), sizeof *search.moves);
-    search.place = calloc((size_t)search.words, sizeof *search.place);
-    bool allocated = search.moves && search.place;
+    search.slice_of = calloc((size_t)search.words * WORD_BITS, sizeof *search.slice_of);
+    search.slices = calloc(SLICES, sizeof *search.slices);
+    bool allocated = search.moves && search.slice_of && search.slices;
     if (allocated) {
         search.views = search.moves + HORIZONS * search.words;
+        slice_time(&search);
         find_moves(&search);
         for (int column = 0; column < stretch.market->user; column++) {
             Leak leak = best_foresight(&search, column);
-            if (leak.hit_rate > 0.5 + TOO_GOOD / 2) leaks[(*count)++] = leak;
+            if (leak.hit_rate > 0) leaks[(*count)++] = leak;
         }
     }
     free(search.moves);
-    free(search.place);
+    free(search.slice_of);
+    free(search.slices);
     return allocated ? STATUS_OK : FAIL(error, "out of memory for the leak test");
 }

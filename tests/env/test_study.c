@@ -99,6 +99,48 @@ static void leaks_are_told_from_honest_signals(void **state) {
     assert_false(is_suspected(0, 0, true));
 }
 
+enum { STOCKS = 20, DAYS = 1500, SPELLS = 5 };
+
+static double centred(int history, int stream, int index) {
+    return unit_interval(roll_dice((uint32_t)history, (uint32_t)stream, (uint32_t)index, FOR_CHECKS).first) - 0.5;
+}
+
+// Stocks that move together, each in `spells` ranges. They share a column of noise that changes every `period` days;
+// under a period of 0, each has its own return `ahead` days on.
+static bool basket_is_suspected(int history, int spells, int period, int ahead) {
+    static Quote quotes[STOCKS * DAYS];
+    static double column[STOCKS * DAYS];
+    Range ranges[STOCKS * SPELLS];
+    for (int bar = 0; bar < STOCKS * DAYS; bar++) {
+        int day = bar % DAYS;
+        double open = day ? quotes[bar - 1].close : 100;
+        double close = open * (1 + 0.04 * centred(history, 0, day) + 0.02 * centred(history, 1, bar));
+        quotes[bar] = (Quote){.time = INT64_C(86400) * day, .open = open, .close = close, .level = close};
+        column[bar] = period ? centred(history, 2, day / period) : 0;
+        if (!period && day >= ahead) column[bar - ahead] = close / open;
+    }
+    for (int i = 0; i < STOCKS * spells; i++) ranges[i] = (Range){i * DAYS / spells, (i + 1) * DAYS / spells - 9};
+    Market market = {.quotes = quotes, .raw = column, .user = 1};
+    Leak leaks[MOST_USER_FEATURES];
+    int count = 0;
+    assert_int_equal(study_leaks((Stretch){&market, ranges, STOCKS * spells}, leaks, &count, &error), STATUS_OK);
+    if (count && !period) assert_int_equal(leaks[0].last_bar, ahead);
+    return count == 1;
+}
+
+static void noise_that_a_basket_shares_is_no_leak(void **state) {
+    (void)state;
+    static const int PERIODS[] = {1, 5, 21, 63, 250};
+    int accused = 0;
+    for (int history = 0; history < 60; history++)
+        accused += basket_is_suspected(history, history % 2 ? SPELLS : 1, PERIODS[history % COUNT_OF(PERIODS)], 0);
+    assert_in_range(accused, 0, 1);
+    for (int ahead = 1; ahead <= 100; ahead *= 10) {
+        assert_true(basket_is_suspected(ahead, 1, 0, ahead));
+        assert_true(basket_is_suspected(ahead, SPELLS, 0, ahead));
+    }
+}
+
 static void the_price_step_is_that_of_the_grid(void **state) {
     (void)state;
     Market market = market_with(rare_event, (int[]){2});
@@ -152,8 +194,11 @@ static void copies_of_an_instrument_add_no_evidence(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(scaling_comes_from_its_range_alone),      cmocka_unit_test(outliers_do_not_flatten_a_column),
-        cmocka_unit_test(leaks_are_told_from_honest_signals),      cmocka_unit_test(the_price_step_is_that_of_the_grid),
+        cmocka_unit_test(scaling_comes_from_its_range_alone),
+        cmocka_unit_test(outliers_do_not_flatten_a_column),
+        cmocka_unit_test(leaks_are_told_from_honest_signals),
+        cmocka_unit_test(the_price_step_is_that_of_the_grid),
+        cmocka_unit_test(noise_that_a_basket_shares_is_no_leak),
         cmocka_unit_test(copies_of_an_instrument_add_no_evidence),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
