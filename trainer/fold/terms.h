@@ -1,4 +1,5 @@
 // market.instruments: a table of each symbol's own [market] keys, and of labels such as its sector.
+// A label that holds numbers must be marked in its header, as in label:sector.
 #pragma once
 #include "trainer/settings/settings.h"
 
