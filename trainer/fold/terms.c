@@ -79,8 +79,9 @@ static int key_meant(Span name) {
 
 // A misspelt cost would pass for a label, and the instrument would trade without it.
 static int check_name(Span name, int key, Error *error) {
-    bool shared = key == KEY_market_capital || key == KEY_market_instruments || key == KEY_market_spread_column ||
-                  key == KEY_market_funding_column || key == KEY_market_cost_stated;
+    bool shared = key == KEY_market_capital || key == KEY_market_cash_rate || key == KEY_market_cash_rate_column ||
+                  key == KEY_market_funding_interval || key == KEY_market_instruments ||
+                  key == KEY_market_spread_column || key == KEY_market_funding_column || key == KEY_market_cost_stated;
     if (key >= 0 && (shared || strcmp(SETTING_KEYS[key].section, "market") != 0))
         return REFUSE(error, "%s is the same for all instruments: set it in the config, and remove this column",
                       SETTING_KEYS[key].name);
