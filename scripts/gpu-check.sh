@@ -16,8 +16,7 @@
 #
 # TRAINER names the binary (build/bin/trainer), TRAINER_LOGS the logs' folder (build/gpu-check), and TRAINER_SHARED the
 # folder with the peers, the referee and the series (../shared), without which the checks that need it are skipped.
-# TRAINER_BEFORE may name the first release's trainer, which learning and one of the tests compare with, and
-# TRAINER_PEERS a file that keeps the peers' shares for learning.
+# TRAINER_PEERS may name a file that keeps the peers' shares for learning.
 #
 # Example: scripts/gpu-check.sh bench peer
 # shellcheck disable=SC2317 # the checks are called by name

@@ -22,6 +22,7 @@ FOLDERS = [
             "inspect",
             "evaluate",
             "sweep",
+            "sweep/experiment",
             "run",
             "run/folder",
             "backtest",
@@ -49,6 +50,13 @@ CONFINED = {
     r"sys/.*|(unistd|fcntl|dirent|glob|pthread|sched|poll|ftw|windows|signal)\.h": r"base/.*|trainer/cli/.*",
     r"(env|isv)/.*": r"(?!checkpoints/).*",
     r"env/bars/detect/.*": r"(?!env/bars/csv/).*",
+}
+
+# Each of these is one module in several sources, which share its header. Its calls to those are no circle.
+SPLIT_MODULES = {
+    *(f"trainer/{name}" for name in ["run/run", "run/epochs", "live/account/paper", "fold/fold", "engine/engine"]),
+    *("trainer/settings/settings", "trainer/settings/keys", "env/bars/table/table", "kernels/bf16/stages"),
+    *("base/system/files", "base/text/text"),
 }
 
 SPEAKS = r"\b(stdout|stderr|printf|puts|putchar|perror|exit|system_catch_signals)\b"
@@ -82,26 +90,61 @@ def test_includes_run_down_the_table():
     assert [(path, header) for path in SOURCES for header in includes(path) if not may_include(path, header)] == []
 
 
-def test_no_two_modules_include_each_other():
-    """A module is a source and its header. A header without a source counts as part of each module that includes it."""
-    modules = {path.rsplit(".", 1)[0] for path in SOURCES if path.endswith((".c", ".cu"))}
+def code(path):
+    """Without its strings and comments."""
+    pattern = r""" "(?:\\.|[^"\\\n])*" | '(?:\\.|[^'\\\n])' | //.* | ^\#\s*define\ PRINTF_LIKE.* """
+    return re.sub(pattern, "", (ROOT / path).read_text(), flags=re.MULTILINE | re.VERBOSE)
+
+
+def circles(sources, read=code, included=includes):
+    """The circles among modules, each a source with its header.
+
+    A module needs those whose headers it includes, and those whose functions it calls, whichever header declares them.
+    """
+    texts = {}
+    for path in sources:
+        texts[path.rsplit(".", 1)[0]] = texts.get(path.rsplit(".", 1)[0], "") + read(path)
+    modules = {path.rsplit(".", 1)[0] for path in sources if path.endswith((".c", ".cu"))}
+    homes = {}
+    for module in modules:
+        for name in re.findall(r"^(?!static|RULE)\w[\w *]*?\b(\w+)\([^;{}]*\) \{", texts[module], re.MULTILINE):
+            homes.setdefault(name, set()).add(module)
 
     def reached(path):
-        for header in set(includes(path)) & set(SOURCES):
+        for header in set(included(path)) & set(sources):
             module = header.rsplit(".", 1)[0]
             yield from [module] if module in modules else reached(header)
 
     needs = {module: set() for module in modules}
-    for path in SOURCES:
+    for path in sources:
         if (module := path.rsplit(".", 1)[0]) in modules:
-            needs[module] |= set(reached(path)) - {module}
-    assert list(graphlib.TopologicalSorter(needs).static_order())  # a circle raises, with its members
+            needs[module] |= set(reached(path))
+        if module in modules - SPLIT_MODULES and not path.endswith("h"):
+            own = re.findall(r"^(?:static|RULE)\b[^(=]*?(\w+)\(", texts[module], re.MULTILINE)
+            called = set(re.findall(r"(?<![\w.>])(\w+)\(", read(path))) - set(own)
+            needs[module].update(*(homes[name] for name in called & set(homes) if module not in homes[name]))
+    found = []
+    while True:
+        try:
+            graphlib.TopologicalSorter({module: needed - {module} for module, needed in needs.items()}).prepare()
+            return found
+        except graphlib.CycleError as error:
+            found.append(circle := error.args[1])
+            needs[circle[1]].remove(circle[0])
+
+
+def test_no_modules_need_each_other():
+    assert circles(SOURCES) == []
+
+
+def test_a_circle_through_a_shared_header_is_noticed():
+    texts = {"a.h": "int a(void);\nint b(void);\n", "a.c": "int a(void) { return b(); }\n"}
+    texts["b.c"] = "int b(void) { return 0; }\n"
+    assert circles(list(texts), texts.get, lambda path: ["a.h"] if path == "a.c" else []) == []
+    assert len(circles(list(texts), texts.get, lambda path: ["a.h"] if path != "a.h" else [])) == 1
 
 
 def test_only_the_command_line_prints_exits_or_handles_signals():
-    def code(path):
-        return re.sub(r'"(?:\\.|[^"\\\n])*"|//.*|^#\s*define PRINTF_LIKE.*', "", (ROOT / path).read_text(), flags=re.M)
-
     library = [path for path in SOURCES if not path.startswith(("trainer/cli/", "base/system/"))]
     assert [(path, word) for path in library for word in re.findall(SPEAKS, code(path))] == []
 

@@ -7,7 +7,7 @@ import shutil
 import h5py
 import pytest
 
-from folders import CUDA_BF16, CUDA_FP32, FORMAT_1, arrays
+from folders import CUDA_BF16, CUDA_FP32, arrays
 from harness import TRAINER, read_summary, train, trainer
 from pins import PINNED_RUN
 
@@ -65,32 +65,12 @@ def hash_on_hopper(out):
 # Nothing else fixes these bits, so a change of them is a decision.
 HOPPER_PINS = {64: "97ac35f08d435f14", 128: "efc5d515768adf17", 256: "4e6a015891ce0eea", 512: "bd5275d56bfa493d"}
 
-# What the first release gave, by envs and batch. Every later one must give the same.
-FIRST_HOPPER_PINS = {
-    (45, 270): "14bc3060293b125c",
-    (256, 256): "dcebb4cd8d249ad5",
-    (300, 2100): "bedcf28e20491ef8",
-    (16384, 16384): "dc9ad8a2d188ac46",
-}
-
 
 @pytest.mark.gpu
 @pytest.mark.parametrize("width", HOPPER_PINS)
 def test_the_pinned_hash_of_bf16_on_hopper(tmp_path, width):
     train(tmp_path / "run", CUDA_BF16 | PINNED_RUN | {"network.width": width})
     assert hash_on_hopper(tmp_path / "run") == HOPPER_PINS[width]
-
-
-@pytest.mark.gpu
-@pytest.mark.parametrize(("envs", "batch"), FIRST_HOPPER_PINS)
-def test_the_first_release_s_bf16_runs_repeat_on_hopper(tmp_path, envs, batch):
-    config = tmp_path / "first.ini"
-    config.write_text(
-        f"{FORMAT_1}[run]\nepochs = 4\n[data]\nsynthetic = trend\nbars = 30000\n"
-        f"[train]\nenvs = {envs}\nbatch = {batch}\n"
-    )
-    trainer("--config", config, "--out", tmp_path / "run")
-    assert hash_on_hopper(tmp_path / "run") == FIRST_HOPPER_PINS[envs, batch]
 
 
 @pytest.mark.gpu

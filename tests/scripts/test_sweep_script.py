@@ -34,15 +34,15 @@ def long_sweep(tmp_path_factory):
     folder = tmp_path_factory.mktemp("long") / AWKWARD
     folder.mkdir()
     options = ["--config", write_config(folder / f"{AWKWARD}.ini", LONG), "--seeds", "1-3"]
-    trainer("sweep", *options, "--out", folder / "whole")
-    return options, results(folder / "whole")
+    trainer("sweep", *options, "--out", folder / "unsharded")
+    return options, results(folder / "unsharded")
 
 
 def test_shards_on_cores_give_the_bits_of_one_process_and_a_report(tmp_path, tiny_config):
     options = ["--config", tiny_config.name, "--seeds", "1-2", "--grid", "train.gamma=0.9,0.95", "--set=fold.count=2"]
-    trainer("sweep", *options, "--out", "whole", cwd=tmp_path)
+    trainer("sweep", *options, "--out", "unsharded", cwd=tmp_path)
     done = run(SCRIPT, *options, "--shards", 3, "--prior-trials", 5, "--out", AWKWARD, cwd=tmp_path, env=ENV)
-    assert results(tmp_path / AWKWARD) == results(tmp_path / "whole")
+    assert results(tmp_path / AWKWARD) == results(tmp_path / "unsharded")
     report = json.loads((tmp_path / AWKWARD / "report.json").read_text())
     assert (report["runs"], report["missing"], report["trials"]) == (8, [], 7)
     assert done.stdout.startswith(report["verdict"][:20])

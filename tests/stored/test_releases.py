@@ -136,8 +136,22 @@ def test_a_stopped_sweep_goes_on_to_its_end(stored):
     assert [row["status"] for row in read_csv(sweep / "sweep.csv")] == ["done"] * 4
     assert stamps(sweep / "fold-1/seed-1") == finished
     assert read_summary(sweep / "fold-2/seed-2")["timings"]["first_step"] == step
-    assert read_summary(sweep / "ensemble")["test"]["trades"] > 3
     assert (report(sweep)["runs"], manifest(sweep)["earlier_trials"]) == (4, 0)
+
+
+@pytest.mark.parametrize("version", [2])
+def test_a_basket_s_sweep_that_has_moved_still_gets_its_ensemble(stored):
+    command(f"{BASKET_SWEEP} --seeds 1-3 --out basket")
+    assert read_summary(stored / "basket/ensemble")["test"]["trades"] > 3
+
+
+@pytest.mark.parametrize("version", [1])
+def test_a_new_seed_takes_the_scaling_of_the_seeds_that_it_will_trade_with(stored):
+    older = shutil.copy(stored / "finished/best.h5", stored / "sweep/train.gamma=0.9/seed-2")  # of the same bars
+    command(f"{SWEEP} --seeds 1-3 --out sweep")
+    joined, fresh = (arrays(stored / f"sweep/train.gamma={gamma}/seed-3/best.h5") for gamma in (0.9, 0.95))
+    for name in ("policy/feature_mean", "policy/feature_deviation"):
+        assert arrays(older)[name] == joined[name] != fresh[name]
 
 
 @pytest.mark.parametrize(

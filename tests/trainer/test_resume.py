@@ -243,12 +243,12 @@ def test_a_bad_checkpoint_is_refused_with_the_cause(finished, damage, cause):
 @pytest.mark.parametrize(("name", "label"), [("summary.json", '"format_version": '), ("config.ini", "format ")])
 def test_a_newer_release_s_text_files_are_refused(finished, name, label):
     path = finished / name
-    path.write_text(path.read_text().replace(f"{label}2", f"{label}3", 1))
+    path.write_text(re.sub(rf"{label}\d+", f"{label}99", path.read_text(), count=1))
     before = stamps(finished)
     for command in (["isv"], ["--config", finished / "config.ini", "--set", "run.epochs=3", "--resume", "--out"]):
         said = trainer(*command, finished, status=2).stderr
         assert name in said
-        assert "format version is 3" in said
+        assert "format version is 99" in said
     assert stamps(finished) == before
 
 

@@ -35,20 +35,20 @@ def statuses(out):
 def test_a_run_has_the_same_bits_alone_or_in_any_shard(tmp_path, back_end):
     settings = back_end | {"fold.count": 2, "train.envs": 40, "train.steps_per_epoch": 8}
     flags = ["--seeds", "3,1", "--grid", "train.gamma=0.50,95%"]
-    whole, shards = tmp_path / "whole", tmp_path / "shards"
-    sweep(whole, settings, *flags)
-    expected = all_contents(whole)
+    unsharded, shards = tmp_path / "unsharded", tmp_path / "shards"
+    sweep(unsharded, settings, *flags)
+    expected = all_contents(unsharded)
     assert list(expected) == [f"train.gamma={g}/fold-{k}/seed-{s}" for g in (0.5, 0.95) for k in (1, 2) for s in (1, 3)]
     assert len({run["summary.json"]["weights_hash"] for run in expected.values()}) == 8
-    assert read_summary(whole / "train.gamma=0.5/fold-1/seed-1")["timings"]["batch_runs"] == 8
+    assert read_summary(unsharded / "train.gamma=0.5/fold-1/seed-1")["timings"]["batch_runs"] == 8
 
     words = command(shards, settings, *flags)
     with ThreadPoolExecutor() as pool:
         list(pool.map(lambda shard: trainer(*words, "--shard", f"{shard}/3"), (1, 2, 3)))
     assert all_contents(shards) == expected
-    assert (shards / "sweep.csv").read_text() == (whole / "sweep.csv").read_text()
+    assert (shards / "sweep.csv").read_text() == (unsharded / "sweep.csv").read_text()
 
-    for run in manifest(whole)["runs"][:: 1 if back_end == CPU else 5]:
+    for run in manifest(unsharded)["runs"][:: 1 if back_end == CPU else 5]:
         alone = settings | run["grid"] | {"run.seed": run["seed"], "fold.index": run["fold"]}
         train(tmp_path / "alone", alone, "--force")
         assert contents(tmp_path / "alone") == expected[run["folder"]]
@@ -146,10 +146,10 @@ def test_no_fold_depends_on_its_test_bars_or_later_ones(tmp_path, window):
         hashes = [summary["weights_hash"] for summary in summaries]
         return list(zip(hashes, policies, traces, strict=True)), [s["ranges"]["test"]["begin"] for s in summaries]
 
-    whole, test_begins = chosen(3000)
+    unspliced, test_begins = chosen(3000)
     for fold, begin in enumerate(test_begins, 1):
         spliced, _ = chosen(begin)
-        assert [a == b for a, b in zip(spliced, whole, strict=True)] == [k <= fold for k in (1, 2, 3)]
+        assert [a == b for a, b in zip(spliced, unspliced, strict=True)] == [k <= fold for k in (1, 2, 3)]
 
 
 @pytest.mark.parametrize(

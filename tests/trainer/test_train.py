@@ -1,4 +1,4 @@
-"""A lone run: its folder, its summary, its bits, and what may not reach them."""
+"""A single run: its folder, its summary, its bits, and what may not reach them."""
 
 import os
 import pty
@@ -126,7 +126,7 @@ def train_on_spliced_bars(out, splice, back_end):
 @each_back_end
 def test_no_look_ahead(tmp_path, back_end):
     train_end, test_begin = 1800, 2400
-    weights, isv, ledger = train_on_spliced_bars(tmp_path / "whole", 3000, back_end)
+    weights, isv, ledger = train_on_spliced_bars(tmp_path / "unspliced", 3000, back_end)
     assert train_on_spliced_bars(tmp_path / "after-training", train_end, back_end)[:2] == (weights, isv)
     assert train_on_spliced_bars(tmp_path / "in-training", train_end - 100, back_end)[0] != weights
 

@@ -1,6 +1,7 @@
 // Finds the controllers that are stuck or restless, and says why from their inputs. docs/isv.md gives the thresholds.
+#include "trainer/inspect/flags.h"
+
 #include "kernels/maths/maths.h"
-#include "trainer/inspect/trace.h"
 
 #include <inttypes.h>
 #include <stdarg.h>

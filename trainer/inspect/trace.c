@@ -142,7 +142,6 @@ int trace_read(Trace *trace, const char *folder, Error *error) {
     TRY(read_table(trace, ISV_FILE, true, error));
     TRY(read_table(trace, METRICS_FILE, false, error));
     trace->finished = failed || (trace->finished && trace->count >= trace->settings.run.epochs);
-    trace_find_flags(trace);
     return STATUS_OK;
 }
 

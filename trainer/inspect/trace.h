@@ -1,4 +1,4 @@
-// A run's ISV and metrics by epoch, as read back from its folder, and what can be told from them.
+// A run's ISV and metrics by epoch, as read back from its folder.
 #pragma once
 #include "env/world/record.h"
 #include "trainer/settings/settings.h"
@@ -42,16 +42,6 @@ typedef struct {
     SlotFlag flags[ISV_COUNT];
 } Trace;
 
-// Reads as far as a live run has written, and finds the flags. Free the trace whether this fails or not.
+// Reads as far as a live run has written. Free the trace whether this fails or not.
 int trace_read(Trace *trace, const char *folder, Error *error);
 void trace_free(Trace *trace);
-void trace_find_flags(Trace *trace);
-
-RULE bool flag_warns(FlagKind kind) { return kind <= FLAG_OSCILLATES; }
-// As JSON spells it.
-const char *flag_name(FlagKind kind);
-// The slot whose flag stands for this one: a mirror shares its cap's. -1 stays so.
-RULE int flagged_slot(int slot) { return slot >= 0 && slot_info(slot).cadence == MIRRORED ? slot - 1 : slot; }
-
-// These follow a schedule, or count what the learner keeps: they are meant to move, and no value of theirs is a fault.
-RULE bool is_learners(int slot) { return slot >= ISV_LEARNING_RATE && slot <= ISV_ENTRY_RATE; }

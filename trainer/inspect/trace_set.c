@@ -1,6 +1,6 @@
 #include "trainer/inspect/trace_set.h"
 
-#include "trainer/run/folder/folder.h"
+#include "trainer/sweep/experiment/manifest.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -19,16 +19,18 @@ static int add_run(TraceSet *set, const char *folder, Error *error) {
         if (!grown) return FAIL(error, "out of memory");
         set->traces = grown;
     }
-    return trace_read(&set->traces[set->count++], folder, error);
+    Trace *trace = &set->traces[set->count++];
+    TRY(trace_read(trace, folder, error));
+    trace_find_flags(trace);
+    return STATUS_OK;
 }
 
 // How many runs the folder's sweep.json lists; 0 where there is none.
 static int planned_runs(const char *folder) {
-    JsonValue *manifest = NULL;
+    Manifest manifest;
     Error unused;
-    if (json_load(folder, MANIFEST_FILE, &manifest, &unused)) return 0;
-    int count = (int)json_count(json_member(manifest, "runs"));
-    json_release(manifest);
+    int count = manifest_read(&manifest, folder, &unused) ? 0 : (int)manifest.run_count;
+    manifest_free(&manifest);
     return count;
 }
 

@@ -1,6 +1,6 @@
 // The traces of all the runs in and below some folders.
 #pragma once
-#include "trainer/inspect/trace.h"
+#include "trainer/inspect/flags.h"
 
 // Starts as {0}.
 typedef struct {

@@ -109,9 +109,9 @@ static int view_overview(SeedGroup group, Text *out, Error *error) {
     return STATUS_OK;
 }
 
-int view_slot(SeedGroup group, int slot, bool whole, int *shown, Text *out, Error *error) {
+int view_slot(SeedGroup group, int slot, bool complete, int *shown, Text *out, Error *error) {
     int64_t epochs = longest(group);
-    for (int run = 0; whole && run < group.count; run++)
+    for (int run = 0; complete && run < group.count; run++)
         if (!group.traces[run].finished) epochs = least(epochs, group.traces[run].count);
     double *scratch = malloc((size_t)group.count * sizeof *scratch);
     if (!scratch) return FAIL(error, "out of memory");
@@ -174,6 +174,7 @@ void view_flags(SeedGroup group, int slot, Text *out) {
 int view_flags_of_run(const char *folder, Text *out, Error *error) {
     Trace trace;
     int status = trace_read(&trace, folder, error);
+    if (!status) trace_find_flags(&trace);
     if (!status) view_flags((SeedGroup){&trace, 1}, -1, out);
     trace_free(&trace);
     return status;

@@ -97,6 +97,22 @@ int run_survey(const char *folder, Settings *settings, StoredProgress *stored, E
     return status;
 }
 
+int run_read_scaling(const char *folder, const Dataset *dataset, Fold *fold, Error *error) {
+    if (!dataset->market.user) return STATUS_OK;
+    char path[PATH_BYTES];
+    ArrayList arrays = {0};
+    Scaling scaling = {0};
+    ArrayShape columns = vector_of(ARRAY_F64, dataset->market.user);
+    TRY(system_join(path, folder, folder_holds(folder, LAST_FILE) ? LAST_FILE : BEST_FILE, error));
+    TRY(checkpoint_peek(path, NULL, "policy/feature_", &arrays, NULL, error));
+    int status = arrays_read(&arrays, "policy", "feature_mean", columns, scaling.mean, error);
+    if (!status) status = arrays_read(&arrays, "policy", "feature_deviation", columns, scaling.deviation, error);
+    if (status) error_prefix(error, "%s", path);
+    if (!status) fold->spec.scaling = scaling;
+    arrays_free(&arrays);
+    return status;
+}
+
 int run_check_data(const char *folder, DataHashes stored, DataHashes now, Error *error) {
     if (!stored.bars || !now.bars) return STATUS_OK;
     if (stored.bars != now.bars)

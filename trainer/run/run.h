@@ -74,6 +74,8 @@ int run_inherit(const char *folder, Settings *settings, Error *error);
 // Refuses settings that the folder's run cannot be resumed with. Where run.precision is auto, it becomes that of the
 // work done so far.
 int run_survey(const char *folder, Settings *settings, StoredProgress *stored, Error *error);
+// Gives the fold the feature scaling of the folder's checkpoint, which its weights were trained with.
+int run_read_scaling(const char *folder, const Dataset *dataset, Fold *fold, Error *error);
 DataHashes dataset_hashes(const Dataset *dataset);
 // Those that a summary, or an object like it, gives.
 DataHashes hashes_from_json(const JsonValue *object);

@@ -15,7 +15,8 @@ static int prepare_fold(SingleRun *single, Error *error) {
     TRY(batch_load(&run->settings, &single->dataset, &single->timings, single->listener, error));
     run->dataset = &single->dataset;
     TRY(run_check_data(run->folder, run->stored.hashes, dataset_hashes(run->dataset), error));
-    return fold_prepare(&run->settings, run->dataset, &run->fold, error);
+    TRY(fold_prepare(&run->settings, run->dataset, &run->fold, error));
+    return run->stored.step ? run_read_scaling(run->folder, run->dataset, &run->fold, error) : STATUS_OK;
 }
 
 int single_open(SingleRun *single, bool planning, Error *error) {

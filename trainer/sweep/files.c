@@ -1,4 +1,5 @@
 // A sweep's own files. They follow from the plan and the runs' folders, so any shard may rewrite them.
+#include "trainer/sweep/experiment/experiment.h"
 #include "trainer/sweep/sweep.h"
 #include "trainer/sweep/winner.h"
 
@@ -25,7 +26,7 @@ static int spell_manifest(const Sweep *sweep, const Manifest *previous, bool rep
     json_integer(&json, "folds", sweep->fold_count);
     json_begin_object(&json, "grid");
     for (const Axis *axis = sweep->axes; axis < sweep->axes + sweep->axis_count; axis++) {
-        json_begin_array(&json, settings_key_name(axis->key));
+        json_begin_array(&json, axis->name);
         for (int value = 0; value < axis->count; value++) json_string(&json, NULL, axis->values[value]);
         json_end(&json);
     }
@@ -42,7 +43,7 @@ static int spell_manifest(const Sweep *sweep, const Manifest *previous, bool rep
         json_integer(&json, "fold", sweep_fold(sweep, run));
         json_begin_object(&json, "grid");
         for (int axis = 0; axis < sweep->axis_count; axis++)
-            json_string(&json, settings_key_name(sweep->axes[axis].key), sweep_value(sweep, run, axis));
+            json_string(&json, sweep->axes[axis].name, sweep_value(sweep, run, axis));
         json_end(&json);
         json_end(&json);
     }
@@ -78,7 +79,7 @@ static RunStatus add_results(Text *text, const char *folder, int64_t epochs) {
 
 static int spell_table(const Sweep *sweep, Text *text, int counts[RUN_STATUSES], Error *error) {
     text_add(text, "folder,seed,fold");
-    for (int axis = 0; axis < sweep->axis_count; axis++) add_cell(text, settings_key_name(sweep->axes[axis].key));
+    for (int axis = 0; axis < sweep->axis_count; axis++) add_cell(text, sweep->axes[axis].name);
     add_cell(text, "status");
     for (int i = 0; i < COUNT_OF(RESULTS); i++) add_cell(text, RESULTS[i].name);
     text_add(text, ",fault\n");

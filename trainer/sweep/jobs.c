@@ -1,6 +1,8 @@
 // All that can refuse a sweep, before anything is written: its folder, each run's, the bars, the folds and the memory.
 #include "trainer/sweep/jobs.h"
 
+#include "trainer/sweep/experiment/experiment.h"
+
 enum { MOST_BATCH_RUNS = 512 }; // each holds a lock, and a process may often open only 1024 files
 
 void job_settings(const Shard *shard, int run, Settings *settings) {
@@ -49,6 +51,14 @@ static void study_fold(void *context, int index) {
     Settings settings;
     job_settings(shard, studied->run, &settings);
     studied->status = fold_prepare(&settings, &shard->dataset, &studied->fold, &studied->error);
+    if (studied->status || shard->request.force || !shard->dataset.market.user) return;
+    // A fold's seeds trade as one policy, so all keep the scaling of one that has begun, whichever release found it.
+    const Sweep *sweep = &shard->sweep;
+    char path[PATH_BYTES];
+    Error unused;
+    for (int run = studied->run - studied->run % sweep->seed_count; same_fold(sweep, run, studied->run); run++)
+        if (!sweep_path(sweep, run, path, &unused) && !run_read_scaling(path, &shard->dataset, &studied->fold, &unused))
+            return;
 }
 
 // That run's fold and those that will be asked for next, side by side.
@@ -157,9 +167,9 @@ static int check_market(Shard *shard, int market, Error *error) {
 // The markets go last to first, so that the one left in memory is the first to be trained on.
 int shard_check(Shard *shard, Error *error) {
     const Sweep *sweep = &shard->sweep;
-    if (!shard->request.force) TRY(sweep_check_past(sweep, error));
+    if (!shard->request.force) TRY(sweep_compare_stored(sweep, error));
     EACH_OWN_RUN (run, sweep) TRY(survey_job(shard, run, error));
     for (int point = sweep->point_count - 1; point >= 0; point--)
         if (sweep->points[point].market == point) TRY(check_market(shard, point, error));
-    return shard->request.force ? STATUS_OK : sweep_check_past(sweep, error); // now with the bars' hashes
+    return shard->request.force ? STATUS_OK : sweep_compare_stored(sweep, error); // now with the bars' hashes
 }

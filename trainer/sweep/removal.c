@@ -44,7 +44,7 @@ static int remove_run(const char *folder, const char *name, Error *error) {
 int sweep_remove(const char *folder, Error *error) {
     Manifest manifest;
     int status = manifest_read(&manifest, folder, error);
-    for (int64_t run = 0; !status && run < json_count(json_member(manifest.json, "runs")); run++)
+    for (int64_t run = 0; !status && run < manifest.run_count; run++)
         status = remove_run(folder, manifest_run_folder(&manifest, run), error);
     manifest_free(&manifest);
     TRY(status);

@@ -169,6 +169,10 @@ int shard_describe(Shard *shard, Text *text, Error *error) {
 static int plan_and_check(Shard *shard, const Settings *settings, Error *error) {
     TRY(sweep_check_folder(shard->request.folder, settings, error));
     TRY(sweep_plan(&shard->sweep, settings, &shard->request, error));
+    for (const Axis *axis = shard->sweep.axes; axis < shard->sweep.axes + shard->sweep.axis_count; axis++)
+        if (axis->key < 0)
+            tell(shard->request.listener, TOLD_WARNING,
+                 "%s is no longer a setting: what is left trains alike under each of its values", axis->name);
     shard->jobs = calloc(shard->sweep.run_count, sizeof *shard->jobs);
     if (!shard->jobs) return FAIL(error, "out of memory for %d runs", shard->sweep.run_count);
     system_set_threads((int)settings->run.threads);

@@ -5,12 +5,13 @@
 // that earlier ones are tested on. Only seeds that have finished every fold count. The dearest case comes first, and
 // among equally dear ones the smallest.
 #pragma once
-#include "base/text/json.h"
 #include "trainer/policy/policy.h"
+#include "trainer/sweep/experiment/manifest.h"
 
 // A point of the grid.
 typedef struct {
-    char *folder;             // within the sweep's; "" without a grid
+    int place;                // in sweep.json
+    const char *folder;       // within the sweep's; "" without a grid
     JsonValue *grid;          // its keys and values, as sweep.json has them
     double validation_return; // NaN where no seed has one
     int seed_count;           // of those that have finished
@@ -20,8 +21,8 @@ typedef struct {
 
 typedef struct {
     const char *folder;
-    JsonValue *manifest;
-    int fold_count, planned_seeds, count;
+    Manifest manifest;
+    int fold_count, count;
     Configuration *configurations; // case by case, and the best first within each
 } Ranking;
 
@@ -29,7 +30,7 @@ bool is_sweep_folder(const char *path);
 // From sweep.json and the runs' summaries. `folder` must outlast the ranking. After a failure there is nothing to free.
 int ranking_read(Ranking *ranking, const char *folder, Error *error);
 void ranking_free(Ranking *ranking);
-// The whole of ranking.json.
+// All of ranking.json.
 void ranking_json(const Ranking *ranking, Json *json);
 
 // The winner of the first case that agrees with those "section.key=value" assignments which name a case.

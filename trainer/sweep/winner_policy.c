@@ -1,16 +1,16 @@
 // A sweep's winning configuration as a policy.
 #include "trainer/policy/ensemble.h"
-#include "trainer/run/run.h"
 #include "trainer/sweep/winner.h"
 
 #include <stdlib.h>
 
 int ranking_describe(const Ranking *ranking, int configuration, Notes *notes, Error *error) {
     const Configuration *picked = &ranking->configurations[configuration];
+    int planned = ranking->manifest.seed_count;
     Text text = {0};
     text_printf(&text, "the ensemble has %d", picked->seed_count);
-    if (picked->seed_count < ranking->planned_seeds) text_printf(&text, " of the %d", ranking->planned_seeds);
-    text_printf(&text, " seed%s", ranking->planned_seeds > 1 ? "s" : "");
+    if (picked->seed_count < planned) text_printf(&text, " of the %d", planned);
+    text_printf(&text, " seed%s", planned > 1 ? "s" : "");
     for (int64_t axis = 0; axis < json_count(picked->grid); axis++) {
         const char *key = json_key(picked->grid, axis);
         text_printf(&text, "%s %s = %s", axis ? "," : " of", key, json_as_text(json_member(picked->grid, key)));

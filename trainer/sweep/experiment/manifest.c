@@ -1,4 +1,4 @@
-#include "trainer/sweep/manifest.h"
+#include "trainer/sweep/experiment/manifest.h"
 
 #include <stdlib.h>
 
@@ -10,8 +10,23 @@ static int copy_text(const char *text, size_t length, char **copy, Error *error)
     return text_check(&made, error);
 }
 
+static JsonValue *run_member(const Manifest *manifest, int64_t run, const char *name) {
+    return json_member(json_element(json_member(manifest->json, "runs"), run), name);
+}
+
 const char *manifest_run_folder(const Manifest *manifest, int64_t run) {
-    return json_as_text(json_member(json_element(json_member(manifest->json, "runs"), run), "folder"));
+    return json_as_text(run_member(manifest, run, "folder"));
+}
+
+int64_t manifest_seed(const Manifest *manifest, int64_t index) {
+    return json_as_integer(json_element(json_member(manifest->json, "seeds"), index));
+}
+
+bool manifest_has_value(const Manifest *manifest, const char *key, const char *value) {
+    const JsonValue *values = json_member(json_member(manifest->json, "grid"), key);
+    for (int64_t i = 0; i < json_count(values); i++)
+        if (!strcmp(json_as_text(json_element(values, i)), value)) return true;
+    return false;
 }
 
 // Of a run's folder without its last `levels` levels.
@@ -42,11 +57,13 @@ static int read_from_runs(const Manifest *manifest, const char *folder, StoredPo
 static int read_point(Manifest *manifest, const char *folder, int index, Error *error) {
     StoredPoint *point = &manifest->points[index];
     const char *first = manifest_run_folder(manifest, point->first_run);
-    int levels = json_as_integer(json_member(manifest->json, "folds")) > 1 ? 2 : 1;
-    TRY(copy_text(first, point_length(first, levels), &point->folder, error));
+    point->grid = run_member(manifest, point->first_run, "grid");
+    TRY(copy_text(first, point_length(first, manifest->fold_count > 1 ? 2 : 1), &point->folder, error));
     const JsonValue *entry = json_element(json_member(manifest->json, "configurations"), index);
     if (!entry) return read_from_runs(manifest, folder, point, error);
     const char *settings = json_as_text(json_member(entry, "settings"));
+    JsonValue *removed = json_member(entry, "removed_settings");
+    point->removed = removed ? json_as_text(removed) : settings;
     point->hashes = hashes_from_json(entry);
     return copy_text(settings, strlen(settings), &point->settings, error);
 }
@@ -60,14 +77,22 @@ int manifest_read(Manifest *manifest, const char *folder, Error *error) {
         return REFUSE(error, "%s: " MANIFEST_FILE " is foreign or newer: this program reads format_version %d", folder,
                       MANIFEST_VERSION);
     int64_t runs = json_count(json_member(manifest->json, "runs"));
+    int64_t seeds = json_count(json_member(manifest->json, "seeds"));
     int64_t folds = json_as_integer(json_member(manifest->json, "folds"));
-    int64_t each = folds >= 1 && folds <= runs ? folds * json_count(json_member(manifest->json, "seeds")) : 0;
-    if (!each || runs % each)
-        return REFUSE(error, "%s: " MANIFEST_FILE " does not list each of its seeds on each of its folds", folder);
+    int64_t each = folds >= 1 && folds <= runs && runs <= MOST_SWEEP_RUNS ? folds * seeds : 0;
+    bool complete = each && runs % each == 0;
+    for (int64_t run = 0; complete && run < runs; run++)
+        complete = json_as_integer(run_member(manifest, run, "seed")) == manifest_seed(manifest, run % seeds) &&
+                   json_as_integer(run_member(manifest, run, "fold")) == 1 + run % each / seeds;
+    if (!complete)
+        return REFUSE(error, "%s: " MANIFEST_FILE " does not list every seed on every fold of each configuration",
+                      folder);
+    *manifest =
+        (Manifest){.json = manifest->json, .fold_count = (int)folds, .seed_count = (int)seeds, .run_count = runs};
     manifest->points = calloc((size_t)(runs / each), sizeof *manifest->points);
     if (!manifest->points) return FAIL(error, "out of memory for " MANIFEST_FILE);
     for (int64_t first = 0; first < runs; first += each) {
-        manifest->points[manifest->count++] = (StoredPoint){.first_run = first, .runs = each};
+        manifest->points[manifest->count++] = (StoredPoint){.removed = "", .first_run = first, .runs = each};
         TRY(read_point(manifest, folder, manifest->count - 1, error));
     }
     return STATUS_OK;

@@ -1,7 +1,7 @@
-// A sweep's folder holds one experiment. It may grow, and all its shards must agree on it. Where --force replaces it,
-// what was tried stays counted, since the verdict allows for every trial on these bars.
+#include "trainer/sweep/experiment/experiment.h"
+
 #include "checkpoints/checkpoint.h"
-#include "trainer/sweep/sweep.h"
+#include "trainer/settings/keys.h"
 
 #include <stdlib.h>
 
@@ -10,28 +10,6 @@ static void generalise(Settings *settings) {
     settings->run.seed = settings->fold.index = 1;
     settings->run.threads = 0;
     snprintf(settings->run.device, sizeof settings->run.device, "auto");
-}
-
-static int find_stored(const Sweep *sweep, const Manifest *manifest, int point, const StoredPoint **stored,
-                       Error *error) {
-    char name[PATH_BYTES];
-    TRY(sweep_point_name(sweep, point, name, error));
-    *stored = manifest_find(manifest, name);
-    return STATUS_OK;
-}
-
-int sweep_inherit(Sweep *sweep, const Manifest *manifest, Error *error) {
-    const StoredPoint *any = NULL;
-    for (int i = manifest->count - 1; i >= 0; i--)
-        if (manifest->points[i].settings) any = &manifest->points[i];
-    for (int point = 0; any && point < sweep->point_count; point++) {
-        const StoredPoint *stored = NULL;
-        Settings saved, *settings = &sweep->points[point].settings;
-        TRY(find_stored(sweep, manifest, point, &stored, error));
-        TRY(stored_point_settings(stored && stored->settings ? stored : any, &saved, error));
-        settings_inherit(settings, &saved);
-    }
-    return STATUS_OK;
 }
 
 // Both lists are in the order of their grids, which seldom changes, so the search starts after the last match.
@@ -72,12 +50,66 @@ int sweep_compare(const Sweep *sweep, const Manifest *manifest, Error *error) {
     return STATUS_OK;
 }
 
-int sweep_check_past(const Sweep *sweep, Error *error) {
+int sweep_compare_stored(const Sweep *sweep, Error *error) {
     Manifest manifest;
     int status = manifest_read(&manifest, sweep->folder, error);
     if (!status) status = sweep_compare(sweep, &manifest, error);
     manifest_free(&manifest);
     return status;
+}
+
+// Stored hashes must keep their meaning as keys come and go. So a trial is always spelt as config.ini was in format 2,
+// and this list never changes, but that a key which is removed gains the value that holds from then on.
+static const char HASHED_KEYS[] =
+    "[run] seed epochs device precision threads checkpoint_seconds [data] file synthetic bars symbol symbols columns "
+    "date_order decimal timezone stamp dates interval price_scale adjust features carry_forward feature_lag "
+    "feature_scaling=robust cleared_features builtin_features warmup_bars reader=2 [fold] train_end validation_end "
+    "embargo_bars count index window min_t [market] capital multiplier lot cost_bps commission slippage spread_column "
+    "spread_unit cost_scale cost_stated funding_long funding_short funding_column allow_short session session_zone "
+    "early_close instruments [risk] leverage kelly_full kelly_floor dd_min_scale rebalance_band ruin units "
+    "max_drawdown target_volatility correlation [reward] min_hold_bars min_hold_weight hold_weight hold_rate_target "
+    "holding_charge drift_t [network] width aux_h1 aux_h2 aux_head [train] envs batch steps_per_epoch replay_steps "
+    "episode_bars gamma learning_rate settle_steps least_rate input_threshold weight_decay grad_clip tau epsilon_end "
+    "epsilon_steps keep_epoch=latest isv_warm_start [isv]";
+
+static void spell_key(const Settings *settings, int key, const char *name, Text *text) {
+    text_printf(text, "%s = ", name);
+    size_t start = text->length;
+    value_print(settings, &SETTING_KEYS[key], true, text);
+    if (!text->failed && text->length == start) text->length--;
+    text_add(text, "\n");
+}
+
+// A removed key has its value in `stored`, whose line then goes to `removed` too. Pins and later keys come last, and
+// only where they do something that format 2 did not.
+static int spell_trial(const Settings *settings, const char *stored, Text *text, Text *removed, Error *error) {
+    char word[32], section[32] = "", name[72];
+    Settings before;
+    settings_default(&before);
+    text_add(text, SETTINGS_HEADING "2\n");
+    TRY(text_check(text, error));
+    TRY(settings_read_text(&before, text->data, text->length, "format 2", error));
+    bool hashed[KEY_COUNT] = {0};
+    for (int at = 0, length = 0, key = 0; sscanf(HASHED_KEYS + at, "%31s%n", word, &length) == 1; at += length) {
+        char *value = strchr(word, '=');
+        if (sscanf(word, "[%31[a-z]", section) == 1) {
+            text_printf(text, "\n%s\n", word);
+        } else if (value) {
+            snprintf(name, sizeof name, "\n%.*s = ", (int)(value - word), word);
+            const char *line = strstr(stored, name), *kept = line ? line + strlen(name) : value + 1;
+            text_printf(text, "%s%.*s\n", name + 1, (int)strcspn(kept, "\n"), kept);
+            if (line && removed) text_printf(removed, "%s%.*s", name, (int)strcspn(kept, "\n"), kept);
+        } else {
+            snprintf(name, sizeof name, "%s.%s", section, word);
+            TRY(settings_key_find(name, &key, error));
+            hashed[key] = true;
+            spell_key(settings, key, word, text);
+        }
+    }
+    for (int key = 0; (key = settings_difference(settings, &before, SCOPE_ALL & ~SCOPE_NOTE, key)) >= 0; key++)
+        if (!hashed[key])
+            spell_key(settings, key, key < KEY_FIRST_PIN ? SETTING_KEYS[key].name : SETTING_KEYS[key].key, text);
+    return text_check(text, error);
 }
 
 // Trials, each as a hash of all that could change its results.
@@ -86,19 +118,20 @@ typedef struct {
     int64_t count;
 } Trials;
 
-static int trial_hash(Settings settings, DataHashes hashes, uint64_t *hash, Error *error) {
+static int trial_hash(Settings settings, const StoredPoint *stored, Text *removed, uint64_t *hash, Error *error) {
     generalise(&settings);
     settings.run.precision = PRECISION_AUTO;
     settings.run.checkpoint_seconds = 0;
     settings.market.cost_stated = false;
     *settings.data.file = *settings.market.instruments = *settings.data.cleared_features = 0;
-    char *text = settings_text(&settings);
-    if (!text) return FAIL(error, "out of memory for the settings' text");
-    Array parts[] = {{"settings", vector_of(ARRAY_TEXT, (int64_t)strlen(text)), text},
+    Text text = {0};
+    DataHashes hashes = stored->hashes;
+    int status = spell_trial(&settings, stored->removed, &text, removed, error);
+    Array parts[] = {{"settings", vector_of(ARRAY_TEXT, (int64_t)text.length), text.data},
                      {"data", vector_of(ARRAY_I64, 2), &hashes}};
-    *hash = checkpoint_hash(&(ArrayList){parts, COUNT_OF(parts), COUNT_OF(parts)}, "");
-    free(text);
-    return STATUS_OK;
+    if (!status) *hash = checkpoint_hash(&(ArrayList){parts, COUNT_OF(parts), COUNT_OF(parts)}, "");
+    text_free(&text);
+    return status;
 }
 
 static void drop_trial(Trials *trials, uint64_t hash) {
@@ -121,18 +154,9 @@ static int add_if_tried(const Sweep *sweep, const Manifest *manifest, const Stor
     Settings settings;
     uint64_t hash = 0;
     TRY(stored_point_settings(stored, &settings, error));
-    TRY(trial_hash(settings, stored->hashes, &hash, error));
+    TRY(trial_hash(settings, stored, NULL, &hash, error));
     drop_trial(trials, hash);
     trials->hashes[trials->count++] = hash;
-    return STATUS_OK;
-}
-
-// Another shard may have read bars that this one has not.
-static int known_hashes(const Sweep *sweep, const Manifest *previous, int point, DataHashes *hashes, Error *error) {
-    const StoredPoint *stored = NULL;
-    *hashes = sweep->points[point].hashes;
-    if (!hashes->bars) TRY(find_stored(sweep, previous, point, &stored, error));
-    if (stored) *hashes = stored->hashes;
     return STATUS_OK;
 }
 
@@ -140,24 +164,28 @@ static int known_hashes(const Sweep *sweep, const Manifest *previous, int point,
 static int json_point(const Sweep *sweep, const Manifest *previous, int point, Trials *earlier, Json *json,
                       Error *error) {
     char name[PATH_BYTES];
-    DataHashes hashes;
-    uint64_t hash = 0;
-    Settings settings = sweep->points[point].settings;
     TRY(sweep_point_name(sweep, point, name, error));
-    TRY(known_hashes(sweep, previous, point, &hashes, error));
-    TRY(trial_hash(settings, hashes, &hash, error));
-    drop_trial(earlier, hash);
+    const StoredPoint *stored = manifest_find(previous, name);
+    StoredPoint now = {.hashes = sweep->points[point].hashes, .removed = stored ? stored->removed : ""};
+    if (stored && !now.hashes.bars) now.hashes = stored->hashes; // another shard has read bars that this one has not
+    Settings settings = sweep->points[point].settings;
     generalise(&settings);
     char *text = settings_text(&settings);
     if (!text) return FAIL(error, "out of memory for the settings' text");
+    Text removed = {0};
+    uint64_t hash = 0;
+    int status = trial_hash(settings, &now, &removed, &hash, error);
+    drop_trial(earlier, hash);
     json_begin_object(json, NULL);
     json_string(json, "folder", name);
-    json_hash(json, "data_hash", hashes.bars);
-    json_hash(json, "terms_hash", hashes.terms);
+    json_hash(json, "data_hash", now.hashes.bars);
+    json_hash(json, "terms_hash", now.hashes.terms);
     json_string(json, "settings", text);
+    if (removed.length) json_string(json, "removed_settings", removed.data);
     json_end(json);
+    text_free(&removed);
     free(text);
-    return STATUS_OK;
+    return status;
 }
 
 int sweep_json_experiment(const Sweep *sweep, const Manifest *previous, bool replacing, Json *json, Error *error) {

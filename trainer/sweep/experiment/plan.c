@@ -1,5 +1,7 @@
 // From --seeds, --grid and --shard to the list of runs and their folders.
-#include "trainer/sweep/sweep.h"
+#include "trainer/sweep/experiment/plan.h"
+
+#include "trainer/settings/keys.h"
 
 #include <stdlib.h>
 
@@ -78,17 +80,6 @@ static size_t value_length(const char *text) {
     return length;
 }
 
-static int add_value(Axis *axis, const Settings *settings, Error *error) {
-    SettingTEXT value;
-    settings_value(settings, axis->key, value, sizeof value);
-    for (int i = 0; i < axis->count; i++)
-        if (!strcmp(axis->values[i], value)) return REFUSE(error, "the value %s is given twice", value);
-    char *copy = malloc(strlen(value) + 1);
-    if (!copy) return out_of_memory(error);
-    axis->values[axis->count++] = memcpy(copy, value, strlen(value) + 1);
-    return STATUS_OK;
-}
-
 // Every point so far becomes one for each of the values.
 static int cross(Sweep *sweep, Axis *axis, const char *values, Error *error) {
     int count = 1;
@@ -96,7 +87,7 @@ static int cross(Sweep *sweep, Axis *axis, const char *values, Error *error) {
     if ((int64_t)count * sweep->point_count > MOST_POINTS)
         return REFUSE(error, "a grid has at most %d points", MOST_POINTS);
     axis->values = calloc(count, sizeof *axis->values);
-    axis->count = 0;
+    axis->count = count;
     if (!axis->values) return out_of_memory(error);
     Point *points = realloc(sweep->points, (size_t)count * sweep->point_count * sizeof *points);
     if (!points) return out_of_memory(error);
@@ -106,30 +97,41 @@ static int cross(Sweep *sweep, Axis *axis, const char *values, Error *error) {
     for (Axis *outer = sweep->axes; outer < axis; outer++) outer->stride *= count;
 
     for (int value = 0; value < count; value++, values += value_length(values) + 1) {
-        for (int point = value; point < sweep->point_count; point += count)
+        char *spelt = axis->values[value];
+        snprintf(spelt, sizeof *axis->values, "%.*s", (int)value_length(values), values);
+        for (int point = value; axis->key >= 0 && point < sweep->point_count; point += count)
             TRY(assign(&points[point].settings, axis->key, values, value_length(values), error));
-        TRY(add_value(axis, &points[value].settings, error));
+        if (axis->key >= 0) settings_value(&points[value].settings, axis->key, spelt, sizeof *axis->values);
+        for (int other = 0; other < value; other++)
+            if (!strcmp(axis->values[other], spelt)) return REFUSE(error, "the value %s is given twice", spelt);
     }
     return STATUS_OK;
 }
 
-static int parse_grid(Sweep *sweep, const char *text, Error *error) {
+// A stored grid over a key that no longer exists goes on: its values still name the folders, and set nothing.
+static int parse_grid(Sweep *sweep, const char *text, const Manifest *stored, Error *error) {
     char name[128];
     const char *equals = strchr(text, '=');
     if (!equals) return REFUSE(error, "give section.key=a,b");
     snprintf(name, sizeof name, "%.*s", (int)(equals - text), text);
-    int key = 0;
-    TRY(settings_key_find(name, &key, error));
-    const char *known = settings_key_name(key);
+    int key = -1;
+    if (!key_is_removed(name) || !stored->count || !json_member(stored->points->grid, name))
+        TRY(settings_key_find(name, &key, error));
+    const char *known = key < 0 ? name : settings_key_name(key);
     if (key == KEY_run_seed) return REFUSE(error, "give the seeds with --seeds");
     if (key == KEY_fold_index || key == KEY_fold_count)
         return REFUSE(error, "a sweep runs every fold of one fold.count: give that with --set");
     for (int axis = 0; axis < sweep->axis_count; axis++)
-        if (sweep->axes[axis].key == key) return REFUSE(error, "%s has a grid already", known);
+        if (!strcmp(sweep->axes[axis].name, known)) return REFUSE(error, "%s has a grid already", known);
     if (sweep->axis_count == MOST_AXES) return REFUSE(error, "a sweep has at most %d grids", MOST_AXES);
     Axis *axis = &sweep->axes[sweep->axis_count++];
     *axis = (Axis){.key = key, .stride = 1};
-    return cross(sweep, axis, equals + 1, error);
+    snprintf(axis->name, sizeof axis->name, "%.63s", known);
+    TRY(cross(sweep, axis, equals + 1, error));
+    for (int value = 0; key < 0 && value < axis->count; value++)
+        if (!manifest_has_value(stored, name, axis->values[value]))
+            return REFUSE(error, "%s is no longer a setting, so its grid cannot gain %s", name, axis->values[value]);
+    return STATUS_OK;
 }
 
 static void find_sharers(Point *points, int index) {
@@ -164,12 +166,26 @@ static int blame(int status, const char *flag, const char *typed, Error *error) 
     return status;
 }
 
-static int inherit(Sweep *sweep, Error *error) {
-    Manifest manifest;
-    int status = manifest_read(&manifest, sweep->folder, error);
-    if (!status) status = sweep_inherit(sweep, &manifest, error);
-    manifest_free(&manifest);
-    return status;
+static int inherit(Sweep *sweep, const Manifest *manifest, Error *error) {
+    const StoredPoint *any = NULL;
+    for (int i = manifest->count - 1; i >= 0; i--)
+        if (manifest->points[i].settings) any = &manifest->points[i];
+    for (int point = 0; any && point < sweep->point_count; point++) {
+        char name[PATH_BYTES];
+        Settings saved;
+        TRY(sweep_point_name(sweep, point, name, error));
+        const StoredPoint *stored = manifest_find(manifest, name);
+        TRY(stored_point_settings(stored && stored->settings ? stored : any, &saved, error));
+        settings_inherit(&sweep->points[point].settings, &saved);
+    }
+    return STATUS_OK;
+}
+
+static int make_points(Sweep *sweep, const SweepRequest *request, const Manifest *stored, Error *error) {
+    for (int grid = 0; grid < request->grid_count; grid++)
+        TRY(blame(parse_grid(sweep, request->grids[grid], stored, error), "--grid", request->grids[grid], error));
+    TRY(inherit(sweep, stored, error));
+    return check_points(sweep, error);
 }
 
 int sweep_plan(Sweep *sweep, const Settings *settings, const SweepRequest *request, Error *error) {
@@ -178,10 +194,11 @@ int sweep_plan(Sweep *sweep, const Settings *settings, const SweepRequest *reque
     TRY(parse_shard(sweep, request->shard, error));
     TRY(blame(parse_seeds(sweep, request->seeds, error), "--seeds", request->seeds, error));
     sweep->points[0].settings = *settings;
-    for (int grid = 0; grid < request->grid_count; grid++)
-        TRY(blame(parse_grid(sweep, request->grids[grid], error), "--grid", request->grids[grid], error));
-    if (!request->force) TRY(inherit(sweep, error));
-    TRY(check_points(sweep, error));
+    Manifest stored = {0};
+    int status = request->force ? STATUS_OK : manifest_read(&stored, sweep->folder, error);
+    if (!status) status = make_points(sweep, request, &stored, error);
+    manifest_free(&stored);
+    TRY(status);
 
     sweep->fold_count = (int)sweep->points[0].settings.fold.count;
     int64_t runs = (int64_t)sweep->point_count * sweep->fold_count * sweep->seed_count;
@@ -192,10 +209,7 @@ int sweep_plan(Sweep *sweep, const Settings *settings, const SweepRequest *reque
 }
 
 void sweep_free(Sweep *sweep) {
-    for (Axis *axis = sweep->axes; axis < sweep->axes + sweep->axis_count; axis++) {
-        for (int value = 0; value < axis->count; value++) free(axis->values[value]);
-        free(axis->values);
-    }
+    for (int axis = 0; axis < sweep->axis_count; axis++) free(sweep->axes[axis].values);
     free(sweep->points);
     free(sweep->seeds);
 }
@@ -223,7 +237,7 @@ static void add_level(Text *name, const Sweep *sweep, int point, int axis) {
     static const char PLAIN[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789+-._:,@";
     const char *value = sweep->axes[axis].values[value_index(sweep, point, axis)], *kept = value + strlen(value);
     for (int bytes = 0; kept > value && bytes < MOST_NAME_BYTES; kept--) bytes += strchr(PLAIN, kept[-1]) ? 1 : 3;
-    text_printf(name, "%s=", settings_key_name(sweep->axes[axis].key));
+    text_printf(name, "%s=", sweep->axes[axis].name);
     if (kept > value) text_printf(name, "%d~", 1 + value_index(sweep, point, axis));
     for (; *kept; kept++) text_printf(name, strchr(PLAIN, *kept) ? "%c" : "%%%02X", (unsigned char)*kept);
 }
