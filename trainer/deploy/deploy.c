@@ -6,8 +6,6 @@
 #include "trainer/sweep/shard.h"
 #include "trainer/sweep/winner.h"
 
-#include <stdlib.h>
-
 typedef struct {
     const DeployRequest *request;
     Settings settings;
@@ -15,15 +13,6 @@ typedef struct {
     int64_t validation_seconds; // from the sweep's last training bar to its last validation bar
     char folder[PATH_BYTES];
 } Deployment;
-
-static int assign(Settings *settings, const char *key, const char *value, Error *error) {
-    Text assignment = {0};
-    text_printf(&assignment, "%s=%s", key, value);
-    int status = text_check(&assignment, error);
-    if (!status) status = settings_assign(settings, assignment.data, error);
-    text_free(&assignment);
-    return status;
-}
 
 static int check_out(const DeployRequest *request, Error *error) {
     const char *out = request->out;
@@ -63,7 +52,7 @@ static int move_validation(Deployment *deployment, Error *error) {
     int64_t step = dataset_step_at(&dataset, last - deployment->validation_seconds + 1);
     time_format(dataset.times[least(step, dataset.steps - 1)], time);
     dataset_free(&dataset);
-    if (step) return assign(&deployment->settings, "fold.train_end", time, error);
+    if (step) return assign_key(&deployment->settings, KEY_fold_train_end, time, error);
     return REFUSE(error, "these bars span less time than the sweep validated on: give more, or --set fold.train_end");
 }
 
@@ -74,11 +63,11 @@ static int plan_settings(Deployment *deployment, Error *error) {
         tell(request->listener, TOLD_WARNING,
              "the sweep's window rolled, and this trains from the first bar: for a window, give its bars as --data");
     // The sweep's shards may each have named a GPU.
-    if (strcmp(settings->run.device, "cpu") != 0) TRY(assign(settings, "run.device", "auto", error));
-    TRY(assign(settings, "fold.index", "1", error));
-    TRY(assign(settings, "fold.count", "1", error));
-    TRY(assign(settings, "fold.validation_end", "100%", error));
-    if (request->data) TRY(assign(settings, "data.file", request->data, error));
+    if (strcmp(settings->run.device, "cpu") != 0) TRY(assign_key(settings, KEY_run_device, "auto", error));
+    TRY(assign_key(settings, KEY_fold_index, "1", error));
+    TRY(assign_key(settings, KEY_fold_count, "1", error));
+    TRY(assign_key(settings, KEY_fold_validation_end, "100%", error));
+    if (request->data) TRY(assign_key(settings, KEY_data_file, request->data, error));
     settings->named[KEY_fold_train_end] = false;
     for (int i = 0; i < request->set_count; i++) TRY(settings_assign(settings, request->sets[i], error));
     if (!settings->named[KEY_fold_train_end]) TRY(move_validation(deployment, error));
@@ -150,11 +139,8 @@ static int deploy(Deployment *deployment, Text *result, Error *error) {
 }
 
 int deploy_winner(const DeployRequest *request, Text *result, Error *error) {
-    Deployment *deployment = calloc(1, sizeof *deployment);
-    if (!deployment) return FAIL(error, "out of memory for the settings");
-    deployment->request = request;
-    int status = deploy(deployment, result, error);
-    text_free(&deployment->seeds);
-    free(deployment);
+    Deployment deployment = {.request = request};
+    int status = deploy(&deployment, result, error);
+    text_free(&deployment.seeds);
     return status;
 }

@@ -25,20 +25,14 @@ static int add_run(TraceSet *set, const char *folder, Error *error) {
     return STATUS_OK;
 }
 
-// How many runs the folder's sweep.json lists; 0 where there is none.
-static int planned_runs(const char *folder) {
-    Manifest manifest;
-    Error unused;
-    int count = manifest_read(&manifest, folder, &unused) ? 0 : (int)manifest.run_count;
-    manifest_free(&manifest);
-    return count;
-}
-
 static int find_runs(const char *folder, void *context, Error *error) {
     TraceSet *set = context;
     if (folder_holds(folder, CONFIG_FILE) && folder_holds(folder, ISV_FILE)) return add_run(set, folder, error);
     if (set->depth == DEEPEST) return STATUS_OK;
-    int before = set->count, planned = planned_runs(folder);
+    Manifest manifest;
+    Error unused;
+    int64_t before = set->count, planned = manifest_read(&manifest, folder, &unused) ? 0 : manifest.run_count;
+    manifest_free(&manifest);
     set->depth++;
     TRY(system_each_folder(folder, find_runs, set, error));
     set->depth--;

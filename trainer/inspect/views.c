@@ -1,7 +1,7 @@
 // Traces as tables and as JSON. Across seeds, a line shows the median.
 #include "trainer/inspect/views.h"
 
-#include "kernels/maths/maths.h"
+#include "env/study/study.h"
 #include "trainer/run/folder/slot_words.h"
 
 #include <inttypes.h>
@@ -21,8 +21,6 @@ static Extremes span_with(Extremes span, const Trace *trace, int slot) {
     return span;
 }
 
-static int ascending(const void *a, const void *b) { return sign_of(*(const double *)a - *(const double *)b); }
-
 // Over the runs that have reached `epoch`, of which there must be one. `sorted` has room for the group, and is left
 // holding their `*count` figures.
 static double median(SeedGroup group, int epoch, int slot, size_t part, double *sorted, int *count) {
@@ -30,7 +28,7 @@ static double median(SeedGroup group, int epoch, int slot, size_t part, double *
     for (const Trace *trace = group.traces; trace < group.traces + group.count; trace++)
         if (epoch < trace->count)
             memcpy(&sorted[(*count)++], (const char *)&trace->epochs[epoch].slot[slot] + part, sizeof *sorted);
-    qsort(sorted, (size_t)*count, sizeof *sorted, ascending);
+    qsort(sorted, (size_t)*count, sizeof *sorted, ascending_doubles);
     return (sorted[(*count - 1) / 2] + sorted[*count / 2]) / 2;
 }
 
@@ -172,11 +170,10 @@ void view_flags(SeedGroup group, int slot, Text *out) {
 }
 
 int view_flags_of_run(const char *folder, Text *out, Error *error) {
-    Trace trace;
-    int status = trace_read(&trace, folder, error);
-    if (!status) trace_find_flags(&trace);
-    if (!status) view_flags((SeedGroup){&trace, 1}, -1, out);
-    trace_free(&trace);
+    TraceSet set = {0};
+    int status = trace_set_read(&set, &folder, 1, false, error);
+    if (!status) view_flags(group_from(&set, 0), -1, out);
+    trace_set_free(&set);
     return status;
 }
 

@@ -146,12 +146,12 @@ static int write_results(const Sweep *sweep, int counts[RUN_STATUSES], Error *er
 // is stopped never holds a mixture.
 static int write_files(const Sweep *sweep, bool replacing, int counts[RUN_STATUSES], Error *error) {
     if (replacing) {
-        TRY(sweep_check_idle(sweep, error));
+        TRY(sweep_each_replaced(sweep, run_check_idle, error));
         TRY(owned_clear(sweep->folder, FOLDER_REPORT, NULL, error));
         TRY(sweep_remove_ensemble(sweep->folder, error));
     }
     TRY(write_manifest(sweep, replacing, error));
-    if (replacing) TRY(sweep_discard_runs(sweep, error));
+    if (replacing) TRY(sweep_each_replaced(sweep, run_discard, error));
     if (replacing || !folder_holds(sweep->folder, SLOTS_FILE)) TRY(folder_write_slots(sweep->folder, error));
     return write_results(sweep, counts, error);
 }

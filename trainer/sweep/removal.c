@@ -63,7 +63,7 @@ static bool is_replaced(const Sweep *sweep, int run, const char *path) {
            run_check_data(path, stored.hashes, sweep_point(sweep, run)->hashes, &unused);
 }
 
-static int each_replaced(const Sweep *sweep, int (*visit)(const char *folder, Error *error), Error *error) {
+int sweep_each_replaced(const Sweep *sweep, int (*visit)(const char *folder, Error *error), Error *error) {
     for (int run = 0; run < sweep->run_count; run++) {
         char path[PATH_BYTES];
         TRY(sweep_path(sweep, run, path, error));
@@ -71,7 +71,3 @@ static int each_replaced(const Sweep *sweep, int (*visit)(const char *folder, Er
     }
     return STATUS_OK;
 }
-
-int sweep_check_idle(const Sweep *sweep, Error *error) { return each_replaced(sweep, run_check_idle, error); }
-
-int sweep_discard_runs(const Sweep *sweep, Error *error) { return each_replaced(sweep, run_discard, error); }

@@ -8,9 +8,8 @@
 
 // Refuses a folder that holds a single run, or a file of the user's that the sweep itself would replace.
 int sweep_check_folder(const char *folder, const Settings *settings, Error *error);
-// --force removes the shard's runs, and any of another experiment. The first call only refuses where one is in use.
-int sweep_check_idle(const Sweep *sweep, Error *error);
-int sweep_discard_runs(const Sweep *sweep, Error *error);
+// Visits what --force removes: the shard's runs, and any of another experiment.
+int sweep_each_replaced(const Sweep *sweep, int (*visit)(const char *folder, Error *error), Error *error);
 int sweep_remove_ensemble(const char *folder, Error *error);
 // Removes the program's own files from a sweep's folder, and the folders that this leaves empty.
 int sweep_remove(const char *folder, Error *error);

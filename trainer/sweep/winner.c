@@ -33,12 +33,8 @@ static int compare_grids(const JsonValue *a, const JsonValue *b, AxisKind kind) 
     return 0;
 }
 
-static int compare_scores(const void *a, const void *b) {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
 static double interquartile_mean(double *scores, int count) {
-    qsort(scores, (size_t)count, sizeof *scores, compare_scores);
+    qsort(scores, (size_t)count, sizeof *scores, ascending_doubles);
     int dropped = count / 4;
     double sum = 0;
     for (int i = dropped; i < count - dropped; i++) sum += scores[i];

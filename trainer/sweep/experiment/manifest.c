@@ -22,13 +22,6 @@ int64_t manifest_seed(const Manifest *manifest, int64_t index) {
     return json_as_integer(json_element(json_member(manifest->json, "seeds"), index));
 }
 
-bool manifest_has_value(const Manifest *manifest, const char *key, const char *value) {
-    const JsonValue *values = json_member(json_member(manifest->json, "grid"), key);
-    for (int64_t i = 0; i < json_count(values); i++)
-        if (!strcmp(json_as_text(json_element(values, i)), value)) return true;
-    return false;
-}
-
 // Of a run's folder without its last `levels` levels.
 static size_t point_length(const char *run_folder, int levels) {
     size_t length = strlen(run_folder);

@@ -30,6 +30,4 @@ const StoredPoint *manifest_find(const Manifest *manifest, const char *point_fol
 const char *manifest_run_folder(const Manifest *manifest, int64_t run);
 // They rise.
 int64_t manifest_seed(const Manifest *manifest, int64_t index);
-// Whether the grid has that value of that key.
-bool manifest_has_value(const Manifest *manifest, const char *key, const char *value);
 int stored_point_settings(const StoredPoint *point, Settings *settings, Error *error);

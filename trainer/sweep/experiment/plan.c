@@ -63,9 +63,9 @@ static int parse_shard(Sweep *sweep, const char *shard, Error *error) {
     return STATUS_OK;
 }
 
-static int assign(Settings *settings, int key, const char *value, size_t length, Error *error) {
+int assign_key(Settings *settings, int key, const char *value, Error *error) {
     Text assignment = {0};
-    text_printf(&assignment, "%s=%.*s", settings_key_name(key), (int)length, value);
+    text_printf(&assignment, "%s=%s", settings_key_name(key), value);
     int status = text_check(&assignment, error);
     if (!status) status = settings_assign(settings, assignment.data, error);
     text_free(&assignment);
@@ -98,9 +98,11 @@ static int cross(Sweep *sweep, Axis *axis, const char *values, Error *error) {
 
     for (int value = 0; value < count; value++, values += value_length(values) + 1) {
         char *spelt = axis->values[value];
-        snprintf(spelt, sizeof *axis->values, "%.*s", (int)value_length(values), values);
+        if (snprintf(spelt, sizeof *axis->values, "%.*s", (int)value_length(values), values) >=
+            (int)sizeof *axis->values)
+            return REFUSE(error, "a value is too long");
         for (int point = value; axis->key >= 0 && point < sweep->point_count; point += count)
-            TRY(assign(&points[point].settings, axis->key, values, value_length(values), error));
+            TRY(assign_key(&points[point].settings, axis->key, spelt, error));
         if (axis->key >= 0) settings_value(&points[value].settings, axis->key, spelt, sizeof *axis->values);
         for (int other = 0; other < value; other++)
             if (!strcmp(axis->values[other], spelt)) return REFUSE(error, "the value %s is given twice", spelt);
@@ -128,9 +130,11 @@ static int parse_grid(Sweep *sweep, const char *text, const Manifest *stored, Er
     *axis = (Axis){.key = key, .stride = 1};
     snprintf(axis->name, sizeof axis->name, "%.63s", known);
     TRY(cross(sweep, axis, equals + 1, error));
-    for (int value = 0; key < 0 && value < axis->count; value++)
-        if (!manifest_has_value(stored, name, axis->values[value]))
-            return REFUSE(error, "%s is no longer a setting, so its grid cannot gain %s", name, axis->values[value]);
+    for (SettingTEXT *value = axis->values; key < 0 && value < axis->values + axis->count; value++) {
+        const StoredPoint *point = stored->points, *end = point + stored->count;
+        while (point < end && strcmp(json_as_text(json_member(point->grid, name)), *value) != 0) point++;
+        if (point == end) return REFUSE(error, "%s is no longer a setting, so its grid cannot gain %s", name, *value);
+    }
     return STATUS_OK;
 }
 
@@ -148,11 +152,11 @@ static void find_sharers(Point *points, int index) {
 
 static int check_points(Sweep *sweep, Error *error) {
     char seed[NUMBER_SIZE];
-    int length = snprintf(seed, sizeof seed, "%lld", (long long)sweep->seeds[sweep->seed_count - 1]);
+    snprintf(seed, sizeof seed, "%lld", (long long)sweep->seeds[sweep->seed_count - 1]);
     for (int point = 0; point < sweep->point_count; point++) {
         Settings *settings = &sweep->points[point].settings;
         settings->fold.index = 1;
-        TRY(assign(settings, KEY_run_seed, seed, length, error)); // the table knows how large a seed may be
+        TRY(assign_key(settings, KEY_run_seed, seed, error)); // the table knows how large a seed may be
         TRY(settings_check(settings, error));
         find_sharers(sweep->points, point);
     }

@@ -43,6 +43,7 @@ typedef struct {
 // The caller frees the sweep, whatever the status.
 int sweep_plan(Sweep *sweep, const Settings *settings, const SweepRequest *request, Error *error);
 void sweep_free(Sweep *sweep);
+int assign_key(Settings *settings, int key, const char *value, Error *error); // as --set does
 
 // The runs of one point.
 static inline int sweep_point_runs(const Sweep *sweep) { return sweep->fold_count * sweep->seed_count; }
