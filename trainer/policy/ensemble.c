@@ -13,8 +13,8 @@ typedef struct {
 
 // Where a run was trained, and from which copy of the bars, is no part of what it is.
 static bool may_differ(const char *key) {
-    static const char *const KEYS[] = {"run.seed",    "run.device", "run.precision", "run.checkpoint_seconds",
-                                       "run.threads", "data.file"};
+    static const char *const KEYS[] = {"run.seed",    "run.device", "run.precision",     "run.checkpoint_seconds",
+                                       "run.threads", "data.file",  "market.instruments"};
     for (int i = 0; i < COUNT_OF(KEYS); i++)
         if (!strcmp(key, KEYS[i])) return true;
     return false;
