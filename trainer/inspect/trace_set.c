@@ -1,6 +1,6 @@
 #include "trainer/inspect/trace_set.h"
 
-#include "trainer/run/folder/folder.h"
+#include "trainer/sweep/experiment/manifest.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -19,24 +19,20 @@ static int add_run(TraceSet *set, const char *folder, Error *error) {
         if (!grown) return FAIL(error, "out of memory");
         set->traces = grown;
     }
-    return trace_read(&set->traces[set->count++], folder, error);
-}
-
-// How many runs the folder's sweep.json lists; 0 where there is none.
-static int planned_runs(const char *folder) {
-    JsonValue *manifest = NULL;
-    Error unused;
-    if (json_load(folder, MANIFEST_FILE, &manifest, &unused)) return 0;
-    int count = (int)json_count(json_member(manifest, "runs"));
-    json_release(manifest);
-    return count;
+    Trace *trace = &set->traces[set->count++];
+    TRY(trace_read(trace, folder, error));
+    trace_find_flags(trace);
+    return STATUS_OK;
 }
 
 static int find_runs(const char *folder, void *context, Error *error) {
     TraceSet *set = context;
     if (folder_holds(folder, CONFIG_FILE) && folder_holds(folder, ISV_FILE)) return add_run(set, folder, error);
     if (set->depth == DEEPEST) return STATUS_OK;
-    int before = set->count, planned = planned_runs(folder);
+    Manifest manifest;
+    Error unused;
+    int64_t before = set->count, planned = manifest_read(&manifest, folder, &unused) ? 0 : manifest.run_count;
+    manifest_free(&manifest);
     set->depth++;
     TRY(system_each_folder(folder, find_runs, set, error));
     set->depth--;
