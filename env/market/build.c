@@ -11,6 +11,8 @@ void market_free(Market *market) {
     free(market->features);
     free(market->raw);
     free(market->choices);
+    free(market->exposures);
+    for (int kind = 0; kind < MOVE_KINDS; kind++) free(market->moves[kind]);
     *market = (Market){0};
 }
 
@@ -93,7 +95,8 @@ static int check_hours(const Market *market, Range bars, const FeatureOptions *o
 
 int market_build(const Bars *bars, const FeatureOptions *options, const int64_t *times, int64_t time_count, int threads,
                  Market *market, Error *error) {
-    *market = (Market){.bars = bars->count, .builtin = options->builtin ? BUILTIN_FEATURES : 0, .user = bars->user};
+    *market = (Market){
+        .bars = bars->count, .builtin = builtin_inputs(options), .user = user_inputs(options), .columns = bars->user};
     if (names_count(options->names) != bars->user)
         return REFUSE(error, "data.features names columns that these bars do not have: it needs a data.file");
     bool by_group = options->builtin && threads >= 2 * bars->instrument_count;

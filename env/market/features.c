@@ -57,10 +57,19 @@ typedef struct {
     RecentBar recent[HISTORY]; // a ring, by the bar's number
 } FeatureState;
 
+// The exponential means of a user's column, as averages are kept above. Its distance is from the third.
+enum { MEMORY_MEANS = MEMORY_VIEWS - 1 };
+static const double MEMORY_HALF_LIVES[MEMORY_MEANS] = {6, 32, 16};
+typedef struct {
+    double sum[MEMORY_MEANS], weight[MEMORY_MEANS];
+} ColumnMemory;
+
 struct FeatureStream {
     FeatureState state;
     double *delayed; // [lag][user]: a ring of the user's columns, NaN at first
-    bool builtin;
+    ColumnMemory memories[MOST_USER_FEATURES / MEMORY_VIEWS];
+    double memory_decay[MEMORY_MEANS];
+    bool builtin, memory;
     int user;
     int64_t lag, lags[MOST_USER_FEATURES]; // the longest, and each column's
     bool fills_outside;
@@ -86,6 +95,7 @@ int64_t features_longest_lag(const FeatureOptions *options) {
 
 static void forget_bars(FeatureStream *stream) {
     memset(&stream->state, 0, sizeof stream->state);
+    memset(stream->memories, 0, sizeof stream->memories);
     stream->state.counts.version = STATE_VERSION;
     stream->state.running.factor = 1;
     for (int64_t i = 0; i < stream->lag * stream->user; i++) stream->delayed[i] = NAN;
@@ -93,7 +103,7 @@ static void forget_bars(FeatureStream *stream) {
 
 int features_open(const FeatureOptions *options, FeatureStream **stream, Error *error) {
     int user = names_count(options->names);
-    if (user > MOST_USER_FEATURES)
+    if (user_inputs(options) > MOST_USER_FEATURES)
         return REFUSE(error, "data.features names %d columns, and the limit is %d", user, MOST_USER_FEATURES);
     int64_t lag = features_longest_lag(options);
     if (lag > MOST_BARS) return REFUSE(error, "data.feature_lag is out of range");
@@ -107,6 +117,8 @@ int features_open(const FeatureOptions *options, FeatureStream **stream, Error *
         return status;
     }
     made->builtin = options->builtin;
+    made->memory = options->memory;
+    for (int i = 0; i < MEMORY_MEANS; i++) made->memory_decay[i] = exact_exp(-exact_log(2) / MEMORY_HALF_LIVES[i]);
     made->user = user;
     made->lag = lag;
     for (int column = 0; column < user; column++) made->lags[column] = lag_of(options, column);
@@ -247,7 +259,7 @@ static double *volume_features(FeatureStream *stream, double volume, double *out
     return out;
 }
 
-static double *clock_features(const Zone *zone, int64_t time, double *out) {
+static double *clock_features(const Zone *zone, int64_t time, bool harmonics, double *out) {
     int64_t local = time + zone_offset(zone, time);
     double day = (double)floor_modulo(local, SECONDS_A_DAY) / SECONDS_A_DAY;
     double week = (double)floor_modulo(local, 7 * SECONDS_A_DAY) / (7 * SECONDS_A_DAY);
@@ -255,7 +267,17 @@ static double *clock_features(const Zone *zone, int64_t time, double *out) {
     out[1] = exact_sin_turns(week);
     out[2] = exact_cos_turns(day);
     out[3] = exact_cos_turns(week);
-    return out + 4;
+    out += 4;
+    // The day's second to fourth and the week's second, by the sums of angles.
+    const double *first = out - 4;
+    for (int i = 0; harmonics && i < CLOCK_HARMONICS / 2; i++, out += 2) {
+        bool of_week = i == CLOCK_HARMONICS / 2 - 1;
+        double sine = first[of_week], cosine = first[2 + of_week];
+        double last_sine = i && !of_week ? out[-2] : sine, last_cosine = i && !of_week ? out[-1] : cosine;
+        out[0] = last_sine * cosine + last_cosine * sine;
+        out[1] = last_cosine * cosine - last_sine * sine;
+    }
+    return out;
 }
 
 enum { RETURN_GROUP, PLACE_GROUP, VOLATILITY_GROUP, VOLUME_GROUP, CLOCK_GROUP };
@@ -267,14 +289,24 @@ static Range builtin_features(FeatureStream *stream, int group, const Bar *bar, 
         LOUDNESS = MOVES + VOLATILITIES + LAGGED_RANGES
     };
     static const int FIRST_COLUMN[FEATURE_GROUPS] = {0, PLACES, MOVES, LOUDNESS, LOUDNESS + VOLUMES};
-    double values[BUILTIN_FEATURES], *out = values;
+    double values[MOST_BUILTIN], *out = values;
     if (group == RETURN_GROUP) out = return_features(stream, quote->sigma, out);
     if (group == PLACE_GROUP) out = place_features(&stream->state, bar, quote->level, out);
     if (group == VOLATILITY_GROUP) out = volatility_features(stream, bar, quote->sigma, out);
     if (group == VOLUME_GROUP) out = volume_features(stream, bar->volume, out);
-    if (group == CLOCK_GROUP) out = clock_features(&stream->hours.zone, bar->time, out);
+    if (group == CLOCK_GROUP) out = clock_features(&stream->hours.zone, bar->time, stream->memory, out);
     for (int i = 0; i < out - values; i++) features[FIRST_COLUMN[group] + i] = (float)clamp(values[i], -8, 8);
     return (Range){FIRST_COLUMN[group], FIRST_COLUMN[group] + (out - values)};
+}
+
+static void remember(FeatureStream *stream, int column, double *raw) {
+    ColumnMemory *memory = &stream->memories[column];
+    for (int i = 0; i < MEMORY_MEANS; i++) {
+        memory->sum[i] = memory->sum[i] * stream->memory_decay[i] + raw[column];
+        memory->weight[i] = memory->weight[i] * stream->memory_decay[i] + 1;
+        double mean = memory->sum[i] / memory->weight[i];
+        raw[(1 + i) * stream->user + column] = 1 + i == VIEW_DISTANCE ? raw[column] - mean : mean;
+    }
 }
 
 static void user_features(FeatureStream *stream, const double *columns, FeatureRow *row) {
@@ -286,7 +318,9 @@ static void user_features(FeatureStream *stream, const double *columns, FeatureR
         if (ring) stream->delayed[bars % ring * stream->user + i] = columns[i];
         if (isnan(row->raw[i])) row->complete = false;
     }
-    if (!row->complete) memset(row->raw, 0, (size_t)stream->user * sizeof *row->raw);
+    if (!row->complete)
+        memset(row->raw, 0, (size_t)stream->user * (stream->memory ? MEMORY_VIEWS : 1) * sizeof *row->raw);
+    for (int i = 0; row->complete && stream->memory && i < stream->user; i++) remember(stream, i, row->raw);
 }
 
 // Groups `first` to `last`.
@@ -322,6 +356,10 @@ Range features_step_group(FeatureStream *stream, int group, const Bar *bar, cons
     return step_groups(stream, group, group, bar, columns, row);
 }
 
+static ArrayShape memory_shape(const FeatureStream *stream) {
+    return matrix_of(ARRAY_F64, stream->user, sizeof(ColumnMemory) / sizeof(double));
+}
+
 // X(name, shape, data)
 #define STATE_ARRAYS(X, stream)                                                                                        \
     X("counts", vector_of(ARRAY_I64, sizeof stream->state.counts / sizeof(int64_t)), &stream->state.counts)            \
@@ -333,6 +371,7 @@ Range features_step_group(FeatureStream *stream, int group, const Bar *bar, cons
 int features_export(const FeatureStream *stream, const char *group, ArrayList *list, Error *error) {
 #define X(name, shape, data) TRY(arrays_add(list, group, name, shape, data, error));
     STATE_ARRAYS(X, stream)
+    if (stream->memory) X("memory", memory_shape(stream), stream->memories)
 #undef X
     return STATUS_OK;
 }
@@ -342,6 +381,7 @@ static bool within(int64_t value, int64_t low, int64_t high) { return value >= l
 int features_import(FeatureStream *stream, const char *group, const ArrayList *list, Error *error) {
 #define X(name, shape, data) TRY(arrays_read(list, group, name, shape, data, error));
     STATE_ARRAYS(X, stream)
+    if (stream->memory) X("memory", memory_shape(stream), stream->memories)
 #undef X
     const FeatureState *state = &stream->state;
     if (state->counts.version != STATE_VERSION)

@@ -15,15 +15,23 @@ typedef struct {
     double spread_unit;                 // market.spread_unit
     double cash_rate;                   // market.cash_rate, which is added to the bars' own
     int64_t warmup_bars;
+    bool memory; // data.memory, where the inputs have room for it
 } FeatureOptions;
 
 // One bar's row of a Market.
 typedef struct {
     Quote quote;
-    float features[BUILTIN_FEATURES]; // unset without `builtin`
-    double raw[MOST_USER_FEATURES];   // lagged, not yet scaled; all 0 until `complete`
-    bool complete;                    // every one of the user's columns has a value
+    float features[MOST_BUILTIN];   // unset without `builtin`
+    double raw[MOST_USER_FEATURES]; // lagged, not yet scaled; all 0 until `complete`
+    bool complete;                  // every one of the user's columns has a value
 } FeatureRow;
+
+RULE int builtin_inputs(const FeatureOptions *options) {
+    return !options->builtin ? 0 : options->memory ? MOST_BUILTIN : BUILTIN_FEATURES;
+}
+static inline int user_inputs(const FeatureOptions *options) {
+    return names_count(options->names) * (options->memory ? MEMORY_VIEWS : 1);
+}
 
 typedef struct FeatureStream FeatureStream;
 

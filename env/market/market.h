@@ -6,7 +6,9 @@
 
 #define SECONDS_A_YEAR (365.25 * 86400)
 
-enum { BUILTIN_FEATURES = 56 };
+// With data.memory, the clock's harmonics follow the built-in features, and each of the user's columns has these views.
+enum { BUILTIN_FEATURES = 56, CLOCK_HARMONICS = 8, MOST_BUILTIN = BUILTIN_FEATURES + CLOCK_HARMONICS };
+enum { VIEW_NOW, VIEW_FAST_MEAN, VIEW_SLOW_MEAN, VIEW_DISTANCE, MEMORY_VIEWS };
 
 // What the agent sees of its own account; account_features gives the formulas.
 enum {
@@ -48,10 +50,20 @@ typedef struct {
 // Whether a position may be chosen at that close.
 RULE bool is_holdable(const Quote *quote) { return !quote->cold && !quote->excluded && !quote->ends; }
 
+// An instrument's beta to its group's common move, and the typical size of a bar's return without that.
+typedef struct {
+    float beta, sigma;
+} Exposure;
+
+// How far a move of 1 in its group moves it, in its own typical moves.
+RULE double hedge_load(Exposure exposure) { return (double)exposure.beta / (double)exposure.sigma; }
+
+enum { MOVES_PLAIN, MOVES_HEDGED, MOVE_KINDS };
+
 // A basket's instruments lie end to end, each in rising order of time.
 typedef struct {
     int64_t bars;
-    int builtin, user; // columns: BUILTIN_FEATURES or 0; up to MOST_USER_FEATURES
+    int builtin, user; // inputs: up to MOST_BUILTIN; the user's columns, and then each further view of them all
     Quote *quotes;     // [bars]
     float *features;   // [bars][builtin]
     double *raw;       // [bars][user]: the user's columns, already lagged, not yet scaled
@@ -59,6 +71,11 @@ typedef struct {
     // that is every bar past the warm-up.
     int32_t *choices;
     int64_t choice_count;
+    int columns; // the user's own, which come first in `raw`
+    // For the value of holding, and NULL otherwise: [bars]. A move is what a long position that is ordered at a bar's
+    // close earns from the next open to the one after, in typical moves. It is NaN where none may be ordered.
+    Exposure *exposures;
+    float *moves[MOVE_KINDS];
 } Market;
 
 // How a fold standardises the user's columns: by its training range alone.
@@ -66,7 +83,9 @@ typedef struct {
     double mean[MOST_USER_FEATURES], deviation[MOST_USER_FEATURES];
 } Scaling;
 
-RULE int observation_columns(const Market *market) { return market->builtin + market->user + ACCOUNT_FEATURES; }
+// The value of holding does not depend on the account, and so does not see it.
+RULE int account_columns(const Market *market) { return market->exposures ? 0 : ACCOUNT_FEATURES; }
+RULE int observation_columns(const Market *market) { return market->builtin + market->user + account_columns(market); }
 
 RULE float standardised(const Scaling *scaling, int column, double raw) {
     return (float)clamp((raw - scaling->mean[column]) / scaling->deviation[column], -8, 8);
@@ -78,7 +97,7 @@ RULE float observation_at(const Market *market, const Scaling *scaling, int64_t 
     column -= market->builtin;
     if (column < market->user) return standardised(scaling, column, market->raw[bar * market->user + column]);
     column -= market->user;
-    return column < ACCOUNT_FEATURES ? account[column] : 0.0F;
+    return column < account_columns(market) ? account[column] : 0.0F;
 }
 
 // Those of its columns that are the market's, which a CPU does faster together.
@@ -93,7 +112,8 @@ RULE void write_market_inputs(const Market *market, const Scaling *scaling, int6
 RULE void write_observation(const Market *market, const Scaling *scaling, int64_t bar, const float *account,
                             float *observation) {
     write_market_inputs(market, scaling, bar, observation);
-    memcpy(observation + market->builtin + market->user, account, ACCOUNT_FEATURES * sizeof *account);
+    if (account_columns(market))
+        memcpy(observation + market->builtin + market->user, account, ACCOUNT_FEATURES * sizeof *account);
 }
 
 // One column that is one of the market's.

@@ -14,8 +14,10 @@ static const char *const BUILTIN_NAMES[] = {
     "bar_range_lag_0", "bar_range_lag_1", "bar_range_lag_2", "bar_range_lag_3",
     "volume_now", "volume_1", "volume_4", "volume_16", "volume_64", "volume_128",
     "time_of_day_sin", "time_of_week_sin", "time_of_day_cos", "time_of_week_cos",
+    "time_of_day_2_sin", "time_of_day_2_cos", "time_of_day_3_sin", "time_of_day_3_cos", "time_of_day_4_sin",
+    "time_of_day_4_cos", "time_of_week_2_sin", "time_of_week_2_cos",
 };
 // clang-format on
-_Static_assert(COUNT_OF(BUILTIN_NAMES) == BUILTIN_FEATURES, "every column has a name");
+_Static_assert(COUNT_OF(BUILTIN_NAMES) == MOST_BUILTIN, "every column has a name");
 
 const char *builtin_feature_name(int column) { return BUILTIN_NAMES[column]; }

@@ -207,7 +207,7 @@ int study_leaks(Stretch stretch, Leak *leaks, int *count, Error *error) {
         search.views = search.moves + HORIZONS * search.words;
         slice_time(&search);
         find_moves(&search);
-        for (int column = 0; column < stretch.market->user; column++) {
+        for (int column = 0; column < stretch.market->columns; column++) {
             Leak leak = best_foresight(&search, column);
             if (leak.hit_rate > 0) leaks[(*count)++] = leak;
         }

@@ -26,7 +26,7 @@ int study_periods(Stretch stretch, int64_t *periods, Error *error) {
     int64_t longest = least(stretch_bars(stretch) + 1, LONGEST_PERIOD);
     int64_t *runs = malloc((size_t)(longest + 1) * sizeof *runs);
     if (!runs) return FAIL(error, "out of memory for the columns' periods");
-    for (int column = 0; column < stretch.market->user; column++)
+    for (int column = 0; column < stretch.market->columns; column++)
         periods[column] = median_run(stretch, column, runs, longest);
     free(runs);
     return STATUS_OK;

@@ -52,7 +52,7 @@ typedef struct {
 int study_evidence(Stretch stretch, const Scaling *scaling, const int64_t *times, int64_t time_count,
                    Evidence *evidence, Error *error);
 
-// The bars for which each of the user's columns usually keeps a value, into periods[user].
+// The bars for which each of the user's columns usually keeps a value, into periods[columns].
 int study_periods(Stretch stretch, int64_t *periods, Error *error);
 
 // The least step between the prices of one instrument's bars; 0 where they lie on no grid.

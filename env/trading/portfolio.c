@@ -17,13 +17,14 @@ Fill holding_fill(Holding *holding, const Isv *isv, const Quote *quote) {
         fill = account_fill(&holding->rules, isv, &holding->account, &holding->latest, quote, holding->order);
         account_age(&holding->rules, &holding->account);
         holding->pnl += fill.pnl + fill.interest;
+        holding->change = quote->restarts ? 0 : quote->level / holding->latest.level - 1;
         holding->gap = quote->time - holding->latest.time;
     }
     if (!quote->untradable || quote->restarts)
         holding->side = fill.forced && fill.forced != FORCED_LOT ? 0 : holding->next_side;
     holding->next_side = holding->side;
     holding->ready = is_holdable(quote);
-    holding->ended = false;
+    holding->ended = holding->valued = false;
     holding->latest = *quote;
     holding->order = keeping(holding->account.units);
     return fill;
@@ -38,7 +39,9 @@ double holding_closing_fee(const Holding *holding) {
 }
 
 int portfolio_insert(Portfolio *portfolio, int at, const Rules *rules, Error *error) {
-    Holding *holdings = realloc(portfolio->holdings, (size_t)(portfolio->count + 1) * sizeof *holdings);
+    Leg *legs = realloc(portfolio->legs, (size_t)(portfolio->count + 1) * sizeof *legs);
+    if (legs) portfolio->legs = legs;
+    Holding *holdings = !legs ? NULL : realloc(portfolio->holdings, (size_t)(portfolio->count + 1) * sizeof *holdings);
     if (!holdings) return FAIL(error, "out of memory for a portfolio of %d instruments", portfolio->count + 1);
     memmove(holdings + at + 1, holdings + at, (size_t)(portfolio->count - at) * sizeof *holdings);
     holdings[at] = holding_open(rules);
@@ -50,6 +53,7 @@ int portfolio_insert(Portfolio *portfolio, int at, const Rules *rules, Error *er
 
 void portfolio_free(Portfolio *portfolio) {
     free(portfolio->holdings);
+    free(portfolio->legs);
     *portfolio = (Portfolio){0};
 }
 
@@ -69,18 +73,21 @@ bool portfolio_has_ended(const Portfolio *portfolio, int instrument, int64_t tim
 static bool shares_risk(const Holding *holding) { return holding->ready && !holding->ended; }
 
 // A position in an instrument that has ended counts as closed at its last close.
-static void settle_equity(Portfolio *portfolio, int64_t time) {
+void portfolio_mark(Portfolio *portfolio) {
     const PortfolioRules *rules = &portfolio->rules;
-    double equity = portfolio_equity(portfolio), rate = cash_return((float)portfolio->cash_rate, portfolio->time, time);
-    for (int i = 0; i < portfolio->count; i++) {
-        portfolio->holdings[i].ended = portfolio_has_ended(portfolio, i, time);
+    double equity = portfolio_equity(portfolio);
+    for (int i = 0; i < portfolio->count; i++)
         if (portfolio->holdings[i].ended) equity -= holding_closing_fee(&portfolio->holdings[i]);
-    }
-    portfolio->interest += equity * rate;
     portfolio->equity = equity;
     portfolio->highest = max_of(portfolio->highest, equity);
     if (!portfolio->halted)
         portfolio->halted = halt_reason(rules->capital, rules->ruin, rules->max_drawdown, portfolio->highest, equity);
+}
+
+static void begin_time(Portfolio *portfolio, int64_t time) {
+    for (int i = 0; i < portfolio->count; i++) portfolio->holdings[i].ended = portfolio_has_ended(portfolio, i, time);
+    portfolio_mark(portfolio);
+    portfolio->interest += portfolio->equity * cash_return((float)portfolio->cash_rate, portfolio->time, time);
 }
 
 // The limits add up to the leverage, so that no choice of sides can pass it.
@@ -107,8 +114,8 @@ Fill portfolio_fill(Portfolio *portfolio, const Isv *isv, int instrument, const 
     Holding *holding = &portfolio->holdings[instrument];
     if (portfolio->rules.sizing != SIZING_ALONE) {
         if (!portfolio->bars || quote->time > portfolio->time) {
-            settle_equity(portfolio, quote->time);
-            share_out_risk(portfolio);
+            begin_time(portfolio, quote->time);
+            if (portfolio->rules.sizing == SIZING_EQUAL_RISK) share_out_risk(portfolio);
         }
         holding->account.equity = portfolio->equity;
     }
@@ -152,7 +159,11 @@ Order portfolio_order(Portfolio *portfolio, const Isv *isv, int instrument, int 
     X(ARRAY_F64, highest)                                                                                              \
     X(ARRAY_I64, halted)                                                                                               \
     X(ARRAY_F64, cash_rate)                                                                                            \
-    X(ARRAY_F64, interest)
+    X(ARRAY_F64, interest)                                                                                             \
+    X(ARRAY_F64, variance.squares)                                                                                     \
+    X(ARRAY_F64, variance.seconds)                                                                                     \
+    X(ARRAY_I64, probing)                                                                                              \
+    X(ARRAY_I64, probed)
 
 // A Holding is saved as a row of doubles, which hold each of these exactly. New ones come last. X(C type, member)
 #define HOLDING_FIELDS(X)                                                                                              \
@@ -180,7 +191,14 @@ Order portfolio_order(Portfolio *portfolio, const Isv *isv, int instrument, int 
     X(float, latest.cash_rate)                                                                                         \
     X(bool, latest.excluded)                                                                                           \
     X(bool, latest.ends)                                                                                               \
-    X(bool, ended)
+    X(bool, ended)                                                                                                     \
+    X(bool, valued)                                                                                                    \
+    X(double, value)                                                                                                   \
+    X(float, exposure.beta)                                                                                            \
+    X(float, exposure.sigma)                                                                                           \
+    X(double, change)                                                                                                  \
+    X(double, probe)                                                                                                   \
+    X(double, probe_weight)
 #define IN_ACCOUNT(type, array_type, name) X(type, account.name)
 
 // NOLINTNEXTLINE(bugprone-macro-parentheses): a term of a sum

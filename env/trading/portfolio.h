@@ -3,20 +3,21 @@
 //     portfolio_fill (account_fill)  ->  the caller's signal  ->  portfolio_order (a sizing rule)
 //
 // One instrument is a portfolio of one. Sizes at one time rest on what was known before that time, and on the
-// instrument's own close, so the bars of one time may come in any order.
+// closes of that time, so the bars of one time may come in any order.
 #pragma once
 #include "base/arrays.h"
-#include "env/market/account.h"
+#include "env/market/holding.h"
 
 typedef enum {
     SIZING_ALONE,      // the one account sizes itself: by Kelly, by fixed units or for a volatility
     SIZING_EQUAL_RISK, // every instrument that may be held has an equal share of risk
+    SIZING_BY_VALUE,   // by the value of holding, for all the bars of a time together
 } Sizing;
 
-// The settings of the same names. `max_drawdown` is 0 for none.
+// The settings of the same names. `max_drawdown` is 0 for none, and `max_weight` for auto.
 typedef struct {
     Sizing sizing;
-    double capital, leverage, target_volatility, correlation, ruin, max_drawdown;
+    double capital, leverage, target_volatility, correlation, ruin, max_drawdown, max_weight;
 } PortfolioRules;
 
 // One instrument's account, and the order that stands.
@@ -34,7 +35,35 @@ typedef struct {
     bool ended;    // by the present time
     // Shares of the equity at the present time: what a new position takes, and the most that one may be worth.
     double weight, limit;
+
+    // For sizing by value.
+    int group;   // of the hedge
+    bool valued; // at the present time, so that its position may change
+    double value;
+    Exposure exposure;
+    double change;              // its return over the latest bar
+    double probe, probe_weight; // a position that measures the portfolio's variance; hedged, for each unit of return
 } Holding;
+
+// How a policy's values are to be sized. Plain doubles.
+typedef struct {
+    double hedged;   // 1 or 0
+    double ahead;    // the seconds that a value looks ahead
+    double variance; // of the probes on the validation range; 0 while that is being measured
+} Calibration;
+
+// Exponential sums, whose ratio it is.
+typedef struct {
+    double squares, seconds;
+} Variance;
+
+// One holding, while the positions of a time are found. Weights are shares of the equity.
+typedef struct {
+    int group, instrument;
+    bool free; // its position may change
+    double value, sigma, load, probe, held, weight, cap;
+    Frictions frictions;
+} Leg;
 
 // Starts as {.rules = ...}.
 typedef struct {
@@ -47,6 +76,11 @@ typedef struct {
     double highest;
     double cash_rate, interest; // the latest bar's, and what the equity has earned by that
     int64_t halted;             // FORCED_NOT, or why all positions are flat for good
+
+    Calibration calibration;
+    Variance variance;
+    int64_t probing, probed; // whether there are probes, and the time at which they were set
+    Leg *legs;               // room for `count`
 } Portfolio;
 
 Holding holding_open(const Rules *rules);
@@ -65,6 +99,20 @@ void portfolio_free(Portfolio *portfolio);
 Fill portfolio_fill(Portfolio *portfolio, const Isv *isv, int instrument, const Quote *quote);
 // Sizes an action at the instrument's latest close.
 Order portfolio_order(Portfolio *portfolio, const Isv *isv, int instrument, int action);
+// Brings `equity`, `highest` and `halted` up to the latest closes.
+void portfolio_mark(Portfolio *portfolio);
+
+// Sizing by value has these in the place of portfolio_order. The first is called once for each policy.
+void portfolio_calibrate(Portfolio *portfolio, Calibration calibration);
+RULE void holding_take_value(Holding *holding, double value, Exposure exposure) {
+    holding->valued = true;
+    holding->value = value;
+    holding->exposure = exposure;
+}
+// Gives the orders of the present time. Until it is `final`, which it must be once before a later time, it changes
+// nothing else, and can be called again when more bars have come.
+void portfolio_rebalance(Portfolio *portfolio, bool final);
+
 // Whether the instrument has ended before a bar of that time, which is then a first one again.
 bool portfolio_has_ended(const Portfolio *portfolio, int instrument, int64_t time);
 // With every instrument at its latest close.

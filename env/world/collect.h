@@ -110,6 +110,19 @@ typedef struct {
     float before[ACCOUNT_FEATURES];
 } Turn;
 
+RULE Outcome outcome_of(const Account *account, int32_t bar, const Fill *fill, const Quote *next,
+                        const Member *member) {
+    Outcome outcome = {*account,
+                       bar,
+                       (float)fill->reward,
+                       !is_holdable(next),
+                       fill->closed && fill->closed_pnl != 0,
+                       fill->closed_score,
+                       fill->closed_held,
+                       member};
+    return outcome;
+}
+
 RULE int64_t round_of(const World *world, int run, bool priming) {
     return priming ? 0 : *IN_RUN(world, producers.step, run) + 1;
 }
@@ -132,15 +145,7 @@ RULE Turn take_turn(const World *world, int run, int env, int64_t round) {
     int entry = CHOSE_WHILE_FLAT + (greedy == ACTION_SHORT || greedy == ACTION_LONG ? WOULD_ENTER : 0);
     IN_RUN(producers, chosen, run)[env] = turn.action + (account.units == 0 ? entry : 0);
     Fill fill = account_step(rules, IN_RUN(producers, isv, run), &account, &now, &turn.next, turn.action);
-    Outcome outcome = {account,
-                       bar,
-                       (float)fill.reward,
-                       !is_holdable(&turn.next),
-                       fill.closed && fill.closed_pnl != 0,
-                       fill.closed_score,
-                       fill.closed_held,
-                       member};
-    turn.outcome = outcome;
+    turn.outcome = outcome_of(&account, bar, &fill, &turn.next, member);
     return turn;
 }
 
@@ -185,20 +190,24 @@ RULE int64_t draw_row(const World *world, int run, int index) {
     return row < all ? row : row - all;
 }
 
+// What the aux network is to foretell at that bar.
+RULE float direction_label(const World *world, int run, const Member *member, int32_t bar) {
+    double horizon = IN_RUN(world, producers.isv, run)->slot[ISV_AUX_HORIZON].value + 0.5;
+    const Quote *now = world->market.quotes + bar;
+    if (!(horizon >= 1 && horizon < (double)(member->train.end - bar))) return NO_LABEL;
+    double change = READ_ONCE(now[(int64_t)horizon].level) - READ_ONCE(now->level);
+    return change != 0 ? (float)(change > 0) : NO_LABEL;
+}
+
 RULE Lesson lesson_of(const World *world, int run, int64_t row) {
     const RunSpec *spec = IN_RUN(world, spec, run);
     int32_t bar = READ_ONCE(IN_RUN(world, replay.bar, run)[row]),
             action = READ_ONCE(IN_RUN(world, replay.action, run)[row]);
-    double horizon = IN_RUN(world, producers.isv, run)->slot[ISV_AUX_HORIZON].value + 0.5;
-    const Quote *now = world->market.quotes + bar;
-    const Member *member = member_of(world, run, now);
-    Lesson lesson = {(int16_t)(action % ACTIONS), (int16_t)member->rules.allow_short,
+    const Member *member = member_of(world, run, world->market.quotes + bar);
+    Lesson lesson = {(int16_t)(action % ACTIONS),
+                     (int16_t)(member->rules.allow_short ? NEXT_IS_BEST : NEXT_IS_BEST_LONG),
                      READ_ONCE(IN_RUN(world, replay.reward, run)[row]), action < ACTIONS ? (float)spec->gamma : 0.0F,
-                     NO_LABEL};
-    if (horizon >= 1 && horizon < (double)(member->train.end - bar)) {
-        double change = READ_ONCE(now[(int64_t)horizon].level) - READ_ONCE(now->level);
-        if (change != 0) lesson.label = (float)(change > 0);
-    }
+                     direction_label(world, run, member, bar)};
     return lesson;
 }
 

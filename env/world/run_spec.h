@@ -9,6 +9,7 @@ enum { SEGMENT_BARS = 256 };
 // no bar past it. Validation trades every bar of its range, deciding at the close before. Either may be empty.
 typedef struct {
     Range train, validation;
+    int64_t moves_end;       // the first bar whose move, for the value of holding, ends after the training range
     int64_t segments_before; // of the members before this one
     Rules rules;
 } Member;
@@ -19,6 +20,9 @@ typedef struct {
     uint64_t seed;
     int64_t choices, segments, validation_bars; // over all members; each 1 or more
     int64_t first_choice;                       // among the market's
+    bool hedged;                                // the value of holding is learned on hedged moves
+    bool recent;                                // its lessons are drawn ever more often toward the training range's end
+    int ahead;                                  // moves that such a lesson sums
     double gamma, epsilon_end;
     int64_t epsilon_steps;
     double crowding; // by how much instruments that move together inflate a t over their segments; 1 for one instrument

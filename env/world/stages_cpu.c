@@ -36,7 +36,7 @@ static void observe_envs(const World *world, int run, int first, int end) {
         ask_for_inputs(&world->market, bar);
     }
     for (int env = first; env < end; env++) {
-        Sight sight = env_sight(world, run, env);
+        Sight sight = world->sizes ? sight_of_bar(IN_RUN(world, bar, run)[env]) : env_sight(world, run, env);
         write_inputs(world, run, PASS_ACT, env, &sight);
     }
 }
@@ -67,13 +67,28 @@ static void observe_batch(const World *world, int run, int first, int end) {
     }
 }
 
+static void observe_lessons(const World *world, int run, int first, int end) {
+    DrawnLesson drawn[LOT];
+    for (int index = first; index < end; index++) {
+        drawn[index - first] = draw_lesson(world, run, index);
+        ask_for_inputs(&world->market, drawn[index - first].bar);
+        ask_for_inputs(&world->market, drawn[index - first].next);
+    }
+    for (int index = first; index < end; index++) {
+        Sight next = sight_of_bar(drawn[index - first].next), now = sight_of_bar(drawn[index - first].bar);
+        IN_RUN(world, net.lessons, run)[index] = drawn[index - first].lesson;
+        write_inputs(world, run, PASS_NEXT, index, &next);
+        write_inputs(world, run, PASS_LEARN, index, &now);
+    }
+}
+
 static void observe(Queue *queue, const World *world) {
     int envs = world->net.rows[PASS_ACT], batch = world->net.rows[PASS_LEARN], rows = (int)most(envs, batch);
 #pragma omp parallel for collapse(2) num_threads(queue->threads) if (rows >= WORTH_THREADS)
     for (int run = 0; run < world->net.runs; run++)
         for (int first = 0; first < rows; first += LOT) {
             observe_envs(world, run, first, (int)least(first + LOT, envs));
-            observe_batch(world, run, first, (int)least(first + LOT, batch));
+            (world->sizes ? observe_lessons : observe_batch)(world, run, first, (int)least(first + LOT, batch));
         }
 }
 
@@ -82,6 +97,11 @@ static void collect_envs(const World *world, int run, int first, int end, bool p
         ask_for(world->market.quotes + IN_RUN(world, bar, run)[env], 2 * sizeof(Quote));
     int64_t round = round_of(world, run, priming);
     for (int env = first; env < end; env++) {
+        if (world->sizes) {
+            Outcome outcome = follow_turn(world, run, env);
+            move_on(world, run, env, round, &outcome);
+            continue;
+        }
         Turn turn = take_turn(world, run, env, round);
         remember_turn(world, run, env, round, &turn);
         move_on(world, run, env, round, &turn.outcome);
@@ -100,7 +120,7 @@ static void trade_segments(Queue *queue, const World *world, bool starting) {
 #pragma omp parallel for collapse(2) num_threads(queue->threads) if (world->net.rows[PASS_VALIDATE] >= WORTH_THREADS)
     for (int run = 0; run < world->net.runs; run++)
         for (int row = 0; row < world->net.rows[PASS_VALIDATE]; row++) {
-            Sight sight = advance_segment(world, run, row, starting);
+            Sight sight = advance_segment(world, run, row, starting, world->sizes);
             write_inputs(world, run, PASS_VALIDATE, row, &sight);
         }
 }

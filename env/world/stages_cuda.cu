@@ -54,7 +54,7 @@ struct Fp32Quad {
     float4 columns;
     DEVICE Fp32Quad of(float a, float b, float c, float d) { return {{a, b, c, d}}; }
     DEVICE Fp32Quad read(const World &world, int64_t bar, int column) {
-        return {__ldcs((const float4 *)(world.market.features + bar * BUILTIN_FEATURES + column))};
+        return {__ldcs((const float4 *)(world.market.features + bar * world.market.builtin + column))};
     }
 };
 
@@ -87,7 +87,7 @@ template <class Quad, class Look> DEVICE void write_inputs(const World &world, P
         UNROLL
         for (int i = 0; i < PAIRS; i++) {
             const Sight &sight = sights[2 * i + lane / PAIRS];
-            if (2 * i + lane / PAIRS >= rows || own >= ACCOUNT_FEATURES) continue;
+            if (2 * i + lane / PAIRS >= rows || own >= account_columns(&market)) continue;
             auto at = [&](int offset) { return sight.account[own + offset]; };
             x[i] = own < 0 ? Quad::read(world, sight.bar, column) : Quad::of(at(0), at(1), at(2), at(3));
         }
@@ -96,7 +96,8 @@ template <class Quad, class Look> DEVICE void write_inputs(const World &world, P
     }
     // Otherwise the lanes share out the rest of all rows, and then their padding.
     const Scaling *scaling = &IN_RUN(&world, spec, run)->scaling;
-    int live = market.user ? (market.user + ACCOUNT_FEATURES + 3) / 4 : 0, padding = (columns - plain) / 4 - live;
+    int live = market.user ? (market.user + account_columns(&market) + 3) / 4 : 0,
+        padding = (columns - plain) / 4 - live;
 #pragma unroll 2
     for (int item = lane; item < LANES * live; item += LANES) {
         int row = item / live, column = plain + item % live * 4;
@@ -114,27 +115,35 @@ __host__ __device__ int warps_over(const World &world, Pass pass) {
 }
 
 // The two sides of a row of the batch are read at about the same time.
-template <class Quad> __global__ __launch_bounds__(LANES, 20) void observe_rows(const __grid_constant__ World world) {
+template <class Quad, bool SIZES>
+__global__ __launch_bounds__(LANES, 20) void observe_rows(const __grid_constant__ World world) {
     await_predecessors();
     int run = blockIdx.y, in_batch = blockIdx.x - warps_over(world, PASS_ACT);
     Pass pass = in_batch < 0 ? PASS_ACT : in_batch % 2 ? PASS_NEXT : PASS_LEARN;
     warm_rules(world, run);
     write_inputs<Quad>(world, pass, (in_batch < 0 ? blockIdx.x : in_batch / 2) * LANES, [&](int index) {
-        if (pass == PASS_ACT) return env_sight(&world, run, index);
-        int64_t row = draw_row(&world, run, index);
-        Sight sight = replayed_sight(&world, run, row, pass == PASS_NEXT);
-        if (pass == PASS_LEARN) IN_RUN(&world, net.lessons, run)[index] = lesson_of(&world, run, row);
-        return sight;
+        if constexpr (SIZES) {
+            if (pass == PASS_ACT) return sight_of_bar(IN_RUN(&world, bar, run)[index]);
+            DrawnLesson drawn = draw_lesson(&world, run, index);
+            if (pass == PASS_LEARN) IN_RUN(&world, net.lessons, run)[index] = drawn.lesson;
+            return sight_of_bar(pass == PASS_NEXT ? drawn.next : drawn.bar);
+        } else {
+            if (pass == PASS_ACT) return env_sight(&world, run, index);
+            int64_t row = draw_row(&world, run, index);
+            Sight sight = replayed_sight(&world, run, row, pass == PASS_NEXT);
+            if (pass == PASS_LEARN) IN_RUN(&world, net.lessons, run)[index] = lesson_of(&world, run, row);
+            return sight;
+        }
     });
     finish_warming();
 }
 
-template <class Quad>
+template <class Quad, bool SIZES>
 __global__ __launch_bounds__(LANES) void advance_segments(const __grid_constant__ World world, bool starting) {
     await_predecessors();
     warm_rules(world, blockIdx.y);
     write_inputs<Quad>(world, PASS_VALIDATE, blockIdx.x * LANES,
-                       [&](int row) { return advance_segment(&world, blockIdx.y, row, starting); });
+                       [&](int row) { return advance_segment(&world, blockIdx.y, row, starting, SIZES); });
     finish_warming();
 }
 
@@ -157,6 +166,17 @@ __global__ __launch_bounds__(2 * LANES) void collect_envs(const __grid_constant_
     __syncthreads();
     if (leads && real) remember_turn(&world, run, env, round, &turn);
     if (follows && real) move_on(&world, run, env, round, outcomes + lane);
+    finish_warming();
+}
+
+__global__ __launch_bounds__(LANES) void follow_values(const __grid_constant__ World world, bool priming) {
+    await_predecessors();
+    int run = blockIdx.y, env = blockIdx.x * LANES + threadIdx.x;
+    warm_rules(world, run);
+    if (env < world.producers.envs) {
+        Outcome outcome = follow_turn(&world, run, env);
+        move_on(&world, run, env, round_of(&world, run, priming), &outcome);
+    }
     finish_warming();
 }
 
@@ -185,13 +205,20 @@ __global__ __launch_bounds__(PAGE / 4) void keep_best(const __grid_constant__ Wo
         ((float4 *)IN_RUN(&world, net.best, run))[at] = ((const float4 *)IN_RUN(&world, net.target, run))[at];
 }
 
+// The instance of a kernel for the world's precision and policy.
+#define KERNEL_FOR(world, kernel)                                                                                      \
+    ((world)->net.bf16 ? (world)->sizes ? kernel<Fp16Quad, true> : kernel<Fp16Quad, false>                             \
+     : (world)->sizes ? kernel<Fp32Quad, true>                                                                         \
+                       : kernel<Fp32Quad, false>)
+
 void observe(Queue *queue, const World *world) {
     dim3 grid(warps_over(*world, PASS_ACT) + 2 * warps_over(*world, PASS_LEARN), world->net.runs);
-    launch(queue, world->net.bf16 ? observe_rows<Fp16Quad> : observe_rows<Fp32Quad>, grid, LANES, 0, *world);
+    launch(queue, KERNEL_FOR(world, observe_rows), grid, LANES, 0, *world);
 }
 
 void collect(Queue *queue, const World *world, bool priming) {
     dim3 grid((unsigned)divide_up(world->producers.envs, LANES), world->net.runs);
+    if (world->sizes) return launch(queue, follow_values, grid, LANES, 0, *world, priming);
     bool has_room = (int)(grid.x * grid.y) <= queue->processors;
     auto kernel = has_room && world->member_count > 1 ? collect_envs<true> : collect_envs<false>;
     launch(queue, kernel, grid, has_room ? 2 * LANES : LANES, 0, *world, priming);
@@ -199,8 +226,7 @@ void collect(Queue *queue, const World *world, bool priming) {
 
 void trade_segments(Queue *queue, const World *world, bool starting) {
     dim3 grid(warps_over(*world, PASS_VALIDATE), world->net.runs);
-    launch(queue, world->net.bf16 ? advance_segments<Fp16Quad> : advance_segments<Fp32Quad>, grid, LANES, 0, *world,
-           starting);
+    launch(queue, KERNEL_FOR(world, advance_segments), grid, LANES, 0, *world, starting);
 }
 
 void judge(Queue *queue, const World *world) {

@@ -1,6 +1,6 @@
 // Validation: the greedy target network trades every segment side by side, and one team scores them.
 #pragma once
-#include "env/world/collect.h"
+#include "env/world/sizes.h"
 
 // One past the run's own count has no bars.
 RULE Segment open_segment(const World *world, int run, int index) {
@@ -14,12 +14,25 @@ RULE Segment open_segment(const World *world, int run, int index) {
     segment.closes.end = least(segment.closes.begin + (own == index ? SEGMENT_BARS : 0), member->validation.end - 1);
     segment.bar = segment.closes.begin;
     segment.trades = 0;
-    segment.exposure = 0;
+    segment.exposure = segment.earned = 0;
     return segment;
 }
 
+RULE Fill follow_segment(const World *world, int run, Segment *segment, int64_t bar, float value) {
+    const Member *member = IN_RUN(world, members, run) + segment->member;
+    const Rules *rules = &member->rules;
+    const Quote *now = world->market.quotes + bar;
+    double each = units_a_position(rules, &segment->account, now), risk = ENV_RISK * segment->account.equity;
+    Fill fill = account_follow(rules, IN_RUN(world, producers.isv, run), &segment->account, now, now + 1,
+                               now->cold ? 0 : (double)value);
+    double move = bar + 2 < member->validation.end ? (double)moves_of(world, IN_RUN(world, spec, run))[bar] : 0;
+    if (risk > 0)
+        segment->earned += (is_finite(move) ? segment->account.units / each * move : 0) - fill.traded * fill.fee / risk;
+    return fill;
+}
+
 // Starts a segment or trades its next bar, and returns what it sees then.
-RULE Sight advance_segment(const World *world, int run, int index, bool starting) {
+RULE Sight advance_segment(const World *world, int run, int index, bool starting, bool sizes) {
     Segment *stored = IN_RUN(world, segments, run) + index;
     Segment segment = starting ? open_segment(world, run, index) : *stored;
     const Rules *rules = &IN_RUN(world, members, run)[segment.member].rules;
@@ -27,13 +40,15 @@ RULE Sight advance_segment(const World *world, int run, int index, bool starting
         const float *values = IN_RUN(world, net.values[PASS_VALIDATE], run) + (int64_t)index * ACTIONS;
         const Quote *now = world->market.quotes + segment.bar++;
         double equity = segment.account.equity;
-        Fill fill = account_carry_on(rules, IN_RUN(world, producers.isv, run), &segment.account, now, now + 1,
-                                     now->cold ? ACTION_FLAT : greedy_action(values, rules->allow_short));
+        Fill fill = sizes ? follow_segment(world, run, &segment, segment.bar - 1, value_of(values))
+                          : account_carry_on(rules, IN_RUN(world, producers.isv, run), &segment.account, now, now + 1,
+                                             now->cold ? ACTION_FLAT : greedy_action(values, rules->allow_short));
         segment.trades += fill.opened;
         if (segment.account.units != 0)
             segment.exposure += segment.account.units * rules->multiplier * now[1].open / equity;
     }
-    Sight sight = account_sight(world, run, &segment.account, segment.bar, world->market.quotes + segment.bar);
+    Sight sight = sizes ? sight_of_bar((int32_t)segment.bar)
+                        : account_sight(world, run, &segment.account, segment.bar, world->market.quotes + segment.bar);
     *stored = segment;
     return sight;
 }
@@ -60,7 +75,7 @@ RULE Scores scores_share(const World *world, int run, int member) {
     Scores sums = {0, 0, 0, 0};
     for (int index = member; index < IN_RUN(world, spec, run)->segments; index += TEAM) {
         const Segment *segment = IN_RUN(world, segments, run) + index;
-        double score = exact_log(max_of(segment_growth(world, run, segment), 1e-6));
+        double score = world->sizes ? segment->earned : exact_log(max_of(segment_growth(world, run, segment), 1e-6));
         Scores one = {score, score * score, segment->exposure, segment->trades};
         sums = scores_merge(sums, one);
     }
@@ -79,6 +94,10 @@ RULE Moments excess_share(const World *world, int run, int member, double exposu
     for (int index = member; index < IN_RUN(world, spec, run)->segments; index += TEAM) {
         const Segment *segment = segments + index;
         const Quote *quotes = world->market.quotes;
+        if (world->sizes) {
+            excess = moments_add(excess, segment->earned);
+            continue;
+        }
         if (world->member_count > 1) {
             const Member *owner = IN_RUN(world, members, run) + segment->member;
             exposure = 0;
@@ -139,6 +158,7 @@ RULE EpochRecord *record_of(const World *world, int run, int64_t epoch) {
 
 RULE bool is_worth_keeping(const World *world, int run, Scores scores) {
     const RunSpec *spec = IN_RUN(world, spec, run);
+    if (world->sizes) return true; // its score grows with the values' scale, which is only set after training
     bool first = *IN_RUN(world, best_epoch, run) == 0;
     double *champion = IN_RUN(world, champion, run), count = (double)spec->segments;
     double variance =

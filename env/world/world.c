@@ -12,11 +12,13 @@ void world_plan(World *world, Arena *arena) {
     ACCOUNT_FIELDS(X)
 #undef X
     arena_add(arena, "env/bar", BUFFER_STATE, vector_of(ARRAY_I32, envs), &world->bar);
-    arena_add(arena, "replay/bar", BUFFER_STATE, vector_of(ARRAY_I32, rows), &world->replay.bar);
-    arena_add(arena, "replay/action", BUFFER_STATE, vector_of(ARRAY_I32, rows), &world->replay.action);
-    arena_add(arena, "replay/reward", BUFFER_STATE, vector_of(ARRAY_F32, rows), &world->replay.reward);
-    arena_add(arena, "replay/accounts", BUFFER_STATE, matrix_of(ARRAY_F32, rows, ROW_FEATURES),
-              &world->replay.accounts);
+    if (!world->sizes) {
+        arena_add(arena, "replay/bar", BUFFER_STATE, vector_of(ARRAY_I32, rows), &world->replay.bar);
+        arena_add(arena, "replay/action", BUFFER_STATE, vector_of(ARRAY_I32, rows), &world->replay.action);
+        arena_add(arena, "replay/reward", BUFFER_STATE, vector_of(ARRAY_F32, rows), &world->replay.reward);
+        arena_add(arena, "replay/accounts", BUFFER_STATE, matrix_of(ARRAY_F32, rows, ROW_FEATURES),
+                  &world->replay.accounts);
+    }
     arena_add(arena, "state/best_epoch", BUFFER_STATE, scalar_of(ARRAY_I64), &world->best_epoch);
     arena_add(arena, "state/best_figures", BUFFER_STATE, vector_of(ARRAY_F64, 2), &world->best_figures);
     arena_add(arena, "state/champion", BUFFER_STATE, vector_of(ARRAY_F64, 2), &world->champion);
@@ -98,6 +100,7 @@ int world_check(const World *world, const RunSpec *spec, int64_t step, const Arr
     int envs = world->producers.envs;
     int64_t rows = replay_rows(world), written = least(step + 1, world->replay_steps) * envs;
     TRY(check_indices(spec, arrays, "env/bar", envs, envs, is_choice, error));
+    if (world->sizes) return STATUS_OK;
     TRY(check_indices(spec, arrays, "replay/bar", rows, written, is_choice, error));
     return check_indices(spec, arrays, "replay/action", rows, written, is_action, error);
 }

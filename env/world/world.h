@@ -21,10 +21,12 @@ typedef struct {
     int64_t bar;  // whose close decides next
     int64_t trades;
     double exposure; // summed over bars
+    double earned;   // by the value of holding: positions times moves, less fees, in typical moves
 } Segment;
 
 typedef struct {
     size_t stride;
+    bool sizes; // the policy is the value of holding, which needs no replay
     int64_t replay_steps;
     int uncounted;    // 1 in a copy that observes before the produce stage has counted the step
     int segment_bars; // of the longest segment

@@ -6,9 +6,12 @@
 #define NO_LABEL (-1.0F)
 #define HUBER_KNEE 10.0F
 
+// Which action's value follows a lesson: the best, the best but for short, or its own again.
+enum { NEXT_IS_BEST_LONG, NEXT_IS_BEST, NEXT_IS_SAME };
+
 // What a row of the batch teaches, beside its two observations.
 typedef struct {
-    int16_t action, allow_short;
+    int16_t action, next;
     float reward, discount; // the discount is 0 where the account was halted
     float label;            // 1 where the close is higher at the horizon, 0 where lower, or NO_LABEL
 } Lesson;
@@ -27,7 +30,9 @@ RULE void duel_row(const float *head, float *values) {
 }
 
 // Double DQN: the online network picks the next action, and the target network values it.
-RULE int next_action(Lesson lesson, const float *online) { return greedy_action(online, lesson.allow_short); }
+RULE int next_action(Lesson lesson, const float *online) {
+    return lesson.next == NEXT_IS_SAME ? lesson.action : greedy_action(online, lesson.next == NEXT_IS_BEST);
+}
 RULE float learning_target(Lesson lesson, float next_value) { return lesson.reward + lesson.discount * next_value; }
 
 RULE float huber(float error) {

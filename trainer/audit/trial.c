@@ -85,7 +85,7 @@ static int prepare(Trial *trial, const char *assignments, const char *const *mor
     TRY(make_market(trial, user_columns, error));
     TRY(fold_prepare(settings, &trial->dataset, &trial->fold, error));
     for (int run = 0; run < trial->runs; run++) {
-        trial->specs[run] = trial->fold.spec;
+        trial->specs[run] = ladder_spec(settings, &trial->fold.spec, run % ladder_rungs(settings));
         trial->specs[run].seed += (uint64_t)run;
     }
     return STATUS_OK;

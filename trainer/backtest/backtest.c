@@ -20,11 +20,17 @@ enum {
 };
 enum { TABLE_TRADES, TABLE_CHECKS, TABLE_LEDGER, TABLE_PORTFOLIO, TABLE_CONTRIBUTIONS, TABLES };
 
+// [market.bars]. A policy gives one of the two.
+typedef struct {
+    int8_t *actions;
+    float *values;
+} Decisions;
+
 typedef struct {
     Simulation simulation;
     int threads;
-    int8_t *actions, *delayed_actions; // [market.bars]; the second with the slow columns delayed
-    const Market *seen;                // by the decisions that are being made
+    Decisions own, delayed; // the second with the slow columns delayed
+    const Market *seen;     // by the decisions that are being made
     int8_t *decided;
     double *least_fees; // [instruments]: half a price step
     BenchmarkReturn *benchmark;
@@ -67,10 +73,28 @@ static void decide_instrument(void *context, int instrument) {
     }
 }
 
-static int decide(Backtesting *test, const Market *seen, int8_t **actions, Error *error) {
+static int find_values(const Backtesting *test, const Market *seen, float *values, Error *error) {
+    const Simulation *simulation = &test->simulation;
+    const Policy *end = simulation->relay.policies + simulation->relay.count;
+    Range left = {simulation->steps.begin - 1, simulation->steps.end};
+    for (const Policy *policy = simulation->relay.policies; policy < end; policy++) {
+        int64_t next = policy + 1 < end ? dataset_step_at(simulation->dataset, policy[1].first_decision) : left.end;
+        Range turn = {left.begin, most(least(next, left.end), left.begin)};
+        TRY(policy_value_steps(policy, simulation->dataset, seen, turn, test->threads, values, error));
+        left.begin = turn.end;
+    }
+    return STATUS_OK;
+}
+
+static int decide(Backtesting *test, const Market *seen, Decisions *decisions, Error *error) {
+    if (seen->exposures)
+        decisions->values = calloc((size_t)seen->bars, sizeof *decisions->values);
+    else
+        decisions->actions = malloc((size_t)seen->bars);
+    if (decisions->values) return find_values(test, seen, decisions->values, error);
+    if (!decisions->actions) return FAIL(error, "out of memory for the backtest");
     test->seen = seen;
-    test->decided = *actions = malloc((size_t)seen->bars);
-    if (!*actions) return FAIL(error, "out of memory for the backtest");
+    test->decided = decisions->actions;
     system_parallel(test->simulation.dataset->count, test->threads, decide_instrument, test);
     return test->status;
 }
@@ -78,7 +102,7 @@ static int decide(Backtesting *test, const Market *seen, int8_t **actions, Error
 static int decide_delayed(Backtesting *test, Backtest *result, Error *error) {
     Market delayed;
     TRY(delay_slow_columns(&test->simulation, &result->slow, &delayed, error));
-    int status = result->slow.count ? decide(test, &delayed, &test->delayed_actions, error) : STATUS_OK;
+    int status = result->slow.count ? decide(test, &delayed, &test->delayed, error) : STATUS_OK;
     free(delayed.raw);
     return status;
 }
@@ -113,7 +137,7 @@ static int find_least_fees(Backtesting *test, Backtest *result, Error *error) {
 static void trade_script(void *context, int index) {
     Backtesting *test = context;
     const Replacement *files = test->files;
-    if (index != SCRIPT_HOLD && !test->scripts[index].signal) return;
+    if (index != SCRIPT_HOLD && script_only_holds(&test->scripts[index])) return;
     const LedgerFiles own = {files[TABLE_LEDGER].file,
                              files[TABLE_TRADES].file,
                              files[TABLE_PORTFOLIO].file,
@@ -165,20 +189,29 @@ static void write_checks(const Backtesting *test, const Backtest *result) {
                          &test->books[series[i].script], test->benchmark, series[i].less);
 }
 
+static Script script_of(Decisions decisions, const double *least_fees) {
+    return (Script){.signal = decisions.actions ? recorded_action : NULL,
+                    .actions = decisions.actions,
+                    .value = decisions.values ? recorded_value : NULL,
+                    .values = decisions.values,
+                    .least_fees = least_fees};
+}
+
 static void write_scripts(Backtesting *test, const int8_t *actions, Backtest *result) {
     Relay relay = test->simulation.relay;
     result->has_baselines = true;
     for (int i = 0; i < relay.count; i++) result->has_baselines &= relay.policies[i].baselines.span > 0;
-    Script *scripts = test->scripts, own = {.signal = recorded_action, .actions = actions};
-    scripts[SCRIPT_POLICY] = own;
-    own.least_fees = test->least_fees;
-    if (result->cost_raised) scripts[SCRIPT_COSTED] = own;
-    scripts[SCRIPT_DELAYED] = test->delayed_actions ? own : (Script){0};
-    scripts[SCRIPT_DELAYED].actions = test->delayed_actions;
-    own.late = true;
-    scripts[SCRIPT_LATE] = own;
-    if (result->has_baselines) scripts[SCRIPT_MOMENTUM].signal = momentum_action;
-    if (result->has_baselines) scripts[SCRIPT_LINEAR].signal = linear_action;
+    Script *scripts = test->scripts;
+    scripts[SCRIPT_POLICY] =
+        actions ? (Script){.signal = recorded_action, .actions = actions} : script_of(test->own, NULL);
+    Script costed = scripts[SCRIPT_POLICY];
+    costed.least_fees = test->least_fees;
+    if (result->cost_raised) scripts[SCRIPT_COSTED] = costed;
+    scripts[SCRIPT_DELAYED] = script_of(test->delayed, test->least_fees);
+    scripts[SCRIPT_LATE] = costed;
+    scripts[SCRIPT_LATE].late = true;
+    if (result->has_baselines) scripts[SCRIPT_MOMENTUM] = momentum_script();
+    if (result->has_baselines) scripts[SCRIPT_LINEAR] = linear_script(&relay.policies->settings);
 }
 
 static int trade_all(Backtesting *test, const int8_t *given, Backtest *result, Error *error) {
@@ -187,13 +220,13 @@ static int trade_all(Backtesting *test, const int8_t *given, Backtest *result, E
     test->benchmark = calloc((size_t)result->bars, sizeof *test->benchmark);
     if (!test->least_fees || !test->benchmark) return FAIL(error, "out of memory for the backtest");
     TRY(find_least_fees(test, result, error));
-    if (!given) TRY(decide(test, &dataset->market, &test->actions, error));
+    if (!given) TRY(decide(test, &dataset->market, &test->own, error));
     if (!given) TRY(decide_delayed(test, result, error));
     result->financing_stated = true;
     for (const Rules *rules = test->simulation.rules; rules < test->simulation.rules + dataset->count; rules++)
         for (int side = rules->allow_short ? -1 : 1; side <= 1; side += 2)
             result->financing_stated &= financing_is_stated(&test->simulation.relay.policies->settings, rules, side);
-    write_scripts(test, given ? given : test->actions, result);
+    write_scripts(test, given, result);
     trade_script(test, SCRIPT_HOLD);
     TRY(test->status);
     benchmark_returns(&test->simulation, &test->books[SCRIPT_HOLD], test->benchmark);
@@ -251,8 +284,10 @@ int backtest_run(Relay relay, const Dataset *dataset, Range steps, const int8_t 
         system_replace_abandon(file);
     }
     for (int script = 0; script < SCRIPTS; script++) free(test.books[script].standings);
-    free(test.actions);
-    free(test.delayed_actions);
+    free(test.own.actions);
+    free(test.own.values);
+    free(test.delayed.actions);
+    free(test.delayed.values);
     free(test.least_fees);
     free(test.benchmark);
     free(rules);

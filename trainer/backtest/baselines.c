@@ -1,7 +1,9 @@
 #include "trainer/backtest/baselines.h"
 
 #include "base/system/system.h"
+#include "trainer/backtest/calibration.h"
 #include "trainer/backtest/lasso.h"
+#include "trainer/backtest/values.h"
 
 #include <stdlib.h>
 
@@ -12,7 +14,7 @@ static int action_of(const Simulation *simulation, int64_t bar, int side) {
     return ACTION_FLAT + (side < 0 && !rules->allow_short ? 0 : side);
 }
 
-int momentum_action(const Script *script, const Simulation *simulation, const Policy *policy, int64_t bar) {
+static int momentum_action(const Script *script, const Simulation *simulation, const Policy *policy, int64_t bar) {
     (void)script;
     const Quote *quotes = simulation->dataset->market.quotes;
     int64_t first = simulation->dataset->instruments[quotes[bar].instrument].bars.begin;
@@ -21,10 +23,22 @@ int momentum_action(const Script *script, const Simulation *simulation, const Po
 }
 
 // Takes a side when the forecast passes the band, and keeps it until it passes the other way.
-int linear_action(const Script *script, const Simulation *simulation, const Policy *policy, int64_t bar) {
+static int linear_action(const Script *script, const Simulation *simulation, const Policy *policy, int64_t bar) {
     (void)script;
     double forecast = forecast_at(&policy->baselines, &simulation->dataset->market, &policy->scaling, bar);
     return fabs(forecast) > policy->baselines.band ? action_of(simulation, bar, sign_of(forecast)) : ACTION_HOLD;
+}
+
+static double linear_value(const Script *script, const Simulation *simulation, const Policy *policy, int64_t bar) {
+    (void)script;
+    return forecast_at(&policy->baselines, &simulation->dataset->market, &policy->scaling, bar);
+}
+
+Script momentum_script(void) { return (Script){.signal = momentum_action}; }
+
+Script linear_script(const Settings *settings) {
+    return settings_sizes(settings) ? (Script){.value = linear_value, .of_baseline = true}
+                                    : (Script){.signal = linear_action};
 }
 
 // One setting of a baseline, and the sum of the returns that it had.
@@ -62,9 +76,9 @@ static void try_candidate(void *context, int index) {
 static int choose(Policy *policy, Simulation known, double deviation, int threads, Candidate *candidates,
                   Error *error) {
     static const double DEVIATIONS[BANDS] = {0.25, 0.5, 0.75, 1, 1.5, 2, 3};
-    int spans = 1;
+    int spans = 1, bands = settings_sizes(&policy->settings) ? 0 : BANDS;
     while (spans < SPANS && 8 * (SHORTEST_SPAN << spans) <= range_length(known.steps)) spans++;
-    for (int i = 0; i < spans + BANDS; i++) {
+    for (int i = 0; i < spans + bands; i++) {
         Candidate *candidate = &candidates[i];
         candidate->policy = *policy;
         candidate->simulation = known;
@@ -76,11 +90,11 @@ static int choose(Policy *policy, Simulation known, double deviation, int thread
             candidate->simulation.steps = dataset_steps(known.dataset, policy->validation);
         }
     }
-    system_parallel(spans + BANDS, threads, try_candidate, candidates);
+    system_parallel(spans + bands, threads, try_candidate, candidates);
     double best[2] = {-INFINITY, 0};
     policy->baselines.span = SHORTEST_SPAN;
     policy->baselines.band = INFINITY;
-    for (int i = 0; i < spans + BANDS; i++) {
+    for (int i = 0; i < spans + bands; i++) {
         if (candidates[i].status) *error = candidates[i].error;
         TRY(candidates[i].status);
         if (!(candidates[i].returns > best[i >= spans])) continue;
@@ -91,13 +105,43 @@ static int choose(Policy *policy, Simulation known, double deviation, int thread
     return STATUS_OK;
 }
 
+// The lasso forecasts what the networks do, and must pass the same test on the validation range.
+static int fit_linear_value(Policy *policy, const Dataset *dataset, Range train, Range validation, int threads,
+                            float *values, Error *error) {
+    double deviation = 0;
+    Range closes = {validation.begin - 1, validation.end};
+    discount_moves(dataset, train, policy->calibration.hedged != 0, policy->settings.train.gamma, values);
+    discount_moves(dataset, closes, policy->calibration.hedged != 0, policy->settings.train.gamma, values);
+    TRY(lasso_fit(dataset, &policy->scaling, values, train, validation, threads, &policy->baselines, &deviation,
+                  error));
+    for (int i = 0; i < dataset->count; i++)
+        for (Range bars = dataset_bars(dataset, i, closes); bars.begin < bars.end; bars.begin++)
+            values[bars.begin] = (float)forecast_at(&policy->baselines, &dataset->market, &policy->scaling, bars.begin);
+    ValueTrial trial;
+    TRY(values_try(policy, dataset, values, &trial, error));
+    policy->baselines.variance = policy_stays_out(&policy->settings, trial.t) ? 0 : trial.variance;
+    return STATUS_OK;
+}
+
+static int fit_linear(Policy *policy, const Dataset *dataset, Range train, Range validation, int threads,
+                      double *deviation, Error *error) {
+    if (!settings_sizes(&policy->settings))
+        return lasso_fit(dataset, &policy->scaling, NULL, train, validation, threads, &policy->baselines, deviation,
+                         error);
+    float *values = calloc((size_t)dataset->market.bars, sizeof *values);
+    int status = values ? fit_linear_value(policy, dataset, train, validation, threads, values, error)
+                        : FAIL(error, "out of memory for the linear baseline");
+    free(values);
+    return status;
+}
+
 int baselines_fit(Policy *policy, const Dataset *dataset, int threads, Error *error) {
     Range train = dataset_steps(dataset, policy->train), validation = dataset_steps(dataset, policy->validation);
     train.begin = most(train.begin, dataset->first_decision);
     if (range_length(train) < 2 || !range_length(validation)) return STATUS_OK;
     double deviation = 0;
     Rules *rules = NULL;
-    TRY(lasso_fit(dataset, &policy->scaling, train, validation, threads, &policy->baselines, &deviation, error));
+    TRY(fit_linear(policy, dataset, train, validation, threads, &deviation, error));
     TRY(dataset_rules(dataset, &policy->settings, &rules, NULL, error));
     Simulation known = {.dataset = dataset, .steps = {train.begin + 1, validation.end}, .rules = rules};
     Candidate *candidates = calloc(SPANS + BANDS, sizeof *candidates);

@@ -6,6 +6,6 @@
 // needs only what policy_outline gives.
 int baselines_fit(Policy *policy, const Dataset *dataset, int threads, Error *error);
 
-// Their signals.
-int momentum_action(const Script *script, const Simulation *simulation, const Policy *policy, int64_t bar);
-int linear_action(const Script *script, const Simulation *simulation, const Policy *policy, int64_t bar);
+Script momentum_script(void);
+// Beside the value of holding, it goes through the same hedge and sizing.
+Script linear_script(const Settings *settings);

@@ -12,6 +12,7 @@ enum { TRAINING, VALIDATION, RANGES };
 typedef struct {
     const Market *market;
     const Scaling *scaling;
+    const float *targets;
     Stretch spells[RANGES];
     ptrdiff_t inputs, size;
     double *sums;  // [RANGES][PARTS]
@@ -36,7 +37,8 @@ static void add_closes(const Products *products, int task, Range closes) {
             for (int row = 0; row < least(ROWS_TOGETHER, closes.end - bar); row++) {
                 write_market_inputs(market, products->scaling, bar + row, rows[row]);
                 rows[row][inputs] = 1;
-                rows[row][inputs + 1] = (float)next_move(market->quotes + bar + row);
+                rows[row][inputs + 1] =
+                    products->targets ? products->targets[bar + row] : (float)next_move(market->quotes + bar + row);
             }
             add_rows(recent, size, rows);
         }
@@ -122,10 +124,10 @@ static void choose_penalty(const Products *products, Baselines *model, double *d
     }
 }
 
-int lasso_fit(const Dataset *dataset, const Scaling *scaling, Range train, Range validation, int threads,
-              Baselines *model, double *deviation, Error *error) {
+int lasso_fit(const Dataset *dataset, const Scaling *scaling, const float *targets, Range train, Range validation,
+              int threads, Baselines *model, double *deviation, Error *error) {
     int inputs = dataset->market.builtin + dataset->market.user;
-    Products products = {&dataset->market, scaling, .inputs = inputs, .size = inputs + 2};
+    Products products = {&dataset->market, scaling, targets, .inputs = inputs, .size = inputs + 2};
     size_t count = (size_t)(products.size * products.size) * RANGES * PARTS;
     products.sums = calloc(count, sizeof *products.sums);
     products.recent = calloc(count, sizeof *products.recent);

@@ -3,7 +3,8 @@
 #pragma once
 #include "trainer/policy/policy.h"
 
-// Sets the model's weights and offset, and the forecast's `deviation` in training. No bit depends on `threads`.
-int lasso_fit(const Dataset *dataset, const Scaling *scaling, Range train, Range validation, int threads,
-              Baselines *model, double *deviation, Error *error);
+// `targets` has a number for each bar, which is forecast in the place of the next move, or is NULL. Sets the model's
+// weights and offset, and the forecast's `deviation` in training. No bit depends on `threads`.
+int lasso_fit(const Dataset *dataset, const Scaling *scaling, const float *targets, Range train, Range validation,
+              int threads, Baselines *model, double *deviation, Error *error);
 double forecast_at(const Baselines *model, const Market *market, const Scaling *scaling, int64_t bar);

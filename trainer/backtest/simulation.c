@@ -7,8 +7,9 @@ typedef struct {
     const Script *script;
     TradeListener listener;
     Portfolio portfolio;
-    Range *decisions; // [instruments]
-    int8_t *waiting;  // [instruments]: the action that a late script has yet to give
+    Range *decisions;         // [instruments]
+    double *waiting;          // [instruments]: the action or the value that a late script has yet to give; NaN for none
+    const Policy *calibrated; // whose values the portfolio sizes
 } Trading;
 
 Range simulation_decisions(const Simulation *simulation, int instrument) {
@@ -21,6 +22,12 @@ int recorded_action(const Script *script, const Simulation *simulation, const Po
     (void)simulation;
     (void)policy;
     return script->actions[bar];
+}
+
+double recorded_value(const Script *script, const Simulation *simulation, const Policy *policy, int64_t bar) {
+    (void)simulation;
+    (void)policy;
+    return (double)script->values[bar];
 }
 
 static const Policy *policy_at(Relay relay, int64_t time) {
@@ -36,7 +43,7 @@ static Quote quote_met(const Script *script, const Quote *quote, bool first) {
         met.open = quote[-1].close;
         met.untradable = quote[-1].untradable;
     }
-    if (!script->signal) met.shut = met.outside = false;
+    if (script_only_holds(script)) met.shut = met.outside = false;
     return met;
 }
 
@@ -45,7 +52,7 @@ static Rules rules_met(const Trading *trading, int instrument) {
     Rules rules = trading->simulation->rules[instrument];
     if (script->unlimited) rules = unlimited_rules(rules);
     if (script->least_fees) rules.least_fee = script->least_fees[instrument];
-    if (script->signal) return rules;
+    if (!script_only_holds(script)) return rules;
     rules.ruin = -(double)INFINITY;
     rules.max_drawdown = rules.units = rules.lot = 0;
     if (trading->portfolio.rules.sizing != SIZING_ALONE) return rules;
@@ -60,19 +67,22 @@ static int open_portfolio(Trading *trading, Error *error) {
     const Dataset *dataset = simulation->dataset;
     Portfolio *portfolio = &trading->portfolio;
     portfolio->rules = settings_portfolio(&simulation->relay.policies->settings);
-    if (!trading->script->signal || trading->script->unlimited)
+    if (trading->script->value) portfolio->rules.sizing = SIZING_BY_VALUE;
+    if (script_only_holds(trading->script) || trading->script->unlimited)
         portfolio->rules.ruin = portfolio->rules.max_drawdown = 0;
     portfolio->time = dataset->times[most(simulation->steps.begin - 2, 0)];
     for (int i = 0; i < dataset->count; i++) {
         trading->decisions[i] = simulation_decisions(simulation, i);
-        trading->waiting[i] = ACTION_HOLD;
+        trading->waiting[i] = NAN;
         Rules rules = rules_met(trading, i);
         TRY(portfolio_insert(portfolio, i, &rules, error));
+        if (dataset->groups) portfolio->holdings[i].group = dataset->groups[i];
         Range before = dataset_bars(dataset, i, (Range){0, simulation->steps.begin - 1});
         if (!range_length(before)) continue;
         Holding *holding = &portfolio->holdings[i];
         const Quote *last = dataset->market.quotes + before.end - 1;
         holding->latest = *last;
+        if (dataset->groups) holding->exposure = dataset->market.exposures[before.end - 1];
         holding->bars = range_length(before);
         holding->gap = holding->bars > 1 ? last->time - last[-1].time : 0;
         holding->latest.cash_rate = 0; // nothing is earned before the range
@@ -82,16 +92,50 @@ static int open_portfolio(Trading *trading, Error *error) {
     return STATUS_OK;
 }
 
-static int action_at(Trading *trading, const Policy *policy, int instrument, int64_t bar) {
+// NaN asks for no change.
+static double signal_at(Trading *trading, const Policy *policy, const Quote *quote, int64_t bar) {
     const Script *script = trading->script;
-    int action = script->signal ? script->signal(script, trading->simulation, policy, bar) : ACTION_LONG;
-    if (!script->late) return action;
-    int8_t *waiting = &trading->waiting[instrument];
-    const Quote *quote = trading->simulation->dataset->market.quotes + bar;
+    double signal = NAN;
+    if (script->value && is_holdable(quote)) signal = script->value(script, trading->simulation, policy, bar);
+    if (!script->value)
+        signal = script->signal ? script->signal(script, trading->simulation, policy, bar) : ACTION_LONG;
+    if (!script->value && signal == ACTION_HOLD) signal = NAN;
+    if (!script->late) return signal;
+    double *waiting = &trading->waiting[quote->instrument];
     bool traded = !quote->idle && !quote->untradable;
-    int due = traded ? *waiting : ACTION_HOLD;
-    if (traded || action != ACTION_HOLD) *waiting = (int8_t)action;
+    double due = traded ? *waiting : (double)NAN;
+    if (traded || !isnan(signal)) *waiting = signal;
     return due;
+}
+
+static Calibration calibration_of(const Script *script, const Policy *policy) {
+    Calibration calibration = policy->calibration;
+    if (script->of_baseline) calibration.variance = policy->baselines.variance;
+    return calibration;
+}
+
+static bool stays_out(const Script *script, const Policy *policy) {
+    return script->value && (script->of_baseline ? !(policy->baselines.variance > 0) : policy->flat);
+}
+
+static void give_signal(Trading *trading, int64_t bar) {
+    const Market *market = &trading->simulation->dataset->market;
+    const Quote *quote = market->quotes + bar;
+    const Policy *policy = policy_at(trading->simulation->relay, quote->time);
+    double signal = stays_out(trading->script, policy) ? (double)ACTION_FLAT : signal_at(trading, policy, quote, bar);
+    if (!trading->script->value || stays_out(trading->script, policy))
+        portfolio_order(&trading->portfolio, &policy->isv, quote->instrument,
+                        isnan(signal) ? ACTION_HOLD : (int)signal);
+    else if (!isnan(signal))
+        holding_take_value(&trading->portfolio.holdings[quote->instrument], signal, market->exposures[bar]);
+}
+
+static void rebalance(Trading *trading, int64_t time) {
+    const Policy *policy = policy_at(trading->simulation->relay, time);
+    if (policy != trading->calibrated)
+        portfolio_calibrate(&trading->portfolio, calibration_of(trading->script, policy));
+    trading->calibrated = policy;
+    portfolio_rebalance(&trading->portfolio, true);
 }
 
 static void take_bar(Trading *trading, int64_t bar, bool counted) {
@@ -114,10 +158,9 @@ static void take_bar(Trading *trading, int64_t bar, bool counted) {
     execution.fill = portfolio_fill(&trading->portfolio, &execution.policy->isv, instrument, &next);
     if (counted) trading->listener.filled(trading->listener.context, &execution);
     if (!execution.decided) holding->account.age = 0;
-    if (next.restarts) trading->waiting[instrument] = ACTION_HOLD;
-    if (next.cold || bar >= decisions.end) return;
-    const Policy *policy = policy_at(simulation->relay, next.time);
-    portfolio_order(&trading->portfolio, &policy->isv, instrument, action_at(trading, policy, instrument, bar));
+    if (next.restarts) trading->waiting[instrument] = NAN;
+    // An instrument's last bar has a value too, since it bears on the others' hedge. It has no recorded action.
+    if (!next.cold && (trading->script->value || bar < decisions.end)) give_signal(trading, bar);
 }
 
 static void take_steps(Trading *trading) {
@@ -127,6 +170,7 @@ static void take_steps(Trading *trading) {
     for (int64_t step = steps.begin - 1; step < steps.end; step++) {
         for (; bar < end && dataset->market.quotes[*bar].time == dataset->times[step]; bar++)
             take_bar(trading, *bar, step >= steps.begin);
+        if (trading->script->value) rebalance(trading, dataset->times[step]);
         if (step >= steps.begin) trading->listener.stepped(trading->listener.context, &trading->portfolio, step);
     }
 }
@@ -134,7 +178,7 @@ static void take_steps(Trading *trading) {
 int simulation_trade(const Simulation *simulation, const Script *script, TradeListener listener, Error *error) {
     size_t count = (size_t)simulation->dataset->count;
     Trading trading = {simulation, script, listener, .decisions = calloc(count, sizeof(Range)),
-                       .waiting = malloc(count)};
+                       .waiting = calloc(count, sizeof(double))};
     int status = trading.decisions && trading.waiting ? open_portfolio(&trading, error)
                                                       : FAIL(error, "out of memory for %zu instruments", count);
     if (!status) take_steps(&trading);

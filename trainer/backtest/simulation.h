@@ -23,8 +23,13 @@ Range simulation_decisions(const Simulation *simulation, int instrument);
 // One way of trading it.
 typedef struct Script Script;
 struct Script {
-    // The action at a bar's close, while it is that policy's turn. NULL for always long, with none of the limits.
+    // The action at a bar's close, while it is that policy's turn. With no `value` either, always long, with none of
+    // the limits.
     int (*signal)(const Script *script, const Simulation *simulation, const Policy *policy, int64_t bar);
+    // In the place of that: the value of holding there.
+    double (*value)(const Script *script, const Simulation *simulation, const Policy *policy, int64_t bar);
+    bool of_baseline;         // its values are sized by the baselines' variance, and not by the policy's
+    const float *values;      // [market.bars], for recorded_value
     const int8_t *actions;    // [market.bars], for recorded_action
     const double *least_fees; // [instruments]: no fee is under these, unless it is NULL
     bool late;                // each order fills at the close of the next bar that traded
@@ -32,6 +37,9 @@ struct Script {
 };
 
 int recorded_action(const Script *script, const Simulation *simulation, const Policy *policy, int64_t bar);
+
+double recorded_value(const Script *script, const Simulation *simulation, const Policy *policy, int64_t bar);
+RULE bool script_only_holds(const Script *script) { return !script->signal && !script->value; }
 
 // A fill, which took a holding from `old` units at the close of `now` to its latest bar.
 typedef struct {

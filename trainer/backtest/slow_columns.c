@@ -37,7 +37,8 @@ int delay_slow_columns(const Simulation *simulation, SlowColumns *slow, Market *
             memcpy(delayed->raw + bar * user, market->raw + bar * user, (size_t)user * sizeof *delayed->raw);
             for (int k = 0; k < slow->count; k++) {
                 int64_t then = most(bar - slow->periods[k], dataset->instruments[i].bars.begin);
-                delayed->raw[bar * user + slow->columns[k]] = market->raw[then * user + slow->columns[k]];
+                for (int view = slow->columns[k]; view < user; view += market->columns)
+                    delayed->raw[bar * user + view] = market->raw[then * user + view];
             }
         }
     }

@@ -37,8 +37,9 @@ static int read_winner(Deployment *deployment, const Ranking *ranking, Error *er
     tell_notes(request->listener, TOLD_NOTE, &notes);
     deployment->settings = policy.settings;
     deployment->validation_seconds = policy.validation.last - policy.train.last;
-    for (int i = 0; i < policy.voter_count; i++)
-        text_printf(&deployment->seeds, "%s%lld", i ? "," : "", (long long)policy.voters[i].seed);
+    for (int i = 0; i < policy.seed_count; i++)
+        text_printf(&deployment->seeds, "%s%lld", i ? "," : "",
+                    (long long)policy.voters[(ptrdiff_t)i * policy.voter_count / policy.seed_count].seed);
     policy_free(&policy);
     return text_check(&deployment->seeds, error);
 }
@@ -94,7 +95,7 @@ static int describe(const char *out, const ArrayList *arrays, Text *result, Erro
     Policy policy;
     char first[TIME_TEXT], last[TIME_TEXT];
     TRY(policy_import(&policy, arrays, error));
-    text_printf(result, "%s: %d seed%s as one policy\n", out, policy.voter_count, policy.voter_count > 1 ? "s" : "");
+    text_printf(result, "%s: %d seed%s as one policy\n", out, policy.seed_count, policy.seed_count > 1 ? "s" : "");
     text_printf(result, "  trained on  %s to %s\n", time_format(policy.train.first, first),
                 time_format(policy.train.last, last));
     text_printf(result, "  chosen on   %s to %s, with a median validation_t of %.2f\n",

@@ -23,6 +23,7 @@ static void lay_out(Workshop *shop, Arena *arena, const Placement *placement, co
     shop->device.main.threads = shop->device.side.threads = placement->threads;
     World *world = &shop->world;
     world->member_count = shape->members;
+    world->sizes = shape->sizes;
     world->replay_steps = shape->replay_steps;
     world->segment_bars = (int)shape->segment_bars;
     world->net = (Net){.runs = shape->runs,
@@ -41,14 +42,14 @@ static void lay_out(Workshop *shop, Arena *arena, const Placement *placement, co
 }
 
 typedef struct {
-    size_t quotes, features, raw, choices;
+    size_t quotes, features, raw, choices, moves; // the last is of each kind
 } MarketBytes;
 
 static MarketBytes market_bytes(const Market *market, bool bf16) {
     size_t bars = (size_t)market->bars;
     size_t features = bf16 && market->builtin ? sizeof(RoundedFeatures) : (size_t)market->builtin * sizeof(float);
     return (MarketBytes){bars * sizeof(Quote), bars * features, bars * (size_t)market->user * sizeof(double),
-                         (size_t)market->choice_count * sizeof(int32_t)};
+                         (size_t)market->choice_count * sizeof(int32_t), market->exposures ? bars * sizeof(float) : 0};
 }
 
 int engine_plan(MemoryPlan *plan, const Placement *placement, const EngineShape *shape, const Market *market,
@@ -60,8 +61,9 @@ int engine_plan(MemoryPlan *plan, const Placement *placement, const EngineShape 
     Arena arena = {0};
     lay_out(&shop, &arena, placement, shape);
     MarketBytes bytes = market_bytes(market, shop.world.net.bf16);
-    plan->market =
-        placement->gpu < 0 ? 0 : bytes.quotes + bytes.features + bytes.raw + bytes.choices; // the CPU has it already
+    plan->market = placement->gpu < 0 ? 0
+                                      : bytes.quotes + bytes.features + bytes.raw + bytes.choices +
+                                            MOVE_KINDS * bytes.moves; // the CPU has it already
     plan->run = arena.stride;
     plan->snapshot = arena.saved;
     return shop.device.ops->free_memory(&shop.device, &plan->available, error);
@@ -97,8 +99,8 @@ static int share_rounded(Engine *engine, const Market *market, Error *error) {
     for (int64_t first = 0; piece && first < market->bars && !status; first += PIECE) {
         int64_t bars = least(PIECE, market->bars - first);
         for (int64_t bar = 0; bar < bars; bar++)
-            for (int column = 0; column < BUILTIN_FEATURES; column++)
-                piece[bar].columns[column] = fp16_bits(market->features[(first + bar) * BUILTIN_FEATURES + column]);
+            for (int column = 0; column < market->builtin; column++)
+                piece[bar].columns[column] = fp16_bits(market->features[(first + bar) * market->builtin + column]);
         status = engine_copy(engine, world->rounded_features + first, piece, (size_t)bars * sizeof *piece, error);
     }
     free(piece);
@@ -120,6 +122,8 @@ static int take_memory(Engine *engine, const Market *market, Error *error) {
     TRY(ops->share(device, market->raw, bytes.raw, (void **)&world->market.raw, error));
     if (market->choices)
         TRY(ops->share(device, market->choices, bytes.choices, (void **)&world->market.choices, error));
+    for (int kind = 0; bytes.moves && kind < MOVE_KINDS; kind++)
+        TRY(ops->share(device, market->moves[kind], bytes.moves, (void **)&world->market.moves[kind], error));
     TRY(ops->allocate(device, runs * engine->arena.stride, false, (void **)&engine->memory, error));
     TRY(ops->allocate(device, runs * engine->arena.saved, false, (void **)&engine->snapshot, error));
     TRY(ops->allocate(device, runs * RECORD_RING * sizeof(EpochRecord), true, (void **)&world->records, error));

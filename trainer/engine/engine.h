@@ -27,6 +27,7 @@ void engine_describe(char *text, size_t size);
 
 typedef struct {
     NetShape net;
+    bool sizes; // the policy is the value of holding
     int runs, envs, batch;
     int64_t replay_steps, steps_per_epoch;
     int members;

@@ -198,7 +198,7 @@ static int write_summary(const Evaluation *evaluation, double seconds, Error *er
     json_string(&json, "version", TRAINER_VERSION);
     json_string(&json, "checkpoint", evaluation->request->source);
     json_integer(&json, "seed", policy->settings.run.seed);
-    json_integer(&json, "voters", policy->voter_count);
+    json_integer(&json, "voters", policy->seed_count);
     json_string(&json, "device", "cpu");
     json_string(&json, "precision", "fp32");
     json_hash(&json, "data_hash", dataset->hash);

@@ -32,6 +32,13 @@ ReadOptions settings_read_options(const Settings *settings) {
                          .threads = (int)settings->run.threads};
 }
 
+static bool memory_fits(const Settings *settings) {
+    int views = MEMORY_VIEWS * names_count(settings->data.features),
+        account = settings_sizes(settings) ? 0 : ACCOUNT_FEATURES;
+    return views <= MOST_USER_FEATURES &&
+           (settings->data.builtin_features ? MOST_BUILTIN : 0) + views + account <= MOST_INPUTS;
+}
+
 FeatureOptions settings_feature_options(const Settings *settings) {
     return (FeatureOptions){.builtin = settings->data.builtin_features,
                             .names = settings->data.features,
@@ -40,6 +47,7 @@ FeatureOptions settings_feature_options(const Settings *settings) {
                             .spread_unit = settings->market.spread_unit,
                             .cash_rate = zero_for_none(settings->market.cash_rate),
                             .warmup_bars = settings->data.warmup_bars,
+                            .memory = settings->data.memory && memory_fits(settings),
                             .session = settings->market.session,
                             .session_zone = settings->market.session_zone};
 }
@@ -48,7 +56,7 @@ static Sizing sizing_of(const Settings *settings) { return *settings->data.symbo
 
 static double target_volatility(const Settings *settings) {
     if (!isnan(settings->risk.target_volatility)) return settings->risk.target_volatility;
-    return sizing_of(settings) == SIZING_ALONE ? 0 : USUAL_VOLATILITY;
+    return sizing_of(settings) == SIZING_ALONE && !settings_sizes(settings) ? 0 : USUAL_VOLATILITY;
 }
 
 Rules settings_rules(const Settings *settings) {
@@ -90,6 +98,7 @@ PortfolioRules settings_portfolio(const Settings *settings) {
                             .leverage = settings->risk.leverage,
                             .target_volatility = target_volatility(settings),
                             .correlation = settings->risk.correlation,
+                            .max_weight = zero_for_none(settings->risk.max_weight),
                             .ruin = settings->risk.ruin,
                             .max_drawdown = zero_for_none(settings->risk.max_drawdown)};
 }
@@ -103,15 +112,16 @@ Rules unlimited_rules(Rules rules) {
 }
 
 Rules agent_rules(const Settings *settings, Rules real) {
-    return sizing_of(settings) == SIZING_ALONE ? real : unlimited_rules(real);
+    return sizing_of(settings) == SIZING_ALONE && !settings_sizes(settings) ? real : unlimited_rules(real);
 }
 
 static int width_or(int64_t width, int64_t otherwise) { return (int)(width ? width : otherwise); }
 
 NetShape settings_net(const Settings *settings) {
     int64_t width = settings->network.width, half = round_up(width / 2, 64);
-    int builtin = settings->data.builtin_features ? BUILTIN_FEATURES : 0;
-    return (NetShape){.inputs = builtin + names_count(settings->data.features) + ACCOUNT_FEATURES,
+    FeatureOptions options = settings_feature_options(settings);
+    return (NetShape){.inputs = builtin_inputs(&options) + user_inputs(&options) +
+                                (settings_sizes(settings) ? 0 : ACCOUNT_FEATURES),
                       .width = (int)settings->network.width,
                       .aux_h1 = width_or(settings->network.aux_h1, width),
                       .aux_h2 = width_or(settings->network.aux_h2, half),
@@ -120,6 +130,7 @@ NetShape settings_net(const Settings *settings) {
 
 EngineShape settings_engine_shape(const Settings *settings, int runs, const RunSpec *spec) {
     EngineShape shape = {.net = settings_net(settings),
+                         .sizes = settings_sizes(settings),
                          .runs = runs,
                          .envs = (int)settings->train.envs,
                          .batch = (int)settings->train.batch,

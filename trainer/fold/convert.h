@@ -12,6 +12,7 @@ FeatureOptions settings_feature_options(const Settings *settings);
 // By which money is made and lost.
 Rules settings_rules(const Settings *settings);
 bool settings_have_cash_rate(const Settings *settings);
+// Its sizing is that of a signal which gives sides.
 PortfolioRules settings_portfolio(const Settings *settings);
 // Sized for a steady volatility with the whole capital, and with no lots and no limits.
 Rules unlimited_rules(Rules rules);

@@ -1,6 +1,8 @@
 #include "trainer/fold/dataset.h"
 
 #include "base/system/system.h"
+#include "env/market/risk.h"
+#include "trainer/fold/hedge.h"
 
 #include <stdlib.h>
 
@@ -99,6 +101,14 @@ static int order_by_time(Dataset *dataset, const Bars *bars, Error *error) {
     return allocated ? STATUS_OK : FAIL(error, "out of memory for the order of %zu bars", count);
 }
 
+static int build_risk(Dataset *dataset, const Settings *settings, Error *error) {
+    dataset->groups = calloc((size_t)dataset->count, sizeof *dataset->groups);
+    if (!dataset->groups) return FAIL(error, "out of memory for %d instruments", dataset->count);
+    for (int i = 0; i < dataset->count; i++)
+        TRY(hedge_group(settings, &dataset->terms, symbol_of(dataset, settings, i), &dataset->groups[i], error));
+    return risk_build(&dataset->market, dataset->order, dataset->groups, dataset->count, error);
+}
+
 int dataset_build(const Settings *settings, const char *terms, Bars *bars, Dataset *dataset, Error *error) {
     double start = system_seconds();
     *dataset = (Dataset){.basket = bars->basket,
@@ -112,6 +122,12 @@ int dataset_build(const Settings *settings, const char *terms, Bars *bars, Datas
     if (!status) status = order_by_time(dataset, bars, error);
     if (!status) status = build_market(dataset, settings, bars, error);
     if (!status) status = universe_survey(dataset, settings->data.warmup_bars, error);
+    if (!status && settings_sizes(settings)) status = build_risk(dataset, settings, error);
+    if (settings->data.memory && !settings_feature_options(settings).memory)
+        notes_add(&dataset->notes,
+                  "data.features names %d columns, which leaves the network's %d inputs no room for their memory: it "
+                  "is left out",
+                  names_count(settings->data.features), MOST_INPUTS);
     bars->instruments = NULL;
     if (status) dataset_free(dataset);
     dataset->feature_seconds = system_seconds() - start;
@@ -136,6 +152,7 @@ void dataset_free(Dataset *dataset) {
     free(dataset->instruments);
     free(dataset->times);
     free(dataset->order);
+    free(dataset->groups);
     memset(dataset, 0, sizeof *dataset);
 }
 

@@ -15,6 +15,7 @@ typedef struct {
     int64_t first_decision; // the first step at which any instrument is warm; past the last where none ever is
     bool survivors;         // there are many instruments, and none ever ends or leaves
     int32_t *order;         // [market.bars]: the bars by time, and then by instrument
+    int *groups;            // [count]: of the hedge, for the value of holding
     Terms terms;
     uint64_t hash; // bars_hash
     DateOrder date_order;

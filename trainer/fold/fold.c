@@ -2,6 +2,7 @@
 #include "trainer/fold/fold.h"
 
 #include "env/bars/csv/cells.h"
+#include "trainer/fold/hedge.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -77,6 +78,10 @@ static int make_members(const Settings *settings, const Dataset *dataset, Fold *
         fold->members[i] = (Member){.train = warm_part(dataset, i, fold->train, 0),
                                     .validation = warm_part(dataset, i, fold->validation, 1),
                                     .rules = agent_rules(settings, rules[i])};
+    for (Member *member = fold->members; member < fold->members + dataset->count; member++) {
+        bool ends = range_length(member->train) && dataset->market.quotes[member->train.end - 1].ends;
+        member->moves_end = member->train.end - (ends ? 1 : 2);
+    }
     free(rules);
     spec_take_members(&fold->spec, fold->members, dataset->count, dataset_choices(dataset, fold->train));
     if (fold->spec.choices && fold->spec.segments) return STATUS_OK;
@@ -147,6 +152,9 @@ static int study(const Settings *settings, const Dataset *dataset, Stretch train
     TRY(study_scaling(training, settings->data.features, &fold->spec.scaling, error));
     TRY(study_leaks(training, fold->leaks, &fold->leak_count, error));
     find_warnings(settings, training, fold);
+    if (settings_sizes(settings))
+        TRY(hedge_decide(settings, &dataset->market, dataset_choices(dataset, fold->train), dataset->count,
+                         &fold->spec.hedged, error));
     return fold_tune_learner(settings, dataset, training, fold, error);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 #include "env/study/study.h"
 #include "trainer/fold/dataset.h"
+#include "trainer/fold/ladder.h"
 
 typedef struct {
     Range train, validation, test; // in steps; the test is empty where validation_end is 100%

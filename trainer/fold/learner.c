@@ -68,13 +68,20 @@ int fold_tune_learner(const Settings *settings, const Dataset *dataset, Stretch 
     spec->crowding = evidence.crowding;
     sort_inputs(&dataset->market, learner);
     learner->batch_share = (double)settings->train.batch / (double)spec->choices;
-    double proof = ask_of_inputs(&evidence, dataset->market.builtin + dataset->market.user, learner);
-    double chance = 0.9 * evidence.drift_crowding / sqrt((double)spec->choices);
-    fit_charges(settings, fold_typical_fee(fold, &dataset->market), chance, proof, learner);
+    if (settings_sizes(settings)) { // the ladder asks the same of every input, and nothing needs a charge
+        memset(learner->family_size, 0, sizeof learner->family_size);
+        for (int input = 0; input < MOST_INPUTS; input++) learner->asked[input] = 1;
+        for (int input = observation_columns(&dataset->market); input < MOST_INPUTS; input++)
+            learner->family[input] = FAMILY_EXEMPT;
+    } else {
+        double proof = ask_of_inputs(&evidence, dataset->market.builtin + dataset->market.user, learner);
+        double chance = 0.9 * evidence.drift_crowding / sqrt((double)spec->choices);
+        fit_charges(settings, fold_typical_fee(fold, &dataset->market), chance, proof, learner);
+    }
 
     // All of a drift that could be chance is left out, and ever less of one that could not.
     double doubt = settings->reward.drift_t * settings->reward.drift_t, t_squared = evidence.drift_t * evidence.drift_t;
-    double chance_drift = doubt > 0 ? evidence.drift * doubt / max_of(t_squared, doubt) : 0;
+    double chance_drift = doubt > 0 && !spec->hedged ? evidence.drift * doubt / max_of(t_squared, doubt) : 0;
     for (int i = 0; i < spec->member_count; i++) fold->members[i].rules.chance_drift = chance_drift;
     return STATUS_OK;
 }

@@ -129,6 +129,6 @@ int fold_describe(const Settings *settings, const Dataset *dataset, const Fold *
         add_portfolio(settings, dataset, fold, out);
     else
         add_positions(&dataset->market, fold->members, out);
-    EngineShape shape = settings_engine_shape(settings, runs, &fold->spec);
+    EngineShape shape = settings_engine_shape(settings, runs * ladder_rungs(settings), &fold->spec);
     return add_memory(&shape, &dataset->market, placement, out, error);
 }

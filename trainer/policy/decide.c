@@ -38,7 +38,7 @@ static void make_guess(Guess *guess, const Rules *rules, const Market *market, i
 }
 
 static int choose(const Guess *guess, const Rules *rules, ptrdiff_t row) {
-    float values[MOST_VOTERS * ACTIONS];
+    float values[MOST_SEEDS * ACTIONS];
     for (ptrdiff_t voter = 0; voter < guess->policy->voter_count; voter++)
         memcpy(values + voter * ACTIONS, guess->values + (voter * MOST_ROWS + row) * ACTIONS, ACTIONS * sizeof *values);
     return policy_action(guess->policy, rules, values);

@@ -6,9 +6,10 @@
 typedef struct {
     Policy first;
     int count;
-    int64_t seeds[MOST_VOTERS];
-    double epochs[MOST_VOTERS], validation_t[MOST_VOTERS];
+    int64_t seeds[MOST_SEEDS];
+    double epochs[MOST_SEEDS], validation_t[MOST_SEEDS];
     double slot_sums[ISV_COUNT];
+    double weights[MOST_SEEDS * MOST_RUNGS], variance_sum;
 } Gathering;
 
 // Where a run was trained, and from which copy of the bars, is no part of what it is.
@@ -21,7 +22,9 @@ static bool may_differ(const char *key) {
 }
 
 static int check_alike(const Policy *first, const Policy *other, Error *error) {
-    if (other->voter_count > 1) return REFUSE(error, "this is an ensemble already");
+    if (other->seed_count > 1) return REFUSE(error, "this is an ensemble already");
+    if (other->voter_count != first->voter_count)
+        return REFUSE(error, "its ladder differs from that of the seeds before it");
     for (int key = 0; (key = settings_difference(&first->settings, &other->settings, SCOPE_ALL, key)) >= 0; key++)
         if (!may_differ(settings_key_name(key)))
             return REFUSE(error, "its %s differs from that of the seeds before it", settings_key_name(key));
@@ -32,14 +35,16 @@ static int check_alike(const Policy *first, const Policy *other, Error *error) {
 static bool in_group(const Array *array, const char *group) { return !strncmp(array->name, group, strlen(group)); }
 
 // The first seed also gives all that the seeds share.
-static int copy_arrays(const ArrayList *own, int voter, ArrayList *arrays, Error *error) {
-    char group[32];
-    policy_voter_group(voter, group);
+static int copy_arrays(const ArrayList *own, int seed, int each, ArrayList *arrays, Error *error) {
     for (const Array *array = own->items; array < own->items + own->count; array++) {
-        if (in_group(array, "weights/"))
-            TRY(arrays_add(arrays, group, array->name + strlen("weights/"), array->shape, array->data, error));
-        else if (!voter && !in_group(array, "isv/"))
+        char group[32];
+        if (in_group(array, "weights/")) {
+            int rung = (int)most(strtol(array->name + strlen("weights/"), NULL, 10) - 1, 0);
+            TRY(arrays_add(arrays, policy_voter_group(seed * each + rung, group), strrchr(array->name, '/') + 1,
+                           array->shape, array->data, error));
+        } else if (!seed && !in_group(array, "isv/") && !in_group(array, "policy/voter_weights")) {
             TRY(arrays_add(arrays, NULL, array->name, array->shape, array->data, error));
+        }
     }
     return STATUS_OK;
 }
@@ -52,8 +57,12 @@ static int add_seed(Gathering *gathering, const ArrayList *own, ArrayList *array
     gathering->epochs[voter] = (double)policy->epoch;
     gathering->validation_t[voter] = policy->validation_t;
     for (int slot = 0; slot < ISV_COUNT; slot++) gathering->slot_sums[slot] += policy->isv.slot[slot].value;
+    int each = gathering->first.voter_count;
+    for (int rung = 0; !status && rung < each; rung++)
+        gathering->weights[voter * each + rung] = policy->voters[rung].weight;
+    gathering->variance_sum += policy->calibration.variance;
     if (voter) policy_free(policy);
-    return status ? status : copy_arrays(own, voter, arrays, error);
+    return status ? status : copy_arrays(own, voter, each, arrays, error);
 }
 
 // An undefined figure comes lowest.
@@ -68,11 +77,6 @@ static double median_of(double *figures, int count) {
     return figures[(count - 1) / 2];
 }
 
-static void overwrite(ArrayList *arrays, const char *name, const void *value) {
-    const Array *array = arrays_find(arrays, "policy", name);
-    if (array) memcpy(array->data, value, array_bytes(array->shape));
-}
-
 static int describe(Gathering *gathering, ArrayList *arrays, Error *error) {
     Policy *policy = &gathering->first;
     for (int slot = 0; slot < ISV_COUNT; slot++)
@@ -80,10 +84,12 @@ static int describe(Gathering *gathering, ArrayList *arrays, Error *error) {
     policy->epoch = (int64_t)median_of(gathering->epochs, gathering->count);
     policy->validation_t = median_of(gathering->validation_t, gathering->count);
     policy_follow_settings(policy);
-    const int64_t flat = policy->flat;
-    overwrite(arrays, "epoch", &policy->epoch);
-    overwrite(arrays, "validation_t", &policy->validation_t);
-    overwrite(arrays, "flat", &flat);
+    policy->calibration.variance = gathering->variance_sum / gathering->count;
+    policy_restate(policy, arrays);
+    int voters = gathering->count * policy->voter_count;
+    for (int i = 0; i < voters; i++) gathering->weights[i] /= gathering->count;
+    if (settings_sizes(&policy->settings))
+        TRY(arrays_add(arrays, "policy", "voter_weights", vector_of(ARRAY_F64, voters), gathering->weights, error));
     TRY(isv_export(&policy->isv, "isv", arrays, error));
     return arrays_add(arrays, "policy", "seeds", vector_of(ARRAY_I64, gathering->count), gathering->seeds, error);
 }
@@ -101,8 +107,8 @@ static int gather(Gathering *gathering, const char *const *runs, int count, Arra
 }
 
 int ensemble_gather(const char *const *runs, int count, ArrayList *arrays, Error *error) {
-    if (count < 1 || count > MOST_VOTERS)
-        return REFUSE(error, "an ensemble takes 1 to %d seeds, not %d", MOST_VOTERS, count);
+    if (count < 1 || count > MOST_SEEDS)
+        return REFUSE(error, "an ensemble takes 1 to %d seeds, not %d", MOST_SEEDS, count);
     Gathering *gathering = calloc(1, sizeof *gathering);
     if (!gathering) return FAIL(error, "out of memory for the ensemble");
     int status = gather(gathering, runs, count, arrays, error);

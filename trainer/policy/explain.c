@@ -12,6 +12,7 @@ _Static_assert(CURVE_ROWS *LEAN_POINTS == ROWS, "an input's curve is one batch")
 typedef struct {
     const Policy *policy;
     int columns;
+    const Market *market;
     float *observations; // [ROWS][columns], spread evenly over the validation bars
     float *changed;      // the same for each input
     double leans[ROWS];
@@ -23,23 +24,53 @@ static void find_leans(const Policy *policy, const float *observations, double l
     int other = policy->rules.allow_short ? ACTION_SHORT : ACTION_FLAT;
     memset(leans, 0, ROWS * sizeof *leans);
     for (const Voter *voter = policy->voters; voter < policy->voters + policy->voter_count; voter++) {
+        if (voter->weight == 0) continue;
         actor_values_batch(voter->actor, ROWS, observations, *values);
-        for (int row = 0; row < ROWS; row++)
-            leans[row] +=
-                ((double)values[row][ACTION_LONG] - values[row][other]) / (ACTION_LONG - other) / policy->voter_count;
+        for (int row = 0; row < ROWS; row++) {
+            double lean = values[row][ACTION_LONG];
+            if (!settings_sizes(&policy->settings)) lean = (lean - values[row][other]) / (ACTION_LONG - other);
+            leans[row] += voter->weight * lean;
+        }
     }
+}
+
+// A user's column goes together with its memory. Returns the input's next view, or one past all inputs.
+static int next_view(const Probe *probe, int input) {
+    const Market *market = probe->market;
+    bool has_next = input >= market->builtin && input + market->columns < market->builtin + market->user;
+    return has_next ? input + market->columns : MOST_INPUTS;
+}
+
+// The mean of a view over the rows in which the input lies between those bounds.
+static float mean_view(const Probe *probe, int input, int view, double low, double high) {
+    double sum = 0, count = 0;
+    for (const float *row = probe->observations; row < probe->observations + (ptrdiff_t)ROWS * probe->columns;
+         row += probe->columns) {
+        bool within = row[input] >= low && row[input] <= high;
+        sum += within ? row[view] : 0;
+        count += within;
+    }
+    return (float)(sum / count);
 }
 
 static void draw_curve(const Probe *probe, int input, float *changed, InputRole *role) {
     ptrdiff_t columns = probe->columns;
     double sorted[ROWS], leans[ROWS];
-    for (ptrdiff_t row = 0; row < ROWS; row++) sorted[row] = probe->observations[row * columns + input];
-    qsort(sorted, ROWS, sizeof *sorted, ascending_doubles);
     for (ptrdiff_t row = 0; row < ROWS; row++) {
+        sorted[row] = probe->observations[row * columns + input];
         memcpy(changed + row * columns, probe->observations + row % CURVE_ROWS * LEAN_POINTS * columns,
                (size_t)columns * sizeof *changed);
-        role->points[row / CURVE_ROWS].value = sorted[row / CURVE_ROWS * CURVE_ROWS + CURVE_ROWS / 2];
-        changed[row * columns + input] = (float)role->points[row / CURVE_ROWS].value;
+    }
+    qsort(sorted, ROWS, sizeof *sorted, ascending_doubles);
+    for (ptrdiff_t point = 0; point < LEAN_POINTS; point++) {
+        const double *fifth = sorted + point * CURVE_ROWS;
+        role->points[point].value = fifth[CURVE_ROWS / 2];
+        for (int view = input; view < MOST_INPUTS; view = next_view(probe, view)) {
+            float value = view == input ? (float)fifth[CURVE_ROWS / 2]
+                                        : mean_view(probe, input, view, fifth[0], fifth[CURVE_ROWS - 1]);
+            for (ptrdiff_t row = point * CURVE_ROWS; row < (point + 1) * CURVE_ROWS; row++)
+                changed[row * columns + view] = value;
+        }
     }
     find_leans(probe->policy, changed, leans);
     for (int point = 0; point < LEAN_POINTS; point++) {
@@ -59,7 +90,8 @@ static void probe_input(void *context, int input) {
         memcpy(probe->changed + input * columns * ROWS, probe->observations, (size_t)columns * ROWS * sizeof *changed);
     double leans[ROWS], squares = 0;
     for (ptrdiff_t row = 0; row < ROWS; row++)
-        changed[row * columns + input] = probe->observations[(row + APART) % ROWS * columns + input];
+        for (int view = input; view < MOST_INPUTS; view = next_view(probe, view))
+            changed[row * columns + view] = probe->observations[(row + APART) % ROWS * columns + view];
     find_leans(probe->policy, changed, leans);
     for (int row = 0; row < ROWS; row++) squares += (leans[row] - probe->leans[row]) * (leans[row] - probe->leans[row]);
     role->sway = sqrt(squares / ROWS);
@@ -116,8 +148,9 @@ void explanation_sort(Explanation *explanation) {
 int explain_policy(const Policy *policy, const Dataset *dataset, int threads, Explanation *explanation, Error *error) {
     const Market *market = &dataset->market;
     memset(explanation, 0, sizeof *explanation);
-    explanation->count = market->builtin + market->user;
-    Probe probe = {.policy = policy, .columns = observation_columns(market), .explanation = explanation};
+    explanation->count = market->builtin + market->columns;
+    Probe probe = {
+        .policy = policy, .market = market, .columns = observation_columns(market), .explanation = explanation};
     size_t batch = (size_t)probe.columns * ROWS;
     float *memory = calloc(batch * (size_t)(1 + explanation->count), sizeof *memory);
     if (!memory) return FAIL(error, "out of memory for the explanation");

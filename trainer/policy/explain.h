@@ -1,8 +1,9 @@
 // What a policy rests on, measured on its validation bars.
 //
 // A policy's lean is half of what it thinks a long position is worth over a short one, seen from a flat account, in
-// typical moves. An input's sway is the root mean square by which the lean changes when that input is taken from
-// another bar, and its importance is its share of all the squared sways.
+// typical moves; or the value of holding itself. A column and its memory are one input. An input's sway is the root
+// mean square by which the lean changes when that input is taken from another bar, and its importance is its share of
+// all the squared sways.
 #pragma once
 #include "base/text/json.h"
 #include "trainer/policy/policy.h"

@@ -25,7 +25,7 @@ static ArrayShape field_shape(ArrayType type, int count) { return count ? vector
 static bool starts_with(const char *name, const char *prefix) { return !strncmp(name, prefix, strlen(prefix)); }
 
 // An undefined validation_t shows no edge, so it stays flat too.
-static bool kept_flat(const Settings *settings, double validation_t) {
+bool policy_stays_out(const Settings *settings, double validation_t) {
     return !isnan(settings->fold.min_t) && !(validation_t >= settings->fold.min_t);
 }
 
@@ -84,10 +84,13 @@ void policy_outline(Policy *policy, const Settings *settings, const Dataset *dat
         .test = dataset_period(dataset, fold->test),
         .first_decision = fold->test.end > fold->test.begin ? dataset->times[fold->test.begin - 1] : 0,
     };
+    policy->calibration = (Calibration){fold->spec.hedged, (double)policy->interval / (1 - settings->train.gamma), 0};
     isv_start(&policy->isv, &fold->spec.isv);
 }
 
 static ArrayShape baselines_shape(void) { return vector_of(ARRAY_F64, sizeof(Baselines) / sizeof(double)); }
+
+static ArrayShape calibration_shape(void) { return vector_of(ARRAY_F64, sizeof(Calibration) / sizeof(double)); }
 
 int policy_describe(const Settings *settings, const Dataset *dataset, const Fold *fold, const EpochRecord *record,
                     const Baselines *baselines, ArrayList *state, Error *error) {
@@ -102,7 +105,11 @@ int policy_describe(const Settings *settings, const Dataset *dataset, const Fold
     TRY(arrays_add(state, GROUP, name, field_shape(type, count), &policy.member, error));
     STORED_FIELDS(X)
 #undef X
-    int64_t flat = kept_flat(settings, policy.validation_t);
+    if (settings_sizes(settings)) {
+        TRY(arrays_add(state, GROUP, "calibration", calibration_shape(), &policy.calibration, error));
+        TRY(arrays_add(state, GROUP, "voter_weights", vector_of(ARRAY_F64, ladder_rungs(settings)), NULL, error));
+    }
+    int64_t flat = policy_stays_out(settings, policy.validation_t);
     TRY(arrays_add(state, GROUP, "flat", scalar_of(ARRAY_I64), &flat, error));
     if (market->user) {
         ArrayShape columns = vector_of(ARRAY_F64, market->user);
@@ -111,6 +118,21 @@ int policy_describe(const Settings *settings, const Dataset *dataset, const Fold
     }
     TRY(export_findings(dataset, fold, state, error));
     return policy_export_settings(settings, state, error);
+}
+
+static void overwrite(ArrayList *arrays, const char *name, const void *value) {
+    const Array *array = arrays_find(arrays, GROUP, name);
+    if (array) memcpy(array->data, value, array_bytes(array->shape));
+}
+
+void policy_restate(const Policy *policy, ArrayList *arrays) {
+    const int64_t flat = policy->flat;
+    const Array *weights = arrays_find(arrays, GROUP, "voter_weights");
+    for (int i = 0; weights && i < policy->voter_count; i++) ((double *)weights->data)[i] = policy->voters[i].weight;
+    overwrite(arrays, "calibration", &policy->calibration);
+    overwrite(arrays, "epoch", &policy->epoch);
+    overwrite(arrays, "validation_t", &policy->validation_t);
+    overwrite(arrays, "flat", &flat);
 }
 
 int policy_export(const ArrayList *state, ArrayList *best, Error *error) {
@@ -126,7 +148,7 @@ int policy_export(const ArrayList *state, ArrayList *best, Error *error) {
 
 void policy_follow_settings(Policy *policy) {
     policy->rules = settings_rules(&policy->settings);
-    policy->flat = kept_flat(&policy->settings, policy->validation_t);
+    policy->flat = policy_stays_out(&policy->settings, policy->validation_t);
 }
 
 int policy_import_settings(Settings *settings, const ArrayList *arrays, Error *error) {
@@ -138,7 +160,8 @@ int policy_import_settings(Settings *settings, const ArrayList *arrays, Error *e
 }
 
 static int import_scaling(Policy *policy, const ArrayList *arrays, Error *error) {
-    int user = names_count(policy->settings.data.features);
+    const FeatureOptions options = settings_feature_options(&policy->settings);
+    int user = user_inputs(&options);
     if (!user) return STATUS_OK;
     Scaling *scaling = &policy->scaling;
     TRY(arrays_read(arrays, GROUP, "feature_mean", vector_of(ARRAY_F64, user), scaling->mean, error));
@@ -151,17 +174,26 @@ const char *policy_voter_group(int voter, char group[32]) {
 }
 
 static int import_voters(Policy *policy, const ArrayList *arrays, Error *error) {
-    int64_t seeds[MOST_VOTERS] = {policy->settings.run.seed};
+    int64_t seeds[MOST_SEEDS] = {policy->settings.run.seed};
     const Array *listed = arrays_find(arrays, GROUP, "seeds");
     int64_t count = listed ? listed->shape.extent[0] : 1;
-    if (count < 1 || count > MOST_VOTERS) return REFUSE(error, "policy/seeds must list 1 to %d seeds", MOST_VOTERS);
+    if (count < 1 || count > MOST_SEEDS) return REFUSE(error, "policy/seeds must list 1 to %d seeds", MOST_SEEDS);
     if (listed) TRY(arrays_read(arrays, GROUP, "seeds", vector_of(ARRAY_I64, count), seeds, error));
-    policy->voters = calloc((size_t)count, sizeof *policy->voters);
+    int64_t each = 1;
+    const void *weights = NULL;
+    if (settings_sizes(&policy->settings)) {
+        const Array *stored = arrays_find(arrays, GROUP, "voter_weights");
+        each = stored ? most(least(stored->shape.extent[0] / count, MOST_RUNGS), 1) : 1;
+        TRY(arrays_view(arrays, GROUP, "voter_weights", vector_of(ARRAY_F64, count * each), &weights, error));
+        TRY(arrays_read(arrays, GROUP, "calibration", calibration_shape(), &policy->calibration, error));
+    }
+    policy->seed_count = (int)count;
+    policy->voters = calloc((size_t)(count * each), sizeof *policy->voters);
     if (!policy->voters) return FAIL(error, "out of memory for the policy");
-    for (int i = 0; i < count; i++) {
+    for (int i = 0; i < count * each; i++) {
         char group[32];
         Voter *voter = &policy->voters[i];
-        voter->seed = seeds[i];
+        *voter = (Voter){NULL, seeds[i / each], weights ? ((const double *)weights)[i] : 1.0 / (double)count};
         TRY(actor_create(&voter->actor, settings_net(&policy->settings), arrays, policy_voter_group(i, group), error));
         policy->voter_count++;
     }

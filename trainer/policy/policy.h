@@ -11,12 +11,13 @@ enum { FLAT_BY_MIN_T = FORCED_REASONS, FLAT_REASONS };
 // As summaries, trades.csv and act spell it; "signal" for FORCED_NOT.
 const char *flat_reason_name(int reason);
 
-enum { MOST_VOTERS = 256 };
+enum { MOST_SEEDS = 256 }; // of an ensemble
 
-// One seed's network.
+// One network: a seed's, or one rung's of a seed's ladder.
 typedef struct {
     Actor *actor;
     int64_t seed;
+    double weight; // in the value of holding
 } Voter;
 
 // The simple rules that are traded beside a policy, chosen on its training and validation ranges. {0} is none.
@@ -24,15 +25,17 @@ typedef struct {
     double span;                         // momentum takes the side of the return over this many bars
     double band;                         // linear takes a side when its forecast passes this
     double offset, weights[MOST_INPUTS]; // that forecast, from the market's inputs
+    double variance; // where the policy sizes by value, so does linear, by this; 0 where it stays out
 } Baselines;
 
-// The voters share one account, and so one observation. A run's policy has one voter.
+// The voters share one account, and so one observation. A run's policy has one seed.
 typedef struct {
     Settings settings;
     Rules rules; // of those settings
     bool flat;   // fold.min_t keeps it out of the market
     Voter *voters;
-    int voter_count;
+    int voter_count, seed_count; // each seed has equally many voters, side by side
+    Calibration calibration;     // of the value of holding
     Isv isv;
     uint64_t weights_hash; // tells one policy from another, in any version of the file
     uint64_t hash;         // of the weights and of the slots that version 1 had
@@ -56,6 +59,8 @@ void policy_outline(Policy *policy, const Settings *settings, const Dataset *dat
 // NULL before the first has ended.
 int policy_describe(const Settings *settings, const Dataset *dataset, const Fold *fold, const EpochRecord *record,
                     const Baselines *baselines, ArrayList *state, Error *error);
+// Puts the policy's weighing of its voters, and what followed from it, in the place of that among the arrays.
+void policy_restate(const Policy *policy, ArrayList *arrays);
 // Appends the contents of best.h5 to `best`, from a state that policy_describe has added to.
 int policy_export(const ArrayList *state, ArrayList *best, Error *error);
 
@@ -73,6 +78,8 @@ const char *policy_voter_group(int voter, char group[32]);
 int policy_export_settings(const Settings *settings, ArrayList *arrays, Error *error);
 int policy_import_settings(Settings *settings, const ArrayList *arrays, Error *error);
 
+// By fold.min_t.
+bool policy_stays_out(const Settings *settings, double validation_t);
 // Brings `rules` and `flat` into line with the settings.
 void policy_follow_settings(Policy *policy);
 // Applies "section.key=value" assignments, and refuses those that could only matter to training. The user's features
@@ -103,6 +110,12 @@ int policy_decide(const Policy *policy, const Rules *rules, const Market *market
 void policy_mean_values(const Policy *policy, const float *values, float mean[ACTIONS]);
 // The share of the voters that would, each by itself, take the side that `action` leads to.
 double policy_agreement(const Policy *policy, const Rules *rules, const float *values, int side, int action);
+
+// The value of holding at each of those bars that is holdable, into values[bar]. `seen` is the dataset's market, or one
+// with other inputs.
+void policy_value_bars(const Policy *policy, const Market *market, Range bars, float *values);
+int policy_value_steps(const Policy *policy, const Dataset *dataset, const Market *seen, Range steps, int threads,
+                       float *values, Error *error);
 
 // short, flat, long or hold.
 const char *action_name(int action);

@@ -7,7 +7,8 @@ enum { NAME_BYTES = 128 };
 static bool may_change(const char *key) {
     static const char *const OPEN[] = {"market.", "risk.", "data.", "fold.min_t", "run.device", "run.threads"};
     for (int i = 0; i < COUNT_OF(OPEN); i++)
-        if (!strncmp(key, OPEN[i], strlen(OPEN[i]))) return strcmp(key, "data.builtin_features") != 0;
+        if (!strncmp(key, OPEN[i], strlen(OPEN[i])))
+            return names_find("data.builtin_features, data.memory, risk.hedge", key) < 0;
     return false;
 }
 

@@ -4,22 +4,25 @@
 #include "checkpoints/checkpoint.h"
 #include "trainer/policy/explain.h"
 #include "trainer/run/epochs.h"
+#include "trainer/run/rungs.h"
 
 #include <stdlib.h>
 
 // Each worker holds a run's state about three times over while it saves.
 static int count_workers(const Batch *batch, const MemoryPlan *plan) {
-    size_t affordable = system_free_memory() / (4 * plan->snapshot + 1);
+    size_t affordable = system_free_memory() / (4 * plan->snapshot * (size_t)batch->rungs + 1);
     return (int)most(
         1, least(settings_threads(&batch->runs[0].settings), affordable > INT32_MAX ? INT32_MAX : affordable));
 }
 
 static int create_engine(Batch *batch, Error *error) {
-    RunSpec *specs = calloc(batch->count, sizeof *specs);
+    int count = batch->count * batch->rungs;
+    RunSpec *specs = calloc(count, sizeof *specs);
     if (!specs) return FAIL(error, "out of memory for %d runs", batch->count);
-    EngineShape shape = settings_engine_shape(&batch->runs[0].settings, batch->count, &batch->runs[0].fold.spec);
-    for (int i = 0; i < batch->count; i++) {
-        specs[i] = batch->runs[i].fold.spec;
+    EngineShape shape = settings_engine_shape(&batch->runs[0].settings, count, &batch->runs[0].fold.spec);
+    for (int i = 0; i < count; i++) {
+        const Run *run = &batch->runs[i / batch->rungs];
+        specs[i] = ladder_spec(&run->settings, &run->fold.spec, i % batch->rungs);
         engine_shape_fit(&shape, &specs[i]);
     }
     const Market *market = &batch->runs[0].dataset->market;
@@ -32,16 +35,20 @@ static int create_engine(Batch *batch, Error *error) {
 }
 
 static int resume_engine(Batch *batch, Error *error) {
-    ArrayList *saved = calloc(batch->count, sizeof *saved);
+    ArrayList *saved = calloc((size_t)batch->count * batch->rungs, sizeof *saved);
     if (!saved) return FAIL(error, "out of memory for %d runs", batch->count);
     int status = STATUS_OK;
-    for (int i = 0; i < batch->count && !status; i++) status = run_restore(&batch->runs[i], &saved[i], error);
+    for (int i = 0; i < batch->count && !status; i++) {
+        ArrayList *own = saved + (ptrdiff_t)i * batch->rungs;
+        status = run_restore(&batch->runs[i], own, error);
+        if (!status) status = rungs_split(own, batch->rungs, error);
+    }
     if (!status) {
         status = engine_start(batch->engine, saved, error);
         if (status)
             error_prefix(error, "cannot resume %s%s", batch->runs[0].folder, batch->count > 1 ? " and others" : "");
     }
-    for (int i = 0; i < batch->count; i++) arrays_free(&saved[i]);
+    for (int i = 0; i < batch->count * batch->rungs; i++) arrays_free(&saved[i]);
     free(saved);
     if (!status) tell(batch->listener, TOLD_NOTE, "resuming at step %lld", (long long)batch->runs[0].stored.step);
     return status;
@@ -50,7 +57,7 @@ static int resume_engine(Batch *batch, Error *error) {
 // No folder is touched until all that could refuse the runs has passed.
 static int start(Batch *batch, Error *error) {
     TRY(monitor_create(&batch->monitor, error));
-    batch->records = calloc(batch->count, sizeof *batch->records);
+    batch->records = calloc((size_t)batch->count * batch->rungs, sizeof *batch->records);
     if (!batch->records) return FAIL(error, "out of memory for %d runs", batch->count);
     TRY(create_engine(batch, error));
     TRY(fitting_begin(&batch->fitting, batch->runs, batch->count, error));
@@ -94,8 +101,7 @@ static void end_part(void *context, int part) {
 static void end_run(void *context, int index) {
     Batch *batch = context;
     Run *run = &batch->runs[index];
-    int threads = (int)most(settings_threads(&run->settings) / least(batch->count, batch->workers), 1);
-    Ending ending = {.batch = batch, .index = index, .threads = threads};
+    Ending ending = {.batch = batch, .index = index, .threads = batch_threads(batch)};
     Error error;
     double started = system_seconds();
     batch_note(batch, batch_gather(batch, index, engine_step(batch->engine), &ending.state, &error), &error);
@@ -150,7 +156,11 @@ int batch_train(Run *runs, int count, const Placement *placement, Timings timing
     for (int i = 0; i < count; i++)
         runs[i].settings.run.precision = (int)placement->precision; // config.ini repeats the run
     timings.batch_runs = count;
-    Batch batch = {.runs = runs, .count = count, .placement = placement, .listener = listener};
+    Batch batch = {.runs = runs,
+                   .count = count,
+                   .rungs = ladder_rungs(&runs->settings),
+                   .placement = placement,
+                   .listener = listener};
     int status = train(&batch, timings, error);
     if (batch.engine) engine_destroy(batch.engine);
     fitting_wait(&batch.fitting, &batch.error);

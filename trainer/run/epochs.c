@@ -1,5 +1,7 @@
 #include "trainer/run/epochs.h"
 
+#include "trainer/run/rungs.h"
+
 // Work is enqueued about this far beyond the epoch being trained: enough to ride out a stall of the host, and little
 // enough to stop soon after a signal.
 static const double LEAD_SECONDS = 0.25;
@@ -26,6 +28,19 @@ static int note_fault(Batch *batch, Run *run, Fault fault, Error *error) {
     return first ? run_write_fault(run, error) : STATUS_OK;
 }
 
+int batch_threads(const Batch *batch) {
+    return (int)most(settings_threads(&batch->runs->settings) / least(batch->count, batch->workers), 1);
+}
+
+static int weigh_ladder(Run *run, int threads, ArrayList *state, Error *error) {
+    Policy policy;
+    TRY(policy_import(&policy, state, error));
+    int status = policy_weigh(&policy, run->dataset, threads, &run->weighing, error);
+    policy_restate(&policy, state);
+    policy_free(&policy);
+    return status;
+}
+
 static int gather(Batch *batch, int index, int64_t step, ArrayList *state, bool *whole, Error *error) {
     Run *run = &batch->runs[index];
     int64_t epochs = step / run->settings.train.steps_per_epoch;
@@ -38,10 +53,11 @@ static int gather(Batch *batch, int index, int64_t step, ArrayList *state, bool 
     if (status || !traced) return status;
 
     Fault fault = {0};
-    TRY(engine_export(batch->engine, index, state, &fault, error));
+    TRY(rungs_export(batch->engine, index, batch->rungs, state, &fault, error));
     if (fault.place) return note_fault(batch, run, fault, error);
     TRY(policy_describe(&run->settings, run->dataset, &run->fold, epochs ? &standing : NULL, &run->baselines, state,
                         error));
+    if (epochs && settings_sizes(&run->settings)) TRY(weigh_ladder(run, batch_threads(batch), state, error));
     uint64_t terms = dataset_hashes(run->dataset).terms;
     if (terms) TRY(arrays_add(state, "state", "terms_hash", scalar_of(ARRAY_I64), &terms, error));
     *whole = true;
@@ -70,7 +86,10 @@ static int trace_run(Batch *batch, int index, Error *error) {
 
 static int trace_epoch(Batch *batch, int64_t epoch, Error *error) {
     TRY(engine_records(batch->engine, epoch, batch->records, error));
-    for (int index = 0; index < batch->count; index++) TRY(trace_run(batch, index, error));
+    for (int index = 0; index < batch->count; index++) {
+        batch->records[index] = rungs_merge_records(batch->records + (ptrdiff_t)index * batch->rungs, batch->rungs);
+        TRY(trace_run(batch, index, error));
+    }
     progress_tell(&batch->progress, batch->records, batch->count);
     return STATUS_OK;
 }

@@ -16,12 +16,12 @@ void progress_tell(const Progress *progress, const EpochRecord *records, int run
 typedef struct {
     Engine *engine;
     Run *runs;
-    int count;
-    int workers; // threads for the runs' checkpoints and backtests
+    int count, rungs; // the engine has `rungs` runs for each
+    int workers;      // threads for the runs' checkpoints and backtests
     const Placement *placement;
     Listener listener;
     BaselineFitting fitting;
-    EpochRecord *records; // the tracer's, [count]
+    EpochRecord *records; // the tracer's, [count * rungs]
     Progress progress;    // the tracer's
 
     Monitor *monitor;         // guards the rest, and each run's trace and fault
@@ -39,6 +39,8 @@ void epochs_train(Batch *batch);
 
 // Any thread may call these.
 
+// One run's share of the threads.
+int batch_threads(const Batch *batch);
 // Keeps the first failure, and returns `status`.
 int batch_note(Batch *batch, int status, const Error *error);
 // Fills an empty list with what last.h5 holds for one run, from the snapshot taken at `step`. It leaves the list

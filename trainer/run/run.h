@@ -1,6 +1,7 @@
 // One run on the host: its folder, what an earlier process left there, and its results.
 #pragma once
 #include "trainer/backtest/backtest.h"
+#include "trainer/backtest/calibration.h"
 #include "trainer/run/folder/folder.h"
 #include "trainer/run/folder/history.h"
 
@@ -54,6 +55,7 @@ typedef struct {
     const Dataset *dataset;
     Fold fold;
     Baselines baselines;
+    Weighing weighing; // of a ladder, at the latest checkpoint
     History history;
 
     Fault fault;

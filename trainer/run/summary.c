@@ -109,6 +109,31 @@ void summary_json_leaks(Json *json, const Settings *settings, const Leak *leaks,
     json_end(json);
 }
 
+// A ladder is judged as one, once it is weighed.
+static EpochRecord standing_of(const Run *run) {
+    EpochRecord standing = history_standing(&run->history, run->history.epochs);
+    if (!settings_sizes(&run->settings)) return standing;
+    standing.best_t = run->weighing.trial.t;
+    standing.best_return = policy_stays_out(&run->settings, standing.best_t) ? 0 : run->weighing.trial.growth;
+    return standing;
+}
+
+static void json_ladder(Json *json, const Run *run) {
+    json_string(json, "policy", settings_sizes(&run->settings) ? "sizes" : "sides");
+    if (!settings_sizes(&run->settings)) return;
+    json_flag(json, "hedged", run->fold.spec.hedged);
+    json_begin_array(json, "ladder");
+    for (int rung = 0; rung < ladder_rungs(&run->settings); rung++) {
+        RunSpec spec = ladder_spec(&run->settings, &run->fold.spec, rung);
+        json_begin_object(json, NULL);
+        json_number(json, "input_threshold", spec.isv.learner.threshold);
+        json_number(json, "correlation", run->weighing.correlations[rung]);
+        json_number(json, "weight", run->weighing.weights[rung]);
+        json_end(json);
+    }
+    json_end(json);
+}
+
 static double to_microseconds(double value) { return floor(value * 1e6 + 0.5) / 1e6; }
 
 // All that depends on the machine, the clock or when the run was stopped.
@@ -127,7 +152,7 @@ static void json_timings(Json *json, const Run *run, const Placement *placement)
 }
 
 int run_write_summary(const Run *run, const Placement *placement, Error *error) {
-    EpochRecord standing = history_standing(&run->history, run->history.epochs);
+    EpochRecord standing = standing_of(run);
     Text text = {0};
     Json json = {.text = &text};
     json_begin_object(&json, NULL);
@@ -147,6 +172,7 @@ int run_write_summary(const Run *run, const Placement *placement, Error *error) 
     json_number(&json, "validation_return", standing.best_return);
     json_number(&json, "validation_t", standing.best_t);
     json_flag(&json, "validation_edge", standing.best_t >= EDGE_T);
+    json_ladder(&json, run);
     json_hash(&json, "weights_hash", run->weights_hash);
     backtest_json(&run->backtest, &run->settings, &json);
     owned_json(run->folder, &json);
@@ -165,7 +191,7 @@ static bool stayed_out(const Backtest *backtest) {
 }
 
 static void describe_validation(const Run *run, Text *text) {
-    EpochRecord standing = history_standing(&run->history, run->history.epochs);
+    EpochRecord standing = standing_of(run);
     double t = standing.best_t, min_t = run->settings.fold.min_t;
     text_printf(text, "Best epoch %lld: validation return %+.4f, ", (long long)standing.best_epoch,
                 standing.best_return);

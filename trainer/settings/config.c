@@ -75,6 +75,11 @@ int settings_check(const Settings *settings, Error *error) {
                       settings->data.synthetic ? "data.synthetic" : "data.symbol");
     if (!isnan(settings->market.cash_rate) && *settings->market.cash_rate_column)
         return REFUSE(error, "market.cash_rate and market.cash_rate_column are both set; keep one");
+    if (names_find("auto, none", settings->risk.hedge) < 0 && !(settings_sizes(settings) && *settings->data.symbols))
+        return REFUSE(error, "risk.hedge = %s needs a basket in data.symbols, and train.policy = sizes",
+                      settings->risk.hedge);
+    if (settings_sizes(settings) && !settings->data.builtin_features && !*settings->data.features)
+        return REFUSE(error, "the value of holding needs inputs: set data.features or data.builtin_features");
     int lags = names_count(settings->data.feature_lag), features = names_count(settings->data.features);
     if (lags > 1 && lags != features)
         return REFUSE(error,

@@ -15,7 +15,8 @@ static const struct {
     [KEY_data_stamp] = {2, "start"},         [KEY_data_dates] = {2, "calendar"},
     [KEY_reward_holding_charge] = {2, "0"},  [KEY_reward_drift_t] = {2, "0"},
     [KEY_train_settle_steps] = {2, "none"},  [KEY_train_least_rate] = {2, "1"},
-    [KEY_train_input_threshold] = {2, "0"},
+    [KEY_train_input_threshold] = {2, "0"},  [KEY_train_policy] = {3, "sides"},
+    [KEY_data_memory] = {3, "false"},
 };
 
 bool key_is_removed(const char *name) {

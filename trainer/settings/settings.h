@@ -69,6 +69,8 @@ typedef Boundary SettingBOUNDARY;
     X(data, survivorship_free, FLAG, NOTE, "false", FORM(FLAG),                                                        \
       "you vouch that the instruments were not chosen by having survived")                                             \
     X(data, builtin_features, FLAG, MARKET, "true", FORM(FLAG), "observe the 56 built-in market features")             \
+    X(data, memory, FLAG, MARKET, "true", FORM(FLAG),                                                                  \
+      "also observe running means of your columns, and the clock's harmonics")                                         \
     X(data, warmup_bars, INTEGER, MARKET, "512", FROM(0, 5e7), "first bars, which only warm the features")
 
 #define FOLD_SETTINGS(X)                                                                                               \
@@ -78,7 +80,8 @@ typedef Boundary SettingBOUNDARY;
     X(fold, count, INTEGER, RUN, "1", FROM(1, 1e4), "walk-forward parts that the test range is cut into")              \
     X(fold, index, INTEGER, RUN, "1", FROM(1, 1e4), "the part that this run trades")                                   \
     X(fold, window, CHOICE, RUN, "expanding", ONE_OF("expanding, rolling"), "rolling moves training's start too")      \
-    X(fold, min_t, OPTIONAL, RUN, "none", FROM_OR(-1e6, 1e6, "none"), "stay flat where validation_t is under this")
+    X(fold, min_t, OPTIONAL, RUN, "none", FROM_OR(-1e6, 1e6, "none"),                                                  \
+      "stay flat where validation_t is under this; 2 for sizes unless given")
 
 #define MARKET_SETTINGS(X)                                                                                             \
     X(market, capital, NUMBER, RUN, "100000", ABOVE(0, 1e15), "equity at the start")                                   \
@@ -125,6 +128,10 @@ typedef Boundary SettingBOUNDARY;
       "flat for good this far under the highest equity")                                                               \
     X(risk, target_volatility, OPTIONAL, RUN, "auto", SHARE_OR(0, 10, "auto"),                                         \
       "volatility a year to size for; auto is 10% on a basket, and none on one instrument")                            \
+    X(risk, hedge, WORD, MARKET, "auto", FORM(TEXT),                                                                   \
+      "for sizes: auto, market, none, or a label of market.instruments")                                               \
+    X(risk, max_weight, OPTIONAL, RUN, "auto", SHARE_OR(0, 1e4, "auto"),                                               \
+      "for sizes: greatest value of one position over equity")                                                         \
     X(risk, correlation, NUMBER, RUN, "0.1", SHARE_FROM(0, 1),                                                         \
       "assumed between a basket's positions when sharing out that volatility")
 
@@ -147,12 +154,14 @@ typedef Boundary SettingBOUNDARY;
     X(network, aux_head, INTEGER, ENGINE, "auto", WIDTH_OR_AUTO, "hidden layer of the aux head; auto is as for aux_h2")
 
 #define TRAIN_SETTINGS(X)                                                                                              \
+    X(train, policy, CHOICE, MARKET, "auto", ONE_OF("auto, sides, sizes"),                                             \
+      "sides is the DQN, sizes the value of holding; auto is sizes on a basket")                                       \
     X(train, envs, INTEGER, ENGINE, "4096", FROM(1, 16777216), "accounts that trade side by side")                     \
     X(train, batch, INTEGER, ENGINE, "4096", FROM(1, 16777216), "replay rows that one step learns from")               \
     X(train, steps_per_epoch, INTEGER, ENGINE, "256", FROM(1, 1e9), "steps between two validations")                   \
     X(train, replay_steps, INTEGER, ENGINE, "256", FROM(2, 1e8), "steps of every env that the replay ring holds")      \
     X(train, episode_bars, INTEGER, RUN, "1024", FROM(1, 1e9), "bars after which an env starts afresh")                \
-    X(train, gamma, NUMBER, RUN, "0.975", SHARE_UNDER(0, 1), "discount a bar")                                         \
+    X(train, gamma, NUMBER, RUN, "0.975", SHARE_UNDER(0, 1), "discount a bar; 0.9 for sizes unless given")             \
     X(train, learning_rate, NUMBER, RUN, "0.0012", ABOVE(0, 1e30), "AdamW's step size, before it settles")             \
     X(train, settle_steps, INTEGER, RUN, "4608", FROM_OR(1, 9e15, "none"), "the step from which the rates fall")       \
     X(train, least_rate, NUMBER, RUN, "0.05", SHARE_FROM(0, 1), "share of the learning rate that remains")             \
@@ -177,6 +186,7 @@ typedef Boundary SettingBOUNDARY;
 // A CHOICE is one of these, a Precision or one of ReadOptions' kinds. run.threads is 0 for all.
 enum { SETTING_SYNTHETIC_NONE, SETTING_SYNTHETIC_TREND, SETTING_SYNTHETIC_NULL };
 enum { EARLY_CLOSE_FLAT, EARLY_CLOSE_FILL };
+enum { POLICY_AUTO, POLICY_SIDES, POLICY_SIZES };
 enum { FINANCING_CASH, FINANCING_NONE };
 enum { WINDOW_EXPANDING, WINDOW_ROLLING };
 
@@ -205,6 +215,12 @@ typedef struct {
     bool named[KEY_COUNT];          // a file or an assignment gave the value
     int format;                     // the version in the heading of the file that was read; 0 without one
 } Settings;
+
+// Whether the policy is the value of holding.
+RULE bool settings_sizes(const Settings *settings) {
+    return settings->train.policy == POLICY_AUTO ? *settings->data.symbols != 0
+                                                 : settings->train.policy == POLICY_SIZES;
+}
 
 // Defaults, then the file where `path` is not NULL, then each "section.key=value", then settings_check.
 int settings_load(Settings *settings, const char *path, const char *const *assignments, int count, Error *error);

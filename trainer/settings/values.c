@@ -11,6 +11,7 @@
 #include <string.h>
 
 enum { WORD_SIZE = sizeof(SettingWORD) };
+static const double SIZES_GAMMA = 0.9, SIZES_MIN_T = 2;
 enum { BASKET_LEVERAGE = 5 }; // calm instruments, such as bond futures, need it to bear their share of the risk
 
 // The index of `word` in a list with commas, whatever its case; -1 where it is not there.
@@ -252,6 +253,10 @@ void values_follow(Settings *settings) {
     }
     settings->market.cost_stated |= itemised || settings->market.cost_bps != assumed;
     if (!named[KEY_market_session_zone]) memcpy(settings->market.session_zone, settings->data.timezone, WORD_SIZE);
+    bool sizes = settings_sizes(settings);
+    if (!named[KEY_train_gamma])
+        settings->train.gamma = sizes ? SIZES_GAMMA : strtod(SETTING_KEYS[KEY_train_gamma].fallback, NULL);
+    if (!named[KEY_fold_min_t]) settings->fold.min_t = sizes ? SIZES_MIN_T : (double)NAN;
     if (!named[KEY_risk_leverage]) settings->risk.leverage = *settings->data.symbols ? BASKET_LEVERAGE : 1;
 }
 

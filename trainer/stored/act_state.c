@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { OLD_BAR_CELLS = 10, NEW_BAR_CELLS = 6, QUEUED_BARS = 42, NEW_HOLDING_COLUMNS = 4, OLD_FORCED_REASONS = 5 };
+enum { OLD_BAR_CELLS = 10, NEW_BAR_CELLS = 6, QUEUED_BARS = 42, NEW_HOLDING_COLUMNS = 11, OLD_FORCED_REASONS = 5 };
 
 // Zeros, of the shape of an array that version 2 has beside them.
 static const struct {
@@ -14,6 +14,10 @@ static const struct {
     {"latest/spread", "latest/ends", ARRAY_I32},
     {"portfolio/halted", "portfolio/cash_rate", ARRAY_F64},
     {"portfolio/halted", "portfolio/interest", ARRAY_F64},
+    {"portfolio/halted", "portfolio/variance.squares", ARRAY_F64},
+    {"portfolio/halted", "portfolio/variance.seconds", ARRAY_F64},
+    {"portfolio/halted", "portfolio/probing", ARRAY_I64},
+    {"portfolio/halted", "portfolio/probed", ARRAY_I64},
 };
 
 static bool is_named(const Array *array, const char *ending, ArrayType type) {

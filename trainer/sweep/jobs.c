@@ -95,6 +95,8 @@ int shard_capacity(const Shard *shard, int run, const Fold *fold, Placement *pla
     TRY(settings_place(&settings, placement, error));
     EngineShape shape = settings_engine_shape(&settings, 1, &fold->spec);
     TRY(engine_plan(&plan, placement, &shape, &shard->dataset.market, error));
+    plan.run *= (size_t)ladder_rungs(&settings);
+    plan.snapshot *= (size_t)ladder_rungs(&settings);
     size_t each = plan.run + plan.snapshot;
     if (plan.market + each > plan.available)
         return REFUSE(error, "one run needs %zu MB of memory on %s, and %zu MB are free",

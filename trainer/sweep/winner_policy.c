@@ -27,8 +27,8 @@ int ranking_gather(const Ranking *ranking, int configuration, int fold, ArrayLis
         return REFUSE(error, "%s: no seed has finished all its folds; the sweep's own command finishes it",
                       ranking->folder);
     // Seeds differ by luck alone, so the first are as good as any.
-    int count = (int)least(picked->seed_count, MOST_VOTERS), status = STATUS_OK;
-    const char *runs[MOST_VOTERS];
+    int count = (int)least(picked->seed_count, MOST_SEEDS), status = STATUS_OK;
+    const char *runs[MOST_SEEDS];
     char(*paths)[PATH_BYTES] = malloc((size_t)count * sizeof *paths);
     if (!paths) return FAIL(error, "out of memory for the ensemble");
     for (int i = 0; i < count && !status; i++) {

@@ -100,7 +100,7 @@ static int ask_networks(const Paper *paper, const Track *track, FeatureRow *row,
                             .quotes = &row->quote,
                             .features = row->features,
                             .raw = row->raw};
-    float values[MOST_VOTERS * ACTIONS], mean[ACTIONS];
+    float values[MOST_SEEDS * ACTIONS], mean[ACTIONS];
     int side = sign_of(track->agent->account.units);
     policy_values(policy, &track->agent->rules, &one_bar, 0, &track->agent->account, values);
     int action = policy_action(policy, &track->agent->rules, values);
