@@ -1,21 +1,17 @@
 """trainer act repeats the backtest on baskets, resampled bars, and columns of costs or with empty cells."""
 
-import csv
+import itertools
 import random
 
 import pytest
 
-from feeds import assert_repeats
+from feeds import act, assert_repeats, last_answers
 from harness import random_bars, read_csv, train, trainer, write_bars
 
 DAY = 86400
 SMALL = {"data.warmup_bars": 40}
 # In the order of their first bars, which is not that of their names. One ends early, and one starts in the test range.
 SPANS = {"ZN": (0, 500), "ES": (20, 500), "=CL": (30, 440), "AD": (390, 500)}
-
-
-def act(run, lines, *flags):
-    return list(csv.DictReader(trainer("act", run, *flags, input="".join(lines)).stdout.splitlines()))
 
 
 def basket_bars(seconds, parts):
@@ -27,13 +23,14 @@ def basket_bars(seconds, parts):
     return sorted(bars, key=lambda bar: bar["time"])
 
 
-@pytest.fixture(scope="module", params=["daily", "resampled"])
+@pytest.fixture(scope="module", params=itertools.product(["daily", "resampled"], ["sides", "sizes"]), ids="-".join)
 def basket(request, tmp_path_factory):
-    folder, daily = tmp_path_factory.mktemp("basket"), request.param == "daily"
+    folder, daily = tmp_path_factory.mktemp("basket"), request.param[0] == "daily"
     file = write_bars(folder / "bars.csv", basket_bars(DAY, 1) if daily else basket_bars(DAY // 4, 4))
     terms = folder / "terms.csv"
     terms.write_text("symbol,multiplier,lot,cost_bps\nES,5,1,1\nZN,2,0,3\n")
     changes = {"data.file": file, "data.symbols": "all", "market.instruments": terms}
+    changes |= {"train.policy": request.param[1], "fold.min_t": "none"}
     train(folder / "run", SMALL | changes | ({} if daily else {"data.interval": "1d"}))
     terms.unlink()
     return folder / "run", file.read_text().splitlines(keepends=True)
@@ -45,7 +42,8 @@ def test_a_basket_repeats_its_ledger(basket):
     assert len({row["units"] for row in ledger}) > 4
     compared = 0
     for symbol in {row["symbol"] for row in ledger}:
-        own = [row for row in answers if row["symbol"] == symbol and row["forced"] != "warmup"]
+        own = {row["time"]: row for row in answers if row["symbol"] == symbol and row["forced"] != "warmup"}
+        own = list(own.values())
         filled = [row for row in ledger if row["symbol"] == symbol and row["time"] > own[0]["time"]]
         pairs = list(zip(own, filled, strict=False))
         assert [(a["action"], a["units"]) for a, _ in pairs] == [(b["action"], b["units"]) for _, b in pairs]
@@ -58,7 +56,7 @@ def test_a_basket_goes_on_from_its_state_between_any_two_bars(basket, tmp_path):
     start = ["--from", act(run, lines)[-40]["time"]]
     stops = [3, len(lines) // 2, *range(len(lines) - 20, len(lines) + 1, 5)]
     pieces = [act(run, lines[:stop], *start, "--state", tmp_path / "state.h5") for stop in stops]
-    assert [row for piece in pieces for row in piece] == act(run, lines, *start)
+    assert last_answers(row for piece in pieces for row in piece) == last_answers(act(run, lines, *start))
 
 
 def test_a_basket_outlives_a_wrong_date_and_a_bad_print(basket):

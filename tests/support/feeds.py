@@ -2,11 +2,15 @@
 
 import contextlib
 import csv
+import functools
+import math
+import random
 import select
 import signal
 import subprocess
+from types import SimpleNamespace
 
-from harness import TRAINER, trainer
+from harness import START, TRAINER, train, trainer, write_bars
 
 HEADER = "time,action,units,equity,forced"
 
@@ -71,3 +75,85 @@ def assert_repeats(answers, ledger):
     rows = list(csv.DictReader([HEADER, *answers]))
     assert [(row["action"], row["units"]) for row in rows[:-1]] == [(row["action"], row["units"]) for row in ledger]
     assert [(row["time"], row["equity"]) for row in rows[1:]] == [(row["time"], row["equity"]) for row in ledger]
+
+
+def act(run, lines, *flags):
+    """A dict for each answer to those lines."""
+    return list(csv.DictReader(trainer("act", run, *flags, input="".join(lines)).stdout.splitlines()))
+
+
+def last_answers(answers):
+    """The decision that stands for each time and symbol."""
+    return {(row["time"], row["symbol"]): (row["action"], row["units"], row["forced"]) for row in answers}
+
+
+def assert_fills(answers, ledger):
+    """Each of a basket's rows holds the units of the answer before, unless nobody could trade."""
+    targets, held, compared = {}, {}, 0
+    events = [(row["time"], 0, row) for row in ledger] + [(row["time"], 1, row) for row in answers]
+    for _, is_answer, row in sorted(events, key=lambda event: event[:2]):
+        symbol = row["symbol"]
+        if is_answer:
+            targets[symbol] = row["units"]
+            continue
+        if (row["time"][:10], symbol) in HALTS:
+            assert row["units"] == held[symbol]
+        else:
+            assert row["units"] == targets.get(symbol, "0") or (row["units"], symbol) == ("0", "G"), row
+            compared += row["units"] not in ("0", held.get(symbol))
+        held[symbol] = row["units"]
+    assert compared > 20
+
+
+DAY, DAYS = 86400, 400
+# The days with a bar. F joins in the test range, G falls silent and returns, H leaves, and I has holidays.
+LISTED = dict.fromkeys("ABCDE", range(DAYS)) | {
+    "F": range(325, DAYS),
+    "G": [*range(330), *range(352, DAYS)],
+    "H": range(345),
+    "I": [day for day in range(DAYS) if day % 9],
+}
+HALTS = {("2024-12-06", "B"), ("2024-12-07", "B")}
+
+
+def panel_bars(listed=None):
+    """Shares that move together, in order of time. `signal` foretells a share's own move."""
+    listed, rng, bars = listed or LISTED, random.Random(7), []
+    closes, signals = dict.fromkeys(listed, 100.0), dict.fromkeys(listed, 0.0)
+    for day in range(max(max(days) for days in listed.values()) + 1):
+        common = rng.gauss(0, 0.01)
+        for symbol in (symbol for symbol, days in listed.items() if day in days):
+            opening = closes[symbol] * math.exp(rng.gauss(0, 0.002))
+            close = opening * math.exp(common + rng.gauss(0.004 * signals[symbol], 0.01))
+            prices = (opening, max(opening, close) * 1.003, min(opening, close) * 0.997, close)
+            halted = listed is LISTED and symbol == "B" and day in (340, 341)
+            prices = (closes[symbol],) * 4 if halted else prices
+            closes[symbol], signals[symbol] = prices[-1], 0.8 * signals[symbol] + rng.gauss(0, 0.6)
+            bar = {"time": START + day * DAY, "symbol": symbol} | dict(
+                zip(("open", "high", "low", "close"), prices, strict=True)
+            )
+            bars.append(bar | {"volume": 0 if halted else rng.randint(500, 2000), "signal": signals[symbol]})
+    return bars
+
+
+PANEL = {
+    "data.symbols": "all",
+    "data.features": "signal",
+    "data.warmup_bars": 20,
+    "fold.min_t": "none",
+    "market.cost_bps": 1,
+    "risk.hedge": "market",
+    "train.learning_rate": 0.01,
+}
+
+
+@functools.cache
+def panel_run(base, name, changes):
+    folder = base / f"panel-{name}"
+    folder.mkdir(exist_ok=True)
+    file, terms = write_bars(folder / "bars.csv", panel_bars()), folder / "terms.csv"
+    terms.write_text("symbol,sector\n" + "".join(f"{s},{'oil' if s in 'ACEG' else 'tech'}\n" for s in LISTED))
+    train(folder / "run", PANEL | {"data.file": file, "market.instruments": terms} | dict(changes))
+    return SimpleNamespace(
+        run=folder / "run", file=file, lines=file.read_text().splitlines(keepends=True), alive=len(LISTED) - 1
+    )

@@ -159,10 +159,8 @@ static int hold_suspect(Intake *intake, int index, const Bar *bar, const double 
     Paper *paper = &intake->state->paper;
     Track *track = paper->tracks[index];
     queue_push(&track->screen.suspects, bar, columns);
-    if (bar->time >= paper->from && bar->time > track->agent->latest.time && !length_resamples(intake, track)) {
-        TRY(paper_hold(paper, index, bar->time, error));
-        TRY(intake->answered(intake->context, track, error));
-    }
+    if (bar->time >= paper->from && bar->time > track->agent->latest.time && !length_resamples(intake, track))
+        TRY(round_hold(paper, index, bar->time, intake->answering, error));
     error_set(error, "%s closes at %s, after %s: it counts as a bad print unless later bars bear it out",
               bar_name(track, bar->time).text, number_text(bar->close).text, number_text(track->screen.believed).text);
     return STATUS_OK;

@@ -1,6 +1,7 @@
 // From a feed's bars, faults and all, to the policy's: their order, their prices, their empty cells and their length.
 #pragma once
 #include "env/bars/stream.h"
+#include "trainer/live/account/round.h"
 #include "trainer/live/account/state.h"
 
 // The columns in which a feed may tell the broker's figures, as Arrival.extra has them.
@@ -14,8 +15,7 @@ typedef struct {
     int64_t feed_seconds; // the length of the feed's bars, or 0 to find it out
     double max_move;      // as in PriceLimits
     Listener listener;
-    int (*answered)(void *context, Track *track, Error *error); // told of each new answer
-    void *context;
+    Answering answering;
 
     int64_t seconds; // the length of the policy's bars
     bool always_resamples, on_grid;

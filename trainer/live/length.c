@@ -54,9 +54,7 @@ int64_t length_of_feed(const Intake *intake, const Track *track) {
 }
 
 static int decide(Intake *intake, int index, const Bar *bar, const double *columns, bool frozen, Error *error) {
-    Paper *paper = &intake->state->paper;
-    if (!paper_take(paper, index, bar, columns, frozen) || frozen) return STATUS_OK;
-    return intake->answered(intake->context, paper->tracks[index], error);
+    return round_take(&intake->state->paper, index, bar, columns, frozen, intake->answering, error);
 }
 
 static int decide_period(Intake *intake, int index, Bar period, Error *error) {
@@ -111,6 +109,7 @@ static int start_resampling(Intake *intake, int index, Error *error) {
     track->resampler.fine = track->finer.shortest;
     if (track->opening.count == OPENING_BARS) return STATUS_OK;
     TRY(paper_forget_bars(paper, track, error));
+    if (paper->count == 1 && !track->trading) paper->round = (Round){.time = INT64_MIN};
     if (!track->trading) {
         const Rules rules = track->agent->rules;
         *track->agent = holding_open(&rules);

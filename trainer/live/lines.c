@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 static const char *reason_name(int reason) {
-    static const char *const HELD[] = {"warmup", "empty_cell", "bad_print"};
+    static const char *const HELD[] = {"warmup", "empty_cell", "bad_print", "late"};
     if (reason >= HELD_BY_WARMUP) return HELD[reason - HELD_BY_WARMUP];
     return reason ? flat_reason_name(reason) : "";
 }
@@ -84,6 +84,7 @@ static Span take_word(Span *rest) {
 LineKind line_kind(Span line) {
     Span first = take_word(&line), second = take_word(&line);
     if (span_among(first, "sync") && span_empty(second)) return LINE_SYNC;
+    if (span_among(first, "end") && span_empty(second)) return LINE_END;
     if (!span_among(first, "account")) return LINE_OTHER;
     return span_empty(second) || memchr(second.at, '=', (size_t)(line.end - second.at)) ? LINE_ACCOUNT : LINE_OTHER;
 }

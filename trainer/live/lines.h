@@ -20,7 +20,7 @@ typedef struct {
     char symbol[SYMBOL_BYTES];
 } BrokerReport;
 
-typedef enum { LINE_OTHER, LINE_SYNC, LINE_ACCOUNT } LineKind;
+typedef enum { LINE_OTHER, LINE_SYNC, LINE_END, LINE_ACCOUNT } LineKind;
 
 LineKind line_kind(Span line);
 // "account position=3 equity=52000 deposit=1000 symbol=ES", with any of the four. The symbol takes the line's rest.

@@ -113,12 +113,19 @@ static int take_account_line(Live *live, Span line, Error *error) {
     return intake_tell(&live->intake, report.symbol, report.position, report.equity, report.deposit, error);
 }
 
+static int end_time(Live *live, Error *error) {
+    live->unsaved |= live->state.paper.round.changed;
+    TRY(round_answer(&live->state.paper, true, live->intake.answering, error));
+    return deliver(live, error);
+}
+
 static int take_line(void *context, const char *text, size_t length, bool *taken, Error *error) {
     Live *live = context;
     Span line = {text, text + length};
     LineKind kind = line_kind(line);
     *taken = kind != LINE_OTHER;
     if (kind == LINE_ACCOUNT) return take_account_line(live, line, error);
+    if (kind == LINE_END) return end_time(live, error);
     if (kind != LINE_SYNC) return STATUS_OK;
     tell_mends(live, false);
     line_of_sync(&live->outbox, live->form);
@@ -187,9 +194,10 @@ static int take_bar(Live *live, const Arrival *arrival, const double *columns, E
     return gathers ? STATUS_OK : deliver(live, error);
 }
 
-static int check_end(const Live *live, Error *error) {
+static int check_end(Live *live, Error *error) {
     bool garbage = live->faults > live->sound && (live->faults >= FAULTS_AT_END || !(live->sound || live->answered));
-    return garbage ? refuse_garbage(live, error) : intake_check_end(&live->intake, error);
+    TRY(garbage ? refuse_garbage(live, error) : intake_check_end(&live->intake, error));
+    return end_time(live, error);
 }
 
 static int take_all_lines(Live *live, Error *error) {
@@ -334,8 +342,7 @@ int live_serve(const Policy *policy, const LiveOptions *options, LiveOutput outp
     live->intake.state = &live->state;
     live->intake.options = &live->reading;
     live->intake.listener = (Listener){hear, live};
-    live->intake.answered = queue_answer;
-    live->intake.context = live;
+    live->intake.answering = (Answering){queue_answer, live};
     int status = start_and_serve(live, error);
     bar_stream_close(live->stream);
     system_unlock(&live->lock);

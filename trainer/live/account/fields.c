@@ -123,11 +123,25 @@ static void move_feed(Walk *walk, Track *track) {
     move_resampler(walk, &track->resampler);
 }
 
-static int move_track(Walk walk, Track *track, bool bars) {
+static void move_stake(Walk *walk, Track *track) {
+    Stake *stake = &track->stake;
+    Quote *quote = &track->row.quote;
+    move(walk, "risk/sums", vector_of(ARRAY_F64, sizeof stake->sums / sizeof(double)), &stake->sums);
+    move(walk, "risk/bar", vector_of(ARRAY_F64, sizeof stake->bar / sizeof(double)), &stake->bar);
+    MOVE(F64, "risk/level", quote->level);
+    if (!moved_I64(walk, "risk/holdable", is_holdable(quote)) && !walk->saving) quote->cold = true;
+    MOVE(I64, "round/present", stake->present);
+    MOVE(I64, "round/waiting", stake->waiting);
+    MOVE_UNDER(ANSWER_REASONS, "round/reason", track->restraint);
+    MOVE(F64, "round/agreement", stake->agreement);
+}
+
+static int move_track(Walk walk, const Paper *paper, Track *track, bool bars) {
     move_account(&walk, track);
     move_orders(&walk, track);
     if (bars) move_features(&walk, track);
     if (bars) move_feed(&walk, track);
+    if (bars && paper->sizes) move_stake(&walk, track);
     return walk.status;
 }
 
@@ -142,6 +156,15 @@ static void move_paper(Walk *walk, Paper *paper) {
     move_run(walk, "progress/coarser", &paper->coarser);
     MOVE(I64, "progress/length_seen", paper->length_seen);
 }
+
+static void move_round(Walk *walk, Round *round) {
+    MOVE(I64, "round/time", round->time);
+    MOVE(I64, "round/changed", round->changed);
+    MOVE(I64, "round/answered", round->answered);
+    MOVE(I64, "round/settled", round->settled);
+}
+
+static bool has_portfolio(const Paper *paper) { return paper->count && paper->portfolio.rules.sizing != SIZING_ALONE; }
 
 static const char STACK[] = "instruments";
 
@@ -163,7 +186,7 @@ static int export_basket(Paper *paper, ArrayList *arrays, Error *error) {
     for (int row = 0; !status && row < paper->count; row++) {
         ArrayList own = {0};
         text_printf(&symbols, "%s\n", paper->tracks[row]->symbol);
-        status = move_track((Walk){&own, true, STATUS_OK, error}, paper->tracks[row], true);
+        status = move_track((Walk){&own, true, STATUS_OK, error}, paper, paper->tracks[row], true);
         if (!status) status = stack_track(&own, row, paper->count, first, arrays, error);
         arrays_free(&own);
     }
@@ -172,15 +195,17 @@ static int export_basket(Paper *paper, ArrayList *arrays, Error *error) {
         status =
             arrays_add(arrays, STACK, "symbols", vector_of(ARRAY_TEXT, (int64_t)symbols.length), symbols.data, error);
     text_free(&symbols);
-    return status ? status : portfolio_export(&paper->portfolio, "portfolio", arrays, error);
+    return status;
 }
 
 int paper_export(Paper *paper, ArrayList *arrays, Error *error) {
     Walk walk = {arrays, true, STATUS_OK, error};
     move_paper(&walk, paper);
+    if (paper->sizes) move_round(&walk, &paper->round);
     TRY(walk.status);
     if (!paper->count) return STATUS_OK;
-    return paper->basket ? export_basket(paper, arrays, error) : move_track(walk, paper->tracks[0], true);
+    TRY(paper->basket ? export_basket(paper, arrays, error) : move_track(walk, paper, paper->tracks[0], true));
+    return has_portfolio(paper) ? portfolio_export(&paper->portfolio, "portfolio", arrays, error) : STATUS_OK;
 }
 
 // `own` has the names and shapes of one track's arrays.
@@ -206,13 +231,13 @@ static int import_basket(Paper *paper, const ArrayList *arrays, bool bars, Error
     }
     if (!paper->count) return REFUSE(error, "instruments/symbols is empty");
     ArrayList own = {0};
-    int status = move_track((Walk){&own, true, STATUS_OK, error}, paper->tracks[0], bars);
+    int status = move_track((Walk){&own, true, STATUS_OK, error}, paper, paper->tracks[0], bars);
     for (int row = 0; !status && row < paper->count; row++) {
         status = unstack_track(arrays, row, paper->count, &own, error);
-        if (!status) status = move_track((Walk){&own, false, STATUS_OK, error}, paper->tracks[row], bars);
+        if (!status) status = move_track((Walk){&own, false, STATUS_OK, error}, paper, paper->tracks[row], bars);
     }
     arrays_free(&own);
-    return status ? status : portfolio_import(&paper->portfolio, "portfolio", arrays, error);
+    return status;
 }
 
 bool is_first_state(const ArrayList *arrays) { return arrays_find(arrays, "progress", "action") != NULL; }
@@ -252,6 +277,8 @@ int paper_import(Paper *paper, ArrayList *arrays, bool bars, Error *error) {
     if (is_first_state(arrays))
         return paper->basket ? REFUSE(error, "this is no basket's state") : import_first_state(paper, &walk, bars);
     move_paper(&walk, paper);
+    if (bars && paper->sizes) move_round(&walk, &paper->round);
     TRY(walk.status);
-    return paper->basket ? import_basket(paper, arrays, bars, error) : move_track(walk, paper->tracks[0], bars);
+    TRY(paper->basket ? import_basket(paper, arrays, bars, error) : move_track(walk, paper, paper->tracks[0], bars));
+    return has_portfolio(paper) ? portfolio_import(&paper->portfolio, "portfolio", arrays, error) : STATUS_OK;
 }

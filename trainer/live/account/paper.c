@@ -40,6 +40,11 @@ static void restate_portfolio(Portfolio *portfolio, Statement statement) {
     portfolio->equity = statement.equity;
 }
 
+void paper_take_equity(Paper *paper) {
+    Statement statement;
+    if (take_statement(paper, &statement)) restate_portfolio(&paper->portfolio, statement);
+}
+
 // Until trading begins the account does not age, and a position that is told counts as taken at this close.
 static void begin_account(Holding *holding, double units) {
     Account *account = &holding->account;
@@ -76,7 +81,7 @@ static void fill(Paper *paper, int index, Quote quote) {
     Statement statement;
     if (agent != real) {
         holding_fill(agent, isv, &quote);
-        if (due && take_statement(paper, &statement)) restate_portfolio(&paper->portfolio, statement);
+        if (due && !paper->sizes) paper_take_equity(paper);
     }
     portfolio_fill(&paper->portfolio, isv, index, &quote);
     if (agent == real && due && take_statement(paper, &statement))
@@ -87,19 +92,28 @@ static void fill(Paper *paper, int index, Quote quote) {
     track->trading |= due && (!quote.cold || agent->account.units != 0);
 }
 
-static Answer answer_of(const Paper *paper, int64_t time, Order order, int reason) {
-    return (Answer){time, order.action, reason, order.units, portfolio_equity(&paper->portfolio), {NAN, NAN, NAN, NAN},
-                    NAN};
+Answer plain_answer(int64_t time, Order order, int reason, double equity) {
+    return (Answer){time, order.action, reason, order.units, equity, {NAN, NAN, NAN, NAN}, NAN};
 }
 
-static int ask_networks(const Paper *paper, const Track *track, FeatureRow *row, Answer *answer) {
+static Answer answer_of(const Paper *paper, int64_t time, Order order, int reason) {
+    return plain_answer(time, order, reason, portfolio_equity(&paper->portfolio));
+}
+
+Market paper_market(const Paper *paper, Track *track) {
+    return (Market){.bars = 1,
+                    .builtin = paper->builtin_inputs,
+                    .user = paper->user_inputs,
+                    .columns = paper->user,
+                    .quotes = &track->row.quote,
+                    .features = track->row.features,
+                    .raw = track->row.raw,
+                    .exposures = paper->sizes ? &track->own.exposure : NULL};
+}
+
+static int ask_networks(const Paper *paper, Track *track, Answer *answer) {
     const Policy *policy = paper->policy;
-    const Market one_bar = {.bars = 1,
-                            .builtin = policy->settings.data.builtin_features ? BUILTIN_FEATURES : 0,
-                            .user = paper->user,
-                            .quotes = &row->quote,
-                            .features = row->features,
-                            .raw = row->raw};
+    const Market one_bar = paper_market(paper, track);
     float values[MOST_SEEDS * ACTIONS], mean[ACTIONS];
     int side = sign_of(track->agent->account.units);
     policy_values(policy, &track->agent->rules, &one_bar, 0, &track->agent->account, values);
@@ -110,8 +124,7 @@ static int ask_networks(const Paper *paper, const Track *track, FeatureRow *row,
     return action;
 }
 
-// Under `reason`, an order may not add to the units `held`. Only for an empty cell may it take from them.
-static Order restrained(Order order, double held, int reason) {
+Order restrained(Order order, double held, int reason) {
     if (!reason || order.forced) return order;
     if (reason != HELD_BY_EMPTY_CELL) return keeping(held);
     if (order.units * held < 0) return (Order){ACTION_FLAT, FORCED_NOT, 0};
@@ -135,30 +148,36 @@ static void place_order(Paper *paper, int index, int action, int reason) {
     track->answer.reason = paper->policy->flat ? FLAT_BY_MIN_T : order.forced ? (int)order.forced : reason;
 }
 
+void paper_decide(Paper *paper, int index) {
+    Track *track = paper->tracks[index];
+    int reason = track->restraint;
+    track->answer = answer_of(paper, track->fed, (Order){.action = ACTION_FLAT}, HELD_BY_WARMUP);
+    if (!track->trading) return;
+    if (paper->sizes)
+        track->answer = plain_answer(track->fed, paper->portfolio.holdings[index].order,
+                                     reason ? reason : HELD_BY_LATENESS, track->answer.equity);
+    else if (paper->policy->flat)
+        place_order(paper, index, ACTION_FLAT, FORCED_NOT);
+    else if (reason && reason != HELD_BY_EMPTY_CELL)
+        place_order(paper, index, ACTION_HOLD, reason);
+    else
+        place_order(paper, index, ask_networks(paper, track, &track->answer), reason);
+}
+
 bool paper_take(Paper *paper, int index, const Bar *bar, const double *columns, bool frozen) {
     Track *track = paper->tracks[index];
-    if (track->bars && bar->time <= track->fed) return false;
     track->fed = bar->time;
-    FeatureRow row;
     if (bar->time > track->agent->latest.time && portfolio_has_ended(&paper->portfolio, index, bar->time))
         features_restart(track->features);
-    features_step(track->features, bar, columns, &row);
-    bool warm = !row.quote.cold;
+    features_step(track->features, bar, columns, &track->row);
     bool blind = track->bars++ < track->blind_until;
     if (track->agent->latest.close > 0 && bar->time <= track->agent->latest.time) return false;
-    fill(paper, index, row.quote);
-    if (bar->time < paper->from) return false;
-
-    track->answer = answer_of(paper, bar->time, (Order){.action = ACTION_FLAT}, HELD_BY_WARMUP);
-    if (!track->trading) return true;
-    if (paper->policy->flat)
-        place_order(paper, index, ACTION_FLAT, FORCED_NOT);
-    else if (frozen || !warm)
-        place_order(paper, index, ACTION_HOLD, warm ? HELD_BY_BAD_PRINT : HELD_BY_WARMUP);
-    else
-        place_order(paper, index, ask_networks(paper, track, &row, &track->answer),
-                    blind ? HELD_BY_EMPTY_CELL : FORCED_NOT);
-    return true;
+    fill(paper, index, track->row.quote);
+    track->restraint = track->row.quote.cold ? HELD_BY_WARMUP
+                       : frozen              ? HELD_BY_BAD_PRINT
+                       : blind               ? HELD_BY_EMPTY_CELL
+                                             : FORCED_NOT;
+    return bar->time >= paper->from;
 }
 
 int paper_hold(Paper *paper, int index, int64_t time, Error *error) {
@@ -177,6 +196,13 @@ int paper_hold(Paper *paper, int index, int64_t time, Error *error) {
     }
     track->answer = answer_of(paper, time, order, order.forced ? (int)order.forced : HELD_BY_BAD_PRINT);
     return STATUS_OK;
+}
+
+void paper_change_policy(Paper *paper) {
+    portfolio_calibrate(&paper->portfolio, paper->policy->calibration);
+    paper->round.changed = paper->round.answered = false;
+    for (int i = 0; i < paper->count; i++)
+        paper->portfolio.holdings[i].valued = paper->tracks[i]->stake.waiting = false;
 }
 
 void paper_recall(Paper *paper, int action) {

@@ -2,11 +2,12 @@
 #pragma once
 #include "env/bars/resample.h"
 #include "env/market/interval.h"
+#include "env/market/risk.h"
 #include "trainer/live/account/screen.h"
 #include "trainer/policy/policy.h"
 
 // Why an answer is not the networks' own: a backtest's reasons, and then these.
-enum { HELD_BY_WARMUP = FLAT_REASONS, HELD_BY_EMPTY_CELL, HELD_BY_BAD_PRINT, ANSWER_REASONS };
+enum { HELD_BY_WARMUP = FLAT_REASONS, HELD_BY_EMPTY_CELL, HELD_BY_BAD_PRINT, HELD_BY_LATENESS, ANSWER_REASONS };
 
 typedef struct {
     int64_t time;
@@ -17,6 +18,23 @@ typedef struct {
 } Answer;
 
 enum { OPENING_BARS = 12 };
+
+// One instrument's part in sizing by value.
+typedef struct {
+    RiskSums sums;         // up to the round before
+    RiskBar bar;           // of this round, where it is `present`
+    bool present, waiting; // the latter for an answer, which a later bar of the round may change
+    double agreement;      // NaN where it has no value
+    Order given;           // while the round is sized: the order that stood
+} Stake;
+
+// The bars of the latest time, which round.h decides on.
+typedef struct {
+    int64_t time;
+    bool changed, answered, settled; // bars have come since the last answers; there were some; there will be no more
+    bool counted;                    // in this process, and so `awaited` holds
+    int awaited;                     // instruments that have neither ended nor had their bar
+} Round;
 
 // All that is kept of one instrument.
 typedef struct {
@@ -37,11 +55,14 @@ typedef struct {
     int64_t room_size;
 
     FeatureStream *features;
+    FeatureRow row; // of the latest bar. Only its level and whether it was holdable are saved
+    Stake stake;
     int64_t bars, fed;   // that the features have taken, and the latest one's time
     int64_t blind_until; // before that count of bars, the features hold a stand-in for an empty cell
     Holding *agent;      // the account that the agent sees: the real one where that sizes itself, and else `own`
     Holding own;
     bool trading;
+    int restraint;     // why it may not add to its position at its latest bar
     double told_units; // what the broker holds by the next close, or NaN
     Answer answer;     // the latest
     bool owed, queued; // it may not have reached the user; it is on its way, which is not saved
@@ -50,11 +71,15 @@ typedef struct {
 typedef struct {
     const Policy *policy;
     bool basket; // its lines and its file name their symbols
+    bool sizes;  // by the value of holding
     int user;    // columns
+    int builtin_inputs, user_inputs;
     int count;
     Track **tracks; // in the order of their symbols, as the portfolio's holdings are
     Portfolio portfolio;
-    int64_t from; // the earliest time to decide at
+    Round round;
+    RiskEntry *entries; // room for `count`
+    int64_t from;       // the earliest time to decide at
 
     double capital;                   // what risk.ruin is a share of
     bool real;                        // the broker's equity has been told
@@ -78,10 +103,25 @@ int paper_track(Paper *paper, const char *symbol, int *index, Error *error);
 int paper_forget_bars(const Paper *paper, Track *track, Error *error);
 void paper_set_capital(Paper *paper, double capital);
 
-// Fills the standing order at this bar's open and decides at its close, or with `frozen` keeps the position. Returns
-// whether the track has a new answer: earlier bars than `from`, or than its account has seen, only warm the features.
+// Fills the standing order at this bar's open. A bar that is `frozen` may change no position. Returns whether a
+// decision is due: earlier bars than `from`, or than its account has seen, only warm the features.
 bool paper_take(Paper *paper, int index, const Bar *bar, const double *columns, bool frozen);
+// Decides at that bar's close, with no regard to the others of its time. Sizing by value can then only hold.
+void paper_decide(Paper *paper, int index);
 // Answers a bar whose prices are not believed: the standing order stands, unless the session ends.
 int paper_hold(Paper *paper, int index, int64_t time, Error *error);
+// Sizes by another policy's values from here on. The orders that were given stand.
+void paper_change_policy(Paper *paper);
 // Works out the order and the answer that `action` at the latest close came to, for one instrument.
 void paper_recall(Paper *paper, int action);
+
+// For round.c.
+
+// The track's latest bar, as the networks take it.
+Market paper_market(const Paper *paper, Track *track);
+// Puts the equity that the broker has told in the place of the portfolio's.
+void paper_take_equity(Paper *paper);
+// With no values.
+Answer plain_answer(int64_t time, Order order, int reason, double equity);
+// Under `reason`, an order may not add to the units `held`. Only for an empty cell may it take from them.
+Order restrained(Order order, double held, int reason);

@@ -92,8 +92,14 @@ static int read_keeper(Keeper *keeper, const Policy *policy, const ArrayList *ar
 // Lists of keys, or of their beginnings. How the bars are spelt may change between two starts, and is in none.
 static const char *const DECIDING_KEYS[] = {"market.",          "risk.",         "fold.min_t", "data.feature_lag",
                                             "data.warmup_bars", "data.interval", NULL};
-static const char *const FEATURE_KEYS[] = {"data.features", "data.feature_lag", "data.builtin_features",
-                                           "data.interval", "data.price_scale", NULL};
+static const char *const FEATURE_KEYS[] = {"data.features",
+                                           "data.feature_lag",
+                                           "data.builtin_features",
+                                           "data.interval",
+                                           "data.price_scale",
+                                           "data.memory",
+                                           NULL};
+static const char *const RISK_KEYS[] = {"risk.hedge", NULL};
 // Under another value, the units and prices in the account would stand for something else.
 static const char *const UNIT_KEYS[] = {"market.multiplier", "data.price_scale", NULL};
 
@@ -128,6 +134,9 @@ static int check_same_units(const Settings *saved, const Settings *now, Error *e
     if (!*saved->data.symbols != !*now->data.symbols)
         return REFUSE(error, "a basket and a single instrument cannot take over from each other; name a new file with "
                              "--state, and tell it the position");
+    if (!*now->data.symbols && settings_sizes(saved) != settings_sizes(now))
+        return REFUSE(error, "on one instrument, the policies sides and sizes cannot take over from each other; name a "
+                             "new file with --state, and tell it the position");
     return refuse_difference(saved, now, UNIT_KEYS, "name a new file with --state and tell it the position", error);
 }
 
@@ -137,6 +146,13 @@ static bool is_stranded(const Policy *policy, const ArrayList *arrays) {
     if (!is_first_state(arrays) || !latest || latest->shape.type != ARRAY_I64 || latest->shape.rank) return false;
     int64_t horizon = most(time(NULL), most(policy->validation.last, policy->test.last));
     return *(const int64_t *)latest->data > horizon + (int64_t)SECONDS_A_YEAR;
+}
+
+// Whether the features and the risk model can go on.
+static bool sees_the_same(const Keeper *keeper, const Policy *policy) {
+    const Settings *saved = &keeper->settings, *now = &policy->settings;
+    if (settings_sizes(now) && (!settings_sizes(saved) || first_difference(saved, now, RISK_KEYS) >= 0)) return false;
+    return first_difference(saved, now, FEATURE_KEYS) < 0 && keeper->interval == policy->interval;
 }
 
 static int import_state(LiveState *state, ArrayList *arrays, bool take_over, Listener listener, Error *error) {
@@ -150,12 +166,15 @@ static int import_state(LiveState *state, ArrayList *arrays, bool take_over, Lis
     if (!take_over) TRY(other);
     if (other) TRY(check_same_units(&keeper.settings, &policy->settings, error));
     bool lacks_volatility = is_first_state(arrays) && policy->rules.target_volatility > 0;
-    bool bars = !other || (first_difference(&keeper.settings, &policy->settings, FEATURE_KEYS) < 0 &&
-                           keeper.interval == policy->interval && !lacks_volatility);
+    bool bars = !other || (sees_the_same(&keeper, policy) && !lacks_volatility);
     if (is_first_state(arrays)) state->paper.capital = keeper.settings.market.capital;
     TRY(paper_import(&state->paper, arrays, bars, error));
     paper_set_capital(&state->paper, state->paper.capital);
     if (bars && arrays_find(arrays, "leap", "figures")) TRY(import_leap(&state->leap, policy, arrays, error));
+    if (keeper.hash != policy->weights_hash || !bars) {
+        paper_change_policy(&state->paper);
+        if (state->leap.bars) paper_change_policy(&state->leap.before);
+    }
     if (other)
         tell(listener, TOLD_NOTE, "this policy takes over the position and the equity%s",
              bars ? ", and the features go on"

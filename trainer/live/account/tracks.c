@@ -1,19 +1,27 @@
 // The instruments of a Paper: finding them, adding them and freeing them.
 #include "env/bars/csv/cells.h"
+#include "trainer/fold/hedge.h"
 #include "trainer/live/account/paper.h"
 
 #include <stdlib.h>
 
 void paper_open(Paper *paper, const Policy *policy) {
     const Settings *settings = &policy->settings;
+    const FeatureOptions options = settings_feature_options(settings);
     *paper = (Paper){.policy = policy,
                      .basket = *settings->data.symbols != 0,
                      .user = names_count(settings->data.features),
+                     .sizes = settings_sizes(settings),
+                     .builtin_inputs = builtin_inputs(&options),
+                     .user_inputs = user_inputs(&options),
+                     .round.time = INT64_MIN,
                      .portfolio.rules = settings_portfolio(settings),
                      .from = INT64_MIN,
                      .capital = settings->market.capital,
                      .told_equity = NAN,
                      .clock = INT64_MIN};
+    if (paper->sizes) paper->portfolio.rules.sizing = SIZING_BY_VALUE;
+    portfolio_calibrate(&paper->portfolio, policy->calibration);
 }
 
 static void track_free(Track *track) {
@@ -26,6 +34,7 @@ static void track_free(Track *track) {
 void paper_close(Paper *paper) {
     for (int i = 0; i < paper->count; i++) track_free(paper->tracks[i]);
     free((void *)paper->tracks);
+    free(paper->entries);
     portfolio_free(&paper->portfolio);
     *paper = (Paper){0};
 }
@@ -73,6 +82,7 @@ int paper_forget_bars(const Paper *paper, Track *track, Error *error) {
     track->features = fresh;
     track->bars = 0;
     track->blind_until = 0;
+    track->stake = (Stake){0};
     return STATUS_OK;
 }
 
@@ -113,7 +123,13 @@ static int insert_track(Paper *paper, Track *track, int place, Error *error) {
     Track **tracks = (Track **)realloc((void *)paper->tracks, (size_t)(paper->count + 1) * sizeof(Track *));
     if (!tracks) return FAIL(error, "out of memory for %d instruments", paper->count + 1);
     paper->tracks = tracks;
+    RiskEntry *entries = realloc(paper->entries, (size_t)(paper->count + 1) * sizeof *entries);
+    if (!entries) return FAIL(error, "out of memory for %d instruments", paper->count + 1);
+    paper->entries = entries;
+    int group = 0;
+    TRY(hedge_group(&paper->policy->settings, &paper->policy->terms, track->symbol, &group, error));
     TRY(portfolio_insert(&paper->portfolio, place, &real, error));
+    paper->portfolio.holdings[place].group = group;
     track->agent = paper->portfolio.rules.sizing == SIZING_ALONE ? paper->portfolio.holdings : &track->own;
     for (int i = paper->count++; i > place; i--) tracks[i] = tracks[i - 1];
     tracks[place] = track;
