@@ -56,7 +56,7 @@ def test_a_long_test_gets_the_intervals_of_one_release(tmp_path, folds):
     found = make_report(mixed(tmp_path, folds)).data
     alike = make_report(write_sweep(tmp_path / "alike", MARKET, SKILLED, folds, cost_bps=1)).data
     assert found["alpha"]["over_both"] == pytest.approx(alike["alpha"]["over_both"])
-    assert (alike["edge"], found["edge"], unknown(found)) == (True, False, ["late_fills"])
+    assert (alike["edge"], found["edge"], unknown(found)) == (True, False, ["late_fills", "financing"])
 
 
 def test_what_newer_seeds_found_of_the_bars_holds_for_all(tmp_path):
@@ -64,7 +64,7 @@ def test_what_newer_seeds_found_of_the_bars_holds_for_all(tmp_path):
     assert make_report(mixed(tmp_path / "a", summary={"leaks": [leak]})).data["failed_check"] == "leaks"
     assert make_report(mixed(tmp_path / "b", checks={"averaged": True})).data["failed_check"] == "doubts"
     found = make_report(mixed(tmp_path / "c", checks={"doubted_bars": 2, "cost_raised": True})).data
-    assert unknown(found) == ["real_costs", "doubts", "late_fills"]
+    assert unknown(found) == ["real_costs", "doubts", "late_fills", "financing"]
 
 
 def test_a_key_that_the_oldest_seed_lacks_must_agree_among_the_others(tmp_path):

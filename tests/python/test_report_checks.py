@@ -34,7 +34,7 @@ def edit_json(path, **members):
 
 def test_an_edge_passes_every_check_and_says_what_the_first_bar_holds(tmp_path):
     found = judge(tmp_path, series={"late": lambda exposure: 0.75 * exposure})
-    assert (found["edge"], found["failed_check"], len(outcomes(found, True))) == (True, None, 14)
+    assert (found["edge"], found["failed_check"], len(outcomes(found, True))) == (True, None, 18)
     assert all(check["figure"] is not None for check in found["checks"])
     assert found["first_bar_share"] == pytest.approx(0.25)
     assert "the first bar holds 25.0% of the profit" in found["verdict"]
@@ -82,8 +82,9 @@ def test_format_1_gets_the_same_figures_and_names_what_it_cannot_check(tmp_path)
     old, new = judge(tmp_path / "old", version=1, **script), judge(tmp_path / "new", **script)
     for name in ("total_return", "alpha", "sharpe"):
         assert old[name]["over_both"] == pytest.approx(new[name]["over_both"])
-    assert (old["edge"], outcomes(old, None)) == (False, ["leaks", "real_costs", "doubts", "late_fills"])
-    assert "cannot support the checks of leaks, real costs, doubted bars and late fills" in old["verdict"]
+    unknown = ["slow_columns", "leaks", "real_costs", "doubts", "late_fills"]
+    assert (old["edge"], outcomes(old, None)) == (False, [*unknown, "financing"])
+    assert "the checks of slow columns, leaks, real costs, doubted bars, late fills and financing" in old["verdict"]
 
 
 def test_a_single_gap_is_not_holding_the_market(tmp_path):

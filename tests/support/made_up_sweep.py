@@ -17,6 +17,7 @@ CHECKS = {
     "doubted_bars": 0,
     "averaged": False,
 }
+TRADABILITY = {"financing_stated": True, "survivors": False, "vanished": 0, "slow_columns": []}
 
 
 def walk(bars, seed=1, drift=0.0):
@@ -78,6 +79,7 @@ class Script:
     cost_bps: float = 0.0
     funding: tuple = (0, 0)
     version: int = 2
+    second_release: bool = False  # of format 2, without what TRADABILITY has
     series: dict = field(default_factory=dict)  # of checks.csv: each a function from the policy's exposure to its own
     checks: dict = field(default_factory=dict)  # these three are laid over the usual members and settings
     summary: dict = field(default_factory=dict)
@@ -107,6 +109,9 @@ def write_run(folder, seed, fold, first, close, exposure, validation, script):
 
     own = trade(exposure)
     accounts = dict.fromkeys(["policy", "costed", "late", "undoubted"], own) | {"hold": trade(held(1, len(exposure)))}
+    checks = CHECKS | ({} if script.second_release else TRADABILITY) | script.checks
+    if not script.second_release:
+        accounts |= dict.fromkeys(["delisted"] + ["financed", "over_cash"] * (not checks["financing_stated"]), own)
     accounts |= {name: trade(rule(exposure)) for name, rule in script.series.items()}
     times = (START + BAR_SECONDS * (first + np.arange(len(exposure)))).astype("datetime64[s]").astype(str)
     ledger = [
@@ -132,7 +137,7 @@ def write_run(folder, seed, fold, first, close, exposure, validation, script):
     if script.version > 1:
         benchmark = close[1:] / close[:-1] - 1 - script.funding[0] / 100 * BAR_SECONDS / YEAR
         files["checks.csv"] = CELLS + "".join(cells(name, times, benchmark, *each) for name, each in accounts.items())
-        summary |= {"checks": CHECKS | script.checks, "leaks": []}
+        summary |= {"checks": checks, "leaks": []}
     files["summary.json"] = json.dumps(summary | script.summary)
     folder.mkdir(parents=True)
     for name, text in files.items():

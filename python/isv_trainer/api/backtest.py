@@ -63,10 +63,13 @@ class Backtest:
 
     @cached_property
     def portfolio(self) -> pd.DataFrame:
-        """A basket's equity and exposure at each time. For one instrument, the equity alone."""
+        """A basket's equity and exposure at each time. For one instrument, the equity alone.
+
+        Where a rate for cash is given, either has `interest` and `cash_return` too.
+        """
         if self._basket:
             return read_frame(self.folder / "portfolio.csv", "time")
-        return read_frame(self.folder / "test_ledger.csv", "time")[["equity"]]
+        return read_frame(self.folder / "test_ledger.csv", "time").filter(["equity", "interest", "cash_return"])
 
     @property
     def bar_returns(self) -> "pd.Series[float]":
@@ -82,6 +85,12 @@ class Backtest:
         quantstats takes it as it is: `quantstats.reports.metrics(run.returns)`.
         """
         return daily(self.bar_returns)
+
+    @property
+    def excess_returns(self) -> "pd.Series[float]":
+        """`returns` less those of cash, from which a Sharpe ratio is taken. The same where no rate is given."""
+        cash = daily(self.portfolio["cash_return"]) if "cash_return" in self.portfolio else 0.0
+        return (self.returns - cash).rename("excess_returns")
 
     def report(self, prior_trials: int = 0) -> Report:
         """The verdict: `.edge`, `.verdict`, `.data`, `.write()`. In a notebook it shows as the page.

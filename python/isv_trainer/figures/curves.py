@@ -17,12 +17,13 @@ from ..folders.files import DAY, YEAR
 from ..folders.ledger import read_equity
 from ..folders.runs import Run
 from ..maths.resample import Sums, cell_starts, cut, market_share
-from ..maths.stats import Array, Indices, before, compound, drawdown, ratio, returns_of
+from ..maths.stats import ROUNDING, Array, Indices, before, compound, drawdown, ratio, returns_of
 
 POINTS = 700  # along a chart's axis of time: about one to a pixel and a half
 MOST_MARKS = 1_000_000  # over all seeds
 READERS = 2  # threads, each with one ledger's equity in memory
-OF_THE_POLICY = ("policy", "costed", "late", "undoubted")  # series that end when its account does
+ATTACKS = ("costed", "late", "undoubted", "financed", "over_cash", "delisted", "delayed")  # series of checks.csv
+OF_THE_POLICY = ("policy", *ATTACKS)  # they end when its account does
 
 
 @dataclass
@@ -31,6 +32,7 @@ class Calendar:
 
     time: Array  # seconds
     market: Array  # its return on each
+    cash: Array  # likewise; zeros where no rate is given
     held: Array  # the equity of buy-and-hold, from 1
     fold_ends: Indices  # the last bar of each
     most_marks: int
@@ -49,9 +51,18 @@ class Calendar:
         return np.flatnonzero(np.diff(self.time // DAY, append=np.inf))
 
     @cached_property
+    def daily_cash(self) -> Array:
+        return np.multiply.reduceat(1 + self.cash, np.append(0, self.day_ends[:-1] + 1)) - 1
+
+    @cached_property
     def marks(self) -> Indices:
         """The bars at which each seed's equity is read: all, or else the ends of days and folds and some between."""
         return np.unique(np.concatenate([cut(len(self.time), self.most_marks), self.day_ends, self.fold_ends]))
+
+    def over_cash(self, by_day: Array) -> Array:
+        """The daily returns of an equity at the days' ends, less those of cash."""
+        excess = returns_of(by_day) - self.daily_cash * (before(by_day, 1) > 0)
+        return np.where(abs(excess) < ROUNDING, 0, excess)
 
     def at(self, equity: Array, bars: Indices) -> Array:
         """Of an equity at the marks, those at some marked bars."""
@@ -64,6 +75,7 @@ def read_calendar(folds: list[Run], markets: Markets, seeds: int) -> Calendar:
     return Calendar(
         time=np.concatenate([part["time"] for part in parts]),
         market=np.concatenate([part["market_return"] for part in parts]),
+        cash=np.concatenate([part["cash_return"] for part in parts]),
         held=compound(np.concatenate(held)),
         fold_ends=np.cumsum([len(part["time"]) for part in parts]) - 1,
         most_marks=max(POINTS, MOST_MARKS // seeds),
@@ -106,19 +118,17 @@ class Record:
     by_day: Array
     figures: dict[str, float]
     traded: float  # notional, over the first capital
+    interest: float  # likewise
     free_funding: float  # a year, over equity
-
-    @property
-    def daily_returns(self) -> Array:
-        return returns_of(self.by_day)
 
     @property
     def ruined(self) -> bool:
         return any(map(was_ruined, self.folds))
 
     def return_at(self, cost_bps: Array) -> Array:
-        """Had the same trades paid `cost_bps` in place of their costs."""
-        return self.figures["total_return"] + np.nan_to_num(self.figures["cost_bps"] - cost_bps) / 1e4 * self.traded
+        """Before interest, had the same trades paid `cost_bps` in place of their costs."""
+        saved = np.nan_to_num(self.figures["cost_bps"] - cost_bps) / 1e4 * self.traded
+        return self.figures["total_return"] - self.interest + saved
 
 
 def fold_equity(run: Run, cells: Cells, calendar: Calendar, fold: int) -> Array:
@@ -145,13 +155,14 @@ def record(folds: list[Run], calendar: Calendar, markets: Markets) -> Record:
     level = np.maximum(before(growth_by_fold(folds), 1), 0)
     traded = np.array([(test.traded + test.closing_traded) / test.capital for test in tests])
     costs = float(level @ [(test.costs + test.closing_cost) / test.capital for test in tests])
+    interest = float(level @ [test.interest / test.capital for test in tests])
     bars = calendar.fold_ends - calendar.fold_starts + 1
     falls = [test.max_drawdown for test, funded in zip(tests, level, strict=True) if funded]
     figures = {
         "total_return": float(equity[-1]) - 1,
         "max_drawdown": max(float(drawdown(equity).max()), *falls),
         "r_squared": market_share(cells.series["policy"]),
-        "break_even_bps": 1e4 * float(ratio(equity[-1] - 1 + costs, level @ traded, nan)),
+        "break_even_bps": 1e4 * float(ratio(equity[-1] - 1 - interest + costs, level @ traded, nan)),
         "cost_bps": 1e4 * float(ratio(costs, level @ traded, nan)),
         "turnover": float(ratio(traded * (level > 0), np.array([p.mean() for p in parts])).sum())
         / len(calendar.day_ends),
@@ -159,7 +170,8 @@ def record(folds: list[Run], calendar: Calendar, markets: Markets) -> Record:
         "time_flat": float(np.average([test.time_flat for test in tests], weights=bars)),
     }
     free = float(np.average([free_funding(run) for run in folds], weights=bars))
-    return Record(folds, cells, equity, calendar.at(equity, calendar.day_ends), figures, float(level @ traded), free)
+    by_day = calendar.at(equity, calendar.day_ends)
+    return Record(folds, cells, equity, by_day, figures, float(level @ traded), interest, free)
 
 
 def record_seeds(seeds: dict[int, list[Run]], markets: Markets | None = None) -> tuple[Calendar, dict[int, Record]]:

@@ -1,17 +1,19 @@
 """What a configuration's seeds, or their ensemble, did on the test bars: each figure with how far it could be off."""
 
 from dataclasses import dataclass
-from math import nan, sqrt
+from functools import cached_property
+from math import inf, nan, sqrt
 
 import numpy as np
 
 from ..folders.runs import Leak, Run, Scrutiny
+from ..folders.tradability import Tradability, read_tradability
 from ..maths import stats
 from ..maths.resample import Bootstrap, Difference, Estimate, Figure, Sums
 from ..maths.stats import Array
-from .curves import Calendar, Record, growth_by_fold
+from .curves import ATTACKS, Calendar, Record, growth_by_fold
 
-ATTACKS = ("costed", "late", "undoubted")  # series of checks.csv
+UNSTATED_RATES = {"financed": 0.1, "over_cash": 0.05}  # a year, at which the trainer charges those series
 BASELINES = {"buy_and_hold": "hold", "momentum": "momentum", "linear": "linear"}  # in the summary, and their series
 
 
@@ -37,7 +39,7 @@ class Evidence:
     records: dict[int, Record]  # by seed
     by_seed: dict[str, Array]
     estimates: dict[str, Estimate]
-    attacked: dict[str, Estimate]  # alpha under each attack; empty where a seed is of format 1
+    attacked: dict[str, Estimate]  # alpha under each attack that every seed's files hold
     with_funding: Estimate  # alpha, were the funding that a holder earns counted as skill
     without_free_funding: Estimate
     deflated_alpha: float  # the probability that alpha is above the best that luck gives in so many trials
@@ -88,6 +90,38 @@ class Evidence:
         untested = {run.fold for run in self.runs} - {run.fold for run in self.runs if run.leaks is not None}
         return None if untested and all(leak.cleared for leak in worst.values()) else list(worst.values())
 
+    @cached_property
+    def tradability(self) -> Tradability:
+        return read_tradability(self.runs)
+
+    @property
+    def survivorship_free(self) -> bool:
+        return all(run.flag("data.survivorship_free") for run in self.runs)
+
+    @property
+    def cleared_features(self) -> list[str]:
+        """Those that every run clears."""
+        folded = [{name.casefold() for name in run.names("data.cleared_features")} for run in self.runs]
+        return [
+            name for name in self.runs[0].names("data.cleared_features") if all(name.casefold() in f for f in folded)
+        ]
+
+    @property
+    def over_cash(self) -> bool:
+        return self.sample.folds[0].has_cash_rate
+
+    @property
+    def break_even_rates(self) -> dict[str, float]:
+        """The yearly rate at which each unstated charge takes all of alpha. Empty where financing is stated."""
+        if not UNSTATED_RATES.keys() <= self.attacked.keys():
+            return {}
+        free = self.attacked["costed"].iqm
+        taken = {name: free - self.attacked[name].iqm for name in UNSTATED_RATES}
+        return {
+            name: 0.0 if free <= 0 else rate * free / taken[name] if taken[name] > stats.ROUNDING else inf
+            for name, rate in UNSTATED_RATES.items()
+        }
+
     @property
     def best_baseline(self) -> str:
         """With hindsight, which favours the baselines."""
@@ -117,10 +151,11 @@ def yearly_figures(bars_a_year: float) -> dict[str, Figure]:
     }
 
 
-def seed_figures(record: Record, sharpe_by_luck: float) -> dict[str, float]:
+def seed_figures(record: Record, calendar: Calendar, sharpe_by_luck: float) -> dict[str, float]:
+    daily = calendar.over_cash(record.by_day)
     return record.figures | {
-        "psr": stats.probabilistic_sharpe_of(record.daily_returns),
-        "dsr": stats.probabilistic_sharpe_of(record.daily_returns, sharpe_by_luck),
+        "psr": stats.probabilistic_sharpe_of(daily),
+        "dsr": stats.probabilistic_sharpe_of(daily, sharpe_by_luck),
     }
 
 
@@ -159,7 +194,7 @@ def weigh(calendar: Calendar, records: dict[int, Record], trials: int, sharpe_by
     attacks = [name for name in ATTACKS if all(name in record.cells.series for record in kept)]
     attacked = {name: bootstrap(name).estimate(alpha) for name in attacks}
     policy = bootstrap("policy")
-    rows = [seed_figures(record, sharpe_by_luck) for record in kept]
+    rows = [seed_figures(record, calendar, sharpe_by_luck) for record in kept]
     by_seed = {name: figure(policy.observed) for name, figure in figures.items()}
     by_seed |= {name: np.array([row[name] for row in rows], dtype=float) for name in rows[0]}
     estimates = {name: policy.estimate(figure, by_seed[name]) for name, figure in figures.items()}

@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 
 from .. import InputError
-from ..maths.resample import cell_sums, cut
-from ..maths.stats import Array, compound, returns_of
+from ..maths.resample import Sums, cell_sums, cut
+from ..maths.stats import ROUNDING, Array, compound, returns_of
 from .files import YEAR, Table, column_types, numbers, read_columns, read_csv, reading
 from .ledger import read_equity
 from .runs import Run
@@ -48,16 +48,17 @@ def on_shared_cells(accounts: list[Cells]) -> list[Cells]:
 
 @dataclass
 class Markets:
-    """The times and the market's returns of each test range. Runs share them, and they are slow to parse."""
+    """Each test range's times, with the returns of the market and of cash. Runs share them, and parsing is slow."""
 
     known: dict[str, Table] = field(default_factory=dict)
 
     def of(self, run: Run) -> Table:
         test = run.summary["test"]
-        terms = run.grid if run.is_basket else None  # a basket's return depends on the settings
+        terms = run.grid if run.is_basket or run.has_cash_rate else None  # then the returns depend on the settings
         key = repr((run.summary.get("data_hash"), test.get("from"), test.get("to"), test["bars"], terms))
         if key not in self.known:
-            self.known[key] = read_columns(run.equity_file, ["time", "market_return"])
+            columns = read_columns(run.equity_file, ["time", "market_return", *["cash_return"] * run.has_cash_rate])
+            self.known[key] = {"cash_return": np.zeros_like(columns["time"])} | columns
             if not run.is_basket and len(self.known[key]["time"]) != test["bars"]:
                 raise InputError(
                     f"{run.equity_file}: it does not end where summary.json says, after {test['bars']} bars"
@@ -90,10 +91,16 @@ def from_checks(run: Run) -> Cells:
         rows = read_csv(file, column_types(["time", *TERMS]) | {"series": pa.string()})
         table, names = numbers(rows, ["time", *TERMS]), np.array(rows["series"].to_pylist())
         sums, time = np.array([table[term] for term in TERMS]), table["time"][names == "policy"]
+        excess = Sums(*sums)
+        idle = excess.yy < excess.n * ROUNDING**2
+        for term in (excess.y, excess.xy, excess.yy):
+            term[idle] = 0
         series = {name: sums[:, names == name] for name in dict.fromkeys([*ALWAYS_THERE, *names.tolist()])}
         for name, cells in series.items():
             if cells.shape[1] != max(len(time), 1):
                 raise ValueError(f"it has {cells.shape[1]} cells of the series {name}, and {len(time)} of the policy")
+        if "delisted" in series:  # a fold that has no slow column is its own delayed self
+            series.setdefault("delayed", series["costed"])
         return Cells(time, series)
 
 

@@ -36,6 +36,7 @@ class Account:
     mean_exposure: float
     mean_gross_exposure: float
     forced_flat: dict[str, int]
+    interest: float  # earned on cash, less that paid
 
     @property
     def growth(self) -> float:
@@ -133,6 +134,11 @@ class Run:
         return bool(self.settings.get("data.symbols"))
 
     @property
+    def has_cash_rate(self) -> bool:
+        rate, column = (self.settings.get(key, "") for key in ("market.cash_rate", "market.cash_rate_column"))
+        return rate not in ("", "none") or bool(column)
+
+    @property
     def equity_file(self) -> Path:
         """It has a row for each period of the test."""
         return self.folder / ("portfolio.csv" if self.is_basket else "test_ledger.csv")
@@ -197,7 +203,7 @@ class Run:
 
     def test(self, baseline: str | None = None) -> Account:
         with reading(self.folder / "summary.json"):
-            figures = self.summary["baselines"][baseline] if baseline else self.summary["test"]
+            figures = {"interest": 0} | (self.summary["baselines"][baseline] if baseline else self.summary["test"])
             amounts = {each.name: float(figures[each.name] or 0) for each in fields(Account) if each.type is float}
             if not amounts["capital"] > 0:
                 raise ValueError("its capital is not above zero")

@@ -20,6 +20,7 @@ FREE_SETTINGS = {
     "run.checkpoint_seconds",
     "data.file",
     "data.cleared_features",
+    "data.survivorship_free",
     "fold.index",
     "market.cost_stated",
     "market.instruments",

@@ -13,6 +13,7 @@ Indices = NDArray[np.intp]
 Interval = tuple[float, float]
 
 CONFIDENCE = 0.95
+ROUNDING = 1e-13  # a return under this is what the arithmetic leaves of none, as of idle cash over cash
 RESAMPLES = 4000
 
 

@@ -14,7 +14,7 @@ from ..folders.ledger import read_fills, read_positions
 from ..folders.runs import Run, label
 from ..verdict import comparing, tables
 from ..verdict.checks import Check
-from ..verdict.judgement import SURVIVORS, Verdict, against_baselines
+from ..verdict.judgement import Verdict, against_baselines
 from ..verdict.words import Format, Rows, change, date, decimals, number, percent, probability
 from . import charts, training
 from .markup import Markup, aside, bar, chart_section, long_table, page, section, sparkline, table, tag
@@ -94,7 +94,7 @@ def on_contributions(evidence: Evidence) -> list[Markup]:
             rows.append([each.name, *figures, f"{each.trades:,.0f}", str(len(each.symbols))])
         remark = "Profit after costs over the first capital, as a mean over seeds."
         if column == "symbol":
-            parts.append(section("By instrument", f"{remark} {SURVIVORS}", long_table([row[:-1] for row in rows])))
+            parts.append(section("By instrument", remark, long_table([row[:-1] for row in rows])))
         else:
             parts.append(section(f"By {column}", remark, long_table(rows)))
     return parts
@@ -136,7 +136,7 @@ def on_positions(evidence: Evidence, ensemble: Evidence | None) -> list[Markup]:
         symbol = most_traded(run) if evidence.is_basket else None
         remark = f"The last of them{f' in {symbol}' if symbol else ''}, with times in UTC. {whose}"
         parts.append(chart_section("Trades", remark, lambda: charts.trades(read_fills(run, symbol))))
-    remark = "The same trades, charged other costs."
+    remark = "The same trades, charged other costs" + (", and before interest." if evidence.over_cash else ".")
     return [*parts, chart_section("Return against cost", remark, lambda: charts.costs(evidence))]
 
 
@@ -157,6 +157,8 @@ def on_the_test(analysis: Analysis, evidence: Evidence, verdict: Verdict) -> lis
     joins = "Dotted lines part the folds." if len(evidence.sample.folds) > 1 else ""
     figures = [table(tables.estimates_table(evidence, ensemble)), table(tables.figures_table(analysis, evidence))]
     on_rules = f"Simple rules on the same folds, through the same account and costs. {against_baselines(evidence)}"
+    if evidence.is_basket:
+        on_rules += " Buy-and-hold is long in every instrument of the universe, at equal risk, and is rebalanced."
     parts = [
         section("Results", tables.scope(analysis, evidence), tag("div", *figures, kind="tables")),
         chart_section(
@@ -164,13 +166,16 @@ def on_the_test(analysis: Analysis, evidence: Evidence, verdict: Verdict) -> lis
         ),
         section("Checks", "An edge passes them all. Intervals hold 95%.", checks_table(verdict.checks)),
     ]
-    if verdict.ensemble:
-        remark = f"The seeds as one policy through one account, as they would be traded. {verdict.ensemble.line}"
+    if verdict.ensemble and ensemble:
+        remark = (
+            f"The seeds as one policy through one account, as they would be traded. {verdict.ensemble.line} "
+            + against_baselines(ensemble, "It")
+        )
         parts.append(section("The ensemble", remark, checks_table(verdict.ensemble.checks)))
     typical = "Returns are interquartile means over seeds." if several else ""
     return [
         *parts,
-        section("Was the network needed?", on_rules, table(tables.baselines_table(evidence))),
+        section("Was the network needed?", on_rules, table(tables.baselines_table(evidence, ensemble))),
         *on_inputs(evidence.runs),
         *on_the_grid(analysis),
         section("By fold", typical, table(folds_table(evidence, ensemble))),

@@ -18,8 +18,11 @@ COSTS = {
     "market.funding_long": "longs pay {}% a year",
     "market.funding_short": "shorts pay {}% a year",
     "market.funding_column": "funding from the column {}",
+    "market.cash_rate": "cash earns and costs {}% a year",
+    "market.cash_rate_column": "cash earns and costs the rate in the column {}",
     "market.instruments": "an instrument's own terms go before those",
 }
+UNSET = ("", "0", "none")
 SAID_ELSEWHERE = ("run.seed", "fold.index", "data.file", "market.cost_stated")
 
 
@@ -49,7 +52,9 @@ def features(run: Run) -> str:
 
 
 def costs(run: Run) -> str:
-    said = [text.format(run.settings[key]) for key, text in COSTS.items() if run.settings.get(key, "") not in ("", "0")]
+    said = [text.format(run.settings[key]) for key, text in COSTS.items() if run.settings.get(key, "") not in UNSET]
+    if run.settings.get("market.financing") == "none":
+        said.append("positions take no cash")
     if (scale := run.settings.get("market.cost_scale", "1")) != "1":
         said.append(f"all fees times {scale}")
     assumed = run.tested and run.scrutiny and not run.scrutiny.cost_stated

@@ -35,6 +35,10 @@ TITLES = {
     "doubts": "doubted bars",
     "leaks": "leaks",
     "benchmark": "the benchmark's funding",
+    "survivors": "survivors",
+    "slow_columns": "slow columns",
+    "delistings": "delistings",
+    "financing": "financing",
 }
 
 
@@ -237,20 +241,3 @@ def benchmark(evidence: Evidence) -> Check:
     check.passed = not flattered or (above_zero(fair) and not held)
     check.first = True
     return check
-
-
-def run_checks(evidence: Evidence, trials: int, members: Evidence | None = None) -> list[Check]:
-    """In the order in which a failure is named. An ensemble is one policy, with the columns of its `members`."""
-    return [
-        one_experiment([], trials),
-        out_of_sample(evidence),
-        traded(evidence),
-        enough_bars(evidence),
-        more_than_market(evidence),
-        *of_luck(evidence, trials, over_seeds=not members),
-        leaks((members or evidence).leaks),
-        real_costs(evidence),
-        doubts(evidence),
-        late_fills(evidence),
-        benchmark(evidence),
-    ]

@@ -54,6 +54,9 @@ def of_figures(evidence: Evidence) -> dict[str, Any]:
         **{name: evidence.typical(name) for name in evidence.by_seed if name not in evidence.estimates},
         "deflated_alpha": evidence.deflated_alpha,
         "first_bar_share": evidence.first_bar_share,
+        "over_cash": evidence.over_cash,
+        **asdict(evidence.tradability),
+        "break_even_rates": evidence.break_even_rates,
         "baselines": {
             name: {
                 "total_return": rule.total_return,

@@ -5,15 +5,12 @@ from dataclasses import dataclass, field
 from ..figures.analysis import Analysis, Case
 from ..figures.evidence import Evidence
 from ..folders.runs import label
-from . import checks
+from . import checks, tradable
 from .checks import EDGE, NO_VERDICT, PROMISING, STAYED_OUT, Check
 from .words import RULES, change, counted, decimals, listed, percent, span
 
 FEW_SEEDS = 5
 MOST_NAMES = 40  # in a sentence; report.json has them all
-SURVIVORS = (
-    "A list of today's survivors flatters any result: the instruments that failed or were delisted are missing from it."
-)
 
 
 @dataclass
@@ -42,8 +39,29 @@ class Verdict:
         return [check for check in self.checks if check.shown == checks.TOO_OLD]
 
 
+def run_checks(evidence: Evidence, trials: int, members: Evidence | None = None) -> list[Check]:
+    """In the order in which a failure is named. An ensemble is one policy, with the settings of its `members`."""
+    return [
+        checks.one_experiment([], trials),
+        checks.out_of_sample(evidence),
+        checks.traded(evidence),
+        checks.enough_bars(evidence),
+        checks.more_than_market(evidence),
+        *checks.of_luck(evidence, trials, over_seeds=not members),
+        tradable.survivors(evidence, members or evidence),
+        tradable.slow_columns(evidence, members or evidence),
+        checks.leaks((members or evidence).leaks),
+        checks.real_costs(evidence),
+        checks.doubts(evidence),
+        checks.late_fills(evidence),
+        tradable.delistings(evidence),
+        checks.benchmark(evidence),
+        tradable.financing(evidence),
+    ]
+
+
 def decide(evidence: Evidence, trials: int, members: Evidence | None = None) -> Verdict:
-    found = checks.run_checks(evidence, trials, members)
+    found = run_checks(evidence, trials, members)
     failed = sorted((check for check in found if check.passed is False), key=lambda check: not check.first)
     if named := next(iter(failed + [check for check in found if check.passed is None and check.reason]), None):
         return Verdict(named.headline, named.reason, found, named)
@@ -93,13 +111,13 @@ def notes_on_runs(analysis: Analysis) -> list[str]:
     return notes + named("ruined, and counted", [name for each in analysis.configurations for name in each.ruined])
 
 
-def against_baselines(evidence: Evidence) -> str:
+def against_baselines(evidence: Evidence, who: str = "The agent") -> str:
     best = evidence.best_baseline
     lead = evidence.baselines[best].lead
     standing = "beats" if lead.interval[0] > 0 else "trails" if lead.interval[1] < 0 else "cannot be told from"
     baseline = f"the best of the simple rules, {RULES[best]}" if len(evidence.baselines) > 1 else RULES[best]
     return (
-        f"The agent {standing} {baseline}: the difference in Sharpe ratio is {decimals(lead.iqm, '+')} "
+        f"{who} {standing} {baseline}: the difference in Sharpe ratio is {decimals(lead.iqm, '+')} "
         f"({span(lead.interval, lambda value: decimals(value, '+'))})."
     )
 
@@ -110,7 +128,8 @@ def notes_on_checks(evidence: Evidence, verdict: Verdict) -> list[str]:
     others = [
         check
         for check in verdict.checks
-        if check.passed is False and check is not verdict.named and (shown or check.first) and not verdict.stayed_out
+        if check.passed is False and check is not verdict.named and (shown or check.first)
+        if not verdict.stayed_out or check.name == "survivors"
     ]
     notes = [f"Also: {check.reason}" for check in others]
     if (unsupported := verdict.unsupported) and verdict.named not in unsupported:
@@ -119,6 +138,7 @@ def notes_on_checks(evidence: Evidence, verdict: Verdict) -> list[str]:
         notes.append("No cost was given, so it weighed its trades against the default one.")
     if scrutiny and verdict.edge and scrutiny.cost_raised:
         notes.append("The stated cost is under half the price step, so the checks were made at that floor.")
+    notes += tradable.notes(evidence, verdict.edge, verdict.checks)
     cleared = [leak for leak in evidence.leaks or [] if leak.cleared]
     return notes + [f"You cleared a suspected leak: {checks.leak_in_words(leak)}." for leak in cleared]
 
@@ -126,7 +146,9 @@ def notes_on_checks(evidence: Evidence, verdict: Verdict) -> list[str]:
 def notes_on_evidence(analysis: Analysis, evidence: Evidence, verdict: Verdict) -> list[str]:
     earned, seeds, edge, case = evidence.typical("total_return"), len(evidence.records), verdict.edge, analysis.case
     lucky = not verdict.stayed_out and not checks.above_zero(evidence.estimates["alpha"])
-    beyond = "That is not an edge: a rising market or luck can give as much."
+    beyond = (
+        f"That is not an edge: {'interest, ' if evidence.over_cash else ''}a rising market or luck can give as much."
+    )
     spans = {folds[0].validation_span for each in case.configurations for folds in each.seeds.values()}
     conditions = (
         (lucky and earned > 0 and seeds > 1, f"The policies made {percent(earned)}. {beyond}"),
@@ -149,7 +171,6 @@ def notes_on_evidence(analysis: Analysis, evidence: Evidence, verdict: Verdict) 
             "have seen the winner's test bars.",
         ),
         (case.overfitting >= 0.5, "The best configuration of one period tends not to be good in another."),
-        (evidence.is_basket, SURVIVORS),
     )
     return [note for holds, note in conditions if holds]
 

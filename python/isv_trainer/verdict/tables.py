@@ -5,7 +5,7 @@ from ..figures.evidence import Evidence
 from ..folders.runs import label
 from ..maths import stats
 from .checks import Check
-from .judgement import Verdict, judge_case
+from .judgement import Verdict, against_baselines, judge_case
 from .words import (
     RULES,
     Format,
@@ -40,6 +40,7 @@ def scope(analysis: Analysis, evidence: Evidence) -> str:
         f"{chosen}{counted(len(evidence.records), 'seed')}, {counted(len(calendar.fold_ends), 'fold')}, "
         f"{counted(len(calendar.time), 'test bar')} on {counted(len(calendar.day_ends), 'day')} "
         f"from {date(calendar.time[0])} to {date(calendar.time[-1])}."
+        + (" Alpha and Sharpe ratios are over cash." if evidence.over_cash else "")
     )
 
 
@@ -85,16 +86,19 @@ def checks_table(checks: list[Check]) -> Rows:
     return [["check", "", "figure"]] + [[check.title, OUTCOMES[check.passed], check.shown] for check in checks]
 
 
-def baselines_table(evidence: Evidence) -> Rows:
+def baselines_table(evidence: Evidence, ensemble: Evidence | None) -> Rows:
     def signed(value: float) -> str:
         return decimals(value, "+")
 
-    own = [show(evidence.typical(name)) for name, (_, show) in ESTIMATES.items() if name not in ("alpha", "beta")]
-    rows = [["", "return", "Sharpe ratio", "deepest drawdown", "the agent's lead in Sharpe"], ["the agent", *own, ""]]
+    shows = {name: show for name, (_, show) in ESTIMATES.items() if name not in ("alpha", "beta")}
+    rows = [["", "return", "Sharpe ratio", "deepest drawdown", "the agent's lead in Sharpe"]]
+    for title, own in (("the agent", evidence), ("the ensemble", ensemble)):
+        if own:
+            rows.append([title, *(show(own.typical(name)) for name, show in shows.items()), ""])
     for name, rule in evidence.baselines.items():
-        title = "twelve-month momentum" if name == "momentum" and evidence.is_basket else RULES[name]
         lead = f"{signed(rule.lead.iqm)} ({span(rule.lead.interval, signed)})"
-        rows.append([title, change(rule.total_return), decimals(rule.sharpe.iqm), percent(rule.max_drawdown), lead])
+        figures = [change(rule.total_return), decimals(rule.sharpe.iqm), percent(rule.max_drawdown)]
+        rows.append([RULES[name], *figures, lead])
     return rows
 
 
@@ -126,10 +130,10 @@ def as_text(analysis: Analysis, verdict: Verdict) -> str:
         parts.append(text_table(estimates_table(evidence, analysis.case.ensemble)))
         parts.append(text_table(figures_table(analysis, evidence)[1:]))
         parts.append(text_table(checks_table(verdict.checks)[1:], left=3))
-        if verdict.ensemble:
-            parts.append(paragraph(f"The ensemble: {verdict.ensemble.line}"))
+        if verdict.ensemble and (ensemble := analysis.case.ensemble):
+            parts.append(paragraph(f"The ensemble: {verdict.ensemble.line} {against_baselines(ensemble, 'It')}"))
         if len(evidence.baselines) > 1:
-            parts.append(text_table(baselines_table(evidence)))
+            parts.append(text_table(baselines_table(evidence, analysis.case.ensemble)))
         if len(analysis.cases) > 1:
             parts.append(text_table(cases_table(analysis)))
         parts += [text_table(grid_table(case)) for case in analysis.cases if len(case.configurations) > 1]

@@ -9,7 +9,7 @@ Format = Callable[[float], str]
 Rows = Sequence[Sequence[str]]  # the first is the header
 
 UNDEFINED = "n/a"
-RULES = {"buy_and_hold": "buy-and-hold", "momentum": "momentum", "linear": "the linear forecast"}
+RULES = {"buy_and_hold": "buy-and-hold", "momentum": "time-series momentum", "linear": "the linear forecast"}
 
 
 def number(value: float, sign: str = "") -> str:
