@@ -61,9 +61,7 @@ def judge(kind: str, history: int, arguments: argparse.Namespace) -> tuple[bool,
 
 
 def parse() -> argparse.Namespace:
-    example = (
-        "example: %(prog)s runs/mirages --kinds cash macro --history 1 2 3. TRAINER_SHARED names the scripts' home"
-    )
+    example = "example: TRAINER_SHARED=../shared %(prog)s runs/mirages --kinds cash macro --history 1 2 3"
     parser = argparse.ArgumentParser(description=__doc__, epilog=example)
     add = parser.add_argument
     add("out", metavar="DIR", type=Path, help="gets the bars and a sweep for each market")
