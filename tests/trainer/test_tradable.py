@@ -20,6 +20,7 @@ FIRST, DAY, YEAR = pd.Timestamp("2024-01-01", tz="UTC"), pd.Timedelta(days=1), p
 PRICES = ["open", "high", "low", "close"]
 SETTINGS = TRADING | {"data.warmup_bars": WARMUP, "market.capital": CAPITAL, "market.cost_bps": 1e4 * FEE}
 BASKET = {"data.symbols": "all", "fold.train_end": "2025-02-01", "fold.validation_end": f"{FIRST + TEST * DAY:%F}"}
+EVERY_BAR = {"train.envs": 512, "train.batch": 512}  # so that training meets the few bars before a leaving
 LEVERED = {"risk.leverage": 8, "risk.target_volatility": 0.5, "risk.ruin": 0.01}
 FATES = ["leaves", "bust", "delisted", "faded", "reused", "halted"]
 COPIES = 4  # of each fate, so that a policy holds some of them when it comes
@@ -54,7 +55,7 @@ def with_fate(fate, bars, day):
 
 
 def fated_bars():
-    fates = ["plain", "outside", "left", *FATES * COPIES]
+    fates = ["plain", "outside", *FATES * COPIES, *["left"] * 12]
     return pd.concat(
         with_fate(fate, walk(seed), TEST + 20 + 2 * seed).assign(symbol=f"{fate}{seed}")
         for seed, fate in enumerate(fates)
@@ -128,7 +129,7 @@ def assert_act_repeats(run):
 
 @pytest.fixture(scope="module")
 def fated(tmp_path_factory):
-    return traded(tmp_path_factory.mktemp("fated"), fated_bars(), BASKET)
+    return traded(tmp_path_factory.mktemp("fated"), fated_bars(), BASKET | EVERY_BAR)
 
 
 def test_pandas_recomputes_the_equity_through_every_fate(fated):
@@ -154,7 +155,7 @@ def test_prices_outside_the_universe_reach_no_weight_and_no_benchmark(fated, tmp
         bars["time"] > FIRST + 201 * DAY
     )
     bars.loc[unheld, PRICES] = bars.loc[unheld, PRICES].mul(np.exp(bars.index[unheld] / 5000), axis=0)
-    other = traded(tmp_path, bars, BASKET)
+    other = traded(tmp_path, bars, BASKET | EVERY_BAR)
     assert other.summary["data_hash"] != fated.summary["data_hash"]
     assert other.summary["weights_hash"] == fated.summary["weights_hash"]
     assert (other.folder / "checks.csv").read_text() == (fated.folder / "checks.csv").read_text()
