@@ -64,12 +64,14 @@ def test_another_cause_is_named_before_financing(tmp_path, cause):
     assert (found["failed_check"], outcomes(found, False)) == (cause, [cause, "financing"])
 
 
-@pytest.mark.parametrize("name", ["slow_columns", "financing"])
+@pytest.mark.parametrize("name", ["survivors", "slow_columns", "financing"])
 def test_a_cause_is_named_before_luck_only_where_there_is_an_alpha_to_explain(tmp_path, name):
     many_trials = make_report(write_sweep(tmp_path / "a", MARKET, [SKILLED[0], *UNSKILLED[1:]], **FAULTS[name]), 10**6)
     assert "deflated_alpha" in outcomes(many_trials.data, False)
     assert many_trials.data["failed_check"] == name
-    assert judge(tmp_path / "b", UNSKILLED, **FAULTS[name])["failed_check"] == "alpha_over_time"
+    found = judge(tmp_path / "b", UNSKILLED, **FAULTS[name])
+    assert found["failed_check"] == "alpha_over_time"
+    assert any("list of survivors" in note for note in found["notes"]) == (name == "survivors")
 
 
 @pytest.mark.parametrize(("series", "left", "rate"), [("financed", -1, 0.05), ("over_cash", -0.25, 0.04)])

@@ -128,8 +128,8 @@ def notes_on_checks(evidence: Evidence, verdict: Verdict) -> list[str]:
     others = [
         check
         for check in verdict.checks
-        if check.passed is False and check is not verdict.named and (shown or check.first)
-        if not verdict.stayed_out or check.name == "survivors"
+        if check.passed is False and check is not verdict.named
+        if check.name == "survivors" or ((shown or check.first) and not verdict.stayed_out)
     ]
     notes = [f"Also: {check.reason}" for check in others]
     if (unsupported := verdict.unsupported) and verdict.named not in unsupported:

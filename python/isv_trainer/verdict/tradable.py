@@ -34,7 +34,8 @@ def survivors(evidence: Evidence, members: Evidence) -> Check:
         "and whatever was small or had fallen is sure to recover. Add the delisted ones, with data.universe_column for "
         "an index; or, if none was left out, vouch for the list with data.survivorship_free = true."
     )
-    return Check("survivors", False, 1, "no instrument ever ends or leaves", NO_EDGE, reason, first=True)
+    profited = any(evidence.estimates[name].over_time[0] > 0 for name in ("alpha", "total_return"))
+    return Check("survivors", False, 1, "no instrument ever ends or leaves", NO_EDGE, reason, first=profited)
 
 
 def slow_columns(evidence: Evidence, members: Evidence) -> Check:
