@@ -45,6 +45,9 @@ typedef Boundary SettingBOUNDARY;
     X(data, symbol, WORD, MARKET, "", FORM(TEXT), "the symbol to read from a file that holds several")                 \
     X(data, symbols, TEXT, MARKET, "", FORM(NAMES), "all, or a list: the instruments of a basket")                     \
     X(data, columns, TEXT, MARKET, "", FORM(NAMES), "the columns in order, where the file does not tell")              \
+    X(data, encoding, WORD, MARKET, "UTF-8", FORM(TEXT), "of the file's text, such as GBK or CP1252")                  \
+    X(data, universe_column, WORD, MARKET, "auto", FORM(TEXT),                                                         \
+      "column that is 1 where an instrument may be held, or none; auto finds one named like member")                   \
     X(data, date_order, CHOICE, MARKET, "auto", ONE_OF("auto, dmy, mdy, ymd"), "how to read a date like 01/02/2024")   \
     X(data, decimal, CHOICE, MARKET, "auto", ONE_OF("auto, point, comma"), "the decimal mark in a number like 1,234")  \
     X(data, timezone, WORD, MARKET, "UTC", FORM(ZONE), "zone of times that name none, fold dates included")            \
@@ -89,6 +92,10 @@ typedef Boundary SettingBOUNDARY;
     X(market, funding_short, NUMBER, RUN, "0", PERCENT(-1e4, 1e4), "percent a year that a short position pays")        \
     X(market, funding_column, WORD, MARKET, "", FORM(TEXT),                                                            \
       "column with the share of its value that a long pays at each bar")                                               \
+    X(market, funding_interval, WORD, MARKET, "none", FORM(INTERVAL),                                                  \
+      "time between settlements, where that column is filled forward between them")                                    \
+    X(market, cash_rate_column, WORD, MARKET, "", FORM(TEXT),                                                          \
+      "column with the percent a year that cash earns and borrowed cash pays")                                         \
     X(market, allow_short, FLAG, RUN, "true", FORM(FLAG), "whether the agent may go short")                            \
     X(market, session, WORD, MARKET, "none", FORM(SESSION), "hours outside which the account is flat")                 \
     X(market, session_zone, WORD, MARKET, "UTC", FORM(ZONE),                                                           \
