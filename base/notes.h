@@ -2,7 +2,7 @@
 #pragma once
 #include "base/portable.h"
 
-enum { MOST_NOTES = 48, NOTE_BYTES = 768 };
+enum { MOST_NOTES = 56, NOTE_BYTES = 768 };
 
 // Starts as {0}.
 typedef struct {

@@ -38,6 +38,10 @@ uint64_t bars_hash(const Bars *bars) {
         hash = absorb(hash, (uint64_t)bar->time << 1U | (bar->roll != 0));
         for (int i = 0; i < COUNT_OF(values); i++) hash = absorb_number(hash, values[i]);
         if (bar->spread != 0 || bar->funding != 0) hash = absorb_number(absorb_number(hash, bar->spread), bar->funding);
+        unsigned marks = (unsigned)bar->ends << 2U | (unsigned)bar->excluded << 1U | bar->untradable;
+        if (!marks && bar->funding_within == 0 && bar->cash_rate == 0) continue; // as stored runs hashed theirs
+        hash = absorb_number(absorb(hash, marks), bar->ending);
+        hash = absorb_number(absorb_number(hash, bar->funding_within), bar->cash_rate);
     }
     for (int i = 0; bars->basket && i < bars->instrument_count; i++) {
         hash = absorb(hash, (uint64_t)bars->instruments[i].bars.end);

@@ -5,13 +5,21 @@
 #include "env/bars/limits.h"
 #include "env/time/zone.h"
 
+// Past the volume, zero is the plain case of every member.
 typedef struct {
     int64_t time; // of the bar's start: seconds since 1970, UTC
     double open, high, low, close, volume;
-    uint32_t symbol;       // a hash of its name, 0 where there is none
-    int16_t roll;          // the contract differs from the bar before's
-    int16_t doubted;       // its prices may be no prices that anyone could trade at
-    float spread, funding; // the cells of market.spread_column and market.funding_column
+    uint32_t symbol;      // a hash of its name, 0 where there is none
+    int16_t roll;         // the contract differs from the bar before's
+    int16_t doubted;      // its prices may be no prices that anyone could trade at
+    float spread;         // at the open
+    float funding;        // the share of its value that a long position carried into the bar pays
+    float funding_within; // and that which one held after the open's fill pays
+    float cash_rate;      // percent a year
+    float ending;         // with `ends`: the return that a holder gets after the close, from -1 up
+    bool ends;            // the row says that the instrument ends here
+    bool excluded;        // the instrument is not in the universe at the close
+    bool untradable;      // nobody could trade at the open
 } Bar;
 
 typedef struct {
@@ -47,6 +55,7 @@ typedef enum { DATES_AUTO, DATES_CALENDAR, DATES_TRADING } DateKind;
 typedef struct {
     const char *symbol, *columns, *timezone, *features;
     const char *symbols, *carry_forward, *interval, *session_zone, *spread_column, *funding_column;
+    const char *encoding, *universe_column, *funding_interval, *cash_rate_column, *session;
     DateOrder date_order;
     DecimalMark decimal;
     double price_scale; // 0 stands for 1
@@ -73,7 +82,7 @@ int bars_synthesise(const char *kind, int64_t count, Bars *bars, Error *error);
 int bars_as_one(Bars *bars, int64_t first_complete, Error *error);
 void bars_free(Bars *bars);
 
-// Of the times, prices, volumes, rolls, instruments and other columns, whatever file or format they came from.
+// Of the times, prices, volumes, rolls, marks, instruments and other columns, whatever file or format they came from.
 uint64_t bars_hash(const Bars *bars);
 
 // How many names a list such as data.features holds.

@@ -20,7 +20,7 @@ static bool resize(Rows *rows, int64_t capacity) {
 }
 
 // Room for one more than the limit, since only a row that has been read can be refused.
-static int grow(Rows *rows, Place place, Error *error) {
+static int grow(Rows *rows, BarPlace place, Error *error) {
     int64_t capacity = least(rows->capacity + rows->capacity / 2 + 4096, MOST_BARS + 1);
     size_t row = sizeof(Bar) + sizeof(Origin) + (size_t)rows->reading.user * sizeof(double);
     size_t more = (size_t)(capacity - rows->capacity) * row;
@@ -51,7 +51,9 @@ static int read_rows(Rows *rows, File *file, BarTable *table, Error *error) {
         if (origin->orders)
             TRY(dates_observe(&file->dates, &rows->reading.options, bar->time, origin->orders, table->place, error));
         // A file of many contracts has spreads that go below zero. There, the fault to name is the mixing.
-        if (!bar->symbol || table->wanted_symbol)
+        if (bar->close == 0)
+            rows->any_zero = true;
+        else if (!bar->symbol || table->wanted_symbol)
             TRY(row_check(bar, origin, table->layout.by_order, table->place, error));
         else if (!rows->faulty)
             rows->faulty = row_check(bar, origin, table->layout.by_order, table->place, &rows->fault);
@@ -124,6 +126,7 @@ static int read_file(Rows *rows, File *file, ByteStream *bytes, Error *error) {
         file->by_order = table->layout.by_order;
         file->numbered = table->layout.numbered;
         file->ends = table->layout.ends;
+        file->payments = table->layout.column[ROLE_FUNDING_WITHIN] != NO_COLUMN;
         rows->any_ends |= file->ends;
     }
     if (!status && table->zoned) {
@@ -138,7 +141,7 @@ static int read_file(Rows *rows, File *file, ByteStream *bytes, Error *error) {
 
 static int refuse_none(const Rows *rows, Error *error) {
     const BarReading *reading = &rows->reading;
-    Place place = {rows->file_count ? rows->files[0].name : "data.file", 0};
+    BarPlace place = {.file = rows->file_count ? rows->files[0].name : "data.file"};
     if (!given(reading->options.symbol) || !reading->symbols.count) return REFUSE_AT(place, error, "there are no bars");
     char list[900];
     symbols_list(&reading->symbols, 1, list, sizeof list);

@@ -1,4 +1,5 @@
 #include "env/bars/mends.h"
+#include "env/bars/csv/stamp.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -6,7 +7,7 @@
 
 _Static_assert((int)MEND_KINDS <= (int)MOST_NOTES, "every kind has room for its note");
 
-void mends_describe(Mends *mends, Mend mend, Place place, const char *format, ...) {
+void mends_describe(Mends *mends, Mend mend, BarPlace place, const char *format, ...) {
     if (!mends->kind[mend].count) {
         va_list arguments;
         va_start(arguments, format);
@@ -19,6 +20,28 @@ void mends_describe(Mends *mends, Mend mend, Place place, const char *format, ..
 // The end of a path, where all of it would leave no room for the cause.
 static const char *tail(const char *path, size_t room) {
     return strlen(path) > room ? path + strlen(path) - room : path;
+}
+
+typedef struct {
+    char text[sizeof(Shown) + TIME_TEXT + 8];
+} BarName;
+
+// As "AAA, 2024-01-02 14:30", or with what there is of that.
+static BarName bar_name(BarPlace place) {
+    BarName name;
+    char date[TIME_TEXT + 4] = "";
+    if (place.dated && place.orders) {
+        int fields[3];
+        stamp_fields(place.local, fields);
+        snprintf(date, sizeof date, "%02d/%02d/%02d", fields[0], fields[1], fields[2]);
+    } else if (place.dated) {
+        char *clock = strchr(time_format(place.local, date), 'T');
+        *clock = ' ';
+        clock[place.local % SECONDS_A_DAY == 0 ? 0 : strlen(place.local % 60 ? " 14:30:59" : " 14:30")] = 0;
+    }
+    const char *symbol = place.symbol ? place.symbol : "";
+    snprintf(name.text, sizeof name.text, "%s%s%s", symbol, *symbol && *date ? ", " : "", date);
+    return name;
 }
 
 void mends_write(const Mends *mends, Notes *notes) {
@@ -34,9 +57,12 @@ void mends_write(const Mends *mends, Notes *notes) {
         long long count = mends->kind[i].count;
         const char *detail = mends->kind[i].detail;
         if (!count) continue;
-        snprintf(notes->text[notes->count++], NOTE_BYTES, "%s: %lld %s%s at line %u of %s%s%s%s", WORDS[i].what, count,
-                 WORDS[i].unit, count > 1 ? "s, the first" : ",", mends->kind[i].first.line,
-                 tail(mends->kind[i].first.file, 400), *detail ? " (" : "", detail, *detail ? ")" : "");
+        BarPlace first = mends->kind[i].first;
+        BarName bar = bar_name(first);
+        bool more = *bar.text || *detail;
+        notes_add(notes, "%s: %lld %s%s at line %u of %s%s%s%s%s%s", WORDS[i].what, count, WORDS[i].unit,
+                  count > 1 ? "s, the first" : ",", first.line, tail(first.file, 280), more ? " (" : "", bar.text,
+                  *bar.text && *detail ? ": " : "", detail, more ? ")" : "");
     }
 }
 
@@ -46,4 +72,11 @@ int error_at(Place place, int status, Error *error) {
     else
         error_prefix(error, "%s", tail(place.file, 1000));
     return status;
+}
+
+int error_at_bar(BarPlace place, int status, Error *error) {
+    BarName bar = bar_name(place);
+    Error cause = *error;
+    if (*bar.text) error_set(error, "%s (%s)", cause.text, bar.text);
+    return error_at((Place){place.file, place.line}, status, error);
 }

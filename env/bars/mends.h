@@ -10,7 +10,8 @@
     X(CUT_SHORT, "a last line that is cut short dropped", "line")                                                      \
     X(UNFINISHED, "a bar that has not closed dropped", "bar")                                                          \
     X(DUPLICATE, "exact duplicates dropped", "row")                                                                    \
-    X(REVISED, "the last bar comes again, revised, and the fuller one is kept", "row")                                 \
+    X(REPEATED, "rows that only repeat the one before dropped", "row")                                                 \
+    X(REVISED, "a bar comes again, revised, and the fuller one is kept", "row")                                        \
     X(REVERSED, "order reversed from newest first", "row")                                                             \
     X(SORTED, "rows out of order sorted by time", "row")                                                               \
     X(EVENINGS, "bars under the next trading day's date put back to their own", "bar")                                 \
@@ -36,6 +37,9 @@
     X(MARK, "a decimal mark assumed, which data.decimal would settle", "file")                                         \
     X(SIDE, "of several sets of prices one was chosen, and data.columns would choose another", "file")                 \
     X(UNUSED, "a setting has no column to act on", "file")                                                             \
+    X(UNIVERSE, "a column taken as the universe; data.universe_column = none passes it over", "file")                  \
+    X(UNTRADABLE, "no order fills where nobody could trade", "bar")                                                    \
+    X(ENDING, "an instrument ends with a delisting return or a last close of 0", "ending")                             \
     X(LEFT_OUT, "left out of the basket", "instrument")                                                                \
     X(BAD_PRINT, "in doubt, a spike that reverts, as from a bad print", "spike")                                       \
     X(UNITS, "in doubt, prices in other units than the rest, as pence among pounds", "bar")                            \
@@ -59,23 +63,35 @@ typedef struct {
     uint32_t line;
 } Place;
 
-// Starts as {0}. The files' names must outlast it.
+// A line of a file of bars, and as much as is known of its bar.
+typedef struct {
+    const char *file;
+    uint32_t line;
+    bool dated;
+    uint8_t orders;     // as in a Stamp
+    int64_t local;      // as in a Stamp: the time as the file has it
+    const char *symbol; // or NULL
+} BarPlace;
+
+// Starts as {0}. The files' names and the symbols must outlast it.
 typedef struct {
     struct {
         int64_t count;
-        Place first;
+        BarPlace first;
         char detail[160]; // of the first
     } kind[MEND_KINDS];
 } Mends;
 
-RULE void mends_add(Mends *mends, Mend mend, Place place, int64_t count) {
+RULE void mends_add(Mends *mends, Mend mend, BarPlace place, int64_t count) {
     if (!mends->kind[mend].count) mends->kind[mend].first = place;
     mends->kind[mend].count += count;
 }
 // Counts one, and keeps the detail if it is the first.
-void mends_describe(Mends *mends, Mend mend, Place place, const char *format, ...) PRINTF_LIKE(4, 5);
+void mends_describe(Mends *mends, Mend mend, BarPlace place, const char *format, ...) PRINTF_LIKE(4, 5);
 void mends_write(const Mends *mends, Notes *notes);
 
 // Puts "FILE:LINE: " before the error, or "FILE: " for line 0, and returns `status`.
 int error_at(Place place, int status, Error *error);
-#define REFUSE_AT(place, error, ...) (error_set(error, __VA_ARGS__), error_at(place, 0, error), STATUS_BAD_INPUT)
+// The same, with the bar's symbol and date after it.
+int error_at_bar(BarPlace place, int status, Error *error);
+#define REFUSE_AT(place, error, ...) (error_set(error, __VA_ARGS__), error_at_bar(place, 0, error), STATUS_BAD_INPUT)

@@ -1,4 +1,5 @@
 #include "env/bars/stream.h"
+#include "env/bars/history/history.h"
 #include "env/bars/table/table.h"
 #include "env/bars/table/times.h"
 
@@ -25,13 +26,17 @@ struct BarStream {
     int64_t bars; // given out
     bool broken, had_day, had_dawn;
     uint64_t recent[RECENT_SLOTS];
-    LastRow last[MOST_SYMBOLS + 1]; // by the symbol's number in a basket, and otherwise the first
+    LastRow last[MOST_SYMBOLS + 1];    // by the symbol's number in a basket, and otherwise the first
+    History history[MOST_SYMBOLS + 1]; // likewise
+    bool inherits[MOST_SYMBOLS + 1];   // its last row was no bar, and left its columns in `dropped`
     BarReading reading;
+    double dropped[]; // [MOST_SYMBOLS + 1][reading.user]
 };
 
 int bar_stream_open(const char *path, const ReadOptions *options, StreamOptions feed, BarStream **stream,
                     Error *error) {
-    BarStream *made = calloc(1, sizeof *made);
+    size_t user = (size_t)least(names_count(options->features), MOST_USER_FEATURES);
+    BarStream *made = calloc(1, sizeof *made + (MOST_SYMBOLS + 1) * user * sizeof(double));
     if (!made) return FAIL(error, "out of memory for reading bars");
     made->feed = feed;
     int status = reading_begin(&made->reading, options, error);
@@ -102,7 +107,7 @@ static bool is_repeat(BarStream *stream, const Bar *bar, const double *columns) 
 // The past cannot be restated, so a split's gap is taken out as a roll's is.
 static void follow(BarStream *stream, const LastRow *last, Origin origin, LastRow *now) {
     BarReading *reading = &stream->reading;
-    Place place = stream->table->place;
+    BarPlace place = stream->table->place;
     if (contract_changes(&now->contracts, &now->bar, origin)) {
         if (contracts_roll(reading, &now->contracts, stream->table->layout.numbered, origin))
             now->bar.roll = 1;
@@ -121,12 +126,36 @@ static void follow(BarStream *stream, const LastRow *last, Origin origin, LastRo
     now->met = true;
 }
 
+// A row that is late or revised is the caller's to judge, and leaves no trace in the history.
+static int take_in_turn(BarStream *stream, Origin origin, bool late, Bar *bar, double *columns, bool *kept,
+                        Error *error) {
+    BarReading *reading = &stream->reading;
+    int index = reading->basket ? origin.symbol : 0;
+    History *history = &stream->history[index];
+    if (late) {
+        if (isnan(bar->cash_rate)) bar->cash_rate = history->cash_rate;
+        *kept = true;
+        return STATUS_OK;
+    }
+    double *dropped = stream->dropped + index * reading->user;
+    if (stream->inherits[index]) row_inherit_columns(reading, dropped, columns);
+    HistoryRules rules = {reading->settlement, stream->table->layout.column[ROLE_FUNDING_WITHIN] != NO_COLUMN,
+                          origin.adjustment, &reading->mends};
+    TRY(history_take(history, rules, bar, &stream->table->place, kept, error));
+    stream->inherits[index] = !*kept;
+    if (!*kept) memcpy(dropped, columns, (size_t)reading->user * sizeof *columns);
+    int status = funding_check(&history->funding, false, error);
+    stream->broken = status;
+    return status;
+}
+
 // Sets `*taken` unless the row is a repeat.
-static int take_row(BarStream *stream, Origin origin, const double *columns, Arrival *arrival, bool *taken,
-                    Error *error) {
+static int take_row(BarStream *stream, Origin origin, double *columns, Arrival *arrival, bool *taken, Error *error) {
     const BarTable *table = stream->table;
-    LastRow *last = &stream->last[stream->reading.basket ? origin.symbol : 0], now = *last;
+    int index = stream->reading.basket ? origin.symbol : 0;
+    LastRow *last = &stream->last[index], now = *last;
     now.bar = arrival->bar;
+    if (now.bar.ends && now.bar.close == 0 && last->met) row_mend_ending(&now.bar, last->bar.close);
     TRY(row_check(&now.bar, &origin, table->layout.by_order, table->place, error));
     TRY(settle_time(stream, last, origin, columns, &now, error));
     if (is_repeat(stream, &now.bar, columns)) return STATUS_OK;
@@ -144,8 +173,8 @@ static int take_row(BarStream *stream, Origin origin, const double *columns, Arr
         arrival->bar.time = time_from_end(now.bar.time, now.least_gap, before);
     }
     reading_instrument_name(&stream->reading, origin.symbol, arrival->symbol);
-    stream->bars++;
-    *taken = true;
+    TRY(take_in_turn(stream, origin, now.bar.time <= before, &arrival->bar, columns, taken, error));
+    stream->bars += *taken;
     return STATUS_OK;
 }
 
@@ -163,6 +192,7 @@ int bar_stream_next(BarStream *stream, Arrival *arrival, double *columns, Error 
     if (status && (stream->broken || stream->table->broken)) return status;
     arrival->kind = status ? ARRIVED_FAULT : ended ? ARRIVED_END : ARRIVED_BAR;
     arrival->line = stream->table->place.line;
+    taken = taken && !status;
     for (int i = 0; i < layout->user && taken; i++) columns[i] = cells[i];
     for (int i = 0; i < MOST_EXTRA_COLUMNS; i++)
         arrival->extra[i] = taken && i < layout->extra ? cells[layout->user + i] : NAN;

@@ -22,7 +22,8 @@ typedef struct BarStream BarStream;
 // `path` is NULL for standard input. It and the options' texts must outlast the stream. Nothing is read yet.
 int bar_stream_open(const char *path, const ReadOptions *options, StreamOptions feed, BarStream **stream, Error *error);
 // Waits for what comes next. It fails only where it cannot go on: the input breaks, or its form cannot be told.
-// Exact repeats of recent bars, and symbols that the options leave out, are passed over. The caller judges late,
+// Exact repeats of recent bars, rows that are filled forward, and symbols that the options leave out, are passed over.
+// Those rows and untradable bars are told by the rows that this stream has seen. The caller judges late,
 // revised and far-future bars, bad prints and empty cells (NaN in `columns`), and applies data.carry_forward and
 // data.interval, since it alone has a memory that outlasts the process.
 int bar_stream_next(BarStream *stream, Arrival *arrival, double *columns, Error *error);

@@ -24,16 +24,28 @@ static bool starts_name(const char *typed, const char *name) {
     return true;
 }
 
+bool duration_may_be_months(const char *text) {
+    char *unit = NULL;
+    long count = strtol(text, &unit, 10);
+    return count > 0 && 12 % count == 0 && !strcmp(unit + strspn(unit, " "), "M");
+}
+
 bool duration_parse(const char *text, int64_t *seconds) {
     size_t digits = strspn(text, "0123456789");
     const char *unit = text + digits + strspn(text + digits, " ");
-    if (!digits || digits > 6 || !*unit) return false;
+    if (!digits || digits > 6 || !*unit || duration_may_be_months(text)) return false;
     for (int i = 0; i < COUNT_OF(UNITS); i++) {
         if (!starts_name(unit, UNITS[i].name)) continue;
         *seconds = strtoll(text, NULL, 10) * UNITS[i].seconds;
         return *seconds > 0 && (*seconds <= SECONDS_A_DAY || *seconds == UNITS[0].seconds);
     }
     return false;
+}
+
+int interval_read(const char *setting, const char *text, int64_t *seconds, Error *error) {
+    *seconds = 0;
+    if (!text || !*text || !strcmp(text, "none") || duration_parse(text, seconds)) return STATUS_OK;
+    return REFUSE(error, "%s: '%s' is not a length such as 15m, 4h or 1d", setting, text);
 }
 
 char *duration_format(int64_t seconds, char text[TIME_TEXT]) {

@@ -22,17 +22,21 @@ static const char *after_dash(const char *at) {
     return strncmp(at, EN_DASH, strlen(EN_DASH)) ? NULL : at + strlen(EN_DASH);
 }
 
-int hours_load(const char *session, const char *zone, Hours *hours, Error *error) {
-    hours->opens = hours->length = 0;
-    TRY(zone_load(zone, &hours->zone, error));
+int session_parse(const char *session, int32_t *opens, int32_t *length, Error *error) {
+    *opens = *length = 0;
     if (!session || !*session || !strcmp(session, "none")) return STATUS_OK;
     int32_t closes = 0;
-    const char *at = session_clock(session, &hours->opens);
+    const char *at = session_clock(session, opens);
     if (at) at = after_dash(at);
     if (at) at = session_clock(at, &closes);
     if (!at || *at) return REFUSE(error, "'%s' is not a session: write it as 09:30-16:00, on a 24-hour clock", session);
-    hours->length = (int32_t)floor_modulo(closes - hours->opens - 1, SECONDS_A_DAY) + 1;
+    *length = (int32_t)floor_modulo(closes - *opens - 1, SECONDS_A_DAY) + 1;
     return STATUS_OK;
+}
+
+int hours_load(const char *session, const char *zone, Hours *hours, Error *error) {
+    TRY(zone_load(zone, &hours->zone, error));
+    return session_parse(session, &hours->opens, &hours->length, error);
 }
 
 static int64_t since_opening(const Hours *hours, int64_t time) {

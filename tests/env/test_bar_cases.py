@@ -41,7 +41,6 @@ READ = [
     ("complete_false", {}, 11, {(10, CLOSE): 93.16}, "has not closed dropped: 1 bar, at line 13"),
     ("bad_print", {}, 40, {(20, CLOSE): 84.83}, "bad print: 1 spike, at line 22"),
     ("jump_odd_ratio", {}, 30, {}, "a jump far beyond the bars around it: 1 jump, at line 17"),
-    ("halt_forward_filled", {}, 30, {}, "10 bars, the first at line 12"),
     ("long_gap", {}, 30, {}, "a long gap between two bars: 1 gap, at line 17"),
     ("close_equals_open", {}, 30, {}, "every close is its bar's open"),
 ]
@@ -73,6 +72,12 @@ def test_read(name, settings, count, values, note):
 )
 def test_refused(name, settings, cause):
     assert cause in trainer("bars", CASES / f"{name}.csv", *sets(settings), status=2).stderr
+
+
+def test_a_halt_that_is_filled_forward_is_a_gap():
+    done = trainer("bars", CASES / "halt_forward_filled.csv")
+    assert len(parse(done.stdout)) == 20
+    assert "only repeat the one before dropped: 10 rows, the first at line 12" in done.stderr
 
 
 def newest_first(text):

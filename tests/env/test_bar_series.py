@@ -152,8 +152,9 @@ def test_resampling_goes_by_the_zone_s_clock(tmp_path, interval, day):
         assert row["time"] == iso(start)
         wanted = [column["open"][0], max(column["high"]), min(column["low"]), column["close"][-1]]
         assert [float(row[name]) for name in PRICES] == [*wanted, sum(column["volume"])]
-        assert [float(row["x"]), float(row["gap"])] == [column["x"][-1], column["gap"][-1]]
-        assert float(row["rate"]) == pytest.approx(sum(column["rate"]), rel=1e-7)
+        assert [float(row["x"]), float(row["gap"])] == [column["x"][-1], column["gap"][0]]
+        assert float(row["rate"]) == pytest.approx(column["rate"][0], rel=1e-7)
+        assert float(row["funding_within"]) == pytest.approx(sum(column["rate"][1:]), rel=1e-7)
 
 
 def test_a_roll_inside_a_period_earns_nothing(tmp_path):

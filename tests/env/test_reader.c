@@ -123,7 +123,7 @@ static void a_bad_line_costs_a_stream_no_other(void **state) {
         if (!strstr(error.text, FAULTS[i][1])) fail_msg("%s", error.text);
         assert_int_equal(feed.got.line, 3 + 2 * i);
         char line[64];
-        snprintf(line, sizeof line, "%02d/02/2024,1,2,1,2\n", 1 + i);
+        snprintf(line, sizeof line, "%02d/02/2024,1,%d,1,2\n", 1 + i, 3 + i);
         assert_int_equal(send_text(&feed, line), ARRIVED_BAR);
         assert_true(feed.got.bar.time == 1706745600 + i * SECONDS_A_DAY);
     }
@@ -160,7 +160,7 @@ static void a_caller_can_take_lines_for_itself(void **state) {
     bar_stream_when_line(feed.stream, take_remark, remarks);
     assert_int_equal(send_text(&feed, "!a\ndate,o,h,l,c\n!\"\n2024-01-02,1,2,1,2\n!c\n"), ARRIVED_BAR);
     assert_string_equal(remarks, "!a!\"");
-    assert_int_equal(send_text(&feed, "2024-01-03,1,2,1,2\n"), ARRIVED_BAR);
+    assert_int_equal(send_text(&feed, "2024-01-03,1,3,1,2\n"), ARRIVED_BAR);
     assert_string_equal(remarks, "!a!\"!c");
     close_feed(&feed);
 }
@@ -180,6 +180,51 @@ static void a_basket_s_stream_follows_each_symbol_apart(void **state) {
     assert_int_equal(send_text(&feed, "2024-01-01 00:02,A,1,2,1,2,,\n"), ARRIVED_BAR);
     assert_true(got->bar.time == 1704067260 && !got->bar.roll && got->bar.spread == 0.5F);
     close_feed(&feed);
+}
+
+static void a_stream_marks_its_bars_as_a_file_does(void **state) {
+    (void)state;
+    static const char TEXT[] = "date,open,high,low,close,volume,member,dlret,bill,rate,x\n"
+                               "2024-01-01,10,10.1,9.9,10,5,0,,4,0.001,1\n"
+                               "2024-01-02,10,10.1,9.9,10,5,0,,5,0.001,2\n" // filled forward
+                               "2024-01-03,11,11,11,11,1,1,,,0.002,\n"      // locked
+                               "2024-01-04,11,11.2,10.9,11.1,6,1,,,0.002,3\n"
+                               "2024-01-05,,,,,,1,-0.5,,,4\n";
+    ReadOptions options = {.features = "x",
+                           .carry_forward = "x",
+                           .cash_rate_column = "bill",
+                           .funding_column = "rate",
+                           .funding_interval = "12h"};
+    Bars file;
+    assert_int_equal(bars_parse("bars", TEXT, strlen(TEXT), &options, &file, &error), STATUS_OK);
+    const Bar *bars = file.items;
+    assert_true(file.count == 4 && bars[0].excluded && bars[1].untradable && !bars[2].untradable);
+    assert_true(bars[1].cash_rate == 5 && fabsf(bars[1].funding - 0.006F) < 1e-9F && file.columns[1] == 2);
+    assert_true(bars[3].ends && bars[3].ending == -0.5F && bars[3].untradable && bars[3].close == 11.1);
+
+    Feed feed;
+    Bar fed[4];
+    double columns[4];
+    open_feed(&feed, &options, (StreamOptions){0});
+    for (int i = 0; i < 4; i++) {
+        assert_int_equal(send_text(&feed, i ? "" : TEXT), ARRIVED_BAR);
+        fed[i] = feed.got.bar;
+        columns[i] = feed.column;
+    }
+    assert_true(bars_hash(&(Bars){.count = 4, .items = fed, .user = 1, .columns = columns}) == bars_hash(&file));
+    assert_int_equal(send_text(&feed, "2024-01-08,11,12,0,0,6,1,,,,5\n"), ARRIVED_FAULT);
+    close_feed(&feed);
+    bars_free(&file);
+}
+
+static void plain_bars_keep_the_hash_that_stored_runs_have(void **state) {
+    (void)state;
+    const Bar plain = {.time = 60, .open = 1, .high = 3, .low = 1, .close = 2, .volume = 5, .spread = 0.5F};
+    Bar bars[] = {plain, plain, plain, plain, plain, plain};
+    bars[1].excluded = bars[2].untradable = bars[3].ends = true;
+    bars[4].cash_rate = bars[5].funding_within = 0.5F;
+    for (int i = 0; i < COUNT_OF(bars); i++)
+        assert_int_equal(bars_hash(&(Bars){.count = 1, .items = bars + i}) == UINT64_C(0x67823CE9D634324A), i == 0);
 }
 
 // A file's bars, each a character: x where it is doubted.
@@ -234,6 +279,8 @@ int main(void) {
         cmocka_unit_test(a_stream_refuses_what_only_later_lines_could_settle),
         cmocka_unit_test(a_caller_can_take_lines_for_itself),
         cmocka_unit_test(a_basket_s_stream_follows_each_symbol_apart),
+        cmocka_unit_test(a_stream_marks_its_bars_as_a_file_does),
+        cmocka_unit_test(plain_bars_keep_the_hash_that_stored_runs_have),
         cmocka_unit_test(doubts_fall_on_the_very_bars),
         cmocka_unit_test(the_order_of_dates_is_kept),
     };

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import itertools
 import math
 
 import pytest
@@ -18,6 +19,13 @@ def expectations():
     return [pytest.param(row, id=f"{row['file']} {row['settings']}") for row in rows]
 
 
+def closes_without_volume(path):
+    """Other software counts the days that a vendor has filled in. Here they are no bars."""
+    with path.open(newline="") as file:
+        pairs = itertools.pairwise(csv.DictReader(file))
+        return [float(b["close"]) for a, b in pairs if float(b["volume"]) == 0 and a["close"] == b["close"]]
+
+
 @pytest.mark.parametrize("row", expectations())
 def test_vendor_file(row):
     path = shared(f"data/vendors/{row['file']}")
@@ -29,11 +37,18 @@ def test_vendor_file(row):
         assert not done.stdout
         return
     bars = list(csv.DictReader(io.StringIO(trainer("bars", path, *settings).stdout)))
-    assert (len(bars), bars[0]["time"], bars[-1]["time"]) == (int(row["bars"]), row["first_time"], row["last_time"])
+    filled = closes_without_volume(path) if "flat zero-volume" in row["trap"] else []
+    assert (len(bars) + len(filled), bars[0]["time"], bars[-1]["time"]) == (
+        int(row["bars"]),
+        row["first_time"],
+        row["last_time"],
+    )
     assert float(bars[0]["open"]) == float(row["first_open"])
     assert float(bars[-1]["close"]) == float(row["last_close"])
-    for column in ("close", "volume"):
-        assert math.fsum(float(bar[column]) for bar in bars) == pytest.approx(float(row[f"sum_{column}"]), rel=1e-9)
+    for column, rest in (("close", sum(filled)), ("volume", 0)):
+        assert math.fsum(float(bar[column]) for bar in bars) + rest == pytest.approx(
+            float(row[f"sum_{column}"]), rel=1e-9
+        )
     assert all(bar["roll"] == "0" for bar in bars)
 
 

@@ -22,6 +22,11 @@ ReadOptions settings_read_options(const Settings *settings) {
                          .session_zone = settings->market.session_zone,
                          .spread_column = settings->market.spread_column,
                          .funding_column = settings->market.funding_column,
+                         .funding_interval = settings->market.funding_interval,
+                         .cash_rate_column = settings->market.cash_rate_column,
+                         .universe_column = settings->data.universe_column,
+                         .encoding = settings->data.encoding,
+                         .session = settings->market.session,
                          .threads = (int)settings->run.threads};
 }
 

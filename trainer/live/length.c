@@ -1,6 +1,7 @@
 #include "trainer/live/length.h"
 
 #include "env/time/duration.h"
+#include "env/time/hours.h"
 
 // How many like gaps in a row show a length. Thin markets skip bars, so it takes more to show a coarser one.
 enum { FINER_GAPS = 3, WHOLE_GAPS = 8, COARSER_GAPS_AT_END = 3, COARSER_GAPS_AT_FIRST = 8, COARSER_GAPS = 32 };
@@ -88,7 +89,10 @@ int length_take(Intake *intake, int index, Bar bar, const double *columns, bool 
     if (intake->feed_seconds) track->resampler.fine = intake->feed_seconds;
     Bar period;
     bar.time -= intake->phase;
-    Resampling resampling = {intake->seconds, &intake->zone, paper->user};
+    Resampling resampling = {.seconds = intake->seconds, .zone = &intake->zone, .user = paper->user};
+    // Bars that were whole in training keep their own phase.
+    if (strcmp(intake->options->interval, "none") != 0)
+        TRY(session_parse(intake->options->session, &resampling.opens, &resampling.session, error));
     if (!resampler_add(&track->resampler, resampling, &bar, columns, track->period, &period)) return STATUS_OK;
     return decide_period(intake, index, period, error);
 }

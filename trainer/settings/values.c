@@ -126,6 +126,8 @@ static int read_clock(const Key *key, const char *word, char *field, Error *erro
 
 static int read_interval(const Key *key, const char *word, char *field, Error *error) {
     int64_t seconds = 0;
+    if (duration_may_be_months(word))
+        return REFUSE(error, "'%s' may mean months or minutes: write minutes as 1m or 1min. The longest is 1w", word);
     if (word_index("none", word) < 0 && !duration_parse(word, &seconds)) return not_allowed(key, word, error);
     if (seconds)
         duration_format(seconds, field);

@@ -2,6 +2,7 @@
 #include "kernels/maths/maths.h"
 
 #include <float.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -194,4 +195,19 @@ bool ratio_parse(Span cell, char mark, double *value) {
             return read;
         }
     return false;
+}
+
+bool flag_parse(Span cell, double *value) {
+    *value = span_among(cell, "1 1.0 1,0 1.00 1,00 true yes y t wahr vrai 是")     ? 1
+             : span_among(cell, "0 0.0 0,0 0.00 0,00 false no n f falsch faux 否") ? 0
+                                                                                   : NAN;
+    return !isnan(*value) || cell_is_missing(cell);
+}
+
+bool status_parse(Span cell, double *value) {
+    if (flag_parse(cell, value)) return true;
+    *value = span_among(cell, "trading active normal 交易 正常") ? 1
+             : span_among(cell, "suspended halted paused 停牌")  ? 0
+                                                                 : NAN;
+    return !isnan(*value);
 }

@@ -8,6 +8,10 @@ bool number_parse(Span cell, char mark, double *value);
 
 // The same, or one number over another, as splits are written: 2:1, 3/2, 4-for-1.
 bool ratio_parse(Span cell, char mark, double *value);
+// 1 or 0 for a yes or a no, however it is spelt, and NaN for a missing cell.
+bool flag_parse(Span cell, double *value);
+// The same, or a word for whether there is trading.
+bool status_parse(Span cell, double *value);
 // Whether it is a price in fractions of a point, as bonds and grains have: 100-02, 100'02+, 450 1/2.
 bool cell_is_fraction(Span cell);
 

@@ -102,7 +102,7 @@ static ZoneTelling zone_of_cells(const Sample *sample, int column, Shown *zone) 
 }
 
 int layout_find_zone(const Sample *sample, const ReadOptions *options, const Header *header, ColumnLayout *layout,
-                     Mends *mends, Place place, Error *error) {
+                     Mends *mends, BarPlace place, Error *error) {
     Stamp stamp;
     if (given(options->timezone) && !span_among(span_of(options->timezone), "utc")) return STATUS_OK;
     if (!sample_stamp(sample, layout, 0, &stamp) || stamp.offset != NO_OFFSET || stamp.zone.at) return STATUS_OK;

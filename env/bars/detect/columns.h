@@ -12,13 +12,15 @@ enum { PART_MINUTE, PART_SECOND, PART_HALF_DAY, TIME_PARTS };
 typedef struct {
     char separator, mark;
     int column[ROLES];
+    unsigned roles_end;      // no later role among the numbers has a column
     int clock, clock_digits; // the time of day, where it has a column of its own
     int part[TIME_PARTS];    // the rest of it, where that has columns too
     bool split_date;         // the time's column has only the day, and the year and month have their own
     StampNumbers numbers;
-    bool ends;     // the times are those of the bars' ends
-    Shown zone;    // that the header names for times without one, as zone_load takes it
-    bool numbered; // the contract's column holds a vendor's own numbers, which may change without a roll
+    bool ends;      // the times are those of the bars' ends
+    Shown zone;     // that the header names for times without one, as zone_load takes it
+    bool midpoints; // a close below zero is the middle of the quotes on a day without trades, as CRSP writes it
+    bool numbered;  // the contract's column holds a vendor's own numbers, which may change without a roll
     int user, extra, user_column[MOST_USER_FEATURES + MOST_EXTRA_COLUMNS]; // StreamOptions.extra follow the user's
     int width;                                                             // a row has no more cells than this
     int needed;    // and one with fewer than this lacks something that is read
@@ -47,12 +49,12 @@ typedef struct {
 bool column_suits(const Sample *sample, int column, Role role);
 // A contract beside the symbol, a symbol under an unknown name, and an adjusted close that the other prices follow.
 void layout_refine_roles(const Sample *sample, const ReadOptions *options, const Header *header, ColumnLayout *layout,
-                         Mends *mends, Place place);
+                         Mends *mends, BarPlace place);
 // Sets `ends`.
 void layout_find_ends(const Sample *sample, const ReadOptions *options, const Header *header, ColumnLayout *layout);
 // Sets `zone`. Refuses a name that has several meanings.
 int layout_find_zone(const Sample *sample, const ReadOptions *options, const Header *header, ColumnLayout *layout,
-                     Mends *mends, Place place, Error *error);
+                     Mends *mends, BarPlace place, Error *error);
 
 // Those which go by the sample's cells.
 
@@ -66,7 +68,7 @@ int layout_check_times(const Sample *sample, const ReadOptions *options, const C
 void layout_find_time_parts(const Sample *sample, const Span *names, int count, ColumnLayout *layout);
 // Sets the time and the four prices after it, with a volume and a symbol where there seem to be such.
 int layout_by_order(const Sample *sample, ColumnLayout *layout, Error *error);
-int layout_find_mark(const Sample *sample, ColumnLayout *layout, Mends *mends, Place place, Error *error);
+int layout_find_mark(const Sample *sample, ColumnLayout *layout, Mends *mends, BarPlace place, Error *error);
 // Whether any of the column's cells is a number other than zero.
 bool column_has_values(const Sample *sample, int column);
 // Whether it holds times of day, by its colons or by the four prices that follow it.

@@ -49,7 +49,7 @@ static void supply_missing_name(const Sample *sample, Header *header) {
 }
 
 static void read_header(const Sample *sample, const ReadOptions *options, Header *header, ColumnLayout *layout,
-                        Place *place) {
+                        BarPlace *place) {
     int line = header_line(sample, header->scratch);
     layout->body = line + 1;
     header->count = 0;
@@ -217,18 +217,29 @@ static int find_column(Header *header, const char *setting, Span name, int *colu
                   shown(header->text).text);
 }
 
+static bool finds_universe(const ReadOptions *options) {
+    return !given(options->universe_column) || span_among(span_of(options->universe_column), "auto");
+}
+
 static int find_user_columns(const ReadOptions *options, const char *extra, Header *header, ColumnLayout *layout,
                              Error *error) {
     layout->user = names_count(options->features);
     if (layout->user) cells_split(span_of(options->features), ',', header->scratch);
     for (int i = 0; i < layout->user; i++)
         TRY(find_column(header, "data.features", header->scratch[i], &layout->user_column[i], error));
-    if (given(options->spread_column))
-        TRY(find_column(header, "market.spread_column", span_of(options->spread_column), &layout->column[ROLE_SPREAD],
-                        error));
-    if (given(options->funding_column))
-        TRY(find_column(header, "market.funding_column", span_of(options->funding_column),
-                        &layout->column[ROLE_FUNDING], error));
+    bool universe_told = !finds_universe(options) && !span_among(span_of(options->universe_column), "none");
+    const struct {
+        const char *setting, *name;
+        Role role;
+    } told[] = {{"market.spread_column", options->spread_column, ROLE_SPREAD},
+                {"market.funding_column", options->funding_column, ROLE_FUNDING},
+                {"market.cash_rate_column", options->cash_rate_column, ROLE_CASH_RATE},
+                {"data.universe_column", universe_told ? options->universe_column : NULL, ROLE_MEMBER}};
+    for (int i = 0; i < COUNT_OF(told); i++)
+        if (given(told[i].name))
+            TRY(find_column(header, told[i].setting, span_of(told[i].name), &layout->column[told[i].role], error));
+    for (int i = 0; i < header->count && !finds_universe(options); i++)
+        if (header->meanings[i].role == ROLE_MEMBER) header->meanings[i] = (Meaning){ROLE_NONE, RANK_EXACT};
     layout->extra = (int)least(names_count(extra), MOST_EXTRA_COLUMNS);
     if (layout->extra) cells_split(span_of(extra), ',', header->scratch);
     for (int i = 0; i < layout->extra; i++) {
@@ -241,12 +252,13 @@ static int find_user_columns(const ReadOptions *options, const char *extra, Head
 
 // A column of numbers whose name says nothing may be the volume, in a language that the table of names lacks.
 static void note_unnamed_volume(const Sample *sample, const Header *header, const ColumnLayout *layout, Mends *mends,
-                                Place place) {
+                                BarPlace place) {
     int next = 0;
     for (int role = 0; role < PRICES; role++) next = (int)most(next, layout->column[role] + 1);
     if (layout->column[ROLE_VOLUME] != NO_COLUMN || layout->column[ROLE_UP] != NO_COLUMN || next >= header->count)
         return;
-    if (next == layout->column[ROLE_SPREAD] || next == layout->column[ROLE_FUNDING]) return;
+    for (int role = ROLE_MEMBER; role < NUMBER_ROLES; role++)
+        if (layout->column[role] == next) return;
     for (int i = 0; i < layout->user + layout->extra; i++)
         if (layout->user_column[i] == next) return;
     if (header->meanings[next].rank == RANKS && column_has_values(sample, next))
@@ -254,7 +266,7 @@ static void note_unnamed_volume(const Sample *sample, const Header *header, cons
 }
 
 static int find_columns(const Sample *sample, const ReadOptions *options, Header *header, ColumnLayout *layout,
-                        Mends *mends, Place place, Error *error) {
+                        Mends *mends, BarPlace place, Error *error) {
     const int *column = layout->column;
     bool chosen = given(options->symbol) && keep_columns_of(sample, span_of(options->symbol), header);
     int ties = assign_roles(sample, header, layout);
@@ -273,6 +285,8 @@ static int find_columns(const Sample *sample, const ReadOptions *options, Header
     layout_find_ends(sample, options, header, layout);
     TRY(layout_find_zone(sample, options, header, layout, mends, place, error));
     if (!given(options->columns)) note_unnamed_volume(sample, header, layout, mends, place);
+    if (column[ROLE_MEMBER] != NO_COLUMN && finds_universe(options))
+        mends_describe(mends, MEND_UNIVERSE, place, "'%s'", shown(header->names[column[ROLE_MEMBER]]).text);
     int rank = named ? header->meanings[column[ROLE_OPEN]].rank : RANK_EXACT;
     if (rank == RANK_MID || rank == RANK_BID)
         mends_describe(mends, MEND_SIDE, place, "those of '%s'", shown(header->names[column[ROLE_OPEN]]).text);
@@ -284,7 +298,7 @@ static int find_columns(const Sample *sample, const ReadOptions *options, Header
 }
 
 // Prices in fractions are no numbers, so their lines look like no bars.
-static int check_fractions(const Sample *sample, Span *cells, Place *place, Error *error) {
+static int check_fractions(const Sample *sample, Span *cells, BarPlace *place, Error *error) {
     for (const Line *line = sample->lines; line < sample->lines + least(sample->first, 16); line++)
         for (const char *separator = "\t;|,"; *separator; separator++) {
             int count = cells_split(line->text, *separator, cells), fractions = 0, last = 0;
@@ -304,7 +318,7 @@ int refuse_fraction(Span cell, Error *error) {
     return REFUSE(error, "'%s' is a fractional price, in 32nds or the like: export decimal prices", shown(cell).text);
 }
 
-static int refuse_without_bars(const Sample *sample, Header *header, Place *place, Error *error) {
+static int refuse_without_bars(const Sample *sample, Header *header, BarPlace *place, Error *error) {
     place->line = 0;
     if (!sample->count) return REFUSE(error, "the file is empty");
     TRY(check_fractions(sample, header->scratch, place, error));
@@ -324,7 +338,7 @@ static int refuse_without_bars(const Sample *sample, Header *header, Place *plac
 }
 
 int layout_find(const Sample *sample, const ReadOptions *options, const char *extra, ColumnLayout *layout, Mends *mends,
-                Place *place, Error *error) {
+                BarPlace *place, Error *error) {
     *layout =
         (ColumnLayout){.separator = sample->separator, .clock = NO_COLUMN, .part = {NO_COLUMN, NO_COLUMN, NO_COLUMN}};
     for (int role = 0; role < ROLES; role++) layout->column[role] = NO_COLUMN;
@@ -341,6 +355,8 @@ int layout_find(const Sample *sample, const ReadOptions *options, const char *ex
     free(header);
     TRY(status);
 
+    for (unsigned role = 0; role < NUMBER_ROLES; role++)
+        if (layout->column[role] != NO_COLUMN) layout->roles_end = role + 1;
     layout->needed = layout->clock + 1;
     for (int role = 0; role < ROLES; role++) layout->needed = (int)most(layout->needed, layout->column[role] + 1);
     for (int i = 0; i < TIME_PARTS; i++) layout->needed = (int)most(layout->needed, layout->part[i] + 1);

@@ -4,6 +4,6 @@
 
 // Messages leave out the file's name, and `*place` is the line that they are about.
 int layout_find(const Sample *sample, const ReadOptions *options, const char *extra, ColumnLayout *layout, Mends *mends,
-                Place *place, Error *error);
+                BarPlace *place, Error *error);
 
 int refuse_fraction(Span cell, Error *error);

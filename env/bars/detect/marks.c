@@ -44,7 +44,7 @@ static bool prices_jump(const Sample *sample, const ColumnLayout *layout, char m
 static char proven_mark(const Sample *sample, const ColumnLayout *layout, Votes prices, Votes volumes) {
     Votes all = {.point = prices.point + volumes.point, .comma = prices.comma + volumes.comma};
     for (int i = 0; i < layout->user && !all.point && !all.comma; i++) vote(sample, layout->user_column[i], &all);
-    for (int role = ROLE_SPREAD; role <= ROLE_FUNDING && !all.point && !all.comma; role++)
+    for (int role = ROLE_SPREAD; role < NUMBER_ROLES && !all.point && !all.comma; role++)
         vote(sample, layout->column[role], &all);
     if (all.point || all.comma) return all.comma > all.point ? ',' : '.';
     bool point_jumps = prices_jump(sample, layout, '.'), comma_jumps = prices_jump(sample, layout, ',');
@@ -65,7 +65,7 @@ static bool in_thirty_seconds(const Sample *sample, const ColumnLayout *layout) 
     return true;
 }
 
-int layout_find_mark(const Sample *sample, ColumnLayout *layout, Mends *mends, Place place, Error *error) {
+int layout_find_mark(const Sample *sample, ColumnLayout *layout, Mends *mends, BarPlace place, Error *error) {
     if (in_thirty_seconds(sample, layout))
         return REFUSE(error,
                       "'%s' looks like a price in 32nds: export decimal prices, or set data.decimal if the "

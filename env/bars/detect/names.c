@@ -62,6 +62,25 @@ static const Names WHOLE[] = {
      "tic symb symbols tickers tickersymbol symbolname symbolid stocksymbol stockcode stockid actsymbol instid "
      "instrumentname currencypair orderbookid scrip scripcode permno secid securityid gvkey"},
     {{ROLE_CONTRACT, RANK_SYNONYM}, "contractid contractcode contractsymbol deliverymonth expirationdate maturity"},
+    {{ROLE_MEMBER, RANK_EXACT}, "member ismember"},
+    {{ROLE_MEMBER, RANK_SYNONYM},
+     "membership indexmember inindex isinindex universe inuniverse isinuniverse constituent isconstituent insp500 "
+     "incsi300 investable 成分股"},
+    {{ROLE_HALTED, RANK_SYNONYM},
+     "untradable untradeable suspended issuspended suspend suspendflag suspension halt halted ishalted paused ispaused "
+     "停牌 是否停牌"},
+    {{ROLE_TRADING, RANK_SYNONYM},
+     "istrading tradestatus tradingstatus tradable tradeable istradable istradeable cantrade 交易状态"},
+    {{ROLE_ENDING, RANK_SYNONYM}, "dlret delret delistret delistingret delistreturn delistingreturn"},
+    {{ROLE_FUNDING_WITHIN, RANK_EXACT}, "fundingwithin"},
+    // CRSP's
+    {{ROLE_OPEN, RANK_SYNONYM}, "openprc dlyopen"},
+    {{ROLE_HIGH, RANK_SYNONYM}, "askhi dlyhigh"},
+    {{ROLE_LOW, RANK_SYNONYM}, "bidlo dlylow"},
+    {{ROLE_CLOSE, RANK_SYNONYM}, "prc dlyprc"},
+    {{ROLE_CLOSE, RANK_MID}, "dlyclose"},
+    {{ROLE_VOLUME, RANK_SYNONYM}, "dlyvol"},
+    {{ROLE_TIME, RANK_SYNONYM}, "dlycaldt"},
 };
 
 enum { MOST_NAME = 96, MOST_WORDS = 8 };
@@ -122,6 +141,8 @@ static Meaning meaning_of_words(const Folded *name) {
              "interest int prev previous prior next lag change chg pct percent week wk 52 52w ratio return ma sma ema "
              "avg average band limit"))
         return none;
+    if (says(name, "member membership constituent universe"))
+        return says(name, "not non new ex former was ever out") ? none : (Meaning){ROLE_MEMBER, RANK_PART};
     if (says(name, "volume vol")) {
         if (says(name, "taker buy sell bid ask weighted implied")) return none;
         return (Meaning){ROLE_VOLUME,

@@ -15,8 +15,16 @@ typedef enum {
     ROLE_ROLL,
     ROLE_COMPLETE, // false for a bar that has not closed
     ROLE_SPLIT,    // a ratio
+    ROLE_FACTOR,   // a running one, by which prices are adjusted
+    ROLE_DIVIDEND,
+    ROLE_MEMBER, // of the universe
+    ROLE_HALTED,
+    ROLE_TRADING, // its opposite
+    ROLE_ENDING,  // a delisting return
     ROLE_SPREAD,
     ROLE_FUNDING,
+    ROLE_FUNDING_WITHIN,
+    ROLE_CASH_RATE,
     ROLE_SYMBOL,
     ROLE_CONTRACT, // what else tells one contract from the next, such as its expiry
     ROLE_YEAR,

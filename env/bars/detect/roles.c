@@ -17,7 +17,19 @@ static bool holds_ratios(const Sample *sample, int column) {
     return true;
 }
 
+// A status that never once says that there is trading has some other code.
+static bool holds_flags(const Sample *sample, int column, Role role) {
+    int set = 0, odd = 0;
+    for (int row = 0; row < sample->rows; row++) {
+        double value = 0;
+        odd += !(role == ROLE_TRADING ? status_parse : flag_parse)(sample_cell(sample, row, column), &value);
+        set += value == 1;
+    }
+    return 8 * odd < sample->rows && (role != ROLE_TRADING || set > 0 || sample->rows < 3);
+}
+
 bool column_suits(const Sample *sample, int column, Role role) {
+    if (role == ROLE_MEMBER || role == ROLE_HALTED || role == ROLE_TRADING) return holds_flags(sample, column, role);
     if (role == ROLE_SPLIT) return holds_ratios(sample, column);
     if (role != ROLE_ROLL && role != ROLE_COMPLETE) return true;
     int set = rows_among(sample, column, "1 1.0 1,0 true"), clear = rows_among(sample, column, "0 0.0 0,0 false");
@@ -85,7 +97,7 @@ static int rows_outside(const Sample *sample, const ColumnLayout *layout, Role r
 
 // Where it is the adjusted close that lies between the low and the high, those are adjusted already.
 static void check_adjusted(const Sample *sample, const ReadOptions *options, ColumnLayout *layout, Mends *mends,
-                           Place place) {
+                           BarPlace place) {
     int *column = layout->column;
     if (options->adjust == ADJUST_AUTO && !column_has_values(sample, column[ROLE_ADJUSTED]))
         column[ROLE_ADJUSTED] = NO_COLUMN;
@@ -97,9 +109,12 @@ static void check_adjusted(const Sample *sample, const ReadOptions *options, Col
 }
 
 void layout_refine_roles(const Sample *sample, const ReadOptions *options, const Header *header, ColumnLayout *layout,
-                         Mends *mends, Place place) {
+                         Mends *mends, BarPlace place) {
     find_symbol(sample, options, header, layout);
     find_contract(header, layout);
+    int close = layout->column[ROLE_CLOSE];
+    layout->midpoints = close < header->count && span_among(header->names[close], "prc dlyprc");
+    if (layout->column[ROLE_FUNDING] == NO_COLUMN) layout->column[ROLE_FUNDING_WITHIN] = NO_COLUMN;
     check_adjusted(sample, options, layout, mends, place);
     if (layout->column[ROLE_ADJUSTED] != NO_COLUMN || options->adjust == ADJUST_NEVER)
         layout->column[ROLE_SPLIT] = NO_COLUMN;

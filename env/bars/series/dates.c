@@ -121,9 +121,10 @@ int rows_settle_zone(Rows *rows, Range range, Error *error) {
     const Zone *zone = file->zone ? file->zone : &rows->reading.zone;
     int64_t before = INT64_MIN, latest = INT64_MIN;
     for (int64_t i = range.begin; i < range.end; i++) {
-        TRY(time_to_utc(zone, rows->bars[i].time, rows->origins[i], before, row_place(rows, i), &rows->bars[i].time,
-                        error));
+        int64_t local = rows->bars[i].time;
+        TRY(time_to_utc(zone, local, rows->origins[i], before, row_place(rows, i), &rows->bars[i].time, error));
         before = rows->bars[i].time;
+        rows->origins[i].shift = (int16_t)((local - before) / 60);
         if (before < latest) rows->origins[i].flags |= ROW_LATE;
         latest = most(latest, before);
     }

@@ -169,7 +169,7 @@ static void doubt_filled(Survey *survey) {
     bool volumes = false;
     for (int64_t i = 0; i < survey->count && !volumes; i++) volumes = bars[i].volume > 0;
     for (int64_t i = 1, run = 0; i < survey->count; i++) {
-        bool repeated = repeats_price(&bars[i]);
+        bool repeated = repeats_price(&bars[i]) && !bars[i].ends;
         run = repeated && bars[i].volume == bars[i - 1].volume ? run + 1 : 0;
         if (repeated && volumes && bars[i].volume == 0)
             doubt(survey, (Range){i, i + 1}, MEND_FILLED, 1);

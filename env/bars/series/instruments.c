@@ -2,6 +2,7 @@
 #include "env/bars/resample.h"
 #include "env/bars/series/rows.h"
 #include "env/time/duration.h"
+#include "env/time/hours.h"
 
 #include <stdlib.h>
 
@@ -45,7 +46,7 @@ static int check_listed(const Rows *rows, const int64_t *counts, Error *error) {
         if (counts[number]) continue;
         char others[900];
         symbols_list(symbols, rows->reading.listed + 1, others, sizeof others);
-        return REFUSE_AT(((Place){rows->files[0].name, 0}), error, "no bar has '%s' of data.symbols%s%s",
+        return REFUSE_AT(((BarPlace){.file = rows->files[0].name}), error, "no bar has '%s' of data.symbols%s%s",
                          symbols->name[number].text, *others ? ". The symbols that it leaves out are " : "", others);
     }
     return STATUS_OK;
@@ -54,7 +55,7 @@ static int check_listed(const Rows *rows, const int64_t *counts, Error *error) {
 // Lists the instruments in order, and turns each symbol's count of rows into the place of its first.
 static int lay_out(const Rows *rows, int64_t *counts, Bars *bars, Error *error) {
     const Symbols *symbols = &rows->reading.symbols;
-    Place place = {rows->files[0].name, 0};
+    BarPlace place = {.file = rows->files[0].name};
     int count = 0;
     for (int number = 1; number <= symbols->count; number++) count += counts[number] > 0;
     if (counts[0] || count > MOST_INSTRUMENTS)
@@ -83,7 +84,6 @@ static int lay_out(const Rows *rows, int64_t *counts, Bars *bars, Error *error) 
 
 // A stable counting sort.
 static int group_by_symbol(Rows *rows, Bars *bars, Error *error) {
-    if (rows->file_count > 1 && !rows->reading.listed) TRY(name_futures_by_file(rows, error));
     int64_t *next = calloc(MOST_SYMBOLS + 1, sizeof *next);
     uint32_t *order = calloc((size_t)rows->count + 1, sizeof *order);
     int status = next && order ? STATUS_OK : FAIL(error, "out of memory for reading bars");
@@ -115,8 +115,8 @@ static void put_period(Rows *rows, const Bar *bar, const double *columns, int64_
     rows->bars[(*end)++] = *bar;
 }
 
-// In place: a period is written only after its rows have been read.
-static int resample(Rows *rows, Resampling resampling, Range *range, Error *error) {
+// In place: a period is written only after its rows have been read. `latest` is the last bar's time in all the files.
+static int resample(Rows *rows, Resampling resampling, int64_t latest, Range *range, Error *error) {
     Resampler resampler = {0};
     TRY(find_fine_length(rows, *range, resampling.seconds, &resampler.fine, error));
     double held[MOST_USER_FEATURES] = {0};
@@ -127,6 +127,8 @@ static int resample(Rows *rows, Resampling resampling, Range *range, Error *erro
         if (resampler_add(&resampler, resampling, &fine, row_columns(rows, i), held, &bar))
             put_period(rows, &bar, held, &end);
     }
+    Bar last;
+    if (resampler_close_after(&resampler, latest, &last)) put_period(rows, &last, held, &end);
     if (resampler.parts)
         mends_add(&rows->reading.mends, MEND_UNFINISHED, row_place(rows, range->end - resampler.parts), 1);
     rows->bars[range->begin].roll = 0;
@@ -154,20 +156,34 @@ static bool is_usable(const Rows *rows, Instrument *instrument, Error *why) {
     return true;
 }
 
-static int join_each(Rows *rows, Resampling resampling, Bars *bars, Error *error) {
+static int join_each(Rows *rows, Bars *bars, Error *error) {
+    int64_t end = 0;
+    for (int i = 0; i < bars->instrument_count; i++) {
+        Range kept = {end, end};
+        TRY(rows_join(rows, bars->instruments[i].bars, &kept, error));
+        bars->instruments[i].bars = kept;
+        end = kept.end;
+    }
+    return STATUS_OK;
+}
+
+static int finish_each(Rows *rows, Resampling resampling, Bars *bars, Error *error) {
+    int64_t latest = INT64_MIN;
+    for (int i = 0; i < bars->instrument_count; i++)
+        latest = most(latest, rows->bars[bars->instruments[i].bars.end - 1].time);
     int count = 0;
     int64_t end = 0;
-    Place last = {0};
+    BarPlace last = {0};
     for (int i = 0; i < bars->instrument_count; i++) {
         Instrument instrument = bars->instruments[i];
         Range kept = {end, end};
-        TRY(rows_join(rows, instrument.bars, &kept, error));
+        TRY(rows_finish(rows, instrument.bars, &kept, error));
         last = row_place(rows, kept.end - 1);
-        if (resampling.seconds) TRY(resample(rows, resampling, &kept, error));
+        if (resampling.seconds) TRY(resample(rows, resampling, latest, &kept, error));
         instrument.bars = kept;
         if (!is_usable(rows, &instrument, error)) {
-            mends_describe(&rows->reading.mends, MEND_LEFT_OUT, last, "%s: %.*s", instrument.symbol,
-                           (int)strcspn(error->text, ":"), error->text);
+            mends_describe(&rows->reading.mends, MEND_LEFT_OUT, last, "%.*s", (int)strcspn(error->text, ":"),
+                           error->text);
             continue;
         }
         bars->instruments[count++] = instrument;
@@ -175,22 +191,23 @@ static int join_each(Rows *rows, Resampling resampling, Bars *bars, Error *error
     }
     bars->instrument_count = count;
     rows->count = end;
-    return count ? STATUS_OK : error_at(last, STATUS_BAD_INPUT, error);
+    return count ? STATUS_OK : error_at_bar(last, STATUS_BAD_INPUT, error);
 }
 
 int rows_to_instruments(Rows *rows, Bars *bars, Error *error) {
     const ReadOptions *options = &rows->reading.options;
     Zone zone;
     Resampling resampling = {.zone = &zone, .user = rows->reading.user};
-    if (given(options->interval) && !span_among(span_of(options->interval), "none")) {
-        if (!duration_parse(options->interval, &resampling.seconds))
-            return REFUSE(error, "data.interval: '%s' is not a length such as 15m, 4h or 1d", options->interval);
-        TRY(zone_load(options->session_zone, &zone, error));
-    }
+    TRY(interval_read("data.interval", options->interval, &resampling.seconds, error));
+    TRY(session_parse(options->session, &resampling.opens, &resampling.session, error));
+    if (resampling.seconds) TRY(zone_load(options->session_zone, &zone, error));
+    if (rows->reading.basket && rows->file_count > 1 && !rows->reading.listed) TRY(name_futures_by_file(rows, error));
+    TRY(rows_settle_zeros(rows, error));
     bars->count = rows->count;
     bars->basket = rows->reading.basket;
     TRY(bars->basket ? group_by_symbol(rows, bars, error) : bars_as_one(bars, 0, error));
-    TRY(join_each(rows, resampling, bars, error));
+    TRY(join_each(rows, bars, error));
+    TRY(finish_each(rows, resampling, bars, error));
     bars->averaged = 2 * rows->averaged > rows->joined;
     return STATUS_OK;
 }

@@ -19,7 +19,7 @@ static bool within_a_second(const Rows *rows, int64_t a, int64_t b) {
 
 static int refuse_conflict(const Rows *rows, int64_t kept, int64_t other, Error *error) {
     char time[TIME_TEXT];
-    Place first = row_place(rows, kept);
+    BarPlace first = row_place(rows, kept);
     if (within_a_second(rows, kept, other))
         return REFUSE_AT(row_place(rows, other), error,
                          "this bar and that at line %u of %s are less than a second apart, and times count whole "
@@ -40,6 +40,15 @@ static bool is_revision(const Rows *rows, int64_t kept, int64_t other) {
            rows->bars[kept].open == rows->bars[other].open && !within_a_second(rows, kept, other);
 }
 
+// A delisting return may come in a row of its own, without prices, under the date of the last bar.
+static bool merge_ending(Rows *rows, int64_t kept, int64_t other) {
+    if ((rows->bars[kept].close == 0) == (rows->bars[other].close == 0)) return false;
+    if (rows->bars[kept].close == 0) rows_swap(rows, kept, other);
+    rows->bars[kept].ends = true;
+    rows->bars[kept].ending = rows->bars[other].ending;
+    return true;
+}
+
 // Moves the rows that are kept to `kept->begin` and on.
 static int keep_one_of_each(Rows *rows, Range range, Range *kept, Error *error) {
     Mends *mends = &rows->reading.mends;
@@ -51,6 +60,7 @@ static int keep_one_of_each(Rows *rows, Range range, Range *kept, Error *error) 
             kept->end++;
             continue;
         }
+        if (merge_ending(rows, last, i)) continue;
         bool same = rows_agree(&rows->bars[last], row_columns(rows, last), &rows->bars[i], row_columns(rows, i),
                                rows->reading.user);
         if (!same && !is_revision(rows, last, i)) return refuse_conflict(rows, last, i, error);
@@ -75,7 +85,7 @@ static bool ends_unfinished(const Rows *rows, Range range) {
     enum { LEAST_GAPS = 4, MOST_GAPS = 512, QUARTER = HOUR / 4 };
     const Bar *last = &rows->bars[range.end - 1];
     int64_t count = least(range_length(range) - 2, MOST_GAPS), grid = SECONDS_A_DAY, shortest = INT64_MAX, usual = 0;
-    if (count < LEAST_GAPS) return false;
+    if (count < LEAST_GAPS || last->ends) return false;
     for (const Bar *bar = last - count; bar < last; bar++) {
         grid = common_divisor(grid, bar->time - bar[-1].time);
         shortest = least(shortest, bar->time - bar[-1].time);
@@ -103,25 +113,6 @@ static void mark_contract_rolls(Rows *rows, Range range) {
     }
 }
 
-static int fill_columns(Rows *rows, Range range, Error *error) {
-    const ReadOptions *options = &rows->reading.options;
-    bool carried[MOST_USER_FEATURES];
-    for (int column = 0; column < rows->reading.user; column++) carried[column] = column_is_carried(options, column);
-    for (int64_t i = range.begin + 1; i < range.end; i++)
-        for (int column = 0; column < rows->reading.user; column++) {
-            double *cell = &row_columns(rows, i)[column], above = row_columns(rows, i - 1)[column];
-            if (!isnan(*cell) || isnan(above)) continue;
-            *cell = above;
-            char name[128];
-            if (!carried[column])
-                return REFUSE_AT(row_place(rows, i), error,
-                                 "the cell of '%s' is empty, after earlier bars had values: only a column's leading "
-                                 "cells may be. Fill it in, or name the column in data.carry_forward",
-                                 names_at(options->features, column, name, sizeof name));
-        }
-    return STATUS_OK;
-}
-
 // The first spread that is known serves the bars before it.
 static int fill_first_spreads(Rows *rows, Range range, Error *error) {
     int64_t known = range.begin;
@@ -131,30 +122,6 @@ static int fill_first_spreads(Rows *rows, Range range, Error *error) {
                          "market.spread_column is empty or negative in every row of this instrument");
     for (int64_t i = range.begin; i < known; i++) rows->bars[i].spread = rows->bars[known].spread;
     return STATUS_OK;
-}
-
-// From the last bar back. A ratio that stands in row after row is a running factor, and no event.
-static void apply_splits(Rows *rows, Range range) {
-    double divisor = 1;
-    int64_t count = 0, first = 0;
-    for (int64_t i = range.end - 1; i >= range.begin; i--) {
-        Bar *bar = &rows->bars[i];
-        int split = rows->origins[i].split;
-        double ratio = split && i > range.begin && split != rows->origins[i - 1].split
-                           ? split_shown(rows->reading.split_ratio[split], bar - 1, bar)
-                           : 0;
-        bar->open /= divisor;
-        bar->high /= divisor;
-        bar->low /= divisor;
-        bar->close /= divisor;
-        bar->spread = (float)(bar->spread / divisor);
-        bar->volume *= divisor;
-        if (ratio == 0 || divisor * ratio > 1e20 || divisor * ratio < 1e-20) continue;
-        divisor *= ratio;
-        count++;
-        first = i;
-    }
-    if (count) mends_add(&rows->reading.mends, MEND_SPLIT_APPLIED, row_place(rows, first), count);
 }
 
 static int put_in_order(Rows *rows, Range range, Error *error) {
@@ -173,10 +140,19 @@ static int put_in_order(Rows *rows, Range range, Error *error) {
     return rows->faulty ? STATUS_BAD_INPUT : STATUS_OK;
 }
 
+static int mend_endings(Rows *rows, Range range, Error *error) {
+    if (rows->bars[range.begin].open == 0)
+        return REFUSE_AT(row_place(rows, range.begin), error, "the instrument ends here, before it has had a price");
+    for (int64_t i = range.begin; i < range.end; i++)
+        if (rows->bars[i].close == 0) row_mend_ending(&rows->bars[i], rows->bars[most(i - 1, range.begin)].close);
+    return STATUS_OK;
+}
+
 int rows_join(Rows *rows, Range range, Range *kept, Error *error) {
     BarReading *reading = &rows->reading;
     TRY(put_in_order(rows, range, error));
     TRY(keep_one_of_each(rows, range, kept, error));
+    if (rows->any_zero) TRY(mend_endings(rows, *kept, error));
     if (ends_unfinished(rows, *kept)) mends_add(&reading->mends, MEND_UNFINISHED, row_place(rows, --kept->end), 1);
     TRY(rows_check_prices(rows, *kept, error));
     int64_t interval = rows_interval(rows, *kept);
@@ -186,8 +162,5 @@ int rows_join(Rows *rows, Range range, Range *kept, Error *error) {
         row_follow(reading, i > kept->begin ? &rows->bars[i - 1] : NULL, &rows->bars[i], rows->origins[i],
                    row_place(rows, i));
     rows->bars[kept->begin].roll = 0;
-    TRY(fill_columns(rows, *kept, error));
-    TRY(fill_first_spreads(rows, *kept, error));
-    if (reading->split_count) apply_splits(rows, *kept);
-    return rows_doubt(rows, *kept, interval, error);
+    return fill_first_spreads(rows, *kept, error);
 }

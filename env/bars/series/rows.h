@@ -9,13 +9,14 @@ typedef struct {
     DateEvidence dates;
     Zone *zone;                    // where it names its own
     bool by_order, numbered, ends; // as in its ColumnLayout
+    bool payments;                 // as in HistoryRules
     bool moved;                    // from ends to starts, and noted
 } File;
 
 typedef struct {
     File *files;
     int file_count;
-    bool any_ends;
+    bool any_ends, any_zero; // times that mark the bars' ends; a close of 0
     DateOrder date_order;
 
     int64_t count, capacity;
@@ -30,8 +31,13 @@ typedef struct {
 } Rows;
 
 RULE const File *row_file(const Rows *rows, int64_t row) { return &rows->files[rows->origins[row].file]; }
-RULE Place row_place(const Rows *rows, int64_t row) {
-    return (Place){row_file(rows, row)->name, rows->origins[row].line};
+RULE BarPlace row_place(const Rows *rows, int64_t row) {
+    const Origin *origin = &rows->origins[row];
+    return (BarPlace){.file = row_file(rows, row)->name,
+                      .line = origin->line,
+                      .dated = true,
+                      .local = rows->bars[row].time + 60 * (int64_t)origin->shift,
+                      .symbol = rows->reading.symbols.name[origin->symbol].text};
 }
 RULE double *row_columns(const Rows *rows, int64_t row) { return rows->columns + row * rows->reading.user; }
 
@@ -39,9 +45,13 @@ RULE double *row_columns(const Rows *rows, int64_t row) { return rows->columns +
 int rows_settle_dates(Rows *rows, Error *error);
 // Parts the rows by instrument, joins and resamples each one's, and fills in what `bars` says of instruments.
 int rows_to_instruments(Rows *rows, Bars *bars, Error *error);
-// One instrument's rows into one bar for each time, in UTC, oldest first, with rolls and doubts marked. `kept` starts
+// One instrument's rows into one bar for each time, in UTC, oldest first, with rolls marked. `kept` starts
 // empty, at or before the range, and grows to hold them.
 int rows_join(Rows *rows, Range range, Range *kept, Error *error);
+// Those joined rows into bars, likewise: adjusted, without the rows that only repeat, and with their marks and doubts.
+int rows_finish(Rows *rows, Range range, Range *kept, Error *error);
+// Keeps the closes of 0 that end their instruments, and drops the others. The rows may be in any order.
+int rows_settle_zeros(Rows *rows, Error *error);
 
 // The steps of that for the rows of one file.
 
@@ -59,6 +69,8 @@ int rows_check_prices(const Rows *rows, Range range, Error *error);
 // The commonest gap; 0 for a single bar.
 int64_t rows_interval(const Rows *rows, Range range);
 void rows_move_to_starts(Rows *rows, Range range, int64_t interval);
+// Scales earlier prices by the columns of splits, dividends and factors.
+void rows_adjust(Rows *rows, Range range);
 // Marks and notes the bars at whose prices perhaps nobody could trade.
 int rows_doubt(Rows *rows, Range range, int64_t interval, Error *error);
 

@@ -23,7 +23,7 @@ static int refuse_number(const BarTable *table, const char *what, Span cell, Err
         return REFUSE_AT(table->place, error,
                          "the %s, '%s', does not have the decimal %s of the other numbers: see data.decimal", what,
                          shown(cell).text, table->layout.mark == '.' ? "point" : "comma");
-    if (cell_is_fraction(cell)) return error_at(table->place, refuse_fraction(cell, error), error);
+    if (cell_is_fraction(cell)) return error_at_bar(table->place, refuse_fraction(cell, error), error);
     return REFUSE_AT(table->place, error, "the %s, '%s', is not a number", what, shown(cell).text);
 }
 
@@ -91,7 +91,19 @@ int table_refuse_unread(const BarTable *table, unsigned unread, Error *error) {
                                                     [ROLE_ADJUSTED_VOLUME] = "adjusted volume",
                                                     [ROLE_ROLL] = "roll",
                                                     [ROLE_SPREAD] = "spread",
-                                                    [ROLE_FUNDING] = "funding"};
+                                                    [ROLE_FACTOR] = "adjustment factor",
+                                                    [ROLE_DIVIDEND] = "dividend",
+                                                    [ROLE_MEMBER] = "membership of the universe",
+                                                    [ROLE_HALTED] = "mark of a suspension",
+                                                    [ROLE_TRADING] = "trading status",
+                                                    [ROLE_ENDING] = "delisting return",
+                                                    [ROLE_FUNDING] = "funding",
+                                                    [ROLE_FUNDING_WITHIN] = "funding",
+                                                    [ROLE_CASH_RATE] = "cash rate"};
+    for (unsigned role = ROLE_MEMBER; role <= ROLE_TRADING; role++)
+        if (unread >> role & 1U)
+            return REFUSE_AT(table->place, error, "the %s, '%s', is none of 1, 0, true, false, yes and no", NAMES[role],
+                             shown(cell_of(table, (Role)role)).text);
     for (unsigned role = PRICES; role < NUMBER_ROLES; role++)
         if (unread >> role & 1U) return refuse_number(table, NAMES[role], cell_of(table, (Role)role), error);
     const ColumnLayout *layout = &table->layout;

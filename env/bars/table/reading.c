@@ -1,4 +1,5 @@
 #include "env/bars/table/reading.h"
+#include "env/time/duration.h"
 
 #include <stdio.h>
 
@@ -35,13 +36,15 @@ int reading_begin(BarReading *reading, const ReadOptions *options, Error *error)
     if (reading->user > MOST_USER_FEATURES)
         return REFUSE(error, "data.features names %d columns, and the limit is %d", reading->user, MOST_USER_FEATURES);
     TRY(check_carried(own, error));
+    for (int column = 0; column < reading->user; column++) reading->carried[column] = column_is_carried(own, column);
+    TRY(interval_read("market.funding_interval", own->funding_interval, &reading->settlement, error));
     TRY(list_symbols(reading, error));
     int status = zone_load(own->timezone, &reading->zone, error);
     if (status) error_prefix(error, "data.timezone");
     return status;
 }
 
-int refuse_several_symbols(const BarReading *reading, Place place, Error *error) {
+int refuse_several_symbols(const BarReading *reading, BarPlace place, Error *error) {
     if (reading->basket)
         return REFUSE_AT(place, error,
                          "a file that is named after one of data.symbols has several symbols at once: rename it");
@@ -60,10 +63,10 @@ void reading_instrument_name(const BarReading *reading, int number, char name[SY
         name[length++] = *at;
 }
 
-int row_check(Bar *bar, Origin *origin, bool by_order, Place place, Error *error) {
+int row_check(Bar *bar, Origin *origin, bool by_order, BarPlace place, Error *error) {
     const double prices[PRICES] = {bar->open, bar->high, bar->low, bar->close};
     for (int role = 0; role < PRICES; role++) {
-        if (prices[role] >= 1e-30 && prices[role] <= 1e30) continue;
+        if (prices[role] >= LEAST_PRICE && prices[role] <= MOST_PRICE) continue;
         if (prices[role] > 0)
             return REFUSE_AT(place, error, "the %s is %g, outside 1e-30 to 1e30: see data.price_scale",
                              PRICE_NAMES[role], prices[role]);
@@ -95,6 +98,19 @@ int row_check(Bar *bar, Origin *origin, bool by_order, Place place, Error *error
     return STATUS_OK;
 }
 
+void row_mend_ending(Bar *bar, double close_before) {
+    if (bar->open == 0) {
+        bar->open = bar->high = bar->low = close_before;
+        bar->untradable = true;
+    }
+    bar->close = bar->open;
+}
+
+void row_inherit_columns(const BarReading *reading, const double *dropped, double *columns) {
+    for (int i = 0; i < reading->user; i++)
+        if (reading->carried[i] && isnan(columns[i])) columns[i] = dropped[i];
+}
+
 static bool same(double a, double b) { return a == b || (isnan(a) && isnan(b)); }
 
 bool rows_agree(const Bar *a, const double *a_columns, const Bar *b, const double *b_columns, int user) {
@@ -103,6 +119,8 @@ bool rows_agree(const Bar *a, const double *a_columns, const Bar *b, const doubl
     for (int i = 0; i < user; i++)
         if (!same(a_columns[i], b_columns[i])) return false;
     if (!same(a->spread, b->spread) || a->funding != b->funding) return false;
+    if (a->funding_within != b->funding_within || !same(a->cash_rate, b->cash_rate)) return false;
+    if (a->ending != b->ending || a->excluded != b->excluded || a->untradable != b->untradable) return false;
     return a->symbol == b->symbol || !a->symbol || !b->symbol;
 }
 
@@ -122,7 +140,7 @@ bool contracts_roll(const BarReading *reading, const ContractTally *tally, bool 
     return !numbered || continuous || 4 * tally->renumberings <= tally->nights;
 }
 
-void row_follow(BarReading *reading, const Bar *before, Bar *bar, Origin origin, Place place) {
+void row_follow(BarReading *reading, const Bar *before, Bar *bar, Origin origin, BarPlace place) {
     Mends *mends = &reading->mends;
     if (origin.flags & ROW_WIDENED) mends_add(mends, MEND_WIDENED, place, 1);
     if (isnan(bar->spread)) {

@@ -10,8 +10,10 @@ typedef struct {
     ReadOptions options;
     int user;
     bool basket;
-    int listed; // the first symbols are those that data.symbols lists; 0 for all
-    Zone zone;  // data.timezone
+    int listed;         // the first symbols are those that data.symbols lists; 0 for all
+    Zone zone;          // data.timezone
+    int64_t settlement; // market.funding_interval in seconds, or 0
+    bool carried[MOST_USER_FEATURES];
     Mends mends;
     int split_count;
     double split_ratio[MOST_SPLIT_RATIOS + 1]; // from 1
@@ -21,15 +23,17 @@ typedef struct {
 // Refuses options that make no sense. Their texts must outlast the reading, which starts as {0}.
 int reading_begin(BarReading *reading, const ReadOptions *options, Error *error);
 // For a reading that is no basket.
-int refuse_several_symbols(const BarReading *reading, Place place, Error *error);
+int refuse_several_symbols(const BarReading *reading, BarPlace place, Error *error);
 // A basket's name for that symbol.
 void reading_instrument_name(const BarReading *reading, int number, char name[SYMBOL_BYTES]);
 
 // Where a bar came from, and what is still open about it.
 typedef struct {
+    double adjustment; // its adjusted close over its close, or 0
     uint32_t line;
     int32_t offset;    // as in a Stamp
     uint32_t contract; // a hash, 0 where there is none
+    int16_t shift;     // minutes by which the file's clock is ahead of the bar's time
     uint16_t file;
     uint16_t symbol; // its number
     uint16_t split;  // its place in BarReading.split_ratio, or 0
@@ -48,9 +52,15 @@ enum {
     ROW_LAST = 128, // its file has no later one
 };
 #define NEAR_PRICE 0.003
+#define LEAST_PRICE 1e-30
+#define MOST_PRICE 1e30
 
 // Refuses prices that no bar can have, and widens a high or low that does not hold the open and close.
-int row_check(Bar *bar, Origin *origin, bool by_order, Place place, Error *error);
+int row_check(Bar *bar, Origin *origin, bool by_order, BarPlace place, Error *error);
+// Gives prices to an ending row whose close is 0: its open, or without one the close before, at which nobody trades.
+void row_mend_ending(Bar *bar, double close_before);
+// Gives the empty cells of carried columns the values of a row that was dropped.
+void row_inherit_columns(const BarReading *reading, const double *dropped, double *columns);
 // Whether two rows of one time say the same.
 bool rows_agree(const Bar *a, const double *a_columns, const Bar *b, const double *b_columns, int user);
 
@@ -66,6 +76,6 @@ bool contract_changes(ContractTally *tally, const Bar *bar, Origin origin);
 bool contracts_roll(const BarReading *reading, const ContractTally *tally, bool numbered, Origin origin);
 // Takes a bar on from the one before it, which is NULL at the start: marks a change of symbol as a roll, fills in a
 // missing spread, and notes what was mended.
-void row_follow(BarReading *reading, const Bar *before, Bar *bar, Origin origin, Place place);
+void row_follow(BarReading *reading, const Bar *before, Bar *bar, Origin origin, BarPlace place);
 // Whether a split of that ratio shows in the gap between two bars: 0 if not, or else what divides the earlier prices.
 double split_shown(double ratio, const Bar *before, const Bar *bar);

@@ -40,19 +40,66 @@ bool optional_parse(Span cell, char mark, double *value) {
     return !isnan(*value) || cell_is_missing(cell);
 }
 
-static void read_numbers(const ColumnLayout *layout, const RowCells *cells, ParsedRow *row, double *columns) {
-    row->priced = true;
-    for (int role = 0; role < PRICES; role++)
-        if (!number_parse(role_cell(layout, cells, (Role)role), layout->mark, &row->value[role])) row->priced = false;
-    row->unread = 0;
-    for (unsigned role = PRICES; role < NUMBER_ROLES; role++) {
-        row->value[role] = NAN;
-        if (layout->column[role] == NO_COLUMN) continue;
+// CRSP writes a letter, or -55 to -99 in steps of 11, where it has no return.
+static bool ending_parse(Span cell, char mark, double *value) {
+    if (span_length(cell) == 1 && is_letter(*cell.at)) cell.end = cell.at;
+    if (!optional_parse(cell, mark, value)) return false;
+    if (*value == 0 || (*value <= -55 && *value >= -99 && fmod(*value, 11) == 0)) *value = NAN;
+    return true;
+}
+
+static bool role_parse(Role role, Span cell, char mark, double *value) {
+    switch (role) {
+    case ROLE_SPLIT:
+        return ratio_parse(cell, mark, value);
+    case ROLE_MEMBER:
+    case ROLE_HALTED:
+        return flag_parse(cell, value);
+    case ROLE_TRADING:
+        return status_parse(cell, value);
+    case ROLE_ENDING:
+        return ending_parse(cell, mark, value);
+    case ROLE_CASH_RATE: // it is in percent with the sign or without
+        span_take_last(&cell, "%");
+        return optional_parse(span_trim(cell), mark, value);
+    default:
+        return optional_parse(cell, mark, value);
+    }
+}
+
+// A day without trades, or that of a delisting, need not have every price. Without a close they are all 0.
+static void read_untraded(const ColumnLayout *layout, const RowCells *cells, ParsedRow *row) {
+    double prices[PRICES] = {0};
+    for (int role = ROLE_CLOSE; role >= 0; role--) {
         Span cell = role_cell(layout, cells, (Role)role);
-        if ((role == ROLE_SPLIT ? ratio_parse : optional_parse)(cell, layout->mark, &row->value[role])) continue;
+        if (cell_is_missing(cell))
+            prices[role] = prices[ROLE_CLOSE];
+        else if (!number_parse(cell, layout->mark, &prices[role]))
+            return;
+        if (layout->midpoints) prices[role] = prices[role] == 0 ? prices[ROLE_CLOSE] : fabs(prices[role]);
+    }
+    memcpy(row->value, prices, sizeof prices);
+    row->value[ROLE_HALTED] = 1;
+    row->priced = true;
+}
+
+void row_read_numbers(const ColumnLayout *layout, const RowCells *cells, ParsedRow *row, double *columns) {
+    row->priced = true;
+    for (int role = 0; role < PRICES; role++) {
+        if (number_parse(role_cell(layout, cells, (Role)role), layout->mark, &row->value[role])) continue;
+        row->value[role] = NAN;
+        row->priced = false;
+    }
+    row->unread = 0;
+    for (unsigned role = PRICES; role < NUMBER_ROLES; role++) row->value[role] = NAN;
+    for (unsigned role = PRICES; role < layout->roles_end; role++) {
+        if (layout->column[role] == NO_COLUMN) continue;
+        if (role_parse((Role)role, role_cell(layout, cells, (Role)role), layout->mark, &row->value[role])) continue;
         row->value[role] = NAN;
         row->unread |= 1U << role;
     }
+    if ((layout->midpoints && row->value[ROLE_CLOSE] < 0) || (!row->priced && !isnan(row->value[ROLE_ENDING])))
+        read_untraded(layout, cells, row);
     for (int i = 0; i < layout->user + layout->extra; i++)
         if (!optional_parse(cell_at(cells, layout->user_column[i]), layout->mark, &columns[i]))
             row->unread |= UNREAD_COLUMN;
@@ -71,5 +118,5 @@ void row_parse(const ColumnLayout *layout, RowCells *cells, ParsedRow *row, doub
     row->symbol = role_cell(layout, cells, ROLE_SYMBOL);
     row->symbol_hash = hash_of(row->symbol);
     row->contract = hash_of(role_cell(layout, cells, ROLE_CONTRACT));
-    read_numbers(layout, cells, row, columns);
+    row_read_numbers(layout, cells, row, columns);
 }

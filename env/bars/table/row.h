@@ -30,5 +30,7 @@ typedef struct {
 
 // Fills in the rest from `row->line`, which is not empty. `columns` takes the user's and the extra ones.
 void row_parse(const ColumnLayout *layout, RowCells *cells, ParsedRow *row, double *columns);
+// The part of that which reads the prices and the other numbers, from cells that are cut already.
+void row_read_numbers(const ColumnLayout *layout, const RowCells *cells, ParsedRow *row, double *columns);
 // NaN for a missing cell, and 1 and 0 for true and false.
 bool optional_parse(Span cell, char mark, double *value);

@@ -1,5 +1,6 @@
 #include "env/bars/table/table.h"
 #include "base/system/system.h"
+#include "env/bars/table/values.h"
 
 #include <stdlib.h>
 
@@ -78,9 +79,9 @@ static int next_row(BarTable *table, ParsedRow **row, double *columns, Error *er
         table->row.line = table->sample.lines[table->replayed++];
     else
         status = source_next(table->source, &table->row.line, error);
-    table->place.line = (*row)->line.number;
+    table->place = (BarPlace){.file = table->input.name, .line = (*row)->line.number};
     table->broken = status && !(*row)->line.skipped;
-    if (status) return error_at(table->place, status, error);
+    if (status) return error_at_bar(table->place, status, error);
     if (!table->batches && !span_empty((*row)->line.text)) row_parse(&table->layout, &table->cells, *row, columns);
     return STATUS_OK;
 }
@@ -106,7 +107,7 @@ static int adopt_zone(BarTable *table, Span name, Error *error) {
     if (eastern || memchr(name.at, '/', (size_t)span_length(name))) {
         Zone zone;
         int status = zone_load(eastern ? "America/New_York" : shown(name).text, &zone, error);
-        if (status) return error_at(table->place, status, error);
+        if (status) return error_at_bar(table->place, status, error);
         table->zone = zone;
         table->zone_name = shown(name);
         table->zoned = true;
@@ -134,92 +135,37 @@ static int pass_other_symbol(BarTable *table, Error *error) {
                      "more bars of other symbols than the limit of 50 million: cut them out first");
 }
 
+static RowSetting setting_of(const BarTable *table) {
+    return (RowSetting){table->reading, &table->layout, &table->place};
+}
+
 static bool adjusts(const BarTable *table) {
-    return table->reading->options.adjust != ADJUST_NEVER && table->layout.column[ROLE_ADJUSTED] != NO_COLUMN;
-}
-
-static int adjust(BarTable *table, double *value, Error *error) {
-    double adjusted = value[ROLE_ADJUSTED], close = value[ROLE_CLOSE];
-    bool wanted = adjusts(table);
-    if (wanted && !(adjusted > 0))
-        return REFUSE_AT(table->place, error,
-                         "scaling the bars needs an adjusted close above zero in every row: data.adjust = false reads "
-                         "them as they stand");
-    if (fabs(adjusted - close) > 1e-6 * close)
-        mends_add(&table->reading->mends, wanted ? MEND_ADJUSTED : MEND_UNADJUSTED, table->place, 1);
-    // A price equal to the close stays equal to it, whatever the rounding.
-    for (int role = 0; role < PRICES && wanted && close > 0; role++)
-        value[role] = value[role] == close ? adjusted * (value[role] / close) : value[role] * (adjusted / close);
-    if (wanted && !isnan(value[ROLE_ADJUSTED_VOLUME])) value[ROLE_VOLUME] = value[ROLE_ADJUSTED_VOLUME];
-    return STATUS_OK;
-}
-
-static void rescale(double scale, double *prices) {
-    // 1e-9 is not exact, but 1e9 is: dividing gives the price that the vendor would have printed.
-    double divisor = floor(1 / scale + 0.5);
-    for (int role = 0; role < PRICES; role++)
-        prices[role] = 1 / divisor == scale ? prices[role] / divisor : prices[role] * scale;
-}
-
-static double read_volume(BarTable *table, const double *value) {
-    double volume = 0;
-    bool missing = false;
-    for (int role = ROLE_VOLUME; role <= ROLE_DOWN; role++) {
-        if (value[role] >= 0)
-            volume += value[role];
-        else
-            missing |= table->layout.column[role] != NO_COLUMN;
-    }
-    if (missing) mends_add(&table->reading->mends, MEND_NO_VOLUME, table->place, 1);
-    return volume;
-}
-
-static uint16_t split_number(BarReading *reading, double ratio) {
-    if (!(ratio > 0) || ratio == 1) return 0;
-    int number = 1;
-    while (number <= reading->split_count && reading->split_ratio[number] != ratio) number++;
-    if (number > MOST_SPLIT_RATIOS) return 0;
-    reading->split_count = (int)most(reading->split_count, number);
-    reading->split_ratio[number] = ratio;
-    return (uint16_t)number;
+    RowSetting setting = setting_of(table);
+    return row_adjusts(&setting);
 }
 
 static int make_bar(BarTable *table, ParsedRow *row, Bar *bar, Origin *origin, Error *error) {
-    const int *column = table->layout.column;
-    double *value = row->value;
     TRY(check_offset(table, row->stamp, error));
     if (row->stamp.zone.at) TRY(adopt_zone(table, row->stamp.zone, error));
-    if (column[ROLE_ADJUSTED] != NO_COLUMN) TRY(adjust(table, value, error));
-    if (table->reading->options.price_scale != 1) rescale(table->reading->options.price_scale, value);
-    if (fabs(value[ROLE_FUNDING]) >= 1 || value[ROLE_SPREAD] > 1e30)
-        return REFUSE_AT(table->place, error,
-                         "the spread or the funding is too large. Funding is a share of the position's value: write "
-                         "one basis point as 0.0001 or 0.01%%");
-    *bar = (Bar){.time = row->stamp.local,
-                 .open = value[ROLE_OPEN],
-                 .high = value[ROLE_HIGH],
-                 .low = value[ROLE_LOW],
-                 .close = value[ROLE_CLOSE],
-                 .volume = read_volume(table, value),
-                 .symbol = table->symbol,
-                 .roll = value[ROLE_ROLL] > 0,
-                 .funding = isnan(value[ROLE_FUNDING]) ? 0 : (float)value[ROLE_FUNDING]};
-    if (column[ROLE_SPREAD] != NO_COLUMN) bar->spread = value[ROLE_SPREAD] >= 0 ? (float)value[ROLE_SPREAD] : NAN;
     *origin = (Origin){.line = row->line.number,
                        .offset = row->stamp.offset,
-                       .contract = column[ROLE_ROLL] == NO_COLUMN ? row->contract : 0,
+                       .contract = table->layout.column[ROLE_ROLL] == NO_COLUMN ? row->contract : 0,
                        .symbol = (uint16_t)(table->instrument ? table->instrument : table->symbol_number),
-                       .split = split_number(table->reading, value[ROLE_SPLIT]),
                        .orders = row->stamp.orders,
                        .flags = (row->stamp.clocked ? ROW_CLOCKED : 0) | (row->stamp.fractional ? ROW_FRACTIONAL : 0)};
+    RowSetting setting = setting_of(table);
+    TRY(values_to_bar(&setting, row->value, bar, origin, error));
+    bar->time = row->stamp.local;
+    bar->symbol = table->symbol;
     return STATUS_OK;
 }
 
-// Why a row that reads well is still no bar, or MEND_KINDS. A feed's zero is left for row_check to name.
+// Why a row that reads well is still no bar, or MEND_KINDS. A feed's zero is left for row_check to name. A file's
+// close of 0 may prove to be its instrument's last.
 static Mend reason_to_drop(const BarTable *table, const double *value) {
     const ReadOptions *options = &table->reading->options;
     if (value[ROLE_COMPLETE] == 0) return MEND_UNFINISHED;
-    if (table->input.feed) return MEND_KINDS;
+    if (table->input.feed || value[ROLE_CLOSE] == 0) return MEND_KINDS;
     double lowest = min_of(min_of(value[ROLE_OPEN], value[ROLE_HIGH]), min_of(value[ROLE_LOW], value[ROLE_CLOSE]));
     if (lowest == 0) return MEND_ZERO;
     return options->adjust == ADJUST_AUTO && adjusts(table) && isnan(value[ROLE_ADJUSTED]) ? MEND_NO_PRICES
@@ -255,6 +201,14 @@ static int check_row(BarTable *table, ParsedRow *row, double *columns, Error *er
                      shown(row->symbol).text, SYMBOL_BYTES - 1);
 }
 
+static void name_place(BarTable *table, Stamp stamp) {
+    table->place.dated = true;
+    table->place.orders = stamp.orders;
+    table->place.local = stamp.local;
+    table->place.symbol =
+        table->reading->symbols.name[table->instrument ? table->instrument : table->symbol_number].text;
+}
+
 static int take_row(BarTable *table, ParsedRow *row, Bar *bar, Origin *origin, double *columns, bool *made,
                     Error *error) {
     if (row->line.unfinished && row->count < table->layout.needed && table->bars && is_digit(*row->line.text.at)) {
@@ -262,19 +216,22 @@ static int take_row(BarTable *table, ParsedRow *row, Bar *bar, Origin *origin, d
         return STATUS_OK;
     }
     if (row->timed && !is_wanted(table, row)) return pass_other_symbol(table, error);
+    if (row->timed) name_place(table, row->stamp);
     // A time that was put together from several cells has left its zone's name in another thread's room.
     if (!row->timed || !row->priced || (row->stamp.zone.at && layout_joins_times(&table->layout)))
         recut(table, row, columns);
     if (!row->timed || !row->priced) return table_pass_incomplete(table, row, error);
     TRY(check_row(table, row, columns, error));
     Mend reason = reason_to_drop(table, row->value);
+    bool zero =
+        reason == MEND_ZERO || (row->value[ROLE_CLOSE] == 0 && isnan(row->value[ROLE_ENDING]) && !table->input.feed);
+    if (zero && !table->zeros++) table->first_zero = table->place;
     if (reason != MEND_KINDS) {
         mends_add(&table->reading->mends, reason, table->place, 1);
-        if (reason == MEND_ZERO && !table->zeros++) table->first_zero = table->place;
         return STATUS_OK;
     }
     TRY(make_bar(table, row, bar, origin, error));
-    table->bars++;
+    table->bars += !zero;
     table->idle = 0;
     *made = true;
     return STATUS_OK;
@@ -292,7 +249,7 @@ int table_next(BarTable *table, Bar *bar, Origin *origin, double *columns, bool 
         table->started = true;
         int status = find_form(table, error);
         table->broken = status;
-        if (status) return error_at(table->place, status, error);
+        if (status) return error_at_bar(table->place, status, error);
     }
     *ended = table->unwanted;
     for (bool made = false; !made && !*ended;) {

@@ -16,7 +16,7 @@ typedef struct {
 typedef struct {
     BarReading *reading;
     TableInput input;
-    Place place; // of the line in hand
+    BarPlace place; // of the line in hand
     TextStream *source;
     bool started, unwanted; // the layout is known; none of its rows is read
     bool broken;            // the last failure was not one line's alone
@@ -33,10 +33,10 @@ typedef struct {
     int symbol_number, instrument;               // of the last row; of the file's name, where that is the instrument's
     Stamp stamp;                                 // of the last bar
     int drifts;                                  // bars in a row whose offset has moved with the clock
-    int64_t bars, others, zeros;                 // rows given out; of other symbols; with a price of 0
-    Place first_zero;
+    int64_t bars, others, zeros;                 // rows given out, with prices; of other symbols; with a price of 0
+    BarPlace first_zero;
     int idle, text_lines; // lines since the last bar; lines of text in all
-    Place footer;         // a row with numbers and no time, which is a fault if a bar follows it
+    BarPlace footer;      // a row with numbers and no time, which is a fault if a bar follows it
     Shown footer_time;
     ParsedRow row; // where there is no batch
     RowCells cells;

@@ -7,7 +7,7 @@ static unsigned allowed_orders(DateOrder order) {
                                      : ORDER_ANY;
 }
 
-int dates_observe(DateEvidence *evidence, const ReadOptions *options, int64_t code, unsigned orders, Place place,
+int dates_observe(DateEvidence *evidence, const ReadOptions *options, int64_t code, unsigned orders, BarPlace place,
                   Error *error) {
     int fields[3];
     stamp_fields(code, fields);
@@ -49,7 +49,7 @@ int dates_refuse(const DateEvidence *evidence, const char *scope, Error *error) 
                      year_too ? "dmy, mdy or ymd" : "dmy or mdy");
 }
 
-int time_to_utc(const Zone *zone, int64_t local, Origin origin, int64_t before, Place place, int64_t *time,
+int time_to_utc(const Zone *zone, int64_t local, Origin origin, int64_t before, BarPlace place, int64_t *time,
                 Error *error) {
     if (origin.offset != NO_OFFSET || (!zone->transitions && !zone->seasonal)) {
         *time = local - (origin.offset != NO_OFFSET ? origin.offset : zone->offset[0]);

@@ -7,13 +7,42 @@
 
 #include <stdlib.h>
 
-// The columns of costs that are printed, unless they are among the features too.
+// The columns that follow the user's.
+enum { SPREAD, FUNDING, FUNDING_WITHIN, CASH_RATE, MEMBER, UNTRADABLE, ENDING, OPTIONAL_COLUMNS };
+
+// NULL for one that says nothing, or is among the features too.
 typedef struct {
-    const char *spread, *funding;
-} CostColumns;
+    const char *name[OPTIONAL_COLUMNS];
+} OptionalColumns;
 
 static const char *unless_feature(const char *name, const ReadOptions *options) {
     return *name && names_find(options->features, name) < 0 ? name : NULL;
+}
+
+static OptionalColumns optional_columns(const Bars *bars, const ReadOptions *options) {
+    bool excluded = false, untradable = false, ends = false;
+    for (const Bar *bar = bars->items; bar < bars->items + bars->count; bar++) {
+        excluded |= bar->excluded;
+        untradable |= bar->untradable;
+        ends |= bar->ends;
+    }
+    bool told = *options->universe_column && names_find("auto, none", options->universe_column) < 0;
+    OptionalColumns columns = {{
+        [SPREAD] = unless_feature(options->spread_column, options),
+        [FUNDING] = unless_feature(options->funding_column, options),
+        [CASH_RATE] = unless_feature(options->cash_rate_column, options),
+        [MEMBER] = unless_feature(told       ? options->universe_column
+                                  : excluded ? "member"
+                                             : "",
+                                  options),
+        [UNTRADABLE] = untradable ? "untradable" : NULL,
+        [ENDING] = ends ? "delisting_return" : NULL,
+    }};
+    // This column also tells the reader that the funding is settled already.
+    bool settled = strcmp(options->interval, "none") != 0 || strcmp(options->funding_interval, "none") != 0;
+    for (int64_t i = 0; i < bars->count && !settled; i++) settled = bars->items[i].funding_within != 0;
+    if (columns.name[FUNDING] && settled) columns.name[FUNDING_WITHIN] = "funding_within";
+    return columns;
 }
 
 static void add_name(Text *text, const char *name) {
@@ -21,23 +50,25 @@ static void add_name(Text *text, const char *name) {
     text_csv_cell(text, name);
 }
 
-static int write_header(const Bars *bars, const char *features, CostColumns costs, Error *error) {
+static int write_header(const Bars *bars, const char *features, const OptionalColumns *optional, Error *error) {
     Text text = {0};
     text_printf(&text, "time,%sopen,high,low,close,volume,roll", bars->basket ? "symbol," : "");
     for (int i = 0; i < bars->user; i++) {
         char name[sizeof(SettingTEXT)];
         add_name(&text, names_at(features, i, name, sizeof name));
     }
-    if (costs.spread) add_name(&text, costs.spread);
-    if (costs.funding) add_name(&text, costs.funding);
+    for (int i = 0; i < OPTIONAL_COLUMNS; i++)
+        if (optional->name[i]) add_name(&text, optional->name[i]);
     int status = text_check(&text, error);
     if (!status) puts(text.data);
     text_free(&text);
     return status;
 }
 
-// The fewest digits that read back as it.
+// The fewest digits that read back as it, and none for NaN.
 static char *put_float(char *at, float value) {
+    *at = ',';
+    if (isnan(value)) return at + 1;
     int length = 0;
     for (int digits = 6; digits <= 9 && (!length || (float)strtod(at + 1, NULL) != value); digits++)
         length = snprintf(at, NUMBER_SIZE, ",%.*g", digits, (double)value);
@@ -45,10 +76,11 @@ static char *put_float(char *at, float value) {
 }
 
 // `symbol` is a cell with its comma, or empty.
-static void write_bar(const Bars *bars, int64_t index, const Text *symbol, CostColumns costs) {
+static void write_bar(const Bars *bars, int64_t index, const Text *symbol, const OptionalColumns *optional) {
     const Bar *bar = &bars->items[index];
     const double values[] = {bar->open, bar->high, bar->low, bar->close, bar->volume, bar->roll};
-    char line[TIME_TEXT + 3 * SYMBOL_BYTES + (COUNT_OF(values) + MOST_USER_FEATURES + 2) * (NUMBER_SIZE + 1)];
+    char line[TIME_TEXT + 3 * SYMBOL_BYTES +
+              (COUNT_OF(values) + MOST_USER_FEATURES + OPTIONAL_COLUMNS) * (NUMBER_SIZE + 1)];
     char *at = line + strlen(time_format(bar->time, line));
     if (symbol->length) memcpy(at, symbol->data, symbol->length);
     at += symbol->length;
@@ -57,8 +89,15 @@ static void write_bar(const Bars *bars, int64_t index, const Text *symbol, CostC
         *at++ = ',';
         if (!isnan(value)) at += number_print(at, value);
     }
-    if (costs.spread) at = put_float(at, bar->spread);
-    if (costs.funding) at = put_float(at, bar->funding);
+    const float more[] = {[SPREAD] = bar->spread,
+                          [FUNDING] = bar->funding,
+                          [FUNDING_WITHIN] = bar->funding_within,
+                          [CASH_RATE] = bar->cash_rate,
+                          [MEMBER] = (float)!bar->excluded,
+                          [UNTRADABLE] = (float)bar->untradable,
+                          [ENDING] = bar->ends ? bar->ending : NAN};
+    for (int i = 0; i < OPTIONAL_COLUMNS; i++)
+        if (optional->name[i]) at = put_float(at, more[i]);
     *at++ = '\n';
     fwrite(line, 1, (size_t)(at - line), stdout);
 }
@@ -85,7 +124,7 @@ static void sink(const Bars *bars, Cursor *heap, int count, int at) {
     heap[at] = moving;
 }
 
-static int write_bars(const Bars *bars, CostColumns costs, Error *error) {
+static int write_bars(const Bars *bars, const OptionalColumns *optional, Error *error) {
     int count = bars->instrument_count, status = STATUS_OK;
     Cursor *heap = calloc((size_t)count, sizeof *heap);
     if (!heap) return FAIL(error, "out of memory for %d instruments", count);
@@ -96,7 +135,7 @@ static int write_bars(const Bars *bars, CostColumns costs, Error *error) {
         sink(bars, heap, count, i);
     }
     while (count && !status && !ferror(stdout)) {
-        write_bar(bars, heap->bars.begin++, &heap->symbol, costs);
+        write_bar(bars, heap->bars.begin++, &heap->symbol, optional);
         if (!range_length(heap->bars)) {
             text_free(&heap->symbol);
             heap[0] = heap[--count];
@@ -111,13 +150,12 @@ static int write_bars(const Bars *bars, CostColumns costs, Error *error) {
 static int print_bars(const Arguments *arguments, Settings *settings, Error *error) {
     TRY(settings_load(settings, arguments->config, arguments->sets.items, arguments->sets.count, error));
     ReadOptions options = settings_read_options(settings);
-    CostColumns costs = {unless_feature(options.spread_column, &options),
-                         unless_feature(options.funding_column, &options)};
     Bars bars;
     TRY(bars_read(arguments->operands.items, arguments->operands.count, &options, &bars, error));
     tell_notes(console_listener(), TOLD_NOTE, &bars.notes);
-    int status = write_header(&bars, options.features, costs, error);
-    if (!status) status = write_bars(&bars, costs, error);
+    OptionalColumns optional = optional_columns(&bars, &options);
+    int status = write_header(&bars, options.features, &optional, error);
+    if (!status) status = write_bars(&bars, &optional, error);
     bars_free(&bars);
     return status;
 }
