@@ -18,60 +18,98 @@ Encoding encoding_of(const void *bytes, size_t size) {
     return ENCODING_UTF8_OR_WESTERN;
 }
 
-bool bytes_are_ascii(const void *bytes, size_t size) {
+static bool is_ascii(const char *at, const char *end) {
     unsigned char seen = 0;
-    for (size_t i = 0; i < size; i++) seen |= ((const unsigned char *)bytes)[i];
+    while (at < end) seen |= (unsigned char)*at++;
     return seen < 0x80;
 }
 
-typedef struct {
-    iconv_t handle;
-    bool open;
-    bool checks; // the input is UTF-8 already, and is itself the result. glibc checks it fully only on a way to UTF-16
-} Converter;
+// The length of the UTF-8 character there, by the Unicode standard's table 3-7. It is 0 where there is none, and
+// reaches past the end where the bytes so far could begin one. glibc's iconv checks this only on a way through a
+// module.
+static int character_length(const char *at, const char *end) {
+    unsigned lead = (unsigned char)*at;
+    int length = lead < 0x80 ? 1 : lead < 0xC2 ? 0 : lead < 0xE0 ? 2 : lead < 0xF0 ? 3 : lead < 0xF5 ? 4 : 0;
+    unsigned lowest = lead == 0xE0 ? 0xA0 : lead == 0xF0 ? 0x90 : 0x80;
+    unsigned highest = lead == 0xED ? 0x9F : lead == 0xF4 ? 0x8F : 0xBF;
+    for (int i = 1; i < length && i < end - at; i++, lowest = 0x80, highest = 0xBF)
+        if ((unsigned char)at[i] < lowest || (unsigned char)at[i] > highest) return 0;
+    return length;
+}
 
-// Adds as much as is well formed, and moves `*at` past that. Returns 0, or errno as iconv left it.
-static int convert(Converter *converter, const char *from, const char **at, const char *end, Text *text) {
-    if (!converter->open) {
-        converter->handle = iconv_open(converter->checks ? "UTF-16LE" : "UTF-8", from);
-        converter->open = (intptr_t)converter->handle != -1;
-    }
-    if (!converter->open) return EILSEQ;
+// These two add as much as is well formed, and move `*at` past that. They return 0, or errno as iconv leaves it.
+
+static int copy_utf8(const char **at, const char *end, Text *text) {
+    const char *begin = *at;
+    int length = 0;
+    while (*at < end && (length = character_length(*at, end)) && length <= end - *at) *at += length;
+    text_append(text, begin, (size_t)(*at - begin));
+    return *at == end ? 0 : length ? EINVAL : EILSEQ;
+}
+
+static int convert(iconv_t converter, const char **at, const char *end, Text *text) {
     int cause = E2BIG;
     while (cause == E2BIG) {
         char piece[PIECE_BYTES], *out = piece, *in = (char *)*at;
         // glibc converts all that it is given before it finds that the result has no room.
-        size_t room = sizeof piece, given = (size_t)least(end - *at, PIECE_BYTES / 4), left = given;
-        bool partial = *at + given < end;
-        cause = iconv(converter->handle, &in, &left, &out, &room) == (size_t)-1 ? errno : 0;
-        if (converter->checks)
-            text_append(text, *at, given - left);
-        else
-            text_append(text, piece, sizeof piece - room);
+        size_t room = sizeof piece, left = (size_t)least(end - *at, PIECE_BYTES / 4);
+        bool partial = *at + left < end;
+        cause = iconv(converter, &in, &left, &out, &room) == (size_t)-1 ? errno : 0;
+        text_append(text, piece, sizeof piece - room);
         *at = in;
         if (partial && cause != EILSEQ) cause = E2BIG;
     }
     return cause;
 }
 
-size_t text_decode(Text *text, Encoding encoding, const void *bytes, size_t size, bool more) {
-    static const char *const NAMES[] = {"UTF-8", "UTF-8", "UTF-16LE", "UTF-16BE"};
-    bool wide = encoding == ENCODING_UTF16_LITTLE || encoding == ENCODING_UTF16_BIG;
-    if (!size || (!wide && bytes_are_ascii(bytes, size))) {
-        text_append(text, bytes, size);
-        return size;
+static int open_converter(Decoder *decoder, Error *error) {
+    const char *const names[] = {[ENCODING_UTF8_OR_WESTERN] = "CP1252",
+                                 [ENCODING_UTF16_LITTLE] = "UTF-16LE",
+                                 [ENCODING_UTF16_BIG] = "UTF-16BE",
+                                 [ENCODING_NAMED] = decoder->name};
+    if (decoder->converter) return STATUS_OK;
+    iconv_t converter = iconv_open("UTF-8", names[decoder->encoding]);
+    if ((intptr_t)converter == -1)
+        return REFUSE(error,
+                      "this system cannot convert text from '%s', as `iconv -l` would show: save the file as UTF-8",
+                      names[decoder->encoding]);
+    decoder->converter = converter;
+    return STATUS_OK;
+}
+
+int decoder_add(Decoder *decoder, Text *text, const void *bytes, size_t size, bool more, size_t *taken, Error *error) {
+    bool western = decoder->encoding == ENCODING_UTF8_OR_WESTERN, utf8 = western || decoder->encoding == ENCODING_UTF8;
+    bool wide = decoder->encoding == ENCODING_UTF16_LITTLE || decoder->encoding == ENCODING_UTF16_BIG;
+    const char *at = size ? bytes : "", *end = at + size;
+    *taken = size;
+    if (!size || (utf8 && is_ascii(at, end))) {
+        text_append(text, at, size);
+        return STATUS_OK;
     }
-    Converter stated = {.checks = !wide}, western = {0};
-    const char *at = bytes, *end = at + size;
+    if (!utf8) TRY(open_converter(decoder, error));
     while (at < end) {
-        int cause = convert(&stated, NAMES[encoding], &at, end, text);
+        int cause = utf8 ? copy_utf8(&at, end, text) : convert(decoder->converter, &at, end, text);
         if (!cause || (cause == EINVAL && more)) break;
         const char *next = at + least(end - at, wide ? 2 : 1);
-        if (encoding != ENCODING_UTF8_OR_WESTERN || convert(&western, "CP1252", &at, next, text))
-            text_add(text, REPLACEMENT);
+        if (western) TRY(open_converter(decoder, error));
+        if (!western || convert(decoder->converter, &at, next, text)) text_add(text, REPLACEMENT);
+        decoder->foreign |= western;
         at = next;
     }
-    if (stated.open) iconv_close(stated.handle);
-    if (western.open) iconv_close(western.handle);
-    return (size_t)(at - (const char *)bytes);
+    *taken -= (size_t)(end - at);
+    return STATUS_OK;
+}
+
+void decoder_close(Decoder *decoder) {
+    if (decoder->converter) iconv_close(decoder->converter);
+    decoder->converter = NULL;
+}
+
+size_t text_decode(Text *text, Encoding encoding, const void *bytes, size_t size, bool more) {
+    Decoder decoder = {.encoding = encoding};
+    Error unused;
+    size_t taken = 0;
+    if (decoder_add(&decoder, text, bytes, size, more, &taken, &unused)) text->failed = true;
+    decoder_close(&decoder);
+    return taken;
 }

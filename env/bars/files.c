@@ -105,8 +105,12 @@ static int name_stems(Rows *rows, Error *error) {
         Span stem = stem_of(file->name, alike);
         Text text = {0};
         text_add(&text, "");
-        text_decode(&text, ENCODING_UTF8_OR_WESTERN, stem.at, (size_t)span_length(stem), false);
-        int status = text_check(&text, error);
+        Decoder decoder = {.encoding = ENCODING_UTF8_OR_WESTERN};
+        size_t taken = 0;
+        int status = decoder_add(&decoder, &text, stem.at, (size_t)span_length(stem), false, &taken, error);
+        decoder_close(&decoder);
+        if (status) error_prefix(error, "the name of %s", file->name);
+        if (!status) status = text_check(&text, error);
         if (!status) file->stem = shown(span_of(text.data));
         text_free(&text);
         TRY(status);
@@ -126,6 +130,8 @@ static int read_file(Rows *rows, File *file, ByteStream *bytes, Error *error) {
         file->by_order = table->layout.by_order;
         file->numbered = table->layout.numbered;
         file->ends = table->layout.ends;
+        file->factors = table->layout.column[ROLE_FACTOR] != NO_COLUMN;
+        rows->any_events |= file->factors || table->layout.column[ROLE_DIVIDEND] != NO_COLUMN;
         file->payments = table->layout.column[ROLE_FUNDING_WITHIN] != NO_COLUMN;
         rows->any_ends |= file->ends;
     }

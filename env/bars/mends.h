@@ -25,12 +25,19 @@
       "the contract changes and the symbol does not, so no roll is marked; data.columns can name that column as the "  \
       "symbol",                                                                                                        \
       "change")                                                                                                        \
-    X(SWAPPED, "the opens and closes look swapped; data.columns can name them otherwise", "file")                      \
+    X(SWAPPED, "the opens and closes look swapped, and are read as data.columns names them", "file")                   \
     X(UNADJUSTED, "the adjusted close differs from the close, and data.adjust = true would scale the bars by it",      \
       "bar")                                                                                                           \
     X(ADJUSTED, "prices scaled by the adjusted close; data.adjust = false keeps them raw", "bar")                      \
     X(CLOSE_RAW, "the adjusted close taken as the close, since the other prices are adjusted already", "file")         \
     X(SPLIT_APPLIED, "earlier bars scaled by the column of splits; data.adjust = false keeps them raw", "split")       \
+    X(FACTOR_APPLIED, "earlier bars scaled by the column of adjustment factors; data.adjust = false keeps them raw",   \
+      "change")                                                                                                        \
+    X(DIVIDEND_APPLIED, "earlier bars scaled by the column of dividends; data.adjust = false keeps them raw",          \
+      "dividend")                                                                                                      \
+    X(DIVIDEND_UNSEEN,                                                                                                 \
+      "dividends that the prices do not fall by are taken as adjusted for already; data.adjust = true scales by them", \
+      "dividend")                                                                                                      \
     X(NUMERIC_TIMES, "bare numbers read as times", "file")                                                             \
     X(HEADER_ZONE, "times read in the zone that the header names, unless data.timezone names another", "file")         \
     X(ZONE, "times read as UTC, though the header tells of a zone; data.timezone can name it", "file")                 \

@@ -14,7 +14,9 @@ typedef struct {
     Bar bar;           // with the time that the feed gave, in UTC
     int64_t local, least_gap;
     uint64_t print;
-    uint16_t split;
+    Origin origin;
+    int64_t written; // its time as the feed had it
+    int twin;        // the number of a symbol that differs in letter case alone, or 0
     ContractTally contracts;
 } LastRow;
 
@@ -104,7 +106,18 @@ static bool is_repeat(BarStream *stream, const Bar *bar, const double *columns) 
     return known;
 }
 
-// The past cannot be restated, so a split's gap is taken out as a roll's is.
+static bool shows_event(const BarStream *stream, const LastRow *last, Origin origin, const Bar *bar) {
+    double ratio = 1, close = last->bar.close;
+    if (stream->table->layout.column[ROLE_FACTOR] != NO_COLUMN && origin.factor > 0 && last->origin.factor > 0)
+        ratio = (double)origin.factor / last->origin.factor;
+    if (ratio == 1 && origin.split && origin.split != last->origin.split)
+        ratio = stream->reading.split_ratio[origin.split];
+    if (ratio != 1) return split_shown(ratio, &last->bar, bar) > 0;
+    if (origin.dividend == 0 || origin.dividend == last->origin.dividend || origin.dividend >= close) return false;
+    return split_shown(close / (close - origin.dividend), &last->bar, bar) > 1;
+}
+
+// The past cannot be restated, so a split's or a dividend's gap is taken out as a roll's is.
 static void follow(BarStream *stream, const LastRow *last, Origin origin, LastRow *now) {
     BarReading *reading = &stream->reading;
     BarPlace place = stream->table->place;
@@ -114,10 +127,9 @@ static void follow(BarStream *stream, const LastRow *last, Origin origin, LastRo
         else
             mends_add(&reading->mends, MEND_CONTRACT, place, 1);
     }
-    now->split = origin.split;
-    if (last->met && origin.split && origin.split != last->split &&
-        split_shown(reading->split_ratio[origin.split], &last->bar, &now->bar) > 0)
-        now->bar.roll = 1;
+    if (last->met && shows_event(stream, last, origin, &now->bar)) now->bar.roll = 1;
+    if (origin.factor == 0) origin.factor = last->origin.factor;
+    now->origin = origin;
     row_follow(reading, last->met ? &last->bar : NULL, &now->bar, origin, place);
     if (isnan(now->bar.spread)) now->bar.spread = 0;
     int64_t gap = last->met ? now->bar.time - last->bar.time : 0;
@@ -140,7 +152,7 @@ static int take_in_turn(BarStream *stream, Origin origin, bool late, Bar *bar, d
     double *dropped = stream->dropped + index * reading->user;
     if (stream->inherits[index]) row_inherit_columns(reading, dropped, columns);
     HistoryRules rules = {reading->settlement, stream->table->layout.column[ROLE_FUNDING_WITHIN] != NO_COLUMN,
-                          origin.adjustment, &reading->mends};
+                          origin.factor, &reading->mends};
     TRY(history_take(history, rules, bar, &stream->table->place, kept, error));
     stream->inherits[index] = !*kept;
     if (!*kept) memcpy(dropped, columns, (size_t)reading->user * sizeof *columns);
@@ -149,12 +161,25 @@ static int take_in_turn(BarStream *stream, Origin origin, bool late, Bar *bar, d
     return status;
 }
 
+// A symbol in another letter case is the same one, until the two have had different bars at one time.
+static uint16_t number_by_spelling(BarStream *stream, Origin origin, const Bar *bar) {
+    LastRow *first = &stream->last[origin.symbol], *last = first;
+    while (last->met && last->origin.spelling != origin.spelling && last->twin) last = &stream->last[last->twin];
+    bool same = !last->met || last->origin.spelling == origin.spelling;
+    if (same || (!first->twin && (last->written != bar->time || last->bar.close == bar->close)))
+        return (uint16_t)(last - stream->last);
+    last->twin = symbols_set_apart(&stream->reading.symbols, origin.symbol, origin.spelling);
+    return (uint16_t)last->twin;
+}
+
 // Sets `*taken` unless the row is a repeat.
 static int take_row(BarStream *stream, Origin origin, double *columns, Arrival *arrival, bool *taken, Error *error) {
     const BarTable *table = stream->table;
-    int index = stream->reading.basket ? origin.symbol : 0;
-    LastRow *last = &stream->last[index], now = *last;
+    if (stream->reading.basket && !(origin.symbol = number_by_spelling(stream, origin, &arrival->bar)))
+        return REFUSE_AT(table->place, error, "more instruments than the limit of %d", MOST_INSTRUMENTS);
+    LastRow *last = &stream->last[stream->reading.basket ? origin.symbol : 0], now = *last;
     now.bar = arrival->bar;
+    now.written = now.bar.time;
     if (now.bar.ends && now.bar.close == 0 && last->met) row_mend_ending(&now.bar, last->bar.close);
     TRY(row_check(&now.bar, &origin, table->layout.by_order, table->place, error));
     TRY(settle_time(stream, last, origin, columns, &now, error));
@@ -173,6 +198,7 @@ static int take_row(BarStream *stream, Origin origin, double *columns, Arrival *
         arrival->bar.time = time_from_end(now.bar.time, now.least_gap, before);
     }
     reading_instrument_name(&stream->reading, origin.symbol, arrival->symbol);
+    if (now.twin) respell(arrival->symbol, origin.spelling);
     TRY(take_in_turn(stream, origin, now.bar.time <= before, &arrival->bar, columns, taken, error));
     stream->bars += *taken;
     return STATUS_OK;

@@ -13,7 +13,7 @@ typedef struct {
     ArrivalKind kind;
     uint32_t line;
     Bar bar;
-    char symbol[SYMBOL_BYTES];        // "" where the feed has none. A basket's are compared in any letter case
+    char symbol[SYMBOL_BYTES]; // "" where the feed has none. A basket's keep their case where two differ in no more
     double extra[MOST_EXTRA_COLUMNS]; // NaN for an empty cell or a missing column
 } Arrival;
 

@@ -217,6 +217,19 @@ static void a_stream_marks_its_bars_as_a_file_does(void **state) {
     bars_free(&file);
 }
 
+static void a_stream_parts_symbols_that_differ_in_case_and_waits_for_a_closed_candle(void **state) {
+    (void)state;
+    Feed feed;
+    open_feed(&feed, &(ReadOptions){.symbols = "all"}, (StreamOptions){0});
+    send_text(&feed, "time,symbol,o,h,l,c,x\n2024-01-01,ABpC,1,1,1,1,false\n2024-01-01,ABpC,1,3,1,2,true\n");
+    assert_true(feed.got.bar.close == 2);
+    assert_int_equal(send_text(&feed, "2024-01-01,ABPC,7,9,7,8,true\n"), ARRIVED_BAR);
+    assert_string_equal(feed.got.symbol, "ABPC");
+    assert_int_equal(send_text(&feed, "2024-01-02,ABpC,2,3,1,2,true\n"), ARRIVED_BAR);
+    assert_string_equal(feed.got.symbol, "ABpC");
+    close_feed(&feed);
+}
+
 static void plain_bars_keep_the_hash_that_stored_runs_have(void **state) {
     (void)state;
     const Bar plain = {.time = 60, .open = 1, .high = 3, .low = 1, .close = 2, .volume = 5, .spread = 0.5F};
@@ -280,6 +293,7 @@ int main(void) {
         cmocka_unit_test(a_caller_can_take_lines_for_itself),
         cmocka_unit_test(a_basket_s_stream_follows_each_symbol_apart),
         cmocka_unit_test(a_stream_marks_its_bars_as_a_file_does),
+        cmocka_unit_test(a_stream_parts_symbols_that_differ_in_case_and_waits_for_a_closed_candle),
         cmocka_unit_test(plain_bars_keep_the_hash_that_stored_runs_have),
         cmocka_unit_test(doubts_fall_on_the_very_bars),
         cmocka_unit_test(the_order_of_dates_is_kept),

@@ -22,6 +22,10 @@ static ReadOptions options_from(unsigned bits) {
                          .dates = bits & 2048U ? DATES_TRADING : DATES_AUTO,
                          .carry_forward = bits & 4096U ? "all" : NULL,
                          .spread_column = bits & 8192U ? "volume" : NULL,
+                         .funding_column = bits & 16384U ? "x" : NULL,
+                         .funding_interval = bits & 16384U && bits & 1U ? "8h" : NULL,
+                         .session = bits & 32768U ? "18:00-17:00" : NULL,
+                         .encoding = bits & 32768U && bits & 2U ? "GBK" : NULL,
                          .price_scale = bits & 128U ? 1e-9 : 0};
 }
 
@@ -34,6 +38,8 @@ static void check_instrument(const Bars *bars, const Instrument *instrument) {
         require(bar->low > 0 && bar->low <= min_of(bar->open, bar->close));
         require(is_finite(bar->high) && bar->high >= max_of(bar->open, bar->close));
         require(is_finite(bar->volume) && bar->volume >= 0 && bar->spread >= 0);
+        require(is_finite(bar->funding) && is_finite(bar->funding_within) && is_finite(bar->cash_rate));
+        require(bar->ends ? bar->ending >= -1 : bar->ending == 0);
     }
     for (int64_t i = instrument->first_complete * bars->user; i < instrument->bars.end * bars->user; i++)
         require(is_finite(bars->columns[i]));

@@ -5,10 +5,16 @@
 #include <errno.h>
 #include <stdlib.h>
 
-enum { PAGE_UTF16_LITTLE = 1200, PAGE_UTF16_BIG = 1201, PAGE_WESTERN = 1252 };
+enum {
+    PAGE_UTF16_LITTLE = 1200,
+    PAGE_UTF16_BIG = 1201,
+    PAGE_WESTERN = 1252,
+    PAGE_GB18030 = 54936,
+    PAGE_ISO_8859 = 28590
+};
 
 struct Conversion {
-    UINT to, from;
+    UINT from;
 };
 
 typedef struct {
@@ -18,17 +24,36 @@ typedef struct {
 } Character;
 
 static UINT page_of(const char *name) {
-    if (!strcmp(name, "UTF-8")) return CP_UTF8;
-    if (!strcmp(name, "UTF-16LE")) return PAGE_UTF16_LITTLE;
-    if (!strcmp(name, "UTF-16BE")) return PAGE_UTF16_BIG;
-    return strcmp(name, "CP1252") ? 0 : PAGE_WESTERN;
+    static const struct {
+        const char *name;
+        UINT page;
+    } NAMED[] = {{"UTF-16LE", PAGE_UTF16_LITTLE},
+                 {"UTF-16BE", PAGE_UTF16_BIG},
+                 {"GBK", 936},
+                 {"GB2312", 936},
+                 {"GB18030", PAGE_GB18030},
+                 {"Big5", 950},
+                 {"Shift_JIS", 932},
+                 {"SJIS", 932},
+                 {"EUC-KR", 949},
+                 {"KOI8-R", 20866},
+                 {"Latin1", PAGE_ISO_8859 + 1}},
+      NUMBERED[] = {{"CP", 0}, {"Windows-", 0}, {"ISO-8859-", PAGE_ISO_8859}};
+    for (size_t i = 0; i < ARRAYSIZE(NAMED); i++)
+        if (!_stricmp(name, NAMED[i].name)) return NAMED[i].page;
+    for (size_t i = 0; i < ARRAYSIZE(NUMBERED); i++) {
+        size_t length = strlen(NUMBERED[i].name);
+        if (_strnicmp(name, NUMBERED[i].name, length)) continue;
+        UINT page = NUMBERED[i].page + (UINT)strtoul(name + length, NULL, 10);
+        return IsValidCodePage(page) ? page : 0;
+    }
+    return 0;
 }
 
 iconv_t iconv_open(const char *to, const char *from) {
-    bool known = page_of(from) && (page_of(to) == CP_UTF8 || page_of(to) == PAGE_UTF16_LITTLE);
-    iconv_t conversion = known ? malloc(sizeof *conversion) : NULL;
+    iconv_t conversion = page_of(from) && !strcmp(to, "UTF-8") ? malloc(sizeof *conversion) : NULL;
     if (!conversion) return (iconv_t)(intptr_t)-1;
-    *conversion = (struct Conversion){page_of(to), page_of(from)};
+    conversion->from = page_of(from);
     return conversion;
 }
 
@@ -52,9 +77,10 @@ static Character read_wide(bool big, const unsigned char *at, size_t left) {
 
 static Character read_narrow(UINT page, const unsigned char *at, size_t left) {
     Character read = {.bytes = 1};
-    if (page == CP_UTF8 && *at >= 0xC2 && *at <= 0xF4) read.bytes = *at < 0xE0 ? 2 : *at < 0xF0 ? 3 : 4;
-    for (size_t i = 1; i < read.bytes && i < left; i++)
-        if ((at[i] & 0xC0U) != 0x80) return (Character){.bytes = 1};
+    if (page == PAGE_GB18030 && *at > 0x80)
+        read.bytes = left > 1 && at[1] >= '0' && at[1] <= '9' ? 4 : 2;
+    else if (IsDBCSLeadByteEx(page, *at))
+        read.bytes = 2;
     if (read.bytes <= left)
         read.count = MultiByteToWideChar(page, MB_ERR_INVALID_CHARS, (const char *)at, (int)read.bytes, read.units, 2);
     // Windows passes the code page's five unassigned bytes on as control characters, and glibc refuses them.
@@ -69,11 +95,8 @@ size_t iconv(iconv_t conversion, char **in, size_t *left, char **out, size_t *ro
         bool wide = from == PAGE_UTF16_LITTLE || from == PAGE_UTF16_BIG;
         Character read = wide ? read_wide(from == PAGE_UTF16_BIG, at, *left) : read_narrow(from, at, *left);
         char spelt[4];
-        size_t length = 2 * (size_t)read.count;
-        if (conversion->to == CP_UTF8)
-            length = (size_t)WideCharToMultiByte(CP_UTF8, 0, read.units, read.count, spelt, sizeof spelt, NULL, NULL);
-        else
-            memcpy(spelt, read.units, length);
+        size_t length =
+            (size_t)WideCharToMultiByte(CP_UTF8, 0, read.units, read.count, spelt, sizeof spelt, NULL, NULL);
         errno = read.bytes > *left ? EINVAL : !read.count ? EILSEQ : length > *room ? E2BIG : 0;
         if (errno) return (size_t)-1;
         memcpy(*out, spelt, length);

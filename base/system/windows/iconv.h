@@ -1,4 +1,4 @@
-// POSIX's iconv over Windows' own converters, between UTF-8, UTF-16LE, UTF-16BE and CP1252.
+// POSIX's iconv over Windows' own converters, to UTF-8 from UTF-16 and from the code pages.
 #pragma once
 #include <stddef.h>
 

@@ -12,7 +12,7 @@ struct TextStream {
     LineTaker *take;
     void *take_context;
     bool feed, started, ended;
-    Encoding encoding;
+    Decoder decoder;
     size_t raw_size; // bytes not yet decoded
 
     Text text;
@@ -26,15 +26,17 @@ struct TextStream {
     char joined[MOST_LINE_BYTES];
 };
 
-int source_open(ByteStream *bytes, bool feed, TextStream **source, Error *error) {
+int source_open(ByteStream *bytes, bool feed, const char *encoding, TextStream **source, Error *error) {
     if (!(*source = calloc(1, sizeof **source))) return FAIL(error, "out of memory for reading bars");
     (*source)->bytes = bytes;
     (*source)->feed = feed;
+    if (encoding && *encoding && !span_among(span_of(encoding), "utf-8 utf8 utf_8 utf-8-sig"))
+        (*source)->decoder.name = encoding;
     return STATUS_OK;
 }
 
 int source_open_path(const char *path, TextStream **source, Error *error) {
-    TRY(source_open(NULL, false, source, error));
+    TRY(source_open(NULL, false, NULL, source, error));
     int status = bytes_open_path(path, &(*source)->owned, error);
     (*source)->bytes = (*source)->owned;
     return status;
@@ -45,9 +47,12 @@ void source_when_line(TextStream *source, LineTaker *take, void *context) {
     source->take_context = context;
 }
 
+bool source_is_foreign(const TextStream *source) { return source->decoder.foreign; }
+
 void source_close(TextStream *source) {
     if (!source) return;
     bytes_close(source->owned);
+    decoder_close(&source->decoder);
     text_free(&source->text);
     free(source);
 }
@@ -68,11 +73,15 @@ static int choose_encoding(TextStream *source, Error *error) {
     }
     bool little = size >= 2 && bytes[0] == 0xFF && bytes[1] == 0xFE;
     bool big = size >= 2 && bytes[0] == 0xFE && bytes[1] == 0xFF;
+    if (source->decoder.name && !little && !big && (size < 3 || memcmp(bytes, "\xEF\xBB\xBF", 3) != 0)) {
+        source->decoder.encoding = ENCODING_NAMED;
+        return STATUS_OK;
+    }
     if (!little && !big && !controls) {
         little = zeros[1] > size / 4 && !zeros[0];
         big = zeros[0] > size / 4 && !zeros[1];
     }
-    source->encoding = little ? ENCODING_UTF16_LITTLE : big ? ENCODING_UTF16_BIG : ENCODING_UTF8_OR_WESTERN;
+    source->decoder.encoding = little ? ENCODING_UTF16_LITTLE : big ? ENCODING_UTF16_BIG : ENCODING_UTF8_OR_WESTERN;
     if (!little && !big && controls + zeros[0] + zeros[1] > size / 64)
         return REFUSE(error, "this is a binary file of an unknown format, not a text table of bars: export it as CSV");
     return STATUS_OK;
@@ -88,8 +97,14 @@ static int read_raw(TextStream *source, Error *error) {
 
 static int decode_raw(TextStream *source, Error *error) {
     // Half a unit at the end of UTF-16 is a line end that some other program added.
-    if (source->ended && source->encoding != ENCODING_UTF8_OR_WESTERN) source->raw_size -= source->raw_size % 2;
-    size_t taken = text_decode(&source->text, source->encoding, source->raw, source->raw_size, !source->ended);
+    Encoding encoding = source->decoder.encoding;
+    if (source->ended && (encoding == ENCODING_UTF16_LITTLE || encoding == ENCODING_UTF16_BIG))
+        source->raw_size -= source->raw_size % 2;
+    size_t taken = 0;
+    int status =
+        decoder_add(&source->decoder, &source->text, source->raw, source->raw_size, !source->ended, &taken, error);
+    if (status && encoding == ENCODING_NAMED) error_prefix(error, "data.encoding");
+    TRY(status);
     source->raw_size -= taken;
     memmove(source->raw, source->raw + taken, source->raw_size);
     return text_check(&source->text, error);

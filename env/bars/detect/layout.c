@@ -103,7 +103,7 @@ static int refuse_side_by_side(const Sample *sample, const Header *header, Error
                        shown(sample->lines[line].text).text);
     return REFUSE(error,
                   "the prices of several symbols stand side by side, under %s: choose one with data.symbol, or name "
-                  "its columns with data.columns. A basket needs a row for each symbol's bar, or a file for each",
+                  "its columns with data.columns. data.symbols reads them as a basket, where the header names each",
                   *rows ? rows : shown(header->text).text);
 }
 
@@ -292,7 +292,8 @@ static int find_columns(const Sample *sample, const ReadOptions *options, Header
         mends_describe(mends, MEND_SIDE, place, "those of '%s'", shown(header->names[column[ROLE_OPEN]]).text);
     if (given(options->symbol) && !chosen && column[ROLE_SYMBOL] == NO_COLUMN)
         mends_describe(mends, MEND_UNUSED, place, "data.symbol");
-    if (options->adjust == ADJUST_ALWAYS && column[ROLE_ADJUSTED] == NO_COLUMN && column[ROLE_SPLIT] == NO_COLUMN)
+    if (options->adjust == ADJUST_ALWAYS && column[ROLE_ADJUSTED] == NO_COLUMN && column[ROLE_SPLIT] == NO_COLUMN &&
+        column[ROLE_FACTOR] == NO_COLUMN && column[ROLE_DIVIDEND] == NO_COLUMN)
         mends_describe(mends, MEND_UNUSED, place, "data.adjust");
     return STATUS_OK;
 }
@@ -337,8 +338,8 @@ static int refuse_without_bars(const Sample *sample, Header *header, BarPlace *p
                   shown(line[1].text).text);
 }
 
-int layout_find(const Sample *sample, const ReadOptions *options, const char *extra, ColumnLayout *layout, Mends *mends,
-                BarPlace *place, Error *error) {
+int layout_find(const Sample *sample, const ReadOptions *options, const char *extra, ColumnLayout *layout,
+                Sides **sides, Mends *mends, BarPlace *place, Error *error) {
     *layout =
         (ColumnLayout){.separator = sample->separator, .clock = NO_COLUMN, .part = {NO_COLUMN, NO_COLUMN, NO_COLUMN}};
     for (int role = 0; role < ROLES; role++) layout->column[role] = NO_COLUMN;
@@ -349,8 +350,10 @@ int layout_find(const Sample *sample, const ReadOptions *options, const char *ex
         place->line = sample->lines[sample->first].number;
         header->text = sample->lines[sample->first].text;
         read_header(sample, options, header, layout, place);
-        status = find_user_columns(options, extra, header, layout, error);
+        if (names_count(options->symbols) && !given(options->columns))
+            status = sides_find(sample, header, sides, error);
     }
+    if (!status) status = find_user_columns(options, extra, header, layout, error);
     if (!status) status = find_columns(sample, options, header, layout, mends, *place, error);
     free(header);
     TRY(status);
@@ -362,6 +365,7 @@ int layout_find(const Sample *sample, const ReadOptions *options, const char *ex
     for (int i = 0; i < TIME_PARTS; i++) layout->needed = (int)most(layout->needed, layout->part[i] + 1);
     for (int i = 0; i < layout->user + layout->extra; i++)
         layout->needed = (int)most(layout->needed, layout->user_column[i] + 1);
+    if (*sides) TRY(sides_match(*sides, layout, error));
     place->line = sample->lines[sample->first].number;
     TRY(layout_check_times(sample, options, layout, error));
     static const char *const UNUSUAL[] = {[NUMBERS_AS_SERIALS] = "a spreadsheet's days from 30 December 1899",

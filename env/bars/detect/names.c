@@ -62,6 +62,12 @@ static const Names WHOLE[] = {
      "tic symb symbols tickers tickersymbol symbolname symbolid stocksymbol stockcode stockid actsymbol instid "
      "instrumentname currencypair orderbookid scrip scripcode permno secid securityid gvkey"},
     {{ROLE_CONTRACT, RANK_SYNONYM}, "contractid contractcode contractsymbol deliverymonth expirationdate maturity"},
+    {{ROLE_FACTOR, RANK_SYNONYM},
+     "adjfactor adjustfactor adjustmentfactor adjustingfactor cumadjfactor cumfactor cumulativefactor hfqfactor "
+     "qfqfactor backadjustfactor foreadjustfactor cfacpr dlycumfacpr ajexdi 复权因子"},
+    {{ROLE_DIVIDEND, RANK_SYNONYM},
+     "dividend dividends div divcash divamt dividendamount cashdividend cashdiv exdividend distribution distributions "
+     "dlyorddivamt dividende dividendo 分红"},
     {{ROLE_MEMBER, RANK_EXACT}, "member ismember"},
     {{ROLE_MEMBER, RANK_SYNONYM},
      "membership indexmember inindex isinindex universe inuniverse isinuniverse constituent isconstituent insp500 "
@@ -178,6 +184,12 @@ bool name_tells_end(Span name) {
     fold(name, &folded);
     return span_among(folded.whole, "closetime timeclose endtime timeend end barend periodend") ||
            (says(&folded, "close closing end ending") && says(&folded, "time date datetime timestamp ts"));
+}
+
+bool name_is_permanent_id(Span name) {
+    Folded folded;
+    fold(name, &folded);
+    return span_among(folded.whole, "permno lpermno permaticker permid securityid secid");
 }
 
 bool name_is_zone(Span name) {

@@ -58,5 +58,7 @@ typedef struct {
 Meaning name_meaning(Span name);
 // Whether the name, of a column of times, says that they are the bars' ends.
 bool name_tells_end(Span name);
+// Whether the name is that of a vendor's number for a security, which outlasts its tickers.
+bool name_is_permanent_id(Span name);
 // Whether the name is that of a column of zones.
 bool name_is_zone(Span name);

@@ -30,7 +30,7 @@ static bool holds_flags(const Sample *sample, int column, Role role) {
 
 bool column_suits(const Sample *sample, int column, Role role) {
     if (role == ROLE_MEMBER || role == ROLE_HALTED || role == ROLE_TRADING) return holds_flags(sample, column, role);
-    if (role == ROLE_SPLIT) return holds_ratios(sample, column);
+    if (role == ROLE_SPLIT || role == ROLE_FACTOR || role == ROLE_DIVIDEND) return holds_ratios(sample, column);
     if (role != ROLE_ROLL && role != ROLE_COMPLETE) return true;
     int set = rows_among(sample, column, "1 1.0 1,0 true"), clear = rows_among(sample, column, "0 0.0 0,0 false");
     return set + clear == sample->rows && (role == ROLE_ROLL || set > 0 || sample->rows < 3);
@@ -75,6 +75,54 @@ static void find_symbol(const Sample *sample, const ReadOptions *options, const 
             layout->column[ROLE_SYMBOL] = i;
 }
 
+// A ticker can change, and pass to another company. Where the settings ask for tickers, such a change is a roll.
+static void prefer_permanent_number(const Sample *sample, const ReadOptions *options, const Header *header,
+                                    ColumnLayout *layout) {
+    int column = 0;
+    while (column < header->count && !name_is_permanent_id(header->names[column])) column++;
+    if (column == header->count || is_read(layout, column)) return;
+    for (int row = 0; row < sample->rows; row++)
+        if (cell_is_missing(sample_cell(sample, row, column))) return;
+    Shown asked;
+    names_at(given(options->symbol) ? options->symbol : options->symbols, 0, asked.text, sizeof asked.text);
+    bool by_number =
+        !*asked.text || span_among(span_of(asked.text), "all") ||
+        (cell_is_number(span_of(asked.text)) && !cell_is_number(sample_cell(sample, 0, layout->column[ROLE_SYMBOL])));
+    if (by_number || layout->column[ROLE_SYMBOL] == NO_COLUMN)
+        layout->column[ROLE_SYMBOL] = column;
+    else if (layout->column[ROLE_CONTRACT] == NO_COLUMN)
+        layout->column[ROLE_CONTRACT] = column;
+}
+
+static bool is_closed_later(const Sample *sample, const ColumnLayout *layout, int column, int row) {
+    int symbol = layout->column[ROLE_SYMBOL];
+    for (int step = -1; step <= 1; step += 2)
+        for (int other = row + step; other >= 0 && other < sample->rows && same_time(sample, layout, row, other);
+             other += step)
+            if (span_same(sample_cell(sample, row, symbol), sample_cell(sample, other, symbol)) &&
+                span_among(sample_cell(sample, other, column), "true 1"))
+                return true;
+    return false;
+}
+
+// Exchanges' feeds call it x or closed, but so might anything be called. An open candle is the newest, or comes again.
+static void find_candle_flag(const Sample *sample, const Header *header, ColumnLayout *layout) {
+    for (int i = 0; i < header->count && layout->column[ROLE_COMPLETE] == NO_COLUMN; i++) {
+        bool closed = span_among(header->names[i], "closed k.closed bar_closed candle_closed kline_closed final");
+        if ((!closed && !span_among(header->names[i], "x k.x k_x")) || is_read(layout, i)) continue;
+        if (rows_among(sample, i, closed ? "true false 1 0" : "true false") < sample->rows) continue;
+        int open = 0, unexplained = 0;
+        for (int row = 0; row < sample->rows; row++) {
+            if (span_among(sample_cell(sample, row, i), "true 1")) continue;
+            open++;
+            unexplained +=
+                !same_time(sample, layout, row, sample->rows - 1) && !is_closed_later(sample, layout, i, row);
+        }
+        if (4 * unexplained <= open && (open < sample->rows || same_time(sample, layout, 0, sample->rows - 1)))
+            layout->column[ROLE_COMPLETE] = i;
+    }
+}
+
 static void find_contract(const Header *header, ColumnLayout *layout) {
     int *contract = &layout->column[ROLE_CONTRACT];
     for (int i = 0; i < header->count; i++)
@@ -112,10 +160,13 @@ void layout_refine_roles(const Sample *sample, const ReadOptions *options, const
                          Mends *mends, BarPlace place) {
     find_symbol(sample, options, header, layout);
     find_contract(header, layout);
+    prefer_permanent_number(sample, options, header, layout);
+    find_candle_flag(sample, header, layout);
     int close = layout->column[ROLE_CLOSE];
     layout->midpoints = close < header->count && span_among(header->names[close], "prc dlyprc");
     if (layout->column[ROLE_FUNDING] == NO_COLUMN) layout->column[ROLE_FUNDING_WITHIN] = NO_COLUMN;
     check_adjusted(sample, options, layout, mends, place);
-    if (layout->column[ROLE_ADJUSTED] != NO_COLUMN || options->adjust == ADJUST_NEVER)
-        layout->column[ROLE_SPLIT] = NO_COLUMN;
+    int *column = layout->column;
+    if (column[ROLE_ADJUSTED] != NO_COLUMN || options->adjust == ADJUST_NEVER)
+        column[ROLE_SPLIT] = column[ROLE_FACTOR] = column[ROLE_DIVIDEND] = NO_COLUMN;
 }

@@ -20,9 +20,8 @@ int history_take(History *history, HistoryRules rules, Bar *bar, const BarPlace 
     if (isnan(bar->cash_rate)) bar->cash_rate = history->cash_rate;
     history->cash_rate = bar->cash_rate;
 
-    RowKind kind =
-        habits_judge(&history->habits, bar, gap, rules.adjustment != 0 && rules.adjustment != history->adjustment);
-    history->adjustment = rules.adjustment;
+    RowKind kind = habits_judge(&history->habits, bar, gap, rules.factor != 0 && rules.factor != history->factor);
+    history->factor = rules.factor;
     *kept = kind != ROW_REPEATED;
     pay_funding(&history->funding, rules, bar, gap, place, *kept);
     if (!*kept) {

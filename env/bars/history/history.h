@@ -6,8 +6,8 @@
 // Plain data, which starts as {0}.
 typedef struct {
     bool met;
-    int64_t time;      // of the latest row
-    double adjustment; // of that row
+    int64_t time; // of the latest row
+    float factor; // of that row
     float cash_rate;
     Habits habits;
     Funding funding;
@@ -17,7 +17,7 @@ typedef struct {
 typedef struct {
     int64_t settlement; // market.funding_interval in seconds, or 0
     bool payments;      // its funding is settled already, as `trainer bars` prints it
-    double adjustment;  // as in an Origin
+    float factor;       // as in an Origin
     Mends *mends;
 } HistoryRules;
 

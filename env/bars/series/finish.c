@@ -9,7 +9,7 @@ static int take_in_turn(Rows *rows, Range range, Range *kept, Error *error) {
     for (int64_t i = range.begin; i < range.end; i++) {
         if (!is_bar) row_inherit_columns(reading, row_columns(rows, i - 1), row_columns(rows, i));
         BarPlace place = row_place(rows, i);
-        HistoryRules rules = {reading->settlement, row_file(rows, i)->payments, rows->origins[i].adjustment,
+        HistoryRules rules = {reading->settlement, row_file(rows, i)->payments, rows->origins[i].factor,
                               &reading->mends};
         TRY(history_take(&history, rules, &rows->bars[i], &place, &is_bar, error));
         if (is_bar && kept->end < i) rows_swap(rows, kept->end, i);
@@ -36,7 +36,7 @@ static int fill_columns(Rows *rows, Range range, Error *error) {
 }
 
 int rows_finish(Rows *rows, Range range, Range *kept, Error *error) {
-    if (rows->reading.split_count) rows_adjust(rows, range);
+    if (rows->reading.split_count || rows->any_events) rows_adjust(rows, range);
     TRY(take_in_turn(rows, range, kept, error));
     TRY(fill_columns(rows, *kept, error));
     return rows_doubt(rows, *kept, rows_interval(rows, *kept), error);

@@ -161,6 +161,10 @@ static int join_each(Rows *rows, Bars *bars, Error *error) {
     for (int i = 0; i < bars->instrument_count; i++) {
         Range kept = {end, end};
         TRY(rows_join(rows, bars->instruments[i].bars, &kept, error));
+        if (rows->any_events) {
+            EventEvidence own = rows_weigh_events(rows, kept);
+            for (int reading = 0; reading < EVENT_READINGS; reading++) rows->events.of[reading] += own.of[reading];
+        }
         bars->instruments[i].bars = kept;
         end = kept.end;
     }
@@ -201,6 +205,7 @@ int rows_to_instruments(Rows *rows, Bars *bars, Error *error) {
     TRY(interval_read("data.interval", options->interval, &resampling.seconds, error));
     TRY(session_parse(options->session, &resampling.opens, &resampling.session, error));
     if (resampling.seconds) TRY(zone_load(options->session_zone, &zone, error));
+    TRY(rows_settle_spellings(rows, error));
     if (rows->reading.basket && rows->file_count > 1 && !rows->reading.listed) TRY(name_futures_by_file(rows, error));
     TRY(rows_settle_zeros(rows, error));
     bars->count = rows->count;

@@ -33,11 +33,27 @@ static int refuse_conflict(const Rows *rows, int64_t kept, int64_t other, Error 
                            : ", or, if a column tells symbols or times apart, name it in data.columns");
 }
 
-// A download that ran while its last bar was open may give that bar again, with more trades in it.
+// Whether the candle can have grown into the other.
+static bool grows_into(const Bar *part, const Bar *whole) {
+    return whole->high >= part->high && whole->low <= part->low &&
+           (whole->volume > part->volume || (whole->volume == 0 && part->volume == 0));
+}
+
+// A download that ran while its last bar was open may give that bar again, with more trades in it. A recorded feed
+// gives each bar so, one after the other.
 static bool is_revision(const Rows *rows, int64_t kept, int64_t other) {
     const Origin *a = &rows->origins[kept], *b = &rows->origins[other];
-    return a->file == b->file && (a->flags & b->flags & ROW_LAST) && a->contract == b->contract &&
-           rows->bars[kept].open == rows->bars[other].open && !within_a_second(rows, kept, other);
+    const Bar *first = &rows->bars[kept], *second = &rows->bars[other];
+    if (a->file != b->file || a->contract != b->contract || first->open != second->open ||
+        within_a_second(rows, kept, other))
+        return false;
+    if (a->flags & b->flags & ROW_LAST) return true;
+    return !((a->flags | b->flags) & ROW_LATE) && (grows_into(first, second) || grows_into(second, first));
+}
+
+static bool is_fuller(const Bar *bar, const Bar *other) {
+    return bar->volume != other->volume ? bar->volume > other->volume
+                                        : bar->high - bar->low >= other->high - other->low;
 }
 
 // A delisting return may come in a row of its own, without prices, under the date of the last bar.
@@ -65,7 +81,7 @@ static int keep_one_of_each(Rows *rows, Range range, Range *kept, Error *error) 
                                rows->reading.user);
         if (!same && !is_revision(rows, last, i)) return refuse_conflict(rows, last, i, error);
         mends_add(mends, same ? MEND_DUPLICATE : MEND_REVISED, row_place(rows, i), 1);
-        if (!same && rows->bars[i].volume >= rows->bars[last].volume) rows_swap(rows, last, i);
+        if (!same && is_fuller(&rows->bars[i], &rows->bars[last])) rows_swap(rows, last, i);
         rows->bars[last].roll |= rows->bars[i].roll;
     }
     return STATUS_OK;
@@ -140,6 +156,12 @@ static int put_in_order(Rows *rows, Range range, Error *error) {
     return rows->faulty ? STATUS_BAD_INPUT : STATUS_OK;
 }
 
+// A factor holds until the next is given.
+static void carry_factors(Rows *rows, Range range) {
+    for (int64_t i = range.begin + 1; i < range.end; i++)
+        if (rows->origins[i].factor == 0) rows->origins[i].factor = rows->origins[i - 1].factor;
+}
+
 static int mend_endings(Rows *rows, Range range, Error *error) {
     if (rows->bars[range.begin].open == 0)
         return REFUSE_AT(row_place(rows, range.begin), error, "the instrument ends here, before it has had a price");
@@ -158,6 +180,7 @@ int rows_join(Rows *rows, Range range, Range *kept, Error *error) {
     int64_t interval = rows_interval(rows, *kept);
     if (rows->any_ends) rows_move_to_starts(rows, *kept, interval);
     mark_contract_rolls(rows, *kept);
+    if (rows->any_events) carry_factors(rows, *kept);
     for (int64_t i = kept->begin; i < kept->end; i++)
         row_follow(reading, i > kept->begin ? &rows->bars[i - 1] : NULL, &rows->bars[i], rows->origins[i],
                    row_place(rows, i));

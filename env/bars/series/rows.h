@@ -9,14 +9,25 @@ typedef struct {
     DateEvidence dates;
     Zone *zone;                    // where it names its own
     bool by_order, numbered, ends; // as in its ColumnLayout
+    bool factors;                  // it has a column of them
     bool payments;                 // as in HistoryRules
     bool moved;                    // from ends to starts, and noted
 } File;
+
+// What a factor's change or a dividend may mean for the earlier prices.
+typedef enum { FACTOR_MULTIPLIES, FACTOR_DIVIDES, DIVIDEND_IS_RAW, EVENT_READINGS } EventReading;
+
+// For each, the log of how much likelier the prices' gaps are under it than if the vendor has adjusted them already.
+typedef struct {
+    double of[EVENT_READINGS];
+} EventEvidence;
 
 typedef struct {
     File *files;
     int file_count;
     bool any_ends, any_zero; // times that mark the bars' ends; a close of 0
+    bool any_events;         // columns of factors or dividends
+    EventEvidence events;    // of all the instruments
     DateOrder date_order;
 
     int64_t count, capacity;
@@ -50,6 +61,8 @@ int rows_to_instruments(Rows *rows, Bars *bars, Error *error);
 int rows_join(Rows *rows, Range range, Range *kept, Error *error);
 // Those joined rows into bars, likewise: adjusted, without the rows that only repeat, and with their marks and doubts.
 int rows_finish(Rows *rows, Range range, Range *kept, Error *error);
+// Parts symbols that differ only in letter case and share their times. The rows may be in any order.
+int rows_settle_spellings(Rows *rows, Error *error);
 // Keeps the closes of 0 that end their instruments, and drops the others. The rows may be in any order.
 int rows_settle_zeros(Rows *rows, Error *error);
 
@@ -69,6 +82,7 @@ int rows_check_prices(const Rows *rows, Range range, Error *error);
 // The commonest gap; 0 for a single bar.
 int64_t rows_interval(const Rows *rows, Range range);
 void rows_move_to_starts(Rows *rows, Range range, int64_t interval);
+EventEvidence rows_weigh_events(const Rows *rows, Range range);
 // Scales earlier prices by the columns of splits, dividends and factors.
 void rows_adjust(Rows *rows, Range range);
 // Marks and notes the bars at whose prices perhaps nobody could trade.

@@ -2,7 +2,8 @@
 #include "env/bars/series/rows.h"
 
 // Columns taken by their order must behave as open, high, low and close do: the middle two hold the outer two, and
-// a bar opens nearer the close before it than it closes to the open before it. Names are believed, with a note.
+// a bar opens nearer the close before it than it closes to the open before it. So must a header's open
+// and close, unless data.columns vouches for them.
 int rows_check_columns(Rows *rows, Range range, Error *error) {
     const File *file = row_file(rows, range.begin);
     int64_t widened = 0, first = range.begin, forward = 0, backward = 0, count = range.end - range.begin;
@@ -19,6 +20,11 @@ int rows_check_columns(Rows *rows, Range range, Error *error) {
     }
     bool outside = widened > 1 + count / 20 || 2 * widened > count;
     bool reversed = backward >= 8 + 3 * forward;
+    if (reversed && !file->by_order && !given(rows->reading.options.columns))
+        return REFUSE_AT(
+            row_place(rows, range.begin), error,
+            "the opens and closes look swapped: bars close at the open before them, and do not open at the "
+            "close before. Give the true order in data.columns, as in time,close,high,low,open,volume");
     if (reversed && !file->by_order) mends_add(&rows->reading.mends, MEND_SWAPPED, row_place(rows, range.begin), 1);
     if (!file->by_order || !(outside || reversed)) return STATUS_OK;
     return REFUSE_AT(row_place(rows, first), error,

@@ -1,6 +1,6 @@
 // What holds for every row, whether it comes from a whole file or from a feed.
 #pragma once
-#include "env/bars/detect/layout.h"
+#include "env/bars/detect/columns.h"
 #include "env/bars/table/symbols.h"
 
 enum { MOST_SPLIT_RATIOS = 4096 };
@@ -29,15 +29,17 @@ void reading_instrument_name(const BarReading *reading, int number, char name[SY
 
 // Where a bar came from, and what is still open about it.
 typedef struct {
-    double adjustment; // its adjusted close over its close, or 0
+    float factor;   // its running factor, or its adjusted close over its close; 0 where it has none
+    float dividend; // a share, going ex at its open
     uint32_t line;
     int32_t offset;    // as in a Stamp
     uint32_t contract; // a hash, 0 where there is none
     int16_t shift;     // minutes by which the file's clock is ahead of the bar's time
     uint16_t file;
-    uint16_t symbol; // its number
-    uint16_t split;  // its place in BarReading.split_ratio, or 0
-    uint8_t orders;  // as in a Stamp
+    uint16_t symbol;   // its number
+    uint16_t spelling; // as spelling_of gives it
+    uint16_t split;    // its place in BarReading.split_ratio, or 0
+    uint8_t orders;    // as in a Stamp
     uint8_t flags;
 } Origin;
 

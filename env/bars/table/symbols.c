@@ -30,6 +30,27 @@ int symbols_add(Symbols *symbols, Span name) {
     return number;
 }
 
+int symbols_set_apart(Symbols *symbols, int number, uint16_t spelling) {
+    if (symbols->count == MOST_SYMBOLS) return 0;
+    symbols->name[++symbols->count] = symbols->name[number];
+    respell(symbols->name[symbols->count].text, spelling);
+    return symbols->count;
+}
+
+enum { SPELT_BYTES = 16 };
+
+uint16_t spelling_of(Span name) {
+    unsigned spelling = 0;
+    for (unsigned i = 0; i < SPELT_BYTES && name.at + i < name.end; i++)
+        spelling |= (unsigned)(name.at[i] >= 'a' && name.at[i] <= 'z') << i;
+    return (uint16_t)spelling;
+}
+
+void respell(char *name, uint16_t spelling) {
+    for (unsigned i = 0; i < SPELT_BYTES && name[i]; i++)
+        if (is_letter(name[i])) name[i] = (char)(lower(name[i]) - ((unsigned)spelling >> i & 1U ? 0 : 'a' - 'A'));
+}
+
 const char *symbols_name_of_hash(const Symbols *symbols, uint32_t hash) {
     for (int number = 1; number <= symbols->count; number++)
         if (symbols->hash[number] == hash) return symbols->name[number].text;

@@ -1,4 +1,4 @@
-// The symbols met in one reading, numbered from 1. Letter case makes no difference.
+// The symbols met in one reading, numbered from 1. Letter case makes no difference, until one is set apart.
 #pragma once
 #include "env/bars/csv/cells.h"
 
@@ -16,6 +16,11 @@ typedef struct {
 int symbols_find(const Symbols *symbols, Span name);
 // Adds it where it is new. 0 where there is no room.
 int symbols_add(Symbols *symbols, Span name);
+// A further number for a known symbol, which symbols_find never gives. 0 where there is no room.
+int symbols_set_apart(Symbols *symbols, int number, uint16_t spelling);
+// A bit for each of the first 16 bytes that is a small letter.
+uint16_t spelling_of(Span name);
+void respell(char *name, uint16_t spelling);
 const char *symbols_name_of_hash(const Symbols *symbols, uint32_t hash);
 // Those from number `first` on, as "ESH4, ESM4 and 16 more".
 void symbols_list(const Symbols *symbols, int first, char *text, size_t size);

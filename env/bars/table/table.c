@@ -11,13 +11,14 @@ int table_open(BarReading *reading, TableInput input, BarTable **table, Error *e
     (*table)->reading = reading;
     (*table)->input = input;
     (*table)->place.file = input.name;
-    return source_open(input.bytes, input.feed, &(*table)->source, error);
+    return source_open(input.bytes, input.feed, reading->options.encoding, &(*table)->source, error);
 }
 
 void table_close(BarTable *table) {
     if (!table) return;
     batches_close(table->batches);
     source_close(table->source);
+    sides_free(table->sides);
     sample_free(&table->sample);
     free(table);
 }
@@ -27,14 +28,36 @@ const Zone *table_zone(const BarTable *table) { return table->zoned ? &table->zo
 // Without a column of symbols, or where data.symbols lists it, the file's name is its instrument's.
 static int name_by_file(BarTable *table, Error *error) {
     BarReading *reading = table->reading;
-    bool unnamed = table->layout.column[ROLE_SYMBOL] == NO_COLUMN;
+    bool unnamed = table->layout.column[ROLE_SYMBOL] == NO_COLUMN && !table->sides;
     if (!reading->basket || (table->input.feed && !unnamed)) return STATUS_OK;
     if (table->input.feed) return REFUSE(error, "a basket's feed needs a column named symbol");
     int known = symbols_find(&reading->symbols, span_of(table->input.stem));
     if (!unnamed && !(table->input.among_several && known && known <= reading->listed)) return STATUS_OK;
     table->instrument = symbols_add(&reading->symbols, span_of(table->input.stem));
+    table->spelling = spelling_of(span_of(table->input.stem));
     table->unwanted = reading->listed && (!table->instrument || table->instrument > reading->listed);
     return STATUS_OK;
+}
+
+// Western languages have no three accented letters on end.
+static bool is_garbled(Span text) {
+    int run = 0;
+    for (; text.at < text.end && run < 3; text.at++)
+        run = is_wide(*text.at) ? run + ((unsigned char)*text.at >= 0xC0) : 0;
+    return run == 3;
+}
+
+// For text that is not UTF-8, and so was read as Western. That will do, unless the names in it matter.
+static int check_encoding(const BarTable *table, int status, Error *error) {
+    const Sample *sample = &table->sample;
+    bool unnamed = status || table->layout.by_order, garbled = false;
+    for (int line = 0; unnamed && line < sample->first; line++) garbled |= is_garbled(sample->lines[line].text);
+    for (int row = 0; !status && table->reading->basket && row < sample->rows; row++)
+        garbled |= is_garbled(sample_cell(sample, row, table->layout.column[ROLE_SYMBOL]));
+    if (!garbled) return STATUS_OK;
+    return REFUSE(
+        error,
+        "the names are not in UTF-8: give the file's encoding in data.encoding, such as GBK, Big5, CP932 or CP1251");
 }
 
 static int find_form(BarTable *table, Error *error) {
@@ -44,7 +67,11 @@ static int find_form(BarTable *table, Error *error) {
     // A pipe that closes before its first bar has simply had none.
     table->unwanted = table->input.feed && sample->count - (sample->header >= 0) == 0;
     if (table->unwanted) return STATUS_OK;
-    TRY(layout_find(sample, options, table->input.extra, &table->layout, &table->reading->mends, &table->place, error));
+    int status = layout_find(sample, options, table->input.extra, &table->layout, &table->sides, &table->reading->mends,
+                             &table->place, error);
+    if (source_is_foreign(table->source) && (status == STATUS_BAD_INPUT || !status))
+        TRY(check_encoding(table, status, error));
+    TRY(status);
     table->replayed = table->layout.body;
     if (table->replayed) table->header_hash = span_hash(sample->lines[table->replayed - 1].text);
     if (given(options->symbol)) table->wanted_symbol = span_hash(span_of(options->symbol));
@@ -58,7 +85,7 @@ static void start_batches(BarTable *table) {
     int wanted = table->reading->options.threads;
     int threads = wanted ? (int)least(wanted, system_threads()) : system_threads();
     table->batches_tried = true;
-    if (table->input.feed || threads < 2) return;
+    if (table->input.feed || table->sides || threads < 2) return;
     table->batches = batches_open(table->source, &table->layout, threads);
     bytes_read_ahead(table->input.bytes);
 }
@@ -93,6 +120,7 @@ static bool is_wanted(BarTable *table, const ParsedRow *row) {
         table->symbol = row->symbol_hash;
         table->symbol_number = symbols_add(&reading->symbols, row->symbol);
     }
+    if (row->symbol_hash && !table->instrument) table->spelling = spelling_of(row->symbol);
     if (table->instrument || !table->symbol) return true;
     if (reading->listed) return table->symbol_number && table->symbol_number <= reading->listed;
     return !table->wanted_symbol || table->symbol == table->wanted_symbol;
@@ -151,6 +179,7 @@ static int make_bar(BarTable *table, ParsedRow *row, Bar *bar, Origin *origin, E
                        .offset = row->stamp.offset,
                        .contract = table->layout.column[ROLE_ROLL] == NO_COLUMN ? row->contract : 0,
                        .symbol = (uint16_t)(table->instrument ? table->instrument : table->symbol_number),
+                       .spelling = table->spelling,
                        .orders = row->stamp.orders,
                        .flags = (row->stamp.clocked ? ROW_CLOCKED : 0) | (row->stamp.fractional ? ROW_FRACTIONAL : 0)};
     RowSetting setting = setting_of(table);
@@ -237,6 +266,21 @@ static int take_row(BarTable *table, ParsedRow *row, Bar *bar, Origin *origin, d
     return STATUS_OK;
 }
 
+// The line in hand as one symbol's row. Before its first bar and after its last, a symbol's cells are empty.
+static int take_side(BarTable *table, Bar *bar, Origin *origin, double *columns, bool *made, Error *error) {
+    ParsedRow *row = &table->row;
+    if (!row->timed || (row->line.unfinished && row->count < table->layout.needed && table->bars))
+        return take_row(table, row, bar, origin, columns, made, error);
+    row->symbol = sides_turn(table->sides, table->side, &table->layout);
+    row->symbol_hash = span_hash(row->symbol);
+    table->side = (table->side + 1) % sides_count(table->sides);
+    row_read_numbers(&table->layout, &table->cells, row, columns);
+    bool absent = !row->priced;
+    for (int role = 0; role < PRICES && absent; role++)
+        absent = cell_is_missing(role_cell(&table->layout, &table->cells, (Role)role));
+    return absent ? STATUS_OK : take_row(table, row, bar, origin, columns, made, error);
+}
+
 static int check_zeros(const BarTable *table, Error *error) {
     if (!table->zeros || table->zeros < table->bars) return STATUS_OK;
     return REFUSE_AT(table->first_zero, error,
@@ -253,13 +297,19 @@ int table_next(BarTable *table, Bar *bar, Origin *origin, double *columns, bool 
     }
     *ended = table->unwanted;
     for (bool made = false; !made && !*ended;) {
+        if (table->side) {
+            TRY(take_side(table, bar, origin, columns, &made, error));
+            continue;
+        }
         ParsedRow *row = NULL;
         TRY(next_row(table, &row, columns, error));
         if ((*ended = !row->line.text.at)) return check_zeros(table, error);
         if ((table->broken = ++table->idle > MOST_IDLE_LINES))
             return REFUSE_AT(table->place, error, "more lines in a row without a bar than the limit of %d",
                              MOST_IDLE_LINES);
-        if (!span_empty(row->line.text)) TRY(take_row(table, row, bar, origin, columns, &made, error));
+        if (span_empty(row->line.text)) continue;
+        TRY(table->sides ? take_side(table, bar, origin, columns, &made, error)
+                         : take_row(table, row, bar, origin, columns, &made, error));
     }
     return STATUS_OK;
 }

@@ -1,5 +1,6 @@
 // The rows of one file or feed, in the order in which they stand.
 #pragma once
+#include "env/bars/detect/layout.h"
 #include "env/bars/table/batch.h"
 #include "env/bars/table/reading.h"
 
@@ -22,6 +23,8 @@ typedef struct {
     bool broken;            // the last failure was not one line's alone
     Sample sample;
     ColumnLayout layout;
+    Sides *sides; // where a line holds several symbols' bars, or NULL
+    int side;     // the next of the line in hand, or 0 for a new line
     int replayed; // lines of the sample
     bool batches_tried;
     RowBatches *batches;
@@ -31,6 +34,7 @@ typedef struct {
     Zone zone;
     uint32_t symbol, wanted_symbol, header_hash; // hashes
     int symbol_number, instrument;               // of the last row; of the file's name, where that is the instrument's
+    uint16_t spelling;                           // of whichever of those counts
     Stamp stamp;                                 // of the last bar
     int drifts;                                  // bars in a row whose offset has moved with the clock
     int64_t bars, others, zeros;                 // rows given out, with prices; of other symbols; with a price of 0

@@ -78,11 +78,13 @@ static void keep_open(Bar *bar, bool adjusted) {
 
 static float or_zero(double value) { return isnan(value) ? 0 : (float)value; }
 
+static float adjustment_of(double value) { return value > 0 && value < MOST_PRICE ? (float)value : 0; }
+
 int values_to_bar(const RowSetting *setting, double *value, Bar *bar, Origin *origin, Error *error) {
     const int *column = setting->layout->column;
     BarReading *reading = setting->reading;
     if (column[ROLE_ADJUSTED] != NO_COLUMN && value[ROLE_CLOSE] != 0) {
-        if (row_adjusts(setting)) origin->adjustment = value[ROLE_ADJUSTED] / value[ROLE_CLOSE];
+        if (row_adjusts(setting)) origin->factor = adjustment_of(value[ROLE_ADJUSTED] / value[ROLE_CLOSE]);
         TRY(adjust(setting, value, error));
     }
     if (reading->options.price_scale != 1) rescale(reading->options.price_scale, value);
@@ -102,6 +104,8 @@ int values_to_bar(const RowSetting *setting, double *value, Bar *bar, Origin *or
                  .untradable = value[ROLE_HALTED] == 1 || value[ROLE_TRADING] == 0};
     if (column[ROLE_SPREAD] != NO_COLUMN) bar->spread = value[ROLE_SPREAD] >= 0 ? (float)value[ROLE_SPREAD] : NAN;
     if (bar->close == 0) keep_open(bar, row_adjusts(setting));
+    if (column[ROLE_FACTOR] != NO_COLUMN) origin->factor = adjustment_of(value[ROLE_FACTOR]);
+    origin->dividend = adjustment_of(value[ROLE_DIVIDEND] * reading->options.price_scale);
     origin->split = split_number(reading, value[ROLE_SPLIT]);
     return STATUS_OK;
 }
