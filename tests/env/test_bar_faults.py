@@ -50,7 +50,6 @@ def with_column(name, *cells):
         (HEAD.replace("date", "Time UTC+2") + ONE, 1, "data.timezone"),
         (with_column("Time Zone", "EST", "EST", "EST"), 3, "data.timezone"),
         (HEAD + ONE + "2024-01-03,11,135,10,12,6\n", 2, "lost decimal mark: 1 bar, at line 3"),
-        (table(row="{s},{c},{h},{l},{o},{v}"), 12, "opens and closes look swapped"),
         (with_column("High", 99, 99, 99), 3, "of two columns with one name, the first"),
     ],
 )
@@ -90,6 +89,7 @@ def test_the_user_s_columns_follow_the_bars(tmp_path):
 
 SWAPPED = [[bar[0].replace(year=year), *bar[1:]] for year in range(2001, 2005) for bar in BARS]
 REFUSED = {
+    "swapped": (table(row="{s},{c},{h},{l},{o},{v}"), {}, 2, "opens and closes look swapped"),
     "day or month": (flat_bars(["01/02/2024", "01/03/2024"]), {}, 2, "data.date_order"),
     "both orders": (flat_bars(["13/01/2024", "01/14/2024"]), {}, 3, "data.date_order"),
     "the wrong order": (flat_bars(["13/01/2024"]), {"data.date_order": "mdy"}, 2, "data.date_order"),

@@ -84,6 +84,12 @@ def test_bars_that_are_locked_at_a_limit(read, limit):
     assert "15 bars, the first at line 32" in read.notes
 
 
+def test_a_new_listing_is_locked_from_its_second_day(read):
+    first, *later = walk(5)
+    bars = [flat(first, 14.4, open=12, low=12), *(flat(bar, 14.4 * 1.1 ** (i + 1)) for i, bar in enumerate(later))]
+    assert untradable(read(bars)) == [1, 2, 3, 4]
+
+
 def test_closes_alone_and_single_ticks_are_no_limits(read):
     assert not untradable(read([flat(bar, bar["close"] * (1 + i % 2 / 10)) for i, bar in enumerate(walk(200))]))
     rng, cents, bars = random.Random(1), 20, []

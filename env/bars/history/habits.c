@@ -43,7 +43,9 @@ static bool is_locked(const Habits *habits, const Bar *bar) {
     double move = fabs(bar->close - habits->last.close);
     if (move == 0) return habits->locked;
     if (bar->roll || habits->ranged <= RANGED_TO_FLAT * habits->flat) return false;
-    return move >= (is_daily(habits) ? 0.019 : 0.029) * habits->last.close && move > 2.5 * habits->least_step;
+    bool new_listing = is_daily(habits) && habits->ranged < RANGED_TO_FLAT; // whose tick has not shown yet
+    return move >= (is_daily(habits) ? 0.019 : 0.029) * habits->last.close &&
+           (new_listing || move > 2.5 * habits->least_step);
 }
 
 static RowKind kind_of(const Habits *habits, const Bar *bar) {
