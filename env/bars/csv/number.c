@@ -30,15 +30,21 @@ static inline bool scale(uint64_t digits, int exponent, double *value) {
 #endif
 }
 
+// Appends the run of digits there to `*digits`, and returns where it ends.
+static inline const char *add_digits(const char *at, const char *end, uint64_t *digits) {
+    for (uint64_t digit; at < end && (digit = (uint64_t)(unsigned char)*at - '0') < 10; at++)
+        *digits = 10 * *digits + digit;
+    return at;
+}
+
 // Digits with at most a mark among them: nearly every cell of a large file.
 static inline bool parse_plain(Span cell, char mark, double *value) {
     uint64_t digits = 0;
-    const char *at = cell.at;
-    for (; at < cell.end && is_digit(*at); at++) digits = 10 * digits + (uint64_t)(*at - '0');
+    const char *at = add_digits(cell.at, cell.end, &digits);
     int whole = (int)(at - cell.at), fraction = 0;
     if (at < cell.end && *at == mark) {
         const char *first = ++at;
-        for (; at < cell.end && is_digit(*at); at++) digits = 10 * digits + (uint64_t)(*at - '0');
+        at = add_digits(at, cell.end, &digits);
         fraction = (int)(at - first);
     }
     int count = whole + fraction - (whole == 1 && *cell.at == '0');

@@ -4,9 +4,9 @@
 
 typedef struct Sides Sides;
 
-// Sets `*sides`, which sides_free takes even after a failure, or leaves it NULL for another kind of table. The header
+// Sets `*found`, which sides_free takes even after a failure, or leaves it NULL for another kind of table. The header
 // is then left with the columns of one side, without their symbol, and with those that all share.
-int sides_find(const Sample *sample, Header *header, Sides **sides, Error *error);
+int sides_find(const Sample *sample, Header *header, Sides **found, Error *error);
 // Given the layout of that side, finds the others' columns.
 int sides_match(Sides *sides, ColumnLayout *layout, Error *error);
 int sides_count(const Sides *sides);

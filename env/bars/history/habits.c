@@ -19,10 +19,13 @@ static bool is_copy(const Bar *last, const Bar *bar) {
 // A quiet market repeats a minute bar now and then, volume and all, but not a wide one, and not for an hour. Only a
 // share of a few ticks repeats a day, and then once.
 static bool only_repeats(Habits *habits, const Bar *bar) {
+    if (bar->close != habits->last.close || bar->roll) {
+        habits->repeats = 0;
+        return false;
+    }
     bool copy = is_copy(&habits->last, bar);
     habits->coarse |= !copy && same_prices(&habits->last, bar);
     habits->repeats = copy ? habits->repeats + 1 : 0;
-    if (bar->close != habits->last.close || bar->roll) return false;
     if (is_daily(habits) && bar->volume == 0) return copy || is_flat(bar);
     if (!copy) return false;
     if (is_daily(habits)) {

@@ -122,7 +122,8 @@ int rows_settle_zone(Rows *rows, Range range, Error *error) {
     int64_t before = INT64_MIN, latest = INT64_MIN;
     for (int64_t i = range.begin; i < range.end; i++) {
         int64_t local = rows->bars[i].time;
-        TRY(time_to_utc(zone, local, rows->origins[i], before, row_place(rows, i), &rows->bars[i].time, error));
+        if (!time_has_fixed_offset(zone, local, &rows->origins[i], &rows->bars[i].time))
+            TRY(time_to_utc(zone, local, rows->origins[i], before, row_place(rows, i), &rows->bars[i].time, error));
         before = rows->bars[i].time;
         rows->origins[i].shift = (int16_t)((local - before) / 60);
         if (before < latest) rows->origins[i].flags |= ROW_LATE;

@@ -51,10 +51,7 @@ int dates_refuse(const DateEvidence *evidence, const char *scope, Error *error) 
 
 int time_to_utc(const Zone *zone, int64_t local, Origin origin, int64_t before, BarPlace place, int64_t *time,
                 Error *error) {
-    if (origin.offset != NO_OFFSET || (!zone->transitions && !zone->seasonal)) {
-        *time = local - (origin.offset != NO_OFFSET ? origin.offset : zone->offset[0]);
-        return STATUS_OK;
-    }
+    if (time_has_fixed_offset(zone, local, &origin, time)) return STATUS_OK;
     int64_t times[2];
     int count = zone_resolve(zone, local, times);
     *time = times[count == 2 && times[0] <= before];

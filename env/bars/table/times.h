@@ -20,6 +20,12 @@ unsigned dates_orders(const DateEvidence *evidence);
 // Refuses for want of data.date_order.
 int dates_refuse(const DateEvidence *evidence, const char *scope, Error *error);
 
+// Sets the time in UTC where no change of the clocks can bear on it.
+RULE bool time_has_fixed_offset(const Zone *zone, int64_t local, const Origin *origin, int64_t *time) {
+    if (origin->offset == NO_OFFSET && (zone->transitions || zone->seasonal)) return false;
+    *time = local - (origin->offset != NO_OFFSET ? origin->offset : zone->offset[0]);
+    return true;
+}
 // `before` is the time of the row before, or INT64_MIN. It settles the hour that autumn repeats.
 int time_to_utc(const Zone *zone, int64_t local, Origin origin, int64_t before, BarPlace place, int64_t *time,
                 Error *error);
