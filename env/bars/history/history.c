@@ -4,6 +4,7 @@
 
 // A row that is no bar leaves its payment to the next, unless that cell was filled forward with its prices.
 static void pay_funding(Funding *funding, HistoryRules rules, Bar *bar, int64_t gap, const BarPlace *place, bool kept) {
+    if (bar->funding == 0 && funding->cell == 0 && funding->owed == 0 && funding->unpaid == 0) return;
     if (rules.payments || (!kept && !rules.settlement && bar->funding == funding->cell)) return;
     bar->funding = funding->owed + funding_due(funding, bar->funding, bar->time, gap, rules.settlement, place);
     funding->owed = kept ? 0 : bar->funding;
@@ -20,9 +21,8 @@ int history_take(History *history, HistoryRules rules, Bar *bar, const BarPlace 
     if (isnan(bar->cash_rate)) bar->cash_rate = history->cash_rate;
     history->cash_rate = bar->cash_rate;
 
-    RowKind kind =
-        habits_judge(&history->habits, bar, gap, rules.adjustment != 0 && rules.adjustment != history->adjustment);
-    history->adjustment = rules.adjustment;
+    RowKind kind = habits_judge(&history->habits, bar, gap, rules.factor != 0 && rules.factor != history->factor);
+    history->factor = rules.factor;
     *kept = kind != ROW_REPEATED;
     pay_funding(&history->funding, rules, bar, gap, place, *kept);
     if (!*kept) {
