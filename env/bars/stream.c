@@ -106,18 +106,6 @@ static bool is_repeat(BarStream *stream, const Bar *bar, const double *columns) 
     return known;
 }
 
-static bool shows_event(const BarStream *stream, const LastRow *last, Origin origin, const Bar *bar) {
-    double ratio = 1, close = last->bar.close;
-    if (stream->table->layout.column[ROLE_FACTOR] != NO_COLUMN && origin.factor > 0 && last->origin.factor > 0)
-        ratio = (double)origin.factor / last->origin.factor;
-    if (ratio == 1 && origin.split && origin.split != last->origin.split)
-        ratio = stream->reading.split_ratio[origin.split];
-    if (ratio != 1) return split_shown(ratio, &last->bar, bar) > 0;
-    if (origin.dividend == 0 || origin.dividend == last->origin.dividend || origin.dividend >= close) return false;
-    return split_shown(close / (close - origin.dividend), &last->bar, bar) > 1;
-}
-
-// The past cannot be restated, so a split's or a dividend's gap is taken out as a roll's is.
 static void follow(BarStream *stream, const LastRow *last, Origin origin, LastRow *now) {
     BarReading *reading = &stream->reading;
     BarPlace place = stream->table->place;
@@ -127,7 +115,6 @@ static void follow(BarStream *stream, const LastRow *last, Origin origin, LastRo
         else
             mends_add(&reading->mends, MEND_CONTRACT, place, 1);
     }
-    if (last->met && shows_event(stream, last, origin, &now->bar)) now->bar.roll = 1;
     if (origin.factor == 0) origin.factor = last->origin.factor;
     now->origin = origin;
     row_follow(reading, last->met ? &last->bar : NULL, &now->bar, origin, place);
@@ -192,6 +179,8 @@ static int take_row(BarStream *stream, Origin origin, double *columns, Arrival *
     int64_t before = last->met ? last->bar.time : INT64_MIN;
     *last = now;
     arrival->bar = now.bar;
+    arrival->events = (EventCells){origin.split ? stream->reading.split_ratio[origin.split] : 0, origin.dividend,
+                                   table->layout.column[ROLE_FACTOR] == NO_COLUMN ? 0 : origin.factor};
     if (table->layout.ends && (origin.flags & ROW_CLOCKED)) {
         if (!now.least_gap)
             return REFUSE_AT(table->place, error, "the time is the bar's end, and no bar before it tells its length");

@@ -9,10 +9,16 @@ typedef enum {
     ARRIVED_END,
 } ArrivalKind;
 
+// What a row says of a split, a dividend and its running adjustment factor, as written; 0 where it says nothing.
+typedef struct {
+    double split, dividend, factor;
+} EventCells;
+
 typedef struct {
     ArrivalKind kind;
     uint32_t line;
     Bar bar;
+    EventCells events;
     char symbol[SYMBOL_BYTES]; // "" where the feed has none. A basket's keep their case where two differ in no more
     double extra[MOST_EXTRA_COLUMNS]; // NaN for an empty cell or a missing column
 } Arrival;
@@ -24,8 +30,8 @@ int bar_stream_open(const char *path, const ReadOptions *options, StreamOptions 
 // Waits for what comes next. It fails only where it cannot go on: the input breaks, or its form cannot be told.
 // Exact repeats of recent bars, rows that are filled forward, and symbols that the options leave out, are passed over.
 // Those rows and untradable bars are told by the rows that this stream has seen. The caller judges late,
-// revised and far-future bars, bad prints and empty cells (NaN in `columns`), and applies data.carry_forward and
-// data.interval, since it alone has a memory that outlasts the process.
+// revised and far-future bars, bad prints, events and empty cells (NaN in `columns`), and applies data.carry_forward
+// and data.interval, since it alone has a memory that outlasts the process.
 int bar_stream_next(BarStream *stream, Arrival *arrival, double *columns, Error *error);
 // Has bar_stream_next call `idle` whenever the input has run dry, before it waits for more.
 void bar_stream_when_idle(BarStream *stream, int (*idle)(void *context, Error *error), void *context);

@@ -140,6 +140,13 @@ void features_restart(FeatureStream *stream) {
     stream->state.running.close = close;
 }
 
+// The level stays as it was, and the next bar's prices are brought to it.
+void features_restate(FeatureStream *stream, double divisor, double shares) {
+    stream->state.running.close /= divisor;
+    if (stream->state.counts.bars) stream->state.running.factor *= divisor;
+    stream->state.running.sum[MEAN_VOLUME] *= shares;
+}
+
 void features_close(FeatureStream *stream) {
     if (stream) free(stream->delayed);
     free(stream);

@@ -40,6 +40,9 @@ int features_open(const FeatureOptions *options, FeatureStream **stream, Error *
 void features_step(FeatureStream *stream, const Bar *bar, const double *columns, FeatureRow *row);
 // The instrument has fallen silent, so its next bar is a first one again. After a bar that `ends`, that goes unsaid.
 void features_restart(FeatureStream *stream);
+// After a split or a dividend: the bars so far count with their prices over `divisor`, and their volumes times
+// `shares`.
+void features_restate(FeatureStream *stream, double divisor, double shares);
 // As features_step, for one of FEATURE_GROUPS streams that share the work on the same bars. It writes only its own part
 // of the row: the first has the quote and the user's columns. Returns the built-in columns that it wrote.
 enum { FEATURE_GROUPS = 5 };

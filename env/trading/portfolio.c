@@ -38,6 +38,15 @@ double holding_closing_fee(const Holding *holding) {
     return fabs(holding->account.units) * quote_fee(&holding->rules, &holding->latest, holding->latest.close);
 }
 
+void holding_restate(Holding *holding, double divisor, double shares) {
+    double growth = holding->rules.lot > 0 || holding->rules.units > 0 ? shares : divisor;
+    holding->latest.open /= divisor;
+    holding->latest.close /= divisor;
+    holding->latest.spread = (float)((double)holding->latest.spread / divisor);
+    holding->account.units *= growth;
+    holding->order.units *= growth;
+}
+
 int portfolio_insert(Portfolio *portfolio, int at, const Rules *rules, Error *error) {
     Leg *legs = realloc(portfolio->legs, (size_t)(portfolio->count + 1) * sizeof *legs);
     if (legs) portfolio->legs = legs;

@@ -89,6 +89,9 @@ Fill holding_fill(Holding *holding, const Isv *isv, const Quote *quote);
 // The position's value at the latest close, negative when short, and the fee for closing it there.
 double holding_value(const Holding *holding);
 double holding_closing_fee(const Holding *holding);
+// After a split or a dividend, which divides the price by `divisor` and gives `shares` for each. The equity stays as it
+// is: a dividend buys more units, as adjusted bars have it, but is kept as cash where they come in lots.
+void holding_restate(Holding *holding, double divisor, double shares);
 
 // Adds an instrument before holding `at`, or after the last where `at` is the count.
 int portfolio_insert(Portfolio *portfolio, int at, const Rules *rules, Error *error);

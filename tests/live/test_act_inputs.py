@@ -74,7 +74,7 @@ def test_a_basket_outlives_a_wrong_date_and_a_bad_print(basket):
 
 def test_a_basket_is_sized_by_the_brokers_equity_and_holds_its_positions(basket):
     run, lines = basket
-    rows = act(run, lines, "--equity", "5000000")
+    rows = act(run, [lines[0], "account equity=5000000\n", *lines[1:]])
     assert rows[0]["equity"] == "5000000"
     scaled = act(run, lines, "--set", "market.capital=5000000")
     assert [float(row["units"]) for row in rows] == pytest.approx([float(row["units"]) for row in scaled])

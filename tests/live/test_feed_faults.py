@@ -99,7 +99,7 @@ def test_a_bad_close_that_the_next_open_repeats_earns_nothing(feed):
     assert max(abs(math.log(a / b)) for a, b in itertools.pairwise(equities)) < 0.02
 
 
-@pytest.mark.parametrize(("factor", "doubted"), [(1.04, 0), (1.15, 1), (2, 30)])
+@pytest.mark.parametrize(("factor", "doubted"), [(1.04, 0), (1.15, 1), (1.75, 30)])
 def test_a_price_that_stays_is_believed(feed, factor, doubted):
     at = holding_bar(feed)
     lines = feed.lines[:at] + [feed.changed(index, factor) for index in range(at, BARS)]

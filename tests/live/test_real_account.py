@@ -21,7 +21,7 @@ def column(rows, name):
 
 
 def test_the_equity_at_the_start_is_the_capital(feed):
-    rows = feed.send(feed.lines, "--equity", "20000").rows
+    rows = feed.send(feed.lines, *feed.start, "--equity", "20000").rows
     assert rows == feed.send(feed.lines, "--set", "market.capital=20000").rows
     assert "ruin" not in column(rows, "forced")
 
@@ -58,7 +58,7 @@ def test_the_networks_see_the_position_at_the_start(feed):
 
 def test_a_real_loss_halts_it_and_a_withdrawal_does_not(feed):
     def after(line):
-        return feed.send([*feed.lines[:920], line, *feed.lines[920:940]], "--equity", "100000").rows[121:]
+        return feed.send([*feed.lines[:920], line, *feed.lines[920:940]], *feed.start, "--equity", "100000").rows[121:]
 
     assert set(column(after("account equity=30000\n"), "forced")) == {"ruin"}
     withdrawn = after("account equity=30000 deposit=-70000\n")

@@ -50,14 +50,31 @@ static const Option FLAGS[] = {
     FLAG(ACT, "--from", "TIME", ONCE, from, "earlier bars only warm the features; the end of validation unless given"),
     FLAG(ACT, "--state", "FILE", ONCE, state, "saved after each bar, so that a restart changes no decision"),
     FLAG(ACT, "--take-over", NULL, SWITCH, take_over, "go on from the state of another policy, or of other rules"),
-    FLAG(ACT, "--position", "UNITS", ONCE, position, "what the broker holds at the next decision"),
-    FLAG(ACT, "--equity", "MONEY", ONCE, equity, "the broker's equity at the next decision"),
+    FLAG(ACT, "--position", "UNITS", ONCE, position, "what the broker holds at the first live bar"),
+    FLAG(ACT, "--equity", "MONEY", ONCE, equity, "the broker's equity at the first live bar"),
     FLAG(ACT, "--feed-interval", "LENGTH", ONCE, feed_interval,
          "of the feed's bars, such as 1m; found out unless given"),
     FLAG(ACT, "--max-move", "SHARE", ONCE, max_move, "a close that moves further is doubted, such as 10% or none"),
     FLAG(ACT, "--values", NULL, SWITCH, values, "also print each action's value and the seeds' agreement"),
     FLAG(ACT, "--json", NULL, SWITCH, json, "print answers and notes as JSON, an object a line"),
     SET_FLAG(ACT, "change costs, sizing, or how the bars are read"),
+
+    FLAG(ORDERS, "--state", "FILE", NEEDED, state, "the account, which is made on the first morning"),
+    FLAG(ORDERS, "--data", "FILE", NEEDED, data, "the bars up to the latest close, in any order"),
+    FLAG(ORDERS, "--positions", "FILE", ONCE, positions, "what the broker holds of a basket, as CSV: symbol,position"),
+    FLAG(ORDERS, "--position", "UNITS", ONCE, position, "what the broker holds of one instrument"),
+    FLAG(ORDERS, "--equity", "MONEY", ONCE, equity, "the broker's equity at the latest close"),
+    FLAG(ORDERS, "--deposit", "MONEY", ONCE, deposit, "paid in since the last run, or out where negative"),
+    FLAG(ORDERS, "--split", "SYMBOL=RATIO", REPEATED, splits, "what a frozen instrument's jump was; 1 for a real move"),
+    FLAG(ORDERS, "--end-period", NULL, SWITCH, end_period, "the policy's longer bar is over, as before a holiday"),
+    FLAG(ORDERS, "--take-over", NULL, SWITCH, take_over, "go on from the state of another policy, or of other rules"),
+    FLAG(ORDERS, "--max-move", "SHARE", ONCE, max_move, "a close that moves further is doubted, such as 10% or none"),
+    FLAG(ORDERS, "--json", NULL, SWITCH, json, "print JSON, an object a line"),
+    SET_FLAG(ORDERS, "change costs, sizing, or how the bars are read"),
+
+    FLAG(MONITOR, "--backtest", "DIR", NEEDED, backtest,
+         "the folder of the run, the sweep or the eval to compare with"),
+    FLAG(MONITOR, "--json", NULL, SWITCH, json, "print JSON, for scripts"),
 
     FLAG(DEPLOY, "--out", "FILE", NEEDED, out, "the policy to write"),
     FLAG(DEPLOY, "--data", "FILE", ONCE, data, "newer bars than the sweep's"),
@@ -96,6 +113,10 @@ static const struct {
      "explain runs/fold-seed-1"},
     {"act", "CHECKPOINT", false, "read bars from standard input, and answer each with a decision",
      "act runs/nq/best.h5 --from 2025-01-02 --state paper.h5 < bars.csv"},
+    {"orders", "CHECKPOINT", false, "from the latest bars and the broker's positions, print targets and orders",
+     "orders stocks.h5 --state account.h5 --data bars.csv --positions held.csv --equity 250000"},
+    {"monitor", "STATE", false, "compare an account's journal with its backtest, and exit 3 on an alarm",
+     "monitor account.h5 --backtest runs/stocks"},
     {"deploy", "SWEEP", false, "train a sweep's winner up to the last bar, and write its seeds as one policy",
      "deploy runs/nq-sweep --data nq-today.csv --out nq.h5"},
     {"bars", "FILE", true, "print bars as they are read: time,open,high,low,close,volume,roll",
@@ -153,7 +174,7 @@ void command_line_explain(const CommandLine *line, FILE *out) {
     if (line->wish != WISH_OVERVIEW) return;
     fputs("\nother commands, each with its own --help:\n", out);
     for (int command = COMMAND_TRAIN + 1; command < COMMAND_COUNT; command++)
-        fprintf(out, "  trainer %-6s %s\n", COMMANDS[command].name, COMMANDS[command].summary);
+        fprintf(out, "  trainer %-7s %s\n", COMMANDS[command].name, COMMANDS[command].summary);
 }
 
 static int find_command(const char *word, Command *command, Error *error) {
@@ -236,7 +257,8 @@ static int parse_help(CommandLine *line, const char *topic, Error *error) {
 
 static int make_room(CommandLine *line, int argc, Error *error) {
     Arguments *arguments = &line->arguments;
-    Words *lists[] = {&arguments->operands, &arguments->sets, &arguments->grids, &arguments->shapes};
+    Words *lists[] = {&arguments->operands, &arguments->sets, &arguments->grids, &arguments->shapes,
+                      &arguments->splits};
     line->storage = calloc((size_t)argc * COUNT_OF(lists), sizeof *line->storage);
     if (!line->storage) return FAIL(error, "out of memory");
     for (int list = 0; list < COUNT_OF(lists); list++) lists[list]->items = line->storage + list * argc;

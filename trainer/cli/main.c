@@ -7,10 +7,11 @@
 #include <string.h>
 
 static int (*const COMMANDS[COMMAND_COUNT])(const Arguments *, Error *) = {
-    [COMMAND_TRAIN] = command_train, [COMMAND_SWEEP] = command_sweep,     [COMMAND_BARS] = command_bars,
-    [COMMAND_EVAL] = command_eval,   [COMMAND_EXPLAIN] = command_explain, [COMMAND_ACT] = command_act,
-    [COMMAND_ISV] = command_isv,     [COMMAND_INFO] = command_info,       [COMMAND_AUDIT] = command_audit,
-    [COMMAND_BENCH] = command_bench, [COMMAND_DEPLOY] = command_deploy,
+    [COMMAND_TRAIN] = command_train,     [COMMAND_SWEEP] = command_sweep,     [COMMAND_BARS] = command_bars,
+    [COMMAND_EVAL] = command_eval,       [COMMAND_EXPLAIN] = command_explain, [COMMAND_ACT] = command_act,
+    [COMMAND_ISV] = command_isv,         [COMMAND_INFO] = command_info,       [COMMAND_AUDIT] = command_audit,
+    [COMMAND_BENCH] = command_bench,     [COMMAND_DEPLOY] = command_deploy,   [COMMAND_ORDERS] = command_orders,
+    [COMMAND_MONITOR] = command_monitor,
 };
 
 static int carry_out(const CommandLine *line, Error *error) {

@@ -1,14 +1,7 @@
 #include "trainer/live/lines.h"
 
 #include "base/text/json.h"
-
-#include <stdlib.h>
-
-static const char *reason_name(int reason) {
-    static const char *const HELD[] = {"warmup", "empty_cell", "bad_print", "late"};
-    if (reason >= HELD_BY_WARMUP) return HELD[reason - HELD_BY_WARMUP];
-    return reason ? flat_reason_name(reason) : "";
-}
+#include "trainer/live/journal/sheet.h"
 
 void line_of_header(Text *text, LineForm form) {
     if (form.json) return;
@@ -25,7 +18,7 @@ static void answer_as_json(Text *text, LineForm form, const Track *track, const 
     json_string(&json, "action", action_name(answer->action));
     json_number(&json, "units", answer->units);
     json_number(&json, "equity", answer->equity);
-    json_string(&json, "forced", reason_name(answer->reason));
+    json_string(&json, "forced", answer_reason_name(answer->reason));
     if (form.basket) json_string(&json, "symbol", track->symbol);
     if (isnan(answer->agreement)) {
         json_null(&json, "values");
@@ -48,7 +41,7 @@ void line_of_answer(Text *text, LineForm form, const Track *track) {
         return;
     }
     text_printf(text, "%s,%s,%s,%s,%s", time, action_name(answer->action), number_text(answer->units).text,
-                number_text(answer->equity).text, reason_name(answer->reason));
+                number_text(answer->equity).text, answer_reason_name(answer->reason));
     if (form.basket) {
         text_add(text, ",");
         text_csv_cell(text, track->symbol);
@@ -83,25 +76,18 @@ static Span take_word(Span *rest) {
 // A header of columns with spaces between them may begin with "account" too, and has no equals sign.
 LineKind line_kind(Span line) {
     Span first = take_word(&line), second = take_word(&line);
-    if (span_among(first, "sync") && span_empty(second)) return LINE_SYNC;
-    if (span_among(first, "end") && span_empty(second)) return LINE_END;
+    static const char *const WORDS[] = {
+        [LINE_SYNC] = "sync", [LINE_END] = "end", [LINE_HISTORY] = "history", [LINE_LIVE] = "live"};
+    for (int kind = LINE_SYNC; kind < COUNT_OF(WORDS); kind++)
+        if (span_among(first, WORDS[kind]) && span_empty(second)) return (LineKind)kind;
+    if (span_among(first, "end") && span_among(second, "period") && span_empty(take_word(&line)))
+        return LINE_END_PERIOD;
     if (!span_among(first, "account")) return LINE_OTHER;
     return span_empty(second) || memchr(second.at, '=', (size_t)(line.end - second.at)) ? LINE_ACCOUNT : LINE_OTHER;
 }
 
-int read_figure(const char *name, Span text, bool positive, double *value, Error *error) {
-    char digits[64], *end = NULL;
-    snprintf(digits, sizeof digits, "%.*s", span_length(text), text.at);
-    *value = strtod(digits, &end);
-    if (span_empty(text) || end - digits != span_length(text) || !(fabs(*value) <= 1e15))
-        return REFUSE(error, "%s must be a plain number, such as 1250.5, and not '%s'", name, shown(text).text);
-    if (positive && *value <= 0) return REFUSE(error, "%s must be above zero, and not %s", name, digits);
-    *value += 0.0; // -0 is 0
-    return STATUS_OK;
-}
-
 int line_read_account(Span line, bool basket, BrokerReport *report, Error *error) {
-    *report = (BrokerReport){NAN, NAN, NAN, ""};
+    *report = NOTHING_TOLD;
     take_word(&line);
     for (Span word = take_word(&line); !span_empty(word); word = take_word(&line)) {
         if (span_take(&word, "position=")) {
@@ -110,15 +96,20 @@ int line_read_account(Span line, bool basket, BrokerReport *report, Error *error
             TRY(read_figure("equity", word, true, &report->equity, error));
         } else if (span_take(&word, "deposit=")) {
             TRY(read_figure("deposit", word, false, &report->deposit, error));
+        } else if (span_take(&word, "split=")) {
+            TRY(read_figure("split", word, true, &report->split, error));
+        } else if (span_take(&word, "dividend=")) {
+            TRY(read_figure("dividend", word, true, &report->dividend, error));
         } else if (span_take(&word, "symbol=")) {
             while (line.end > word.at && is_blank(line.end[-1])) line.end--;
             snprintf(report->symbol, sizeof report->symbol, "%.*s", (int)(line.end - word.at), word.at);
             break;
         } else {
-            return REFUSE(error, "it takes position=, equity=, deposit= and symbol=, and not '%s'", shown(word).text);
+            return REFUSE(error, "it takes position=, equity=, deposit=, split=, dividend= and symbol=, and not '%s'",
+                          shown(word).text);
         }
     }
-    if (basket && !isnan(report->position) && !*report->symbol)
-        return REFUSE(error, "in a basket a position needs its symbol=");
+    if (basket && is_of_instrument(report) && !*report->symbol)
+        return REFUSE(error, "in a basket a position, a split or a dividend needs its symbol=");
     return STATUS_OK;
 }

@@ -12,6 +12,16 @@ static const struct {
 } ADDED[] = {
     {"latest/spread", "latest/cash_rate", ARRAY_F64},
     {"latest/spread", "latest/ends", ARRAY_I32},
+    {"broker/units", "broker/split", ARRAY_F64},
+    {"broker/units", "broker/dividend", ARRAY_F64},
+    {"feed/fed", "feed/weekdays_since", ARRAY_I64},
+    {"feed/fed", "feed/split", ARRAY_F64},
+    {"feed/fed", "feed/dividend", ARRAY_F64},
+    {"feed/fed", "feed/factor", ARRAY_F64},
+    {"broker/real", "broker/highest", ARRAY_F64},
+    {"broker/real", "broker/halted", ARRAY_I64},
+    {"broker/real", "broker/drift", ARRAY_F64},
+    {"broker/real", "progress/dividend_evidence", ARRAY_F64},
     {"portfolio/halted", "portfolio/cash_rate", ARRAY_F64},
     {"portfolio/halted", "portfolio/interest", ARRAY_F64},
     {"portfolio/halted", "portfolio/variance.squares", ARRAY_F64},
@@ -74,5 +84,5 @@ int act_state_from_version_2(ArrayList *arrays, Error *error) {
             TRY(arrays_add(arrays, NULL, name, shape, NULL, error));
         }
     }
-    return STATUS_OK;
+    return arrays_add(arrays, "journal", "at", scalar_of(ARRAY_I64), NULL, error);
 }

@@ -32,6 +32,13 @@ typedef struct {
     const char *position, *equity, *feed_interval, *max_move;
     bool take_over, values;
 
+    // orders, which takes --data and most of act's too
+    const char *positions, *deposit;
+    Words splits;
+    bool end_period;
+
+    const char *backtest; // monitor
+
     const char *slot;         // isv
     bool follow, json, check; // isv
 
@@ -45,6 +52,8 @@ int command_sweep(const Arguments *arguments, Error *error);
 int command_eval(const Arguments *arguments, Error *error);
 int command_explain(const Arguments *arguments, Error *error);
 int command_act(const Arguments *arguments, Error *error);
+int command_orders(const Arguments *arguments, Error *error);
+int command_monitor(const Arguments *arguments, Error *error);
 int command_deploy(const Arguments *arguments, Error *error);
 int command_bars(const Arguments *arguments, Error *error);
 int command_isv(const Arguments *arguments, Error *error);

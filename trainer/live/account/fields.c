@@ -71,6 +71,8 @@ static void move_orders(Walk *walk, Track *track) {
     MOVE_UNDER(FORCED_REASONS, "order/forced", track->agent->order.forced);
     MOVE(F64, "order/units", track->agent->order.units);
     MOVE(F64, "broker/units", track->told_units);
+    MOVE(F64, "broker/split", track->told.split);
+    MOVE(F64, "broker/dividend", track->told.dividend);
     MOVE(I64, "answer/time", track->answer.time);
     MOVE_UNDER(ACTIONS, "answer/action", track->answer.action);
     MOVE_UNDER(ANSWER_REASONS, "answer/reason", track->answer.reason);
@@ -120,6 +122,10 @@ static void move_feed(Walk *walk, Track *track) {
     MOVE(I64, "feed/fed", track->fed);
     MOVE(I64, "feed/blind_until", track->blind_until);
     move(walk, "feed/cells", vector_of(ARRAY_F64, track->room_size), track->room);
+    MOVE(I64, "feed/weekdays_since", track->weekdays_since);
+    MOVE(F64, "feed/split", track->cells.split);
+    MOVE(F64, "feed/dividend", track->cells.dividend);
+    MOVE(F64, "feed/factor", track->cells.factor);
     move_resampler(walk, &track->resampler);
 }
 
@@ -152,6 +158,10 @@ static void move_paper(Walk *walk, Paper *paper) {
     MOVE(I64, "broker/real", paper->real);
     MOVE(F64, "broker/equity", paper->told_equity);
     MOVE(F64, "broker/deposit", paper->told_deposit);
+    MOVE(F64, "broker/highest", paper->told_highest);
+    MOVE(I64, "broker/halted", paper->halt_told);
+    MOVE(F64, "broker/drift", paper->drift);
+    MOVE(F64, "progress/dividend_evidence", paper->dividend_evidence);
     move(walk, "progress/long_gaps", matrix_of(ARRAY_I64, 2, TALLIED_GAPS), &paper->long_gaps);
     move_run(walk, "progress/coarser", &paper->coarser);
     MOVE(I64, "progress/length_seen", paper->length_seen);
@@ -227,7 +237,7 @@ static int import_basket(Paper *paper, const ArrayList *arrays, bool bars, Error
         char symbol[SYMBOL_BYTES];
         int index = 0;
         snprintf(symbol, sizeof symbol, "%.*s", (int)(end - at), at);
-        TRY(paper_track(paper, symbol, &index, error));
+        TRY(paper_add(paper, symbol, &index, error));
     }
     if (!paper->count) return REFUSE(error, "instruments/symbols is empty");
     ArrayList own = {0};
@@ -280,5 +290,6 @@ int paper_import(Paper *paper, ArrayList *arrays, bool bars, Error *error) {
     if (bars && paper->sizes) move_round(&walk, &paper->round);
     TRY(walk.status);
     TRY(paper->basket ? import_basket(paper, arrays, bars, error) : move_track(walk, paper, paper->tracks[0], bars));
+    for (int i = 0; i < paper->count; i++) paper->begun |= paper->tracks[i]->trading;
     return has_portfolio(paper) ? portfolio_import(&paper->portfolio, "portfolio", arrays, error) : STATUS_OK;
 }

@@ -3,46 +3,20 @@
 
 #include "env/time/hours.h"
 
-// The broker's equity, and the factor by which the marks of earlier equity grow. A deposit is no profit, and nor is
-// the step from paper money to real.
-typedef struct {
-    double equity, scale;
-} Statement;
-
-static bool take_statement(Paper *paper, Statement *statement) {
-    bool told = !isnan(paper->told_equity);
-    if (!told && paper->told_deposit == 0) return false;
-    double reckoned = portfolio_equity(&paper->portfolio),
-           equity = told ? paper->told_equity : reckoned + paper->told_deposit;
-    double before = told && paper->real ? equity - paper->told_deposit : reckoned;
-    *statement = (Statement){equity, before > 0 && equity > 0 ? equity / before : 1};
-    paper_set_capital(paper, paper->capital * statement->scale);
-    paper->real |= told;
-    paper->told_equity = NAN;
-    paper->told_deposit = 0;
-    return true;
+const char *answer_reason_name(int reason) {
+    static const char *const HELD[] = {"warmup", "empty_cell", "bad_print", "late", "split"};
+    if (reason >= HELD_BY_WARMUP) return HELD[reason - HELD_BY_WARMUP];
+    return reason ? flat_reason_name(reason) : "";
 }
 
-// The equity that the fill arrived at was only a guess, so it leaves no mark.
-static void restate_account(Holding *holding, const Account *before, bool afresh, Statement statement) {
-    Account *account = &holding->account;
-    account->highest = before->highest * statement.scale;
-    account->peak = afresh ? 0 : before->peak * statement.scale;
-    account->deepest = afresh ? 0 : before->deepest;
-    account->halted = before->halted;
-    account->entry_equity *= statement.scale;
-    mark_equity(&holding->rules, account, statement.equity);
-}
-
-static void restate_portfolio(Portfolio *portfolio, Statement statement) {
-    portfolio->holdings->pnl += statement.equity - portfolio_equity(portfolio);
-    portfolio->highest *= statement.scale;
-    portfolio->equity = statement.equity;
-}
-
-void paper_take_equity(Paper *paper) {
-    Statement statement;
-    if (take_statement(paper, &statement)) restate_portfolio(&paper->portfolio, statement);
+double paper_equity(Paper *paper) {
+    const Portfolio *portfolio = &paper->portfolio;
+    if (portfolio->rules.sizing == SIZING_ALONE) return portfolio_equity(portfolio);
+    for (int i = 0; !paper->profits_known && i < paper->count; i++) paper->profits[i] = portfolio->holdings[i].pnl;
+    paper->profits_known = true;
+    double pnl = portfolio->interest;
+    for (int i = 0; i < paper->count; i++) pnl += paper->profits[i];
+    return portfolio->rules.capital + pnl;
 }
 
 // Until trading begins the account does not age, and a position that is told counts as taken at this close.
@@ -68,9 +42,9 @@ static void fill(Paper *paper, int index, Quote quote) {
     Track *track = paper->tracks[index];
     Holding *real = &paper->portfolio.holdings[index], *agent = track->agent;
     const Isv *isv = &paper->policy->isv;
-    bool due = quote.time >= paper->from;
+    bool due = paper_is_due(paper, quote.time);
     double told = due ? track->told_units : (double)NAN, seen = agent_units(agent, real, isv, &quote, told);
-    if (!due) quote.cash_rate = 0;
+    if (!due && !paper->begun) quote.cash_rate = 0;
     if (!isnan(told)) {
         real->order = keeping(told);
         agent->order = keeping(track->trading ? seen : 0);
@@ -78,26 +52,26 @@ static void fill(Paper *paper, int index, Quote quote) {
         quote.outside = quote.untradable = false;
     }
     Account before = real->account;
-    Statement statement;
     if (agent != real) {
         holding_fill(agent, isv, &quote);
         if (due && !paper->sizes) paper_take_equity(paper);
     }
     portfolio_fill(&paper->portfolio, isv, index, &quote);
-    if (agent == real && due && take_statement(paper, &statement))
-        restate_account(real, &before, track->trading && !real->account.age, statement);
+    paper->profits[index] = real->pnl;
+    if (agent == real && due) paper_take_own_equity(paper, &before, track->trading && !real->account.age);
     if (quote.restarts) track->trading = false;
     if (!track->trading) begin_account(agent, seen);
     if (!isnan(told)) real->order = keeping(real->account.units = told);
     track->trading |= due && (!quote.cold || agent->account.units != 0);
+    paper->begun |= track->trading;
 }
 
 Answer plain_answer(int64_t time, Order order, int reason, double equity) {
     return (Answer){time, order.action, reason, order.units, equity, {NAN, NAN, NAN, NAN}, NAN};
 }
 
-static Answer answer_of(const Paper *paper, int64_t time, Order order, int reason) {
-    return plain_answer(time, order, reason, portfolio_equity(&paper->portfolio));
+static Answer answer_of(Paper *paper, int64_t time, Order order, int reason) {
+    return plain_answer(time, order, reason, paper_equity(paper));
 }
 
 Market paper_market(const Paper *paper, Track *track) {
@@ -177,10 +151,10 @@ bool paper_take(Paper *paper, int index, const Bar *bar, const double *columns, 
                        : frozen              ? HELD_BY_BAD_PRINT
                        : blind               ? HELD_BY_EMPTY_CELL
                                              : FORCED_NOT;
-    return bar->time >= paper->from;
+    return paper_is_due(paper, bar->time);
 }
 
-int paper_hold(Paper *paper, int index, int64_t time, Error *error) {
+int paper_hold(Paper *paper, int index, int64_t time, int reason, Error *error) {
     Track *track = paper->tracks[index];
     Order *standing = &paper->portfolio.holdings[index].order;
     Order order = keeping(isnan(track->told_units) ? standing->units : track->told_units);
@@ -194,7 +168,7 @@ int paper_hold(Paper *paper, int index, int64_t time, Error *error) {
     } else if (standing->forced && standing->forced != FORCED_SESSION) {
         order = *standing;
     }
-    track->answer = answer_of(paper, time, order, order.forced ? (int)order.forced : HELD_BY_BAD_PRINT);
+    track->answer = answer_of(paper, time, order, order.forced ? (int)order.forced : reason);
     return STATUS_OK;
 }
 
@@ -208,5 +182,6 @@ void paper_change_policy(Paper *paper) {
 void paper_recall(Paper *paper, int action) {
     Track *track = paper->tracks[0];
     track->answer = answer_of(paper, track->agent->latest.time, (Order){.action = ACTION_FLAT}, HELD_BY_WARMUP);
+    paper->begun = track->trading;
     if (track->trading) place_order(paper, 0, action, FORCED_NOT);
 }

@@ -1,13 +1,23 @@
 // A policy's accounts, fed one bar at a time. Left to itself it decides as a backtest of the same bars would.
 #pragma once
 #include "env/bars/resample.h"
+#include "env/bars/stream.h"
 #include "env/market/interval.h"
 #include "env/market/risk.h"
 #include "trainer/live/account/screen.h"
 #include "trainer/policy/policy.h"
 
 // Why an answer is not the networks' own: a backtest's reasons, and then these.
-enum { HELD_BY_WARMUP = FLAT_REASONS, HELD_BY_EMPTY_CELL, HELD_BY_BAD_PRINT, HELD_BY_LATENESS, ANSWER_REASONS };
+enum {
+    HELD_BY_WARMUP = FLAT_REASONS,
+    HELD_BY_EMPTY_CELL,
+    HELD_BY_BAD_PRINT,
+    HELD_BY_LATENESS,
+    HELD_BY_SPLIT,
+    ANSWER_REASONS
+};
+// "" where there is none.
+const char *answer_reason_name(int reason);
 
 typedef struct {
     int64_t time;
@@ -51,7 +61,11 @@ typedef struct {
     Resampler resampler;
     double *period, *known;   // [user]: the resampler's room, and each column's latest value
     bool in_step, stray_roll; // of this process: its last bar was new; a late one showed a roll
-    double *room;             // all of those arrays
+    EventCells cells, told;   // of its latest row; and what the user has told of its next
+    int64_t weekdays_since;   // the time since which it has had no bar at a weekend, or 0
+    bool replayed,
+        adjusted; // of this process: its last bar was one of its history again; which the vendor had adjusted
+    double *room; // all of those arrays
     int64_t room_size;
 
     FeatureStream *features;
@@ -76,14 +90,23 @@ typedef struct {
     int builtin_inputs, user_inputs;
     int count;
     Track **tracks; // in the order of their symbols, as the portfolio's holdings are
+    Track **folded; // the same, in an order that ignores letter case
     Portfolio portfolio;
+    double *profits; // [count]: the holdings' pnl side by side, where `profits_known`
+    bool profits_known;
     Round round;
-    RiskEntry *entries; // room for `count`
-    int64_t from;       // the earliest time to decide at
+    RiskEntry *entries;  // room for `count`
+    int64_t from;        // the earliest time to decide at
+    bool warming, begun; // neither is saved: the bars that come now are history; some instrument has traded
+    int64_t swept;       // the latest time at which this process looked for instruments that have ended
 
     double capital;                   // what risk.ruin is a share of
     bool real;                        // the broker's equity has been told
     double told_equity, told_deposit; // by the next close; NaN and 0 for none
+    double told_highest;              // equity, or 0
+    bool halt_told;                   // a told equity has borne the halt out
+    double drift;                     // the log of what the broker's account has made, over what paper reckoned
+    double dividend_evidence;         // that the feed's prices fall by its dividends
 
     int64_t clock;      // the latest time in the feed; INT64_MIN before the first
     GapTally long_gaps; // of that clock
@@ -99,28 +122,48 @@ void paper_close(Paper *paper);
 int paper_find(const Paper *paper, const char *symbol);
 // The same, but adds one that is new. Later ones move up.
 int paper_track(Paper *paper, const char *symbol, int *index, Error *error);
+// Adds one, even beside another that differs in letter case alone.
+int paper_add(Paper *paper, const char *symbol, int *index, Error *error);
 // Gives the track features that have seen no bar, and leaves its account.
 int paper_forget_bars(const Paper *paper, Track *track, Error *error);
 void paper_set_capital(Paper *paper, double capital);
 
+// Whether a bar of that time is decided on, and does not only warm the features.
+RULE bool paper_is_due(const Paper *paper, int64_t time) { return time >= paper->from && !paper->warming; }
+// portfolio_equity, to the bit, in a fraction of its time.
+double paper_equity(Paper *paper);
+
 // Fills the standing order at this bar's open. A bar that is `frozen` may change no position. Returns whether a
-// decision is due: earlier bars than `from`, or than its account has seen, only warm the features.
+// decision is due: earlier bars than its account has seen only warm the features.
 bool paper_take(Paper *paper, int index, const Bar *bar, const double *columns, bool frozen);
 // Decides at that bar's close, with no regard to the others of its time. Sizing by value can then only hold.
 void paper_decide(Paper *paper, int index);
 // Answers a bar whose prices are not believed: the standing order stands, unless the session ends.
-int paper_hold(Paper *paper, int index, int64_t time, Error *error);
+int paper_hold(Paper *paper, int index, int64_t time, int reason, Error *error);
+// Orders an instrument that has ended to be flat. Returns whether that is a new answer, as it is where some is held.
+bool paper_close_out(Paper *paper, int index);
+
+// Earlier prices are divided by `divisor`, and each share has become `shares`.
+typedef struct {
+    double shares, divisor;
+} Restatement;
+
+// Of all that is kept of its bars, but for those that are held back.
+void paper_restate(Paper *paper, int index, Restatement event);
+
 // Sizes by another policy's values from here on. The orders that were given stand.
 void paper_change_policy(Paper *paper);
 // Works out the order and the answer that `action` at the latest close came to, for one instrument.
 void paper_recall(Paper *paper, int action);
 
-// For round.c.
+// Within this folder.
 
 // The track's latest bar, as the networks take it.
 Market paper_market(const Paper *paper, Track *track);
 // Puts the equity that the broker has told in the place of the portfolio's.
 void paper_take_equity(Paper *paper);
+// The same for an account that sizes itself, after a fill. `afresh` says that its sizing's memory has just begun.
+void paper_take_own_equity(Paper *paper, const Account *before, bool afresh);
 // With no values.
 Answer plain_answer(int64_t time, Order order, int reason, double equity);
 // Under `reason`, an order may not add to the units `held`. Only for an empty cell may it take from them.

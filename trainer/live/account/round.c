@@ -60,7 +60,7 @@ static bool take_value(Paper *paper, int index) {
     track->stake.agreement = NAN;
     if (free && !paper->policy->flat && is_holdable(&holding->latest))
         holding_take_value(holding, ask_value(paper, track), holding->exposure);
-    track->stake.waiting = reason != HELD_BY_BAD_PRINT;
+    track->stake.waiting = reason != HELD_BY_BAD_PRINT && !paper->warming;
     paper->round.changed = true;
     return true;
 }
@@ -118,8 +118,12 @@ static int size_round(Paper *paper, bool final, Answering answering, Error *erro
     round->answered |= changed;
     measure_risk(paper, final);
     if (!round->answered) return STATUS_OK;
-    if (changed) paper_take_equity(paper);
-    for (int i = 0; i < paper->count; i++) paper->tracks[i]->stake.given = portfolio->holdings[i].order;
+    bool waited = false;
+    for (int i = 0; i < paper->count; i++) {
+        paper->tracks[i]->stake.given = portfolio->holdings[i].order;
+        waited |= paper->tracks[i]->stake.waiting;
+    }
+    if (changed && waited) paper_take_equity(paper);
     portfolio_rebalance(portfolio, final);
     double equity = portfolio_equity(portfolio);
     for (int i = 0; i < paper->count; i++) {
@@ -127,7 +131,7 @@ static int size_round(Paper *paper, bool final, Answering answering, Error *erro
         bool answers = changed && track->stake.waiting;
         if (!answers) portfolio->holdings[i].order = track->stake.given;
         if (final) track->stake.waiting = false;
-        if (answers && write_answer(paper, i, equity)) TRY(answering.answered(answering.context, track, error));
+        if (answers && write_answer(paper, i, equity)) TRY(answering.answered(answering.context, i, error));
     }
     return STATUS_OK;
 }
@@ -156,6 +160,14 @@ static int reach(Paper *paper, int index, int64_t time, Answering answering, Err
     return STATUS_OK;
 }
 
+static int close_out_ended(Paper *paper, Answering answering, Error *error) {
+    if (paper->swept >= paper->portfolio.time) return STATUS_OK;
+    paper->swept = paper->portfolio.time;
+    for (int i = 0; i < paper->count; i++)
+        if (paper_close_out(paper, i)) TRY(answering.answered(answering.context, i, error));
+    return STATUS_OK;
+}
+
 int round_take(Paper *paper, int index, const Bar *bar, const double *columns, bool overdue, Answering answering,
                Error *error) {
     Track *track = paper->tracks[index];
@@ -166,16 +178,19 @@ int round_take(Paper *paper, int index, const Bar *bar, const double *columns, b
     const Quote before = track->row.quote;
     bool due = paper_take(paper, index, bar, columns, overdue);
     if (paper->sizes) take_risk(paper, track, &before);
-    if (due && !(paper->sizes && take_value(paper, index))) {
+    if (due) TRY(close_out_ended(paper, answering, error));
+    // The values of bars that a trading account has missed still go into the measure of its variance.
+    bool missed = paper->warming && track->trading && track->agent->latest.time == bar->time;
+    if (!(paper->sizes && (due || missed) && take_value(paper, index)) && due) {
         paper_decide(paper, index);
-        if (!overdue) TRY(answering.answered(answering.context, track, error));
+        if (!overdue) TRY(answering.answered(answering.context, index, error));
     }
     return round_answer(paper, false, answering, error);
 }
 
-int round_hold(Paper *paper, int index, int64_t time, Answering answering, Error *error) {
+int round_hold(Paper *paper, int index, int64_t time, int reason, Answering answering, Error *error) {
     TRY(reach(paper, index, time, answering, error));
-    TRY(paper_hold(paper, index, time, error));
-    TRY(answering.answered(answering.context, paper->tracks[index], error));
+    TRY(paper_hold(paper, index, time, reason, error));
+    TRY(answering.answered(answering.context, index, error));
     return round_answer(paper, false, answering, error);
 }

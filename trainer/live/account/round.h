@@ -4,7 +4,7 @@
 
 // Who is told of each new answer.
 typedef struct {
-    int (*answered)(void *context, Track *track, Error *error);
+    int (*answered)(void *context, int index, Error *error);
     void *context;
 } Answering;
 
@@ -13,6 +13,6 @@ typedef struct {
 int round_take(Paper *paper, int index, const Bar *bar, const double *columns, bool overdue, Answering answering,
                Error *error);
 // As paper_hold. The round does not wait for that instrument.
-int round_hold(Paper *paper, int index, int64_t time, Answering answering, Error *error);
+int round_hold(Paper *paper, int index, int64_t time, int reason, Answering answering, Error *error);
 // Answers what is new or has changed, if no instrument is awaited or `anyway`. More bars of the time may still come.
 int round_answer(Paper *paper, bool anyway, Answering answering, Error *error);

@@ -42,24 +42,25 @@ const double *queue_at(const BarQueue *queue, int64_t index, Bar *bar) {
 
 static double move_between(double from, double to) { return fabs(exact_log(to) - exact_log(from)); }
 
-static double typical_move(const PriceScreen *screen) {
+double screen_typical_move(const PriceScreen *screen) {
     return screen->weight > 0 ? sqrt(screen->squares / screen->weight) : 0;
 }
 
 static double wild_move(const PriceScreen *screen, PriceLimits limits) {
-    return max_of(max_of(WILD_JUMP, WILD_SIGMAS * typical_move(screen)), isnan(limits.max_move) ? 0 : limits.max_move);
+    return max_of(max_of(WILD_JUMP, WILD_SIGMAS * screen_typical_move(screen)),
+                  isnan(limits.max_move) ? 0 : limits.max_move);
 }
 
-static bool rolls(const PriceScreen *screen, const Bar *bar) {
+bool screen_rolls(const PriceScreen *screen, const Bar *bar) {
     return bar->roll || screen->roll || bar->symbol != screen->symbol;
 }
 
 static double greatest_move(const PriceScreen *screen, PriceLimits limits, const Bar *bar) {
     if (!isnan(limits.max_move)) return limits.max_move;
     if (screen->weight < LEAST_WEIGHT) return wild_move(screen, limits);
-    bool explained = bar->time - screen->time > LONG_GAP_BARS * limits.bar_seconds || rolls(screen, bar) ||
+    bool explained = bar->time - screen->time > LONG_GAP_BARS * limits.bar_seconds || screen_rolls(screen, bar) ||
                      bar->volume * screen->weight > HEAVY_VOLUME * screen->volume;
-    double jump = max_of(explained ? LEAST_EXPLAINED_JUMP : LEAST_JUMP, JUMP_SIGMAS * typical_move(screen));
+    double jump = max_of(explained ? LEAST_EXPLAINED_JUMP : LEAST_JUMP, JUMP_SIGMAS * screen_typical_move(screen));
     return min_of(jump, wild_move(screen, limits));
 }
 
@@ -95,7 +96,7 @@ bool screen_mend(const PriceScreen *screen, PriceLimits limits, Bar *bar) {
     if (!(screen->believed > 0)) return false;
     double limit = greatest_move(screen, limits, bar);
     bool open = move_between(screen->believed, bar->open) > limit && move_between(bar->open, bar->close) > limit;
-    if (open) bar->open = rolls(screen, bar) ? bar->close : screen->believed;
+    if (open) bar->open = screen_rolls(screen, bar) ? bar->close : screen->believed;
     double top = max_of(bar->open, bar->close), bottom = min_of(bar->open, bar->close);
     double wick = open ? limit / 2 : wild_move(screen, limits);
     bool high = move_between(top, bar->high) > wick, low = move_between(bottom, bar->low) > wick;

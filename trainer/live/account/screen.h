@@ -11,8 +11,10 @@ typedef struct {
 
 #define BAR_MEMBERS(X)                                                                                                 \
     X(time)                                                                                                            \
-    X(open) X(high) X(low) X(close) X(volume) X(symbol) X(roll) X(spread) X(funding) X(funding_within) X(cash_rate)    \
-        X(ending) X(ends) X(excluded) X(untradable)
+    X(open)                                                                                                            \
+    X(high)                                                                                                            \
+    X(low) X(close) X(volume) X(symbol) X(roll) X(spread) X(funding) X(funding_within) X(cash_rate) X(ending) X(ends)  \
+        X(excluded) X(untradable)
 #define X(member) BAR_CELL_##member,
 enum { BAR_MEMBERS(X) BAR_CELLS };
 #undef X
@@ -39,6 +41,11 @@ typedef struct {
     int64_t bar_seconds;
     double max_move; // the greatest log change to believe at once; NaN to work it out
 } PriceLimits;
+
+// Of the log price, lately; 0 before the first.
+double screen_typical_move(const PriceScreen *screen);
+// Whether the bar is of another contract than the last that was believed.
+bool screen_rolls(const PriceScreen *screen, const Bar *bar);
 
 // What a later bar shows of the suspects.
 typedef enum { SUSPECTS_STAY, SUSPECTS_WERE_FALSE, SUSPECTS_WERE_TRUE } Hindsight;

@@ -53,6 +53,10 @@ static int export_state(LiveState *state, ArrayList *arrays, Error *error) {
     const uint64_t terms = terms_hash(&policy->terms);
     TRY(paper_export(&state->paper, arrays, error));
     if (state->leap.bars) TRY(export_leap(&state->leap, arrays, error));
+    const Text *rows = &state->journal.rows;
+    TRY(arrays_add(arrays, "journal", "at", scalar_of(ARRAY_I64), &state->journal.at, error));
+    if (rows->length)
+        TRY(arrays_add(arrays, "journal", "rows", vector_of(ARRAY_TEXT, (int64_t)rows->length), rows->data, error));
     TRY(arrays_add(arrays, "policy", "hash", scalar_of(ARRAY_I64), &policy->weights_hash, error));
     TRY(arrays_add(arrays, "policy", "terms_hash", scalar_of(ARRAY_I64), &terms, error));
     TRY(arrays_add(arrays, "policy", "bar_seconds", scalar_of(ARRAY_I64), &policy->interval, error));
@@ -148,6 +152,12 @@ static bool is_stranded(const Policy *policy, const ArrayList *arrays) {
     return *(const int64_t *)latest->data > horizon + (int64_t)SECONDS_A_YEAR;
 }
 
+static int import_journal(Unwritten *journal, const ArrayList *arrays, Error *error) {
+    const Array *rows = arrays_find(arrays, "journal", "rows");
+    if (rows) text_append(&journal->rows, rows->data, array_bytes(rows->shape));
+    return arrays_read(arrays, "journal", "at", scalar_of(ARRAY_I64), &journal->at, error);
+}
+
 // Whether the features and the risk model can go on.
 static bool sees_the_same(const Keeper *keeper, const Policy *policy) {
     const Settings *saved = &keeper->settings, *now = &policy->settings;
@@ -169,6 +179,7 @@ static int import_state(LiveState *state, ArrayList *arrays, bool take_over, Lis
     bool bars = !other || (sees_the_same(&keeper, policy) && !lacks_volatility);
     if (is_first_state(arrays)) state->paper.capital = keeper.settings.market.capital;
     TRY(paper_import(&state->paper, arrays, bars, error));
+    TRY(import_journal(&state->journal, arrays, error));
     paper_set_capital(&state->paper, state->paper.capital);
     if (bars && arrays_find(arrays, "leap", "figures")) TRY(import_leap(&state->leap, policy, arrays, error));
     if (keeper.hash != policy->weights_hash || !bars) {

@@ -12,9 +12,16 @@ typedef struct {
     Paper before;
 } Leap;
 
+// Rows that the journal's file may still lack, and the byte of it at which they begin.
+typedef struct {
+    Text rows;
+    int64_t at;
+} Unwritten;
+
 typedef struct {
     Paper paper;
     Leap leap;
+    Unwritten journal;
 } LiveState;
 
 // Into a paper that is closed or all zeros. The caller closes it, whatever the status.

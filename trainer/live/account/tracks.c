@@ -15,6 +15,7 @@ void paper_open(Paper *paper, const Policy *policy) {
                      .builtin_inputs = builtin_inputs(&options),
                      .user_inputs = user_inputs(&options),
                      .round.time = INT64_MIN,
+                     .swept = INT64_MIN,
                      .portfolio.rules = settings_portfolio(settings),
                      .from = INT64_MIN,
                      .capital = settings->market.capital,
@@ -34,6 +35,8 @@ static void track_free(Track *track) {
 void paper_close(Paper *paper) {
     for (int i = 0; i < paper->count; i++) track_free(paper->tracks[i]);
     free((void *)paper->tracks);
+    free((void *)paper->folded);
+    free(paper->profits);
     free(paper->entries);
     portfolio_free(&paper->portfolio);
     *paper = (Paper){0};
@@ -46,14 +49,21 @@ void paper_set_capital(Paper *paper, double capital) {
     // The portfolio's equity is its capital plus all profits, and must not move.
     if (paper->portfolio.count) paper->portfolio.holdings->pnl += paper->portfolio.rules.capital - capital;
     paper->portfolio.rules.capital = capital;
+    paper->profits_known = false;
+}
+
+static int compare_folded(const char *a, const char *b) {
+    for (; *a && lower(*a) == lower(*b); a++) b++;
+    return (unsigned char)lower(*a) - (unsigned char)lower(*b);
 }
 
 // The first place whose symbol is not before that one.
-static int place_of(const Paper *paper, const char *symbol) {
+static int place_of(const Paper *paper, bool folded, const char *symbol) {
     int low = 0;
     for (int high = paper->count; low < high;) {
         int middle = (low + high) / 2;
-        if (strcmp(paper->tracks[middle]->symbol, symbol) < 0)
+        if ((folded ? compare_folded(paper->folded[middle]->symbol, symbol)
+                    : strcmp(paper->tracks[middle]->symbol, symbol)) < 0)
             low = middle + 1;
         else
             high = middle;
@@ -63,11 +73,11 @@ static int place_of(const Paper *paper, const char *symbol) {
 
 int paper_find(const Paper *paper, const char *symbol) {
     if (!paper->basket) return paper->count - 1;
-    int place = place_of(paper, symbol);
+    int place = place_of(paper, false, symbol);
     if (place < paper->count && !strcmp(paper->tracks[place]->symbol, symbol)) return place;
-    for (place = 0; place < paper->count; place++)
-        if (span_same(span_of(paper->tracks[place]->symbol), span_of(symbol))) return place;
-    return -1;
+    place = place_of(paper, true, symbol);
+    bool found = place < paper->count && !compare_folded(paper->folded[place]->symbol, symbol);
+    return found ? place_of(paper, false, paper->folded[place]->symbol) : -1;
 }
 
 int paper_forget_bars(const Paper *paper, Track *track, Error *error) {
@@ -117,34 +127,52 @@ static int start_track(Paper *paper, Track *track, Rules *real, Error *error) {
     return paper_forget_bars(paper, track, error);
 }
 
+static int make_places(Paper *paper, Error *error) {
+    size_t count = (size_t)paper->count + 1;
+    Track **tracks = (Track **)realloc((void *)paper->tracks, count * sizeof(Track *));
+    if (tracks) paper->tracks = tracks;
+    Track **folded = (Track **)realloc((void *)paper->folded, count * sizeof(Track *));
+    if (folded) paper->folded = folded;
+    RiskEntry *entries = realloc(paper->entries, count * sizeof *entries);
+    if (entries) paper->entries = entries;
+    double *profits = realloc(paper->profits, count * sizeof *profits);
+    if (profits) paper->profits = profits;
+    return tracks && folded && entries && profits ? STATUS_OK : FAIL(error, "out of memory for %zu instruments", count);
+}
+
+static void put_at(Track **tracks, int count, int place, Track *track) {
+    memmove((void *)(tracks + place + 1), (void *)(tracks + place), (size_t)(count - place) * sizeof(Track *));
+    tracks[place] = track;
+}
+
 static int insert_track(Paper *paper, Track *track, int place, Error *error) {
     Rules real;
-    TRY(start_track(paper, track, &real, error));
-    Track **tracks = (Track **)realloc((void *)paper->tracks, (size_t)(paper->count + 1) * sizeof(Track *));
-    if (!tracks) return FAIL(error, "out of memory for %d instruments", paper->count + 1);
-    paper->tracks = tracks;
-    RiskEntry *entries = realloc(paper->entries, (size_t)(paper->count + 1) * sizeof *entries);
-    if (!entries) return FAIL(error, "out of memory for %d instruments", paper->count + 1);
-    paper->entries = entries;
     int group = 0;
+    TRY(start_track(paper, track, &real, error));
     TRY(hedge_group(&paper->policy->settings, &paper->policy->terms, track->symbol, &group, error));
+    TRY(make_places(paper, error));
     TRY(portfolio_insert(&paper->portfolio, place, &real, error));
     paper->portfolio.holdings[place].group = group;
     track->agent = paper->portfolio.rules.sizing == SIZING_ALONE ? paper->portfolio.holdings : &track->own;
-    for (int i = paper->count++; i > place; i--) tracks[i] = tracks[i - 1];
-    tracks[place] = track;
+    put_at(paper->folded, paper->count, place_of(paper, true, track->symbol), track);
+    put_at(paper->tracks, paper->count, place, track);
+    memmove(paper->profits + place + 1, paper->profits + place, (size_t)(paper->count++ - place) * sizeof(double));
+    paper->profits[place] = 0;
     return STATUS_OK;
 }
 
-int paper_track(Paper *paper, const char *symbol, int *index, Error *error) {
-    *index = paper_find(paper, symbol);
-    if (*index >= 0) return STATUS_OK;
+int paper_add(Paper *paper, const char *symbol, int *index, Error *error) {
     if (paper->count >= MOST_INSTRUMENTS) return REFUSE(error, "a basket has at most %d symbols", MOST_INSTRUMENTS);
     Track *track = calloc(1, sizeof *track);
     if (!track) return FAIL(error, "out of memory for an instrument");
     snprintf(track->symbol, sizeof track->symbol, "%s", paper->basket ? symbol : "");
-    *index = place_of(paper, track->symbol);
+    *index = place_of(paper, false, track->symbol);
     int status = insert_track(paper, track, *index, error);
     if (status) track_free(track);
     return status;
+}
+
+int paper_track(Paper *paper, const char *symbol, int *index, Error *error) {
+    *index = paper_find(paper, symbol);
+    return *index >= 0 ? STATUS_OK : paper_add(paper, symbol, index, error);
 }

@@ -1,6 +1,6 @@
 // The part of an Intake that turns believed bars into bars of the policy's length, and has them decided on.
 #pragma once
-#include "trainer/live/intake.h"
+#include "trainer/live/feed/intake.h"
 
 // Learns from the gap before an instrument's bar. Refuses a feed that proves coarser than the policy's bars.
 int length_observe(Intake *intake, int index, int64_t gap, Error *error);
@@ -11,3 +11,5 @@ int64_t length_of_feed(const Intake *intake, const Track *track);
 int length_close_periods(Intake *intake, int64_t time, Error *error);
 // A bar that is `overdue` was held back, and has had its answer if it is a whole one.
 int length_take(Intake *intake, int index, Bar bar, const double *columns, bool overdue, Error *error);
+// Finishes the periods that another instrument has finished, or `all` that are in hand.
+int length_end_periods(Intake *intake, bool all, Error *error);

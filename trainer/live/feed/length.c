@@ -1,11 +1,11 @@
-#include "trainer/live/length.h"
+#include "trainer/live/feed/length.h"
 
 #include "env/time/duration.h"
 #include "env/time/hours.h"
 
 // How many like gaps in a row show a length. Thin markets skip bars, so it takes more to show a coarser one.
 enum { FINER_GAPS = 3, WHOLE_GAPS = 8, COARSER_GAPS_AT_END = 3, COARSER_GAPS_AT_FIRST = 8, COARSER_GAPS = 32 };
-enum { HOUR = 3600 };
+enum { HOUR = 3600, WEEK = 7 * SECONDS_A_DAY, FIRST_MONDAY = 4 * SECONDS_A_DAY, QUIET_WEEKS = 4 };
 
 static int check_length(const Intake *intake, int64_t seconds, Error *error) {
     if (seconds <= intake->seconds && intake->seconds % seconds == 0) return STATUS_OK;
@@ -31,6 +31,7 @@ int intake_open(Intake *intake, Error *error) {
     intake->lag = features_longest_lag(&features);
     for (int column = 0; column < intake->state->paper.user; column++)
         intake->carried[column] = column_is_carried(options, column);
+    intake->reached = intake->previous = INT64_MIN;
     intake->seconds = most(policy->interval, 1);
     intake->on_grid = trained_on_grid(policy);
 
@@ -76,6 +77,33 @@ int length_close_periods(Intake *intake, int64_t time, Error *error) {
     return STATUS_OK;
 }
 
+int length_end_periods(Intake *intake, bool all, Error *error) {
+    const Paper *paper = &intake->state->paper;
+    int64_t finished = INT64_MIN;
+    for (int i = 0; i < paper->count; i++)
+        if (paper->tracks[i]->bars) finished = most(finished, paper->tracks[i]->fed);
+    for (int i = 0; i < paper->count; i++) {
+        const Resampler *resampler = &paper->tracks[i]->resampler;
+        if (!paper->tracks[i]->screen.suspects.count && (all || resampler->bar.time + intake->phase <= finished))
+            TRY(close_period(intake, i, resampler->end + intake->phase, error));
+    }
+    return STATUS_OK;
+}
+
+// Whether this is Friday's last bar in a period of whole weeks, and the instrument has long had none after such a one.
+static bool ends_week(Track *track, Resampling resampling, int64_t time) {
+    const Resampler *resampler = &track->resampler;
+    if (resampling.seconds % WEEK) return false;
+    int64_t end = resampler->end + zone_offset(resampling.zone, resampler->end) + SECONDS_A_DAY; // past Sunday evening
+    int64_t friday = end - floor_modulo(end - FIRST_MONDAY, WEEK) - 3 * (int64_t)SECONDS_A_DAY;
+    bool by_session = resampling.session && resampler->fine < SECONDS_A_DAY;
+    int64_t closes =
+        friday + (by_session ? (resampling.opens + resampling.session - 1) % SECONDS_A_DAY + 1 : SECONDS_A_DAY);
+    int64_t local = time + zone_offset(resampling.zone, time);
+    if (local >= closes || !track->weekdays_since) track->weekdays_since = time;
+    return local + resampler->fine >= closes && time - track->weekdays_since > QUIET_WEEKS * WEEK;
+}
+
 int length_take(Intake *intake, int index, Bar bar, const double *columns, bool overdue, Error *error) {
     const Paper *paper = &intake->state->paper;
     Track *track = paper->tracks[index];
@@ -91,8 +119,10 @@ int length_take(Intake *intake, int index, Bar bar, const double *columns, bool 
     // Bars that were whole in training keep their own phase.
     if (strcmp(intake->options->interval, "none") != 0)
         TRY(session_parse(intake->options->session, &resampling.opens, &resampling.session, error));
-    if (!resampler_add(&track->resampler, resampling, &bar, columns, track->period, &period)) return STATUS_OK;
-    return decide_period(intake, index, period, error);
+    bool finished = resampler_add(&track->resampler, resampling, &bar, columns, track->period, &period);
+    if (ends_week(track, resampling, bar.time))
+        TRY(close_period(intake, index, track->resampler.end + intake->phase, error));
+    return finished ? decide_period(intake, index, period, error) : STATUS_OK;
 }
 
 // A feed that is finer from its start has had its first few bars taken for whole ones, and those are taken again.
