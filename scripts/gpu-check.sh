@@ -8,6 +8,7 @@
 #   bench      the step's time: every shape, the portable kernels, fp32, the defaults, and baskets
 #   peer       the same shapes in JAX, and the ratios to bench
 #   learning   the learner's table: its share of the optimum on faint and planted markets
+#   portfolios the ensemble of 5 seeds on real panels, planted stocks and faint markets
 #   baskets    the same on baskets, and the time and memory of large ones
 #   mirages    the verdict on random walks dressed as edges
 #   gradients  the error of the worst bf16 gradient tensor, over 50 seeds and two batches
@@ -39,6 +40,7 @@ needs_shared() {
 check_tests() { TRAINER_REQUIRE_GPU=1 python3 -m pytest -q -p no:benchmark -n 12 --durations=5 -m gpu "$root/tests"; }
 check_audit() { "$TRAINER" audit; }
 check_learning() { needs_shared referee && python3 "$root/tests/bench/learning.py"; }
+check_portfolios() { needs_shared data/panels && python3 "$root/tests/bench/portfolios.py"; }
 check_baskets() { needs_shared markets && python3 "$root/tests/bench/baskets.py"; }
 check_mirages() { needs_shared markets && python3 "$root/tests/bench/mirages.py" "$logs/mirages"; }
 check_runs() { needs_shared data/series && python3 "$root/tests/bench/whole_runs.py"; }
@@ -48,11 +50,10 @@ bench_as() { "$TRAINER" bench "${@:2}" | sed "s/^trainer/$1/"; }
 basket_of() { echo "--set=data.symbols=$(seq -s, -f S%g "$1")"; }
 
 check_bench() {
-    local usual=(--shape standard --set network.width=64)
     bench_as trainer && TRAINER_KERNELS=portable bench_as portable && bench_as basket-50 "$(basket_of 50)" &&
-        bench_as fp32 --shape standard --set run.precision=fp32 && bench_as default "${usual[@]}" &&
-        bench_as default-50 "${usual[@]}" "$(basket_of 50)" &&
-        bench_as default-500 "${usual[@]}" "$(basket_of 500)" --set data.bars=2_500_000
+        bench_as fp32 --shape standard --set run.precision=fp32 &&
+        bench_as memory --shape default --set data.memory=true &&
+        bench_as basket-500 --shape default "$(basket_of 500)" --set data.bars=2_500_000
 }
 
 # The peers compile side by side, and a lock of their own lets one be timed at a time.
@@ -94,7 +95,7 @@ check_sanitize() {
     for tool in memcheck racecheck initcheck; do
         for sizes in "fp32 all 64 37 70 1" "bf16 all 64 300 2100 1" "bf16 all 64 37 250 34" "bf16 all 128 37 70 1" \
             "bf16 all 256 37 70 1" "bf16 all 256 300 4400 1" "bf16 all 512 37 70 1" "bf16 portable 256 300 2200 1" \
-            "bf16 all 64 37 70 2 basket"; do
+            "bf16 all 64 37 70 2 basket" "fp32 all 64 37 70 1 basket"; do
             read -r precision kernels width envs batch runs market <<<"$sizes"
             TRAINER_KERNELS=$kernels timeout -s KILL 300 compute-sanitizer --tool "$tool" --error-exitcode 1 \
                 "$TRAINER" sweep --seeds "1-$runs" --config "$scratch/${market:-single}.ini" \

@@ -196,7 +196,9 @@ RULE float direction_label(const World *world, int run, const Member *member, in
     const Quote *now = world->market.quotes + bar;
     if (!(horizon >= 1 && horizon < (double)(member->train.end - bar))) return NO_LABEL;
     double change = READ_ONCE(now[(int64_t)horizon].level) - READ_ONCE(now->level);
-    return change != 0 ? (float)(change > 0) : NO_LABEL;
+    // None comes from outside the universe, or from what trades under the symbol after an ending.
+    const Quote *then = now + (int64_t)horizon;
+    return change != 0 && is_holdable(then - 1) && !then->restarts ? (float)(change > 0) : NO_LABEL;
 }
 
 RULE Lesson lesson_of(const World *world, int run, int64_t row) {

@@ -21,7 +21,6 @@ typedef struct {
     int64_t choices, segments, validation_bars; // over all members; each 1 or more
     int64_t first_choice;                       // among the market's
     bool hedged;                                // the value of holding is learned on hedged moves
-    bool recent;                                // its lessons are drawn ever more often toward the training range's end
     int ahead;                                  // moves that such a lesson sums
     double gamma, epsilon_end;
     int64_t epsilon_steps;

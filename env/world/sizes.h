@@ -59,7 +59,6 @@ RULE DrawnLesson draw_lesson(const World *world, int run, int index) {
     const Slot *slot = IN_RUN(world, producers.isv, run)->slot;
     int64_t round = *IN_RUN(world, producers.step, run) + world->uncounted + 1;
     Dice dice = roll_dice(spec->seed, round, (uint32_t)index, FOR_BATCHES);
-    if (spec->recent && dice.second > dice.first) dice.first = dice.second;
     int32_t bar = first_bar(spec, world->market.choices, dice);
     const Member *member = member_of(world, run, world->market.quotes + bar);
     const float *moves = moves_of(world, spec) + bar;

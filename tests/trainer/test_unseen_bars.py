@@ -48,7 +48,7 @@ def test_each_column_has_its_own_lag(saved, tmp_path):
 def test_the_summary_s_notes_name_the_file_but_not_its_folder(tmp_path):
     ledger_of(tmp_path / "run", [BARS[0], *BARS], {})
     [note] = read_summary(tmp_path / "run")["data"]["notes"]
-    assert note.endswith("line 3 of run.csv")
+    assert note.endswith("line 3 of run.csv (2024-01-01)")
 
 
 def hours_held(ledger):

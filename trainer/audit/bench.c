@@ -11,12 +11,17 @@ typedef struct {
     int runs;
 } BenchShape;
 
+// The DQN on 64 inputs, which is the step that the peers take.
+#define PEERS_STEP "train.policy=sides data.memory=false "
+
 static const BenchShape SHAPES[] = {
-    {"small", "network.width=256 train.envs=256 train.batch=256", 1},
-    {"standard", "network.width=256 train.envs=4096 train.batch=4096", 1},
-    {"large", "network.width=256 train.envs=16384 train.batch=16384", 1},
-    {"sweep", "network.width=256 train.envs=1024 train.batch=1024", 16},
-    {"narrow", "network.width=64 train.envs=1024 train.batch=1024", 64},
+    {"small", PEERS_STEP "network.width=256 train.envs=256 train.batch=256", 1},
+    {"standard", PEERS_STEP "network.width=256 train.envs=4096 train.batch=4096", 1},
+    {"large", PEERS_STEP "network.width=256 train.envs=16384 train.batch=16384", 1},
+    {"sweep", PEERS_STEP "network.width=256 train.envs=1024 train.batch=1024", 16},
+    {"narrow", PEERS_STEP "network.width=64 train.envs=1024 train.batch=1024", 64},
+    {"default", PEERS_STEP "network.width=64 train.envs=4096 train.batch=4096", 1},
+    {"ladder", "train.policy=sizes", 5},
 };
 
 // Microseconds a step of each timed epoch, in ascending order.
@@ -129,7 +134,7 @@ static const BenchShape *find_shape(const char *name) {
 int bench_shapes(const BenchRequest *request, Error *error) {
     for (int i = 0; i < request->shape_count; i++)
         if (!find_shape(request->shapes[i]))
-            return REFUSE(error, "--shape %s: the shapes are small, standard, large, sweep and narrow",
+            return REFUSE(error, "--shape %s: the shapes are small, standard, large, sweep, narrow, default and ladder",
                           request->shapes[i]);
     bool on_gpu = true; // unasked, a CPU takes the first shape alone: the others would take it an hour
     for (int i = 0; request->shape_count ? i < request->shape_count : on_gpu && i < COUNT_OF(SHAPES); i++) {

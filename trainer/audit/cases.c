@@ -29,7 +29,11 @@ static const Case CASES[] = {
      SHORT COSTLY
      "train.envs=70 train.batch=600 network.width=192 network.aux_h1=64 network.aux_h2=320 network.aux_head=64"},
     {"narrow", CHECK_STAGES, true, 3, 16, true,
-     SHORT "network.width=64 train.envs=300 train.batch=1100 data.symbols=A,B,C"},
+     SHORT "network.width=64 train.envs=300 train.batch=1100 data.symbols=A,B,C train.policy=sides"},
+    {"sizes", CHECK_STAGES, true, 5, 3, true,
+     SHORT "network.width=64 train.envs=300 train.batch=1100 data.symbols=A,B,C risk.hedge=market"},
+    {"sizes alone", CHECK_STAGES, false, 1, 0, true,
+     SHORT "train.policy=sizes train.envs=37 train.batch=203 market.allow_short=false"},
     {"slim", CHECK_STAGES, false, 1, 0, true, SHORT "network.width=128 train.envs=37 train.batch=203"},
     {"slim, tall", CHECK_STAGES, false, 2, 70, true, SHORT "network.width=128 train.envs=999 train.batch=2101"},
     {"widest", CHECK_STAGES, false, 1, 5, true, SHORT "network.width=512 train.envs=70 train.batch=1100"},
@@ -38,8 +42,13 @@ static const Case CASES[] = {
     {"3 epochs", CHECK_TRAINING, true, 2, 0, false,
      SHORT COSTLY "run.epochs=3 train.steps_per_epoch=32 train.envs=100 train.batch=300"},
     {"basket", CHECK_TRAINING, false, 2, 3, false,
-     SHORT COSTLY
-     "run.epochs=3 network.width=64 train.envs=100 train.batch=300 data.symbols=A,B,C train.settle_steps=8"},
+     SHORT COSTLY "run.epochs=3 network.width=64 train.envs=100 train.batch=300 data.symbols=A,B,C "
+                  "train.settle_steps=8 train.policy=sides"},
+    {"ladder", CHECK_TRAINING, true, 5, 3, false,
+     SHORT "run.epochs=3 network.width=64 train.envs=100 train.batch=300 data.symbols=A,B,C risk.hedge=market "
+           "fold.min_t=none"},
+    {"ladders", CHECK_REPEATS, false, 10, 0, false,
+     SHORT "network.width=64 run.epochs=2 train.envs=100 train.batch=2100 data.symbols=A,B,C"},
     {"folded", CHECK_REPEATS, true, 12, 0, false,
      SHORT "network.width=64 run.epochs=2 train.envs=100 train.batch=2100"},
     {"narrow runs", CHECK_REPEATS, false, 40, 9, false,

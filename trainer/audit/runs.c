@@ -2,6 +2,8 @@
 #include "base/system/system.h"
 #include "trainer/audit/audit.h"
 #include "trainer/backtest/backtest.h"
+#include "trainer/backtest/calibration.h"
+#include "trainer/run/rungs.h"
 
 #include <stdlib.h>
 
@@ -54,9 +56,13 @@ static int add_ledger(const Trial *trial, TrainedTrial *outcome, Error *error) {
     char folder[PATH_BYTES];
     Policy policy;
     Backtest result;
+    for (int rung = 1; rung < ladder_rungs(&trial->settings); rung++) TRY(rungs_add(state + rung, rung, state, error));
     TRY(policy_describe(&trial->settings, &trial->dataset, &trial->fold, outcome->last, &(Baselines){0}, state, error));
     TRY(policy_import(&policy, state, error));
-    int status = system_scratch_folder(folder, error);
+    Weighing weighing;
+    int status =
+        settings_sizes(&trial->settings) ? policy_weigh(&policy, &trial->dataset, 1, &weighing, error) : STATUS_OK;
+    if (!status) status = system_scratch_folder(folder, error);
     if (!status) {
         status = backtest_run((Relay){&policy, 1}, &trial->dataset, trial->fold.test, NULL, 1, folder, &result, error);
         static const char *const FILES[] = {BACKTEST_FILES};

@@ -35,7 +35,7 @@ typedef struct {
     double *least_fees; // [instruments]: half a price step
     BenchmarkReturn *benchmark;
     Script scripts[SCRIPTS];
-    Books books[SCRIPTS];
+    ScriptBooks books[SCRIPTS];
     Replacement files[TABLES];
 
     atomic_flag failed; // the first failure among threads
@@ -152,7 +152,7 @@ static void trade_script(void *context, int index) {
 
 static Performance with_curve(const Backtesting *test, int script) {
     Range steps = test->simulation.steps;
-    const Books *books = &test->books[script];
+    const ScriptBooks *books = &test->books[script];
     Performance figures = books->figures;
     if (!books->standings) return figures;
     Curve curve = curve_start(test->simulation.rules->capital);
@@ -238,7 +238,8 @@ static int trade_all(Backtesting *test, const int8_t *given, Backtest *result, E
     result->linear = with_curve(test, SCRIPT_LINEAR);
     result->vanished = test->books[SCRIPT_POLICY].vanished;
     write_checks(test, result);
-    return STATUS_OK;
+    if (!test->own.values) return STATUS_OK;
+    return forecasts_judge(&test->simulation, test->own.values, &test->books[SCRIPT_POLICY], &result->forecasts, error);
 }
 
 static int begin_tables(Replacement *files, bool basket, bool interest, const char *folder, Error *error) {

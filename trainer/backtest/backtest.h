@@ -2,6 +2,7 @@
 // decisions are then put through the verdict's checks, beside the baselines.
 #pragma once
 #include "base/text/json.h"
+#include "trainer/backtest/forecasts.h"
 #include "trainer/backtest/slow_columns.h"
 #include "trainer/backtest/statistics.h"
 
@@ -30,6 +31,7 @@ typedef struct {
     double least_cost_bps; // half a step, over the traded bars
     int64_t doubted_bars, vanished;
     SlowColumns slow;
+    Forecasts forecasts; // of the value of holding
 } Backtest;
 
 // Trades every bar of `steps`, which begins at step 1 or later, deciding at the close before. `actions` is NULL, or has

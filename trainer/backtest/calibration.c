@@ -1,10 +1,8 @@
 #include "trainer/backtest/calibration.h"
 
-#include "base/system/system.h"
 #include "trainer/backtest/statistics.h"
 #include "trainer/backtest/values.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
 typedef struct {
@@ -73,65 +71,65 @@ int values_try(const Policy *policy, const Dataset *dataset, float *values, Valu
     return STATUS_OK;
 }
 
-// Sums over the validation bars of the products of every two of: the rungs' values, and then the discounted moves.
+// Sums over the validation bars.
 typedef struct {
-    int count;
-    double of[MOST_RUNGS + 1][MOST_RUNGS + 1];
-} RungProducts;
+    int rungs;
+    double values[MOST_RUNGS][MOST_RUNGS]; // the products of every two rungs' values
+    double fits[MOST_RUNGS], moves;        // each rung's with the discounted moves, and their squares
+    // The products of every two rungs' fits over blocks of time, from which their errors follow.
+    double block_fits[MOST_RUNGS][MOST_RUNGS], blocks;
+} RungSums;
 
-// By coordinate descent.
-static void least_squares_above_zero(const RungProducts *products, double *weights) {
-    enum { SWEEPS = 2000 };
-    for (int sweep = 0; sweep < SWEEPS; sweep++)
-        for (int i = 0; i < products->count; i++) {
-            double pull = products->of[i][products->count];
-            for (int j = 0; j < products->count; j++) pull -= j == i ? 0 : products->of[i][j] * weights[j];
-            weights[i] = products->of[i][i] > 0 ? max_of(pull / products->of[i][i], 0) : 0;
-        }
-}
-
-static void sum_products(const Dataset *dataset, Range steps, float *const *columns, RungProducts *products) {
-    for (int instrument = 0; instrument < dataset->count; instrument++) {
-        Range bars = dataset_bars(dataset, instrument, steps);
-        for (int64_t bar = bars.begin; bar < bars.end; bar++)
-            for (int i = 0; i <= products->count && is_holdable(dataset->market.quotes + bar); i++)
-                for (int j = 0; j <= products->count; j++)
-                    products->of[i][j] += (double)columns[i][bar] * columns[j][bar];
+static void end_block(RungSums *sums, double *block) {
+    for (int i = 0; i < sums->rungs; i++) {
+        sums->fits[i] += block[i];
+        for (int j = 0; j < sums->rungs; j++) sums->block_fits[i][j] += block[i] * block[j];
     }
+    sums->blocks++;
+    memset(block, 0, MOST_RUNGS * sizeof *block);
 }
 
-static void dump(Policy *policy, const Dataset *dataset, int threads, float *values) {
-    Error error;
-    char path[PATH_BYTES];
-    snprintf(path, sizeof path, "%s-%lld.f32", getenv("DUMP"), (long long)policy->settings.run.seed);
-    FILE *file = fopen(path, "wb");
-    Range steps = {validation_closes(policy, dataset).begin, dataset->steps};
-    for (int rung = -6; rung < policy->voter_count; rung++) {
-        Policy one = *policy;
-        Voter voter = {policy->voters[most(rung, 0)].actor, 0, 1};
-        one.voters = &voter;
-        one.voter_count = 1;
-        if (rung >= 0) policy_value_steps(&one, dataset, &dataset->market, steps, threads, values, &error);
-        for (int i = 0; i < dataset->count; i++) {
-            Range bars = dataset_bars(dataset, i, steps);
-            for (int64_t bar = bars.begin; bar < bars.end; bar++) {
-                const Quote *q = dataset->market.quotes + bar;
-                if (!is_holdable(q)) continue;
-                bool h = policy->calibration.hedged != 0;
-                float x =
-                    rung >= 0 ? values[bar]
-                    : rung == -6
-                        ? (float)(dataset_step_at(dataset, q->time) - dataset_step_at(dataset, policy->test.first))
-                    : rung == -5 ? (float)i
-                    : rung == -4 ? (h ? dataset->market.exposures[bar].beta : 0)
-                    : rung == -3 ? (h ? dataset->market.exposures[bar].sigma : (float)q->sigma)
-                    : rung == -2 ? dataset->market.moves[h][bar]
-                                 : dataset->market.moves[0][bar] * (float)q->sigma;
-                fwrite(&x, 4, 1, file);
+static void sum_rungs(const Dataset *dataset, Range steps, int64_t block_steps, float *const *columns, RungSums *sums) {
+    const float *moves = columns[sums->rungs];
+    double block[MOST_RUNGS] = {0};
+    StepBars bars = before_step(dataset, steps.begin);
+    for (int64_t step = steps.begin; step < steps.end; step++) {
+        bars = next_step(dataset, bars);
+        for (const int32_t *bar = bars.first; bar < bars.end; bar++) {
+            sums->moves += (double)moves[*bar] * moves[*bar];
+            for (int i = 0; i < sums->rungs && is_holdable(dataset->market.quotes + *bar); i++) {
+                block[i] += (double)columns[i][*bar] * moves[*bar];
+                for (int j = 0; j < sums->rungs; j++) sums->values[i][j] += (double)columns[i][*bar] * columns[j][*bar];
             }
         }
+        if ((step - steps.begin + 1) % block_steps == 0 || step + 1 == steps.end) end_block(sums, block);
     }
-    fclose(file);
+}
+
+// Whether rung `other` is within a standard error of rung `best`. `units` bring each one's values to the same size.
+static bool is_as_good(const RungSums *sums, const double *units, int best, int other) {
+    double a = units[best], b = units[other], lead = a * sums->fits[best] - b * sums->fits[other];
+    double squares = a * a * sums->block_fits[best][best] - 2 * a * b * sums->block_fits[best][other] +
+                     b * b * sums->block_fits[other][other];
+    return other == best || lead * lead <= squares - lead * lead / sums->blocks;
+}
+
+// Validation is too short to fit a weight for each. So the rungs that it cannot tell from the best count equally, and
+// it only gives their mean its true scale.
+static void choose_weights(const RungSums *sums, Weighing *weighing) {
+    double units[MOST_RUNGS] = {0}, fit = 0, squares = 0, *weights = weighing->weights;
+    int best = 0;
+    for (int i = 0; i < sums->rungs; i++) {
+        units[i] = sums->values[i][i] > 0 ? 1 / sqrt(sums->values[i][i]) : 0;
+        weighing->correlations[i] = ratio_of(sums->fits[i] * units[i], sqrt(sums->moves));
+        if (sums->fits[i] * units[i] > sums->fits[best] * units[best]) best = i;
+    }
+    for (int i = 0; i < sums->rungs; i++) weights[i] = is_as_good(sums, units, best, i) ? units[i] : 0;
+    for (int i = 0; i < sums->rungs; i++) {
+        fit += weights[i] * sums->fits[i];
+        for (int j = 0; j < sums->rungs; j++) squares += weights[i] * weights[j] * sums->values[i][j];
+    }
+    for (int i = 0; i < sums->rungs; i++) weights[i] *= fit > 0 ? fit / squares : 0;
 }
 
 // `columns` has an array for each rung, and one more.
@@ -140,21 +138,17 @@ static int weigh(Policy *policy, const Dataset *dataset, int threads, float *con
     Range steps = validation_closes(policy, dataset);
     bool hedged = policy->calibration.hedged != 0;
     int rungs = policy->voter_count;
-    if (getenv("DUMP")) dump(policy, dataset, threads, columns[0]);
+    double gamma = policy->settings.train.gamma;
     for (int rung = 0; rung < rungs; rung++) {
         for (int other = 0; other < rungs; other++) policy->voters[other].weight = other == rung;
         TRY(policy_value_steps(policy, dataset, &dataset->market, steps, threads, columns[rung], error));
         if (hedged) TRY(hedge_values(dataset, steps, columns[rung], error));
     }
-    discount_moves(dataset, steps, hedged, policy->settings.train.gamma, columns[rungs]);
-    RungProducts products = {.count = rungs};
-    sum_products(dataset, steps, columns, &products);
-    least_squares_above_zero(&products, weighing->weights);
-    for (int rung = 0; rung < rungs; rung++) {
-        policy->voters[rung].weight = weighing->weights[rung];
-        weighing->correlations[rung] =
-            ratio_of(products.of[rung][rungs], sqrt(products.of[rung][rung] * products.of[rungs][rungs]));
-    }
+    discount_moves(dataset, steps, hedged, gamma, columns[rungs]);
+    RungSums sums = {.rungs = rungs};
+    sum_rungs(dataset, steps, (int64_t)(1.5 + 1 / (1 - gamma)), columns, &sums);
+    choose_weights(&sums, weighing);
+    for (int rung = 0; rung < rungs; rung++) policy->voters[rung].weight = weighing->weights[rung];
     for (int instrument = 0; instrument < dataset->count; instrument++) {
         Range bars = dataset_bars(dataset, instrument, steps);
         for (int64_t bar = bars.begin; bar < bars.end; bar++) {

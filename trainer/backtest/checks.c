@@ -8,12 +8,12 @@ enum { CELL_BARS, CELL_X, CELL_XX, CELL_Y, CELL_XY, CELL_YY, CELL_LOG_GROWTH, CE
 // Stands in for growth of zero or less, which has no logarithm.
 static const double TOTAL_LOSS = 1e-6;
 
-static double equity_before(const Simulation *simulation, const Books *books, int64_t step) {
+static double equity_before(const Simulation *simulation, const ScriptBooks *books, int64_t step) {
     return step ? books->standings[step - 1].equity : simulation->rules->capital;
 }
 
 // Of the equity before the step.
-static double share_of(const Simulation *simulation, const Books *books, int64_t step, double money) {
+static double share_of(const Simulation *simulation, const ScriptBooks *books, int64_t step, double money) {
     double equity = equity_before(simulation, books, step);
     return equity > 0 ? money / equity : 0;
 }
@@ -32,7 +32,7 @@ static void follow_instrument(const Rules *rules, const Quote *next, BenchmarkRe
     benchmark->deductions[LESS_DOUBTED] = follows_doubt(now, next) ? gain : 0;
 }
 
-void benchmark_returns(const Simulation *simulation, const Books *hold, BenchmarkReturn *returns) {
+void benchmark_returns(const Simulation *simulation, const ScriptBooks *hold, BenchmarkReturn *returns) {
     const Dataset *dataset = simulation->dataset;
     const int32_t *bar = dataset->order;
     bool alone = settings_portfolio(&simulation->relay.policies->settings).sizing == SIZING_ALONE;
@@ -49,7 +49,7 @@ void benchmark_returns(const Simulation *simulation, const Books *hold, Benchmar
     }
 }
 
-void checks_write(FILE *file, const char *series, const Simulation *simulation, const Books *books,
+void checks_write(FILE *file, const char *series, const Simulation *simulation, const ScriptBooks *books,
                   const BenchmarkReturn *benchmark, Deduction less) {
     int64_t steps = range_length(simulation->steps), cells = least(steps, MOST_CELLS);
     Row row = {0};

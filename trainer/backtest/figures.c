@@ -37,6 +37,7 @@ void backtest_json(const Backtest *result, const Settings *settings, Json *json)
     if (result->has_baselines) performance_json(result, &result->momentum, "momentum", json);
     if (result->has_baselines) performance_json(result, &result->linear, "linear", json);
     json_end(json);
+    forecasts_json(&result->forecasts, json);
     json_begin_object(json, "checks");
     json_flag(json, "cost_stated", result->cost_stated);
     json_number(json, "price_step", result->price_step);

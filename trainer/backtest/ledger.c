@@ -1,5 +1,6 @@
 #include "trainer/backtest/ledger.h"
 
+#include "env/market/interval.h"
 #include "trainer/backtest/rows.h"
 
 #include <stdlib.h>
@@ -123,7 +124,10 @@ static void close_ended(Ledger *ledger, const Execution *execution, Entry *entry
     entry->cost += fee;
     entry->pnl -= fee;
     entry->traded += fabs(value);
-    if (!(value > 0) || holding->latest.ends || !fell_deeply(ledger->simulation->dataset, execution->bar)) return;
+    const Dataset *dataset = ledger->simulation->dataset;
+    // One that only has a holiday at the file's end has not vanished.
+    bool silent = has_fallen_silent(holding->latest.time, holding->gap, dataset->times[dataset->steps - 1]);
+    if (!(value > 0) || holding->latest.ends || !silent || !fell_deeply(dataset, execution->bar)) return;
     ledger->standing->deductions[LESS_VANISHED] += value;
     ++*ledger->vanished;
 }
@@ -151,6 +155,13 @@ static void take_fill(void *context, const Execution *execution) {
     book->costs += entry->cost;
     if (execution->ends) close_ended(ledger, execution, entry);
     ledger->interest += fill->interest;
+    // What a reversal's bar earned before the fill belongs to the side that it left.
+    bool reversed = fill->opened && fill->closed && !holding->latest.roll;
+    double left =
+        reversed ? holding->rules.multiplier * execution->old * (holding->latest.open - execution->now->close) : 0;
+    bool is_long = holding->account.units != 0 ? holding->account.units > 0 : execution->old > 0;
+    ledger->standing->long_profit += is_long ? entry->pnl - left : left;
+    ledger->standing->short_profit += is_long ? left : entry->pnl - left;
     ledger->sums->costs += entry->cost;
     ledger->sums->traded += entry->traded;
     ledger->equity += entry->pnl;
@@ -292,10 +303,10 @@ static int keep(Ledger *ledger, const Script *script, Error *error) {
     return ledger->files.contributions ? write_contributions(ledger, error) : STATUS_OK;
 }
 
-int books_keep(const Simulation *simulation, const Script *script, const LedgerFiles *files, Books *books,
+int books_keep(const Simulation *simulation, const Script *script, const LedgerFiles *files, ScriptBooks *books,
                Error *error) {
     size_t count = (size_t)simulation->dataset->count;
-    *books = (Books){.standings = calloc((size_t)range_length(simulation->steps), sizeof(Standing))};
+    *books = (ScriptBooks){.standings = calloc((size_t)range_length(simulation->steps), sizeof(Standing))};
     Ledger ledger = {.simulation = simulation,
                      .sums = &books->figures,
                      .standing = books->standings,

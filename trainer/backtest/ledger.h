@@ -21,6 +21,7 @@ enum { UNSTATED_FINANCING = 10, UNSTATED_CASH_RATE = 5 }; // percent a year
 typedef struct {
     double equity;     // after it
     double free_carry; // funding that a short earned beyond what a long would have paid
+    double long_profit, short_profit;
     double deductions[DEDUCTIONS];
 } Standing;
 
@@ -28,7 +29,7 @@ typedef struct {
     Standing *standings; // [steps], for the caller to free; NULL for a script that was not traded
     int64_t vanished;    // instruments, while they were held long
     Performance figures; // all but the curve's
-} Books;
+} ScriptBooks;
 
 // The benchmark at one step.
 typedef struct {
@@ -44,7 +45,7 @@ typedef struct {
 } LedgerFiles;
 
 // Trades the script. `files` may be NULL.
-int books_keep(const Simulation *simulation, const Script *script, const LedgerFiles *files, Books *books,
+int books_keep(const Simulation *simulation, const Script *script, const LedgerFiles *files, ScriptBooks *books,
                Error *error);
 
 // Whether the user has said what it costs to finance a position on that side.

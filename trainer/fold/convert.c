@@ -1,6 +1,7 @@
 #include "trainer/fold/convert.h"
 
 #include "base/system/system.h"
+#include "env/time/duration.h"
 
 static const double USUAL_VOLATILITY = 0.1;
 
@@ -40,6 +41,8 @@ static bool memory_fits(const Settings *settings) {
 }
 
 FeatureOptions settings_feature_options(const Settings *settings) {
+    int64_t interval = 0; // a session that is resampled into one bar only says where the days are cut
+    bool by_days = duration_parse(settings->data.interval, &interval) && interval >= SECONDS_A_DAY;
     return (FeatureOptions){.builtin = settings->data.builtin_features,
                             .names = settings->data.features,
                             .lags = settings->data.feature_lag,
@@ -48,7 +51,7 @@ FeatureOptions settings_feature_options(const Settings *settings) {
                             .cash_rate = zero_for_none(settings->market.cash_rate),
                             .warmup_bars = settings->data.warmup_bars,
                             .memory = settings->data.memory && memory_fits(settings),
-                            .session = settings->market.session,
+                            .session = by_days ? "none" : settings->market.session,
                             .session_zone = settings->market.session_zone};
 }
 

@@ -65,7 +65,8 @@ static int build_market(Dataset *dataset, const Settings *settings, const Bars *
     for (int i = 0; !status && i < dataset->count; i++) {
         status = terms_apply(&dataset->terms, symbol_of(dataset, settings, i), settings, &own, error);
         options[i] = settings_feature_options(&own);
-        options[i].session = memcpy(hours[i].session, own.market.session, sizeof hours->session);
+        snprintf(hours[i].session, sizeof hours->session, "%s", options[i].session);
+        options[i].session = hours[i].session;
         options[i].session_zone = memcpy(hours[i].zone, own.market.session_zone, sizeof hours->zone);
     }
     if (!status)

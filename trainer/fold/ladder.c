@@ -4,15 +4,15 @@
 #include <stdlib.h>
 
 typedef struct {
-    double threshold, decay, gamma;
-    int ahead, recent;
+    double threshold, decay; // times train.input_threshold and train.weight_decay
+    int ahead;               // moves in a lesson
 } Rung;
 
 static int table(Rung *rungs) {
-    const char *text = getenv("LADDER") ? getenv("LADDER") : "1,1,0,4,0 2,1,0,4,0 3,1,0,4,0 4.5,1,0,4,0";
+    const char *text = getenv("LADDER") ? getenv("LADDER") : "0,30,1 0,30,4 0,10,16 1,1,4 1.75,1,4";
     int count = 0;
-    for (int n = 0; sscanf(text, " %lf,%lf,%lf,%d,%d%n", &rungs[count].threshold, &rungs[count].decay,
-                           &rungs[count].gamma, &rungs[count].ahead, &rungs[count].recent, &n) == 5;
+    for (int n = 0;
+         sscanf(text, " %lf,%lf,%d%n", &rungs[count].threshold, &rungs[count].decay, &rungs[count].ahead, &n) == 3;
          text += n)
         count++;
     return count;
@@ -26,13 +26,11 @@ int ladder_rungs(const Settings *settings) {
 RunSpec ladder_spec(const Settings *settings, const RunSpec *spec, int rung) {
     RunSpec own = *spec;
     if (!settings_sizes(settings)) return own;
-    Rung rungs[MOST_RUNGS + 1];
-    table(rungs);
+    Rung RUNGS[MOST_RUNGS + 1];
+    table(RUNGS);
     own.seed += (uint64_t)rung << 54U; // past every seed that can be set
-    own.isv.learner.threshold *= rungs[rung].threshold / 2.6;
-    own.optimiser.weight_decay *= (float)rungs[rung].decay;
-    if (rungs[rung].gamma > 0) own.gamma = rungs[rung].gamma;
-    own.ahead = rungs[rung].ahead;
-    own.recent = rungs[rung].recent;
+    own.isv.learner.threshold *= RUNGS[rung].threshold;
+    own.optimiser.weight_decay *= (float)RUNGS[rung].decay;
+    own.ahead = RUNGS[rung].ahead;
     return own;
 }

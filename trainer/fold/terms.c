@@ -283,6 +283,12 @@ static int compare_symbols(const char *a, const char *b) {
 
 static int compare_rows(const void *a, const void *b) { return compare_symbols(*(char *const *)a, *(char *const *)b); }
 
+// Symbols that differ only in their case may be two instruments.
+static int compare_rows_exactly(const void *a, const void *b) {
+    int order = compare_rows(a, b);
+    return order ? order : strcmp(*(char *const *)a, *(char *const *)b);
+}
+
 static int cut_up(Terms *terms, Error *error) {
     int count = 0;
     for (const char *at = terms->text.data; *at; at++) {
@@ -307,9 +313,9 @@ static int cut_up(Terms *terms, Error *error) {
         terms->cells[i] += name.at - terms->cells[i];
     }
     qsort((void *)(terms->cells + terms->columns), (size_t)terms->rows, (size_t)terms->columns * sizeof(char *),
-          compare_rows);
+          compare_rows_exactly);
     for (int row = 1; row < terms->rows; row++)
-        if (!compare_symbols(terms_cell(terms, row - 1, 0), terms_cell(terms, row, 0)))
+        if (!strcmp(terms_cell(terms, row - 1, 0), terms_cell(terms, row, 0)))
             return REFUSE(error, "the symbol %s has two rows", terms_cell(terms, row, 0));
     return STATUS_OK;
 }
@@ -335,8 +341,10 @@ void terms_free(Terms *terms) {
 int terms_row(const Terms *terms, const char *symbol) {
     if (!terms->rows) return -1;
     char *const *first = terms->cells + terms->columns;
-    char *const *found = (char *const *)bsearch((const void *)&symbol, (const void *)first, (size_t)terms->rows,
-                                                (size_t)terms->columns * sizeof(char *), compare_rows);
+    size_t rows = (size_t)terms->rows, size = (size_t)terms->columns * sizeof(char *);
+    char *const *found =
+        (char *const *)bsearch((const void *)&symbol, (const void *)first, rows, size, compare_rows_exactly);
+    if (!found) found = (char *const *)bsearch((const void *)&symbol, (const void *)first, rows, size, compare_rows);
     return found ? (int)((found - first) / terms->columns) : -1;
 }
 

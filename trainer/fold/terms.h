@@ -17,7 +17,7 @@ int terms_read(Terms *terms, const char *path, Error *error);
 int terms_parse(Terms *terms, const char *text, Error *error);
 void terms_free(Terms *terms);
 
-// In any letter case; -1 where the symbol has none.
+// As it is spelt, or else in any letter case; -1 where the symbol has none.
 int terms_row(const Terms *terms, const char *symbol);
 // Row -1 is the header.
 RULE const char *terms_cell(const Terms *terms, int row, int column) {

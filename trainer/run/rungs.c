@@ -20,7 +20,7 @@ EpochRecord rungs_merge_records(const EpochRecord *records, int rungs) {
     return merged;
 }
 
-static int add_rung(const ArrayList *own, int rung, ArrayList *arrays, Error *error) {
+int rungs_add(const ArrayList *own, int rung, ArrayList *arrays, Error *error) {
     for (const Array *array = own->items; array < own->items + own->count; array++) {
         char name[sizeof array->name + 16];
         const char *last = strrchr(array->name, '/');
@@ -35,7 +35,7 @@ int rungs_export(Engine *engine, int run, int rungs, ArrayList *arrays, Fault *f
     for (int rung = 1; rung < rungs && !fault->place; rung++) {
         ArrayList own = {0};
         int status = engine_export(engine, run * rungs + rung, &own, fault, error);
-        if (!status) status = add_rung(&own, rung, arrays, error);
+        if (!status) status = rungs_add(&own, rung, arrays, error);
         arrays_free(&own);
         TRY(status);
     }

@@ -7,5 +7,7 @@
 EpochRecord rungs_merge_records(const EpochRecord *records, int rungs);
 // engine_export for all the rungs of one run.
 int rungs_export(Engine *engine, int run, int rungs, ArrayList *arrays, Fault *fault, Error *error);
+// Appends a later rung's own arrays, under their numbered names.
+int rungs_add(const ArrayList *own, int rung, ArrayList *arrays, Error *error);
 // Fills the empty lists `saved[1]` and on with the later rungs' arrays of `saved[0]`, under their plain names.
 int rungs_split(ArrayList *saved, int rungs, Error *error);

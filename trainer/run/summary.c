@@ -109,6 +109,8 @@ void summary_json_leaks(Json *json, const Settings *settings, const Leak *leaks,
     json_end(json);
 }
 
+static double to_millionths(double value) { return floor(value * 1e6 + 0.5) / 1e6; }
+
 // A ladder is judged as one, once it is weighed.
 static EpochRecord standing_of(const Run *run) {
     EpochRecord standing = history_standing(&run->history, run->history.epochs);
@@ -127,14 +129,14 @@ static void json_ladder(Json *json, const Run *run) {
         RunSpec spec = ladder_spec(&run->settings, &run->fold.spec, rung);
         json_begin_object(json, NULL);
         json_number(json, "input_threshold", spec.isv.learner.threshold);
+        json_number(json, "weight_decay", to_millionths((double)spec.optimiser.weight_decay));
+        json_integer(json, "moves_ahead", spec.ahead);
         json_number(json, "correlation", run->weighing.correlations[rung]);
         json_number(json, "weight", run->weighing.weights[rung]);
         json_end(json);
     }
     json_end(json);
 }
-
-static double to_microseconds(double value) { return floor(value * 1e6 + 0.5) / 1e6; }
 
 // All that depends on the machine, the clock or when the run was stopped.
 static void json_timings(Json *json, const Run *run, const Placement *placement) {
@@ -143,11 +145,11 @@ static void json_timings(Json *json, const Run *run, const Placement *placement)
     json_string(json, "hardware", placement->name);
     json_integer(json, "batch_runs", timings->batch_runs);
     json_integer(json, "first_step", run->stored.step);
-#define X(name) json_number(json, #name, to_microseconds(timings->name));
+#define X(name) json_number(json, #name, to_millionths(timings->name));
     RUN_PHASES(X)
 #undef X
-    json_number(json, "total", to_microseconds(system_seconds() - timings->started));
-    json_number(json, "device_busy", to_microseconds(timings->device_busy));
+    json_number(json, "total", to_millionths(system_seconds() - timings->started));
+    json_number(json, "device_busy", to_millionths(timings->device_busy));
     json_end(json);
 }
 

@@ -14,7 +14,7 @@ from ..maths import stats
 from .files import read_json, reading
 from .runs import Grid, Run
 
-CHOICES = ("market.allow_short", "market.session", "market.session_zone")
+CHOICES = ("market.allow_short", "market.session", "market.session_zone", "risk.hedge")
 SIZES = ("risk.", "market.capital", "market.multiplier", "market.lot")
 
 

@@ -122,7 +122,7 @@ static int trial_hash(Settings settings, const StoredPoint *stored, Text *remove
     generalise(&settings);
     settings.run.precision = PRECISION_AUTO;
     settings.run.checkpoint_seconds = 0;
-    settings.market.cost_stated = false;
+    settings.market.cost_stated = settings.data.survivorship_free = false;
     *settings.data.file = *settings.market.instruments = *settings.data.cleared_features = 0;
     Text text = {0};
     DataHashes hashes = stored->hashes;
