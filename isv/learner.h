@@ -57,15 +57,6 @@ typedef struct {
     int32_t flat, entering;
 } Entries;
 
-// An agent that hardly ever sees a reason to enter has no edge, and must learn to leave a position that an outlier
-// led it into. That takes a charge which would cost an agent with an edge dearly.
-RULE double holding_charge(const Isv *isv, const LearnerSettings *learner, double t) {
-    if (t <= PENALTY_RAMP_STEPS || !(isv->slot[ISV_ENTRY_RATE].value < learner->idle_entry_rate))
-        return learner->holding_charge;
-    double idleness = 1 - isv->slot[ISV_ENTRY_RATE].value / learner->idle_entry_rate;
-    return learner->holding_charge + idleness * max_of(learner->idle_charge - learner->holding_charge, 0);
-}
-
 // After `step` steps, for the next one.
 RULE void produce_learner(Isv *isv, const IsvSettings *settings, int64_t step, const InputSums *sums, Entries entries) {
     const LearnerSettings *learner = &settings->learner;
@@ -80,7 +71,7 @@ RULE void produce_learner(Isv *isv, const IsvSettings *settings, int64_t step, c
     isv_observe(isv, settings, ISV_INPUT_PENALTY, learner->threshold * min_of(t / PENALTY_RAMP_STEPS, 1));
     isv_observe(isv, settings, ISV_INPUTS_ALIVE, sums->alive[FAMILY_BUILTIN] + sums->alive[FAMILY_USER]);
     if (entries.flat > 0) isv_observe(isv, settings, ISV_ENTRY_RATE, (double)entries.entering / entries.flat);
-    isv_observe(isv, settings, ISV_HOLDING_CHARGE, holding_charge(isv, learner, t));
+    isv_observe(isv, settings, ISV_HOLDING_CHARGE, learner->holding_charge);
 }
 
 // A group lasso in Adam's units, which eases for the larger inputs. A size of 0 has not been measured yet.

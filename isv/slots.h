@@ -87,8 +87,6 @@ typedef struct {
     double threshold;    // the t that an input must reach to earn weights; 0 for no penalty
     double batch_share;  // the batch over the training bars
     double holding_charge;
-    double idle_charge;     // what that rises to, where the agent sees no reason to enter
-    double idle_entry_rate; // under which it begins to rise
     int32_t family_size[FAMILIES];
     uint8_t family[MOST_INPUTS];
     float asked[MOST_INPUTS]; // of each input, as a multiple of the threshold

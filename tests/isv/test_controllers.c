@@ -88,30 +88,6 @@ static void the_entry_rate_counts_flat_envs_by_their_best_action(void **state) {
     }
 }
 
-// Its rise over the usual charge, which is left in `usual`.
-static double rise_at(const char *settings, int64_t step, double *usual) {
-    Rig rig = rig_open(settings);
-    *rig.world->producers.step = step - 1;
-    rig_stages(rig, STAGE_PRODUCE, STAGE_PRODUCE);
-    *usual = rig.trial->specs->isv.learner.holding_charge;
-    double rise = slot_of(rig, ISV_HOLDING_CHARGE) - *usual;
-    rig_close(rig);
-    return rise;
-}
-
-static void the_charge_rises_only_for_an_agent_that_would_not_enter(void **state) {
-    (void)state;
-#define LONG_RANGE SMALL "data.bars=50000 "
-    double usual = 0, rise = rise_at(LONG_RANGE "isv.entry_rate=0", 2001, &usual);
-    assert_true(usual < 0.01);
-    assert_near(usual + rise, 0.014, 1e-15);
-    assert_near(rise_at(LONG_RANGE "isv.entry_rate=0.015", 2001, &usual), rise / 4, 1e-15);
-    assert_near(rise_at(LONG_RANGE "isv.entry_rate=0.02", 2001, &usual), 0, 0);
-    assert_near(rise_at(LONG_RANGE "isv.entry_rate=0", 2000, &usual), 0, 0);
-    assert_near(rise_at(LONG_RANGE "isv.entry_rate=0 market.cost_bps=5", 2001, &usual), 0, 0);
-    assert_near(rise_at(LONG_RANGE "isv.entry_rate=0 reward.holding_charge=0", 2001, &usual), 0, 0);
-}
-
 static LearnerSettings learner_of(const char *settings) {
     Rig rig = rig_open(settings);
     LearnerSettings learner = rig.trial->specs->isv.learner;
@@ -119,22 +95,22 @@ static LearnerSettings learner_of(const char *settings) {
     return learner;
 }
 
-static void the_less_an_edge_is_proved_the_sooner_and_further_the_charge_rises(void **state) {
-    (void)state;
-#define NO_EDGE SMALL "data.bars=6000 data.synthetic=null "
-    LearnerSettings none = learner_of(NO_EDGE "market.cost_bps=0"), sure = learner_of(LONG_RANGE "market.cost_bps=0");
-    assert_near(none.idle_charge, 2.5 * none.holding_charge, 1e-15);
-    assert_near(none.idle_entry_rate, 0.12, 0);
-    assert_near(sure.idle_charge, 0.014, 0);
-    assert_near(sure.idle_entry_rate, 0.02, 0);
+static bool is_sure(const char *settings) {
+    Rig rig = rig_open(settings);
+    bool sure = rig.trial->fold.sure;
+    rig_close(rig);
+    return sure;
+}
 
+static void the_less_an_edge_is_proved_the_more_is_charged(void **state) {
+    (void)state;
+    assert_true(is_sure(SMALL "data.bars=50000"));
+    assert_false(is_sure(SMALL "data.bars=6000 data.synthetic=null"));
 #define BARELY "data.bars=4000 " // where the best t is 3
     double fee = 0, bars = 0, cheap = charge_under(BARELY "market.cost_bps=0", &fee, &bars);
     assert_near(cheap, 0.45 / sqrt(bars - 1), 1e-9);
     double dear = charge_under(BARELY "market.cost_bps=5", &fee, &bars);
     assert_near(dear, 0.025 * fee + 0.9 / sqrt(bars - 1), 1e-9);
-    assert_near(learner_of(SMALL BARELY "market.cost_bps=0").idle_entry_rate, 0.02, 0);
-    assert_near(learner_of(SMALL BARELY "market.cost_bps=5").idle_entry_rate, 0.12, 0);
 }
 
 // With a batch as large as the range, the threshold is more than Adam can step.
@@ -159,8 +135,7 @@ int main(void) {
         cmocka_unit_test(a_high_penalty_takes_every_input_but_the_sides),
         cmocka_unit_test(the_charge_follows_the_fee_and_the_evidence_but_no_unit),
         cmocka_unit_test(the_entry_rate_counts_flat_envs_by_their_best_action),
-        cmocka_unit_test(the_charge_rises_only_for_an_agent_that_would_not_enter),
-        cmocka_unit_test(the_less_an_edge_is_proved_the_sooner_and_further_the_charge_rises),
+        cmocka_unit_test(the_less_an_edge_is_proved_the_more_is_charged),
         cmocka_unit_test(a_proved_input_can_outgrow_its_penalty_however_short_the_range),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

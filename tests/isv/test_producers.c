@@ -298,7 +298,7 @@ static void each_slot_is_read_by_its_consumer(void **state) {
         {"hold_pos_cap", {0.5, 50}, MOVES_Q},     {"hold_neg_cap", {-1, -100}, MOVES_Q},
         {"learning_rate", {1e-3, 2e-3}, MOVES_Q}, {"target_rate", {0.01, 0.5}, MOVES_Q},
         {"input_penalty", {0, 3}, MOVES_Q},       {"inputs_alive", {1, 50}, MOVES_NOTHING},
-        {"holding_charge", {0, 0.1}, MOVES_Q},    {"entry_rate", {0, 1}, MOVES_NOTHING}, // until the penalty has risen
+        {"holding_charge", {0, 0.1}, MOVES_Q},    {"entry_rate", {0, 1}, MOVES_NOTHING},
     };
     assert_int_equal(COUNT_OF(CASES), ISV_COUNT);
     for (int i = 0; i < COUNT_OF(CASES); i++) {

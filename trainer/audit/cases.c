@@ -14,6 +14,7 @@ typedef struct {
 
 #define SHORT                                                                                                          \
     "network.width=256 data.bars=6000 train.steps_per_epoch=8 train.replay_steps=5 train.episode_bars=12 "             \
+    "fold.min_t=none "                                                                                                 \
     "train.epsilon_steps=8 "
 #define COSTLY                                                                                                         \
     "market.lot=10 market.commission=0.002 market.slippage=0.001 market.cost_bps=0.2 market.funding_long=5 "           \
@@ -45,8 +46,7 @@ static const Case CASES[] = {
      SHORT COSTLY "run.epochs=3 network.width=64 train.envs=100 train.batch=300 data.symbols=A,B,C "
                   "train.settle_steps=8 train.policy=sides"},
     {"ladder", CHECK_TRAINING, true, 5, 3, false,
-     SHORT "run.epochs=3 network.width=64 train.envs=100 train.batch=300 data.symbols=A,B,C risk.hedge=market "
-           "fold.min_t=none"},
+     SHORT "run.epochs=3 network.width=64 train.envs=100 train.batch=300 data.symbols=A,B,C risk.hedge=market"},
     {"ladders", CHECK_REPEATS, false, 10, 0, false,
      SHORT "network.width=64 run.epochs=2 train.envs=100 train.batch=2100 data.symbols=A,B,C"},
     {"folded", CHECK_REPEATS, true, 12, 0, false,

@@ -90,7 +90,8 @@ int audit_training(const Trial *trial, const Placement *subject, AuditTable *tab
     if (!status) {
         add_row(table, "weights", got.states, wanted.states, trial->runs, "weights/");
         add_row(table, "optimiser state", got.states, wanted.states, trial->runs, "adam_");
-        add_row(table, "replay", got.states, wanted.states, trial->runs, "replay/");
+        if (!settings_sizes(&trial->settings))
+            add_row(table, "replay", got.states, wanted.states, trial->runs, "replay/");
         add_row(table, "ISV trace and metrics", got.states, wanted.states, trial->runs, "trace/");
         add_row(table, "ledger", got.states, wanted.states, 1, "files/");
         add_row(table, "all other state", got.states, wanted.states, trial->runs, "");

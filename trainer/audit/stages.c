@@ -151,7 +151,7 @@ static int check_bf16(Twins *twins, AuditTable *table, Error *error) {
     TRY(run_stages(twins, STAGE_PRODUCE, STAGE_OBSERVE, error));
     Worst worst = {0};
     twins_compare(twins, "env/", &worst);
-    twins_compare(twins, "replay/", &worst);
+    if (!twins->engine[ORACLE]->shape.sizes) twins_compare(twins, "replay/", &worst);
     twins_compare(twins, "lessons", &worst);
     table_add(table, "collect and observe", &worst, 0);
     for (int twin = 0; twin < TWINS; twin++) {

@@ -119,7 +119,7 @@ static int fit_linear_value(Policy *policy, const Dataset *dataset, Range train,
             values[bars.begin] = (float)forecast_at(&policy->baselines, &dataset->market, &policy->scaling, bars.begin);
     ValueTrial trial;
     TRY(values_try(policy, dataset, values, &trial, error));
-    policy->baselines.variance = policy_stays_out(&policy->settings, trial.t) ? 0 : trial.variance;
+    policy->baselines.variance = policy_stays_out(&policy->settings, false, trial.t) ? 0 : trial.variance;
     return STATUS_OK;
 }
 

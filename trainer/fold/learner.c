@@ -1,10 +1,8 @@
 // What the learner is told of its training range, so that no setting of its own depends on a market's units.
 #include "trainer/fold/fold.h"
 
-#define LEAST_IDLE_CHARGE 0.014 // typical moves: enough to outweigh the noise in the value of staying
-#define IDLE_CHANCES 2.5        // the idle charge is also above any edge that chance is likely to show
-#define SURE_PROOF 1.5          // among 64 useless inputs, one passes this about once in a thousand
-#define FEWEST_CANDIDATES 8     // even a lone input needs a t of 2
+#define SURE_PROOF 1.5      // among 64 useless inputs, one passes this about once in a thousand
+#define FEWEST_CANDIDATES 8 // even a lone input needs a t of 2
 
 double fold_typical_fee(const Fold *fold, const Market *market) {
     double sum = 0, count = 0;
@@ -51,12 +49,10 @@ static double ask_of_inputs(const Evidence *evidence, int inputs, LearnerSetting
 // `chance`, the size of the edge that chance alone shows in so many bars, or half of it where an edge is believed. One
 // that is barely proved is believed only where it would be large enough to pay its fees.
 static void fit_charges(const Settings *settings, double fee, double chance, double proof, LearnerSettings *learner) {
-    bool proved = proof > 1, believed = proof > SURE_PROOF || (proved && chance > fee / 10);
+    bool believed = proof > SURE_PROOF || (proof > 1 && chance > fee / 10);
     double given = settings->reward.holding_charge;
     double usual = (1 - settings->train.gamma) * fee + (believed ? chance / 2 : chance);
     learner->holding_charge = isnan(given) ? usual : given;
-    learner->idle_charge = isnan(given) ? max_of(LEAST_IDLE_CHARGE, proved ? 0 : IDLE_CHANCES * chance) : given;
-    learner->idle_entry_rate = believed ? 0.02 : 0.12; // chance alone tempts an agent on up to a tenth of the bars
 }
 
 int fold_tune_learner(const Settings *settings, const Dataset *dataset, Stretch stretch, Fold *fold, Error *error) {
@@ -75,6 +71,7 @@ int fold_tune_learner(const Settings *settings, const Dataset *dataset, Stretch 
             learner->family[input] = FAMILY_EXEMPT;
     } else {
         double proof = ask_of_inputs(&evidence, dataset->market.builtin + dataset->market.user, learner);
+        fold->sure = proof > SURE_PROOF;
         double chance = 0.9 * evidence.drift_crowding / sqrt((double)spec->choices);
         fit_charges(settings, fold_typical_fee(fold, &dataset->market), chance, proof, learner);
     }

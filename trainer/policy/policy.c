@@ -25,7 +25,9 @@ static ArrayShape field_shape(ArrayType type, int count) { return count ? vector
 static bool starts_with(const char *name, const char *prefix) { return !strncmp(name, prefix, strlen(prefix)); }
 
 // An undefined validation_t shows no edge, so it stays flat too.
-bool policy_stays_out(const Settings *settings, double validation_t) {
+bool policy_stays_out(const Settings *settings, bool sure, double validation_t) {
+    const double AUTO_MIN_T = 2;
+    if (settings->fold.min_t == SECOND_WORD) return !sure && !(validation_t >= AUTO_MIN_T);
     return !isnan(settings->fold.min_t) && !(validation_t >= settings->fold.min_t);
 }
 
@@ -79,6 +81,7 @@ void policy_outline(Policy *policy, const Settings *settings, const Dataset *dat
         .scaling = fold->spec.scaling,
         .interval = dataset_interval(dataset, fold->train.end),
         .data_hash = dataset->hash,
+        .sure = fold->sure,
         .train = dataset_period(dataset, fold->train),
         .validation = dataset_period(dataset, fold->validation),
         .test = dataset_period(dataset, fold->test),
@@ -100,6 +103,7 @@ int policy_describe(const Settings *settings, const Dataset *dataset, const Fold
     policy.epoch = record ? record->best_epoch : 0;
     // Processors differ in the sign of the NaNs that they make, and the file must not.
     policy.validation_t = record && !isnan(record->best_t) ? record->best_t : (double)NAN;
+    TRY(arrays_add(state, GROUP, "sure", scalar_of(ARRAY_I64), &policy.sure, error));
     TRY(arrays_add(state, GROUP, "baselines", baselines_shape(), baselines, error));
 #define X(name, type, count, member)                                                                                   \
     TRY(arrays_add(state, GROUP, name, field_shape(type, count), &policy.member, error));
@@ -109,7 +113,7 @@ int policy_describe(const Settings *settings, const Dataset *dataset, const Fold
         TRY(arrays_add(state, GROUP, "calibration", calibration_shape(), &policy.calibration, error));
         TRY(arrays_add(state, GROUP, "voter_weights", vector_of(ARRAY_F64, ladder_rungs(settings)), NULL, error));
     }
-    int64_t flat = policy_stays_out(settings, policy.validation_t);
+    int64_t flat = policy_stays_out(settings, policy.sure, policy.validation_t);
     TRY(arrays_add(state, GROUP, "flat", scalar_of(ARRAY_I64), &flat, error));
     if (market->user) {
         ArrayShape columns = vector_of(ARRAY_F64, market->user);
@@ -148,7 +152,7 @@ int policy_export(const ArrayList *state, ArrayList *best, Error *error) {
 
 void policy_follow_settings(Policy *policy) {
     policy->rules = settings_rules(&policy->settings);
-    policy->flat = policy_stays_out(&policy->settings, policy->validation_t);
+    policy->flat = policy_stays_out(&policy->settings, policy->sure, policy->validation_t);
 }
 
 int policy_import_settings(Settings *settings, const ArrayList *arrays, Error *error) {
@@ -224,6 +228,8 @@ static int import_best(Policy *policy, const ArrayList *arrays, Error *error) {
     STORED_FIELDS(X)
 #undef X
     if (policy->epoch < 1) return REFUSE(error, "it holds no policy yet: the run stopped within its first epoch");
+    if (arrays_find(arrays, GROUP, "sure"))
+        TRY(arrays_read(arrays, GROUP, "sure", scalar_of(ARRAY_I64), &policy->sure, error));
     policy_follow_settings(policy);
     TRY(import_scaling(policy, arrays, error));
     TRY(import_findings(policy, arrays, error));

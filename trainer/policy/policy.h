@@ -50,6 +50,7 @@ typedef struct {
     int64_t first_decision; // the time of the bar before the test range
     int64_t epoch;
     double validation_t;
+    int64_t sure; // as its fold was
     Baselines baselines;
 } Policy;
 
@@ -79,7 +80,7 @@ int policy_export_settings(const Settings *settings, ArrayList *arrays, Error *e
 int policy_import_settings(Settings *settings, const ArrayList *arrays, Error *error);
 
 // By fold.min_t.
-bool policy_stays_out(const Settings *settings, double validation_t);
+bool policy_stays_out(const Settings *settings, bool sure, double validation_t);
 // Brings `rules` and `flat` into line with the settings.
 void policy_follow_settings(Policy *policy);
 // Applies "section.key=value" assignments, and refuses those that could only matter to training. The user's features

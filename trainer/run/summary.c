@@ -116,7 +116,8 @@ static EpochRecord standing_of(const Run *run) {
     EpochRecord standing = history_standing(&run->history, run->history.epochs);
     if (!settings_sizes(&run->settings)) return standing;
     standing.best_t = run->weighing.trial.t;
-    standing.best_return = policy_stays_out(&run->settings, standing.best_t) ? 0 : run->weighing.trial.growth;
+    standing.best_return =
+        policy_stays_out(&run->settings, run->fold.sure, standing.best_t) ? 0 : run->weighing.trial.growth;
     return standing;
 }
 
@@ -203,9 +204,9 @@ static void describe_validation(const Run *run, Text *text) {
         text_printf(text, "validation_t %.2f, under %d: no edge on validation\n", t, EDGE_T);
     else
         text_printf(text, "validation_t %.2f\n", t);
-    if (!isnan(min_t) && !(t >= min_t))
+    if (is_finite(min_t) && !(t >= min_t))
         text_printf(text, "That falls short of fold.min_t, %g: the fold stays flat\n", min_t);
-    else if (stayed_out(&run->backtest))
+    else if (policy_stays_out(&run->settings, run->fold.sure, t) || stayed_out(&run->backtest))
         text_add(text, "It found nothing worth its costs, and stayed out\n");
 }
 

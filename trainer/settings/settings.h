@@ -4,6 +4,8 @@
 #include "base/text/text.h"
 #include "isv/slots.h"
 
+#include <math.h>
+
 // What a key belongs to. Runs can share a graph where they agree on every key of SCOPE_MARKET and SCOPE_ENGINE.
 enum {
     SCOPE_MARKET = 1, // the bars, their features and their hours
@@ -21,6 +23,7 @@ typedef struct {
 enum { WHOLE_SHARE = 1000000000 };
 
 // The C type of each kind of value. For "none", an OPTIONAL number is NaN and a text is empty.
+#define SECOND_WORD (-(double)INFINITY) // an OPTIONAL number's, where it has two
 typedef int64_t SettingINTEGER;
 typedef double SettingNUMBER, SettingOPTIONAL;
 typedef bool SettingFLAG;
@@ -80,8 +83,8 @@ typedef Boundary SettingBOUNDARY;
     X(fold, count, INTEGER, RUN, "1", FROM(1, 1e4), "walk-forward parts that the test range is cut into")              \
     X(fold, index, INTEGER, RUN, "1", FROM(1, 1e4), "the part that this run trades")                                   \
     X(fold, window, CHOICE, RUN, "expanding", ONE_OF("expanding, rolling"), "rolling moves training's start too")      \
-    X(fold, min_t, OPTIONAL, RUN, "none", FROM_OR(-1e6, 1e6, "none"),                                                  \
-      "stay flat where validation_t is under this; 2 for sizes unless given")
+    X(fold, min_t, OPTIONAL, RUN, "auto", FROM_OR(-1e6, 1e6, "none, auto"),                                            \
+      "stay flat where validation_t is under this; auto is 2, or none for sides on a sure input")
 
 #define MARKET_SETTINGS(X)                                                                                             \
     X(market, capital, NUMBER, RUN, "100000", ABOVE(0, 1e15), "equity at the start")                                   \

@@ -3,6 +3,7 @@
 #include "env/market/market.h"
 #include "env/time/duration.h"
 #include "env/time/hours.h"
+#include "kernels/maths/maths.h"
 #include "trainer/settings/keys.h"
 
 #include <ctype.h>
@@ -11,7 +12,7 @@
 #include <string.h>
 
 enum { WORD_SIZE = sizeof(SettingWORD) };
-static const double SIZES_GAMMA = 0.9, SIZES_MIN_T = 2;
+static const double SIZES_GAMMA = 0.9;
 enum { BASKET_LEVERAGE = 5 }; // calm instruments, such as bond futures, need it to bear their share of the risk
 
 // The index of `word` in a list with commas, whatever its case; -1 where it is not there.
@@ -49,7 +50,7 @@ static void plain_hyphens(char *word) {
 static int read_number(const Key *key, const char *word, void *field, Error *error) {
     const Allowed *allowed = &key->allowed;
     bool whole = key->kind == KIND_INTEGER, percent = false;
-    double value = whole ? 0 : NAN;
+    double value = whole ? 0 : word_index(allowed->words, word) > 0 ? SECOND_WORD : (double)NAN;
     if (word_index(allowed->words, word) < 0) {
         if (!strpbrk(word, "0123456789")) return not_allowed(key, word, error);
         TRY(typed_number(word, whole, allowed->form == FORM_SHARE, &value, &percent, error));
@@ -256,7 +257,6 @@ void values_follow(Settings *settings) {
     bool sizes = settings_sizes(settings);
     if (!named[KEY_train_gamma])
         settings->train.gamma = sizes ? SIZES_GAMMA : strtod(SETTING_KEYS[KEY_train_gamma].fallback, NULL);
-    if (!named[KEY_fold_min_t]) settings->fold.min_t = sizes ? SIZES_MIN_T : (double)NAN;
     if (!named[KEY_risk_leverage]) settings->risk.leverage = *settings->data.symbols ? BASKET_LEVERAGE : 1;
 }
 
@@ -298,7 +298,10 @@ void value_print(const Settings *settings, const Key *key, bool quoted, Text *te
         break;
     case KIND_NUMBER:
     case KIND_OPTIONAL:
-        text_add(text, words && isnan(*(const double *)field) ? words : number_text(*(const double *)field).text);
+        if (words && !is_finite(*(const double *)field))
+            text_add(text, names_at(words, *(const double *)field == SECOND_WORD, word, sizeof word));
+        else
+            text_add(text, number_text(*(const double *)field).text);
         break;
     case KIND_FLAG:
         text_add(text, *(const bool *)field ? "true" : "false");

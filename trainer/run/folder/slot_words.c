@@ -24,7 +24,7 @@ static const char *const MEANINGS[] = {
     [ISV_INPUT_PENALTY] = "the t that an input must reach to earn weights; it rises to train.input_threshold",
     [ISV_INPUTS_ALIVE] = "market inputs that have earned weights; 0 where none beats chance",
     [ISV_HOLDING_CHARGE] = "typical moves taken from each bar with a position, so that only a clear edge is traded",
-    [ISV_ENTRY_RATE] = "share of flat bars on which the agent would enter; near 0 it has no edge, and the charge rises",
+    [ISV_ENTRY_RATE] = "share of flat bars on which the agent would enter; near 0 it sees no edge",
 };
 _Static_assert(COUNT_OF(MEANINGS) == ISV_COUNT, "a new slot needs its meaning");
 
