@@ -109,12 +109,15 @@ void summary_json_leaks(Json *json, const Settings *settings, const Leak *leaks,
     json_end(json);
 }
 
+static double to_millionths(double value) { return floor(value * 1e6 + 0.5) / 1e6; }
+
 // A ladder is judged as one, once it is weighed.
 static EpochRecord standing_of(const Run *run) {
     EpochRecord standing = history_standing(&run->history, run->history.epochs);
     if (!settings_sizes(&run->settings)) return standing;
     standing.best_t = run->weighing.trial.t;
-    standing.best_return = policy_stays_out(&run->settings, standing.best_t) ? 0 : run->weighing.trial.growth;
+    standing.best_return =
+        policy_stays_out(&run->settings, run->fold.sure, standing.best_t) ? 0 : run->weighing.trial.growth;
     return standing;
 }
 
@@ -127,14 +130,14 @@ static void json_ladder(Json *json, const Run *run) {
         RunSpec spec = ladder_spec(&run->settings, &run->fold.spec, rung);
         json_begin_object(json, NULL);
         json_number(json, "input_threshold", spec.isv.learner.threshold);
+        json_number(json, "weight_decay", to_millionths((double)spec.optimiser.weight_decay));
+        json_integer(json, "moves_ahead", spec.ahead);
         json_number(json, "correlation", run->weighing.correlations[rung]);
         json_number(json, "weight", run->weighing.weights[rung]);
         json_end(json);
     }
     json_end(json);
 }
-
-static double to_microseconds(double value) { return floor(value * 1e6 + 0.5) / 1e6; }
 
 // All that depends on the machine, the clock or when the run was stopped.
 static void json_timings(Json *json, const Run *run, const Placement *placement) {
@@ -143,11 +146,11 @@ static void json_timings(Json *json, const Run *run, const Placement *placement)
     json_string(json, "hardware", placement->name);
     json_integer(json, "batch_runs", timings->batch_runs);
     json_integer(json, "first_step", run->stored.step);
-#define X(name) json_number(json, #name, to_microseconds(timings->name));
+#define X(name) json_number(json, #name, to_millionths(timings->name));
     RUN_PHASES(X)
 #undef X
-    json_number(json, "total", to_microseconds(system_seconds() - timings->started));
-    json_number(json, "device_busy", to_microseconds(timings->device_busy));
+    json_number(json, "total", to_millionths(system_seconds() - timings->started));
+    json_number(json, "device_busy", to_millionths(timings->device_busy));
     json_end(json);
 }
 
@@ -201,9 +204,9 @@ static void describe_validation(const Run *run, Text *text) {
         text_printf(text, "validation_t %.2f, under %d: no edge on validation\n", t, EDGE_T);
     else
         text_printf(text, "validation_t %.2f\n", t);
-    if (!isnan(min_t) && !(t >= min_t))
+    if (is_finite(min_t) && !(t >= min_t))
         text_printf(text, "That falls short of fold.min_t, %g: the fold stays flat\n", min_t);
-    else if (stayed_out(&run->backtest))
+    else if (policy_stays_out(&run->settings, run->fold.sure, t) || stayed_out(&run->backtest))
         text_add(text, "It found nothing worth its costs, and stayed out\n");
 }
 
