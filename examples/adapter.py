@@ -3,9 +3,11 @@
 
     adapter.py POLICY HISTORY.csv STATE [more of act's flags] < live-bars.csv
 
-The live bars have the history's columns, and no header. This places no orders: its broker is a file beside the state.
+The live bars have the history's columns, and no header. In a basket, an empty line follows the last bar of each time.
+This places no orders: its broker is a file beside the state.
 """
 
+import csv
 import json
 import os
 import subprocess
@@ -14,49 +16,73 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+TIMES = {"time", "date", "datetime", "timestamp"}
 
-def closed_bars() -> Iterator[str]:
-    """Stand-in: a line for each bar, once it has closed."""
-    for line in sys.stdin:
-        yield line.rstrip("\r\n")
+
+def closed_bars(header: str, basket: bool) -> Iterator[list[str]]:
+    """Stand-in: the lines of all the bars of one time, once they have closed."""
+    place = next((at for at, name in enumerate(next(csv.reader([header]))) if name.lower() in TIMES), 0)
+    bars: list[str] = []
+    for line in (line.rstrip("\r\n") for line in sys.stdin):
+        times = {tuple(cells[place : place + 1]) for cells in csv.reader([*bars[:1], line])}
+        if len(times) > 1:  # an empty line, or a later time
+            yield bars
+            bars = []
+        if line and basket:
+            bars.append(line)
+        elif line:
+            yield [line]
+    if bars:
+        yield bars
 
 
 class Broker:
-    """Stand-in: it fills every order, and remembers its position."""
+    """Stand-in: it fills every order, and remembers its positions. One instrument's symbol is empty."""
 
     def __init__(self, book: Path) -> None:
         self.book = book
 
-    def account(self) -> dict[str, float]:
-        """A real one also gives "equity"."""
-        return {"position": float(self.book.read_text()) if self.book.exists() else 0.0}
+    def positions(self) -> dict[str, float]:
+        return json.loads(self.book.read_text()) if self.book.exists() else {}
 
-    def move_to(self, units: float, time: str) -> None:
+    def equity(self) -> float | None:
+        """A real one knows it."""
+        return None
+
+    def move_to(self, symbol: str, units: float, time: str) -> None:
         """Trades the difference from what is really held, so an answer that comes twice does no harm."""
-        if change := units - self.account()["position"]:
-            print(f"{time} {'buy' if change > 0 else 'sell'} {abs(change)}", flush=True)
+        held = self.positions()
+        if change := units - held.get(symbol, 0):
+            print(f"{time} {'buy' if change > 0 else 'sell'} {abs(change)} {symbol}".rstrip(), flush=True)
             draft = self.book.with_suffix(".draft")
-            draft.write_text(repr(units))
+            draft.write_text(json.dumps(held | {symbol: units}))
             draft.replace(self.book)
 
 
-def exchange(act: subprocess.Popen, lines: str) -> list[dict]:
-    """Sends lines, and returns their answers: all that comes before the echo of `sync`."""
+def account_lines(broker: Broker, symbols: set[str]) -> list[str]:
+    """A position that the broker no longer lists is told too, as 0."""
+    held, equity = dict.fromkeys(symbols, 0.0) | broker.positions(), broker.equity()
+    lines = [f"account position={units} symbol={symbol}" for symbol, units in held.items()]
+    return lines if equity is None else [*lines, f"account equity={equity}"]
+
+
+def exchange(act: subprocess.Popen, lines: list[str]) -> list[dict]:
+    """Sends lines, and returns their answers, and last the echo of `sync`."""
 
     def send() -> None:
-        act.stdin.write(f"{lines}\nsync\n")
+        act.stdin.write("\n".join([*lines, "sync\n"]))
         act.stdin.flush()
 
-    answers = []
+    replies = []
     with ThreadPoolExecutor(1) as sender:  # a long history fills both pipes
         sender.submit(send)
         for reply in map(json.loads, act.stdout):
-            if "sync" in reply:
-                return answers
             if "note" in reply:
                 print(reply["note"], file=sys.stderr)
-            else:
-                answers.append(reply)
+                continue
+            replies.append(reply)
+            if "sync" in reply:
+                return replies
     sys.exit(act.wait() or 1)
 
 
@@ -64,14 +90,16 @@ def main() -> None:
     if len(sys.argv) < 4:
         sys.exit(__doc__)
     policy, history, state, *flags = sys.argv[1:]
-    broker = Broker(Path(f"{state}.position"))
+    broker, lines = Broker(Path(f"{state}.positions")), Path(history).read_text().splitlines()
     command = [os.environ.get("TRAINER", "trainer"), "act", policy, "--state", state, "--json", *flags]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as act:
-        exchange(act, Path(history).read_text().rstrip())  # these answers come too late to act on
-        for bar in closed_bars():
-            told = " ".join(f"{name}={value}" for name, value in broker.account().items())
-            for answer in exchange(act, f"account {told}\n{bar}")[-1:]:
-                broker.move_to(answer["units"], answer["time"])
+        basket = exchange(act, ["history", *lines, "live"])[-1].get("basket", False)
+        symbols = set() if basket else {""}
+        for bars in closed_bars(lines[0], basket):
+            *answers, _ = exchange(act, [*account_lines(broker, symbols), *bars, "end"])
+            for symbol, answer in {answer.get("symbol", ""): answer for answer in answers}.items():
+                broker.move_to(symbol, answer["units"], answer["time"])
+                symbols.add(symbol)
     sys.exit(act.returncode)
 
 

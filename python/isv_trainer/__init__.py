@@ -10,8 +10,8 @@
     sweep.report().edge                                       # the report shows as a page in a notebook
 
     isv.load("runs/b").evaluate(newer_bars)
-    with isv.load("runs/b").live() as policy:
-        policy.act(bar)
+    policy = sweep.deploy("policy.h5")
+    policy.orders(bars, positions, equity, state="account.h5")  # each morning; or policy.live() for a feed
 
 The work is done by the program `trainer`, in a process of its own, and its folders are those of the command line.
 `trainer help settings` lists the settings.
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from .api import (
         Backtest,
         Decision,
+        Health,
         LivePolicy,
         Policy,
         Report,
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
         dry_run,
         info,
         load,
+        monitor,
         sweep,
         train,
     )
@@ -41,6 +43,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Backtest",
     "Decision",
+    "Health",
     "InputError",
     "LivePolicy",
     "Policy",
@@ -54,6 +57,7 @@ __all__ = [
     "dry_run",
     "info",
     "load",
+    "monitor",
     "sweep",
     "train",
 ]

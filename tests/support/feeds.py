@@ -136,6 +136,27 @@ def panel_bars(listed=None):
     return bars
 
 
+def as_traded(bars, splits, dividends, factors=False):
+    """The bars of which those are the adjusted ones. Events go by symbol and day, and a dividend is a share of the close."""
+    later, raw = {}, []
+    for bar in reversed(bars):
+        symbol, key = bar["symbol"], (bar["symbol"], (bar["time"] - START) // DAY)
+        divisor, shares = later.get(symbol, (1, 1))
+        prices = {price: bar[price] * divisor for price in ("open", "high", "low", "close")}
+        cells = {"volume": bar["volume"] / shares, "split": splits.get(key, 1), "dividend": dividends.get(key, 0)}
+        raw.append(bar | prices | cells | ({"factor": 1 / divisor} if factors else {}))
+        later[symbol] = divisor * cells["split"] / (1 - cells["dividend"]), shares * cells["split"]
+    closes = {}
+    for bar in reversed(raw):
+        bar["dividend"] *= closes.get(bar["symbol"], 0) / bar["split"]
+        closes[bar["symbol"]] = bar["close"]
+    return raw[::-1]
+
+
+def csv_lines(bars):
+    return [",".join(map(str, cells)) + "\n" for cells in [bars[0], *(bar.values() for bar in bars)]]
+
+
 PANEL = {
     "data.symbols": "all",
     "data.features": "signal",

@@ -53,7 +53,9 @@ void line_of_answer(Text *text, LineForm form, const Track *track) {
     text_add(text, "\n");
 }
 
-void line_of_sync(Text *text, LineForm form) { text_add(text, form.json ? "{\"sync\":true}\n" : "sync\n"); }
+void line_of_sync(Text *text, LineForm form) {
+    text_add(text, !form.json ? "sync\n" : form.basket ? "{\"sync\":true,\"basket\":true}\n" : "{\"sync\":true}\n");
+}
 
 void line_of_note(Text *text, const char *note, bool refused) {
     Json json = {.text = text, .one_line = true};

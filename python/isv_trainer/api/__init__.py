@@ -3,12 +3,14 @@
 from ..report import Report
 from .backtest import Backtest
 from .live import Decision, LivePolicy
+from .morning import Health, monitor
 from .results import Policy, Run, Sweep, compare, load
 from .training import bars, dry_run, info, sweep, train
 
 __all__ = [
     "Backtest",
     "Decision",
+    "Health",
     "LivePolicy",
     "Policy",
     "Report",
@@ -19,6 +21,7 @@ __all__ = [
     "dry_run",
     "info",
     "load",
+    "monitor",
     "sweep",
     "train",
 ]

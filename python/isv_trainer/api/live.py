@@ -80,6 +80,16 @@ def arranged(table: pa.Table, header: Sequence[str]) -> pa.Table:
     return pa.table([given.get(name, pa.nulls(len(table))) for name in wanted], names=list(header))
 
 
+def in_time_order(table: pa.Table) -> pa.Table:
+    """A basket's frame often lies symbol by symbol. The trainer refuses one whose times are text, and not in order."""
+    times = [field.name for field in table.schema if pa.types.is_timestamp(field.type) or pa.types.is_date(field.type)]
+    named = [name for name in table.column_names if name.casefold() in {tables.INDEX, *TIMES}]
+    keys = [name for name in named if name in times or pa.types.is_integer(table[name].type)] or (
+        [] if named else times
+    )
+    return table.sort_by([(name, "ascending") for name in keys]) if len(keys) == 1 else table
+
+
 def end(process: "subprocess.Popen[bytes]") -> None:
     """At the end of its input the trainer saves its state and exits."""
     with suppress(BrokenPipeError):
@@ -92,6 +102,7 @@ class LivePolicy:
     def __init__(self, words: Sequence[str], progress: Progress = True) -> None:
         self._display = Display(progress)
         self._header: list[str] = []
+        self._unreturned: dict[str, dict[str, Any]] = {}  # by symbol: the latest answer that no call has returned
         self._lock = threading.Lock()
         self._said = tempfile.TemporaryFile()  # noqa: SIM115
         # In a session of its own, so that an interrupt meant for another cell of a notebook leaves it running.
@@ -115,23 +126,45 @@ class LivePolicy:
 
         Returns:
             None where the bar gets no answer: it was repeated or unusable, came before `start`, or is part of a
-            longer bar. The position then stays as it was.
+            longer bar. The position then stays as it was. A basket that is sized by value answers only when a time's
+            bars are complete, so give it to `feed`.
         """
         table = as_table(bar)
         if len(table) != 1:
             raise InputError(f"act takes one bar, and these are {len(table)}: feed takes several, as a basket needs")
         answers = self._exchange(self._rows(table))
-        if not answers:
+        cells = {str(column[0].as_py()).strip().casefold() for column in table.columns}
+        own = [answer for answer in answers if "symbol" not in answer or answer["symbol"].casefold() in cells]
+        self._unreturned |= {answer.get("symbol", ""): answer for answer in answers}
+        if not own:
             return None
-        known = {name: value for name, value in answers[-1].items() if name in Decision.__dataclass_fields__}
+        self._unreturned.pop(own[-1].get("symbol", ""), None)
+        known = {name: value for name, value in own[-1].items() if name in Decision.__dataclass_fields__}
         return Decision(**known | {"time": pd.Timestamp(known["time"])})
 
     def feed(self, bars: Frame) -> pd.DataFrame:
-        """Takes many closed bars, oldest first, and returns a row for each decision, indexed by time.
+        """Takes many closed bars, and returns a row for each decision, indexed by time.
 
         Give a basket all its bars of one time in one call, since it sizes them together.
         """
-        answers = self._exchange(self._rows(tables.from_frame(bars)))
+        return self._decisions(self._rows(in_time_order(tables.from_frame(bars))) + b"end\n")
+
+    def warm(self, history: Frame) -> None:
+        """Takes bars that are too old to act on. They warm the features, and nothing is decided or traded."""
+        self._exchange(b"history\n" + self._rows(in_time_order(tables.from_frame(history))) + b"live\n")
+
+    def end(self, *, period: bool = False) -> pd.DataFrame:
+        """Says that all the bars of the latest time have come, and returns the decisions not yet returned, as `feed`.
+
+        Args:
+            period: The policy's longer bar is over too, as a week is before a holiday.
+        """
+        return self._decisions(b"end period\n" if period else b"end\n")
+
+    def _decisions(self, lines: bytes) -> pd.DataFrame:
+        given = [*self._unreturned.values(), *self._exchange(lines)]
+        self._unreturned = {}
+        answers = list({(answer["time"], answer.get("symbol")): answer for answer in given}.values())
         frame = pd.json_normalize(answers, sep="_") if answers else pd.DataFrame(columns=ANSWER_COLUMNS)
         frame["time"] = pd.to_datetime(frame["time"], utc=True)
         return frame.drop(columns="values", errors="ignore").set_index("time")
@@ -143,6 +176,8 @@ class LivePolicy:
         equity: float | None = None,
         symbol: str | None = None,
         deposit: float | None = None,
+        split: float | None = None,
+        dividend: float | None = None,
     ) -> None:
         """Tells what the broker really holds. The next decision starts from it.
 
@@ -150,15 +185,19 @@ class LivePolicy:
             position: The units held; in a basket, of `symbol`.
             equity: The account's equity.
             deposit: Money paid in, or out where negative, which is neither profit nor drawdown.
+            split: New shares for each old one, from the next bar or from the jump that froze the instrument. 1 says
+                that the jump was a real move.
+            dividend: Money a share, which goes ex at the next bar.
         """
         if symbol is not None and len(symbol.splitlines()) != 1:
             raise InputError(f"{symbol!r} is no symbol")
-        figures = {"position": position, "equity": equity, "deposit": deposit}
+        figures = {"position": position, "equity": equity, "deposit": deposit, "split": split, "dividend": dividend}
         for name, value in figures.items():
             if value is not None and not math.isfinite(value):
                 raise InputError(f"{name} must be a number, and not {value}")
         told = [f"{name}={float(value)}" for name, value in figures.items() if value is not None]
-        self._exchange(" ".join(["account", *told, *([f"symbol={symbol}"] if symbol else [])]).encode() + b"\n")
+        line = " ".join(["account", *told, *([f"symbol={symbol}"] if symbol else [])])
+        self._unreturned |= {answer.get("symbol", ""): answer for answer in self._exchange(f"{line}\n".encode())}
 
     def close(self) -> None:
         """Ends the process, which first saves its state. Raises TrainerError where that fails."""
@@ -215,6 +254,8 @@ class LivePolicy:
                 self.close()
                 raise TrainerError("the trainer ended before it had answered")
         for reply in replies:
+            if reply.get("refused"):
+                raise InputError(reply["note"])
             if "note" in reply:
                 self._display.show(f"note: {in_frame_terms(reply['note'])}")
         return [reply for reply in replies if "action" in reply]

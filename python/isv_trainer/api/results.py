@@ -16,8 +16,9 @@ from .arguments import PathLike, Settings, Time, absolute, flags, grids, seed_li
 from .backtest import Backtest
 from .files import read_frame
 from .live import LivePolicy
+from .morning import Positions, make_orders
 from .process import call
-from .progress import Progress
+from .progress import Display, Progress
 from .sources import Bars, Frame, as_files, data_file, is_kept_frame, moved_frame, paths_of
 
 
@@ -94,22 +95,57 @@ class Policy:
                 decision = policy.act(bar)
 
         Args:
-            history: Earlier bars to warm the features; `data.warmup_bars` are needed before it trades. As `feed`.
+            history: Earlier bars, which only warm the features. `data.warmup_bars` are needed before it trades.
             settings: Other costs, sizing or ways to read the bars.
             state: A file that is saved after each bar, so that a restart changes no decision.
             start: Bars before this time only warm the features.
-            position: The units that the broker holds at the start; for a basket, by symbol.
-            equity: The account's equity at the start.
+            position: The units that the broker holds at the first live bar; for a basket, by symbol.
+            equity: The account's equity at that bar.
             take_over: Go on from the `state` of another policy, with its position.
             progress: Where notes about the feed go: True for standard error, or a function that takes each.
         """
-        held = [f"{name}={units}" for name, units in position.items()] if isinstance(position, Mapping) else [position]
-        words = flags(state=None if state is None else absolute(state), from_=start, equity=equity, take_over=take_over)
-        words += [word for each in held for word in flags(position=each)]
+        words = flags(state=None if state is None else absolute(state), from_=start, take_over=take_over)
         policy = LivePolicy(["act", str(self.path), *words, *self._reading({}), *sets(settings)], progress)
         if history is not None:
-            policy.feed(history)
+            policy.warm(history)
+        for symbol, units in position.items() if isinstance(position, Mapping) else [(None, position)]:
+            policy.account(position=units, symbol=symbol)
+        policy.account(equity=equity)
         return policy
+
+    def orders(
+        self,
+        bars: Bars,
+        positions: "Positions | None" = None,
+        equity: float | None = None,
+        *,
+        state: PathLike,
+        settings: Settings | None = None,
+        deposit: float | None = None,
+        splits: Mapping[str, float] | None = None,
+        end_period: bool = False,
+        take_over: bool = False,
+        progress: Progress = True,
+    ) -> pd.DataFrame:
+        """The morning's job: decides at the last time in `bars`, once, and gives the orders. It places none.
+
+        Args:
+            bars: A frame or a file, up to the latest close. The first morning needs the history too.
+            positions: The units that the broker holds; for a basket, by symbol. Without them the account is on paper.
+            equity: The broker's equity at the latest close.
+            state: The file that keeps the account from one morning to the next. The journal lies beside it.
+            settings: Other costs, sizing or ways to read the bars.
+            deposit: Money paid in since the last run, or out where negative.
+            splits: For each frozen symbol, the new shares for each old one; 1 where its jump was a real move.
+            end_period: The policy's longer bar is over, as a week is before a holiday.
+            take_over: Go on from the `state` of another policy.
+
+        Returns:
+            By symbol: `time`, `position`, `target`, `weight`, `order`, `lots`, `price` and `forced`.
+        """
+        words = flags(state=absolute(state), equity=equity, deposit=deposit, end_period=end_period, take_over=take_over)
+        words += [f"--split={symbol}={ratio}" for symbol, ratio in (splits or {}).items()]
+        return make_orders([str(self.path), *words, *self._reading(bars), *sets(settings)], bars, positions, progress)
 
     def explain(self) -> pd.DataFrame:
         """The inputs that the policy rests on, by name, the most important first.
@@ -180,6 +216,38 @@ class Sweep(Policy):
             prior_trials: How many configurations you have tried on these bars outside this sweep.
         """
         return make_report(self.folder, prior_trials)
+
+    def deploy(
+        self,
+        out: PathLike,
+        bars: "Bars | None" = None,
+        settings: Settings | None = None,
+        *,
+        prior_trials: int = 0,
+        without_edge: bool = False,
+        force: bool = False,
+        progress: Progress = True,
+    ) -> Policy:
+        """Says the sweep's verdict, trains its winner up to the last bar, and writes the seeds as one policy.
+
+        Args:
+            out: The file to write.
+            bars: Newer bars than the sweep's, with their history.
+            settings: Changes for this training, or the keys that pick one of the sweep's cases.
+            prior_trials: As for `report`.
+            without_edge: Go on although the verdict is not an edge.
+            force: Replace a file that `deploy` wrote.
+        """
+        report, file = self.report(prior_trials), absolute(out)
+        if not (report.edge or without_edge):
+            raise InputError(
+                f"the sweep's verdict: {report.verdict}\nTo deploy it all the same, give without_edge=True"
+            )
+        Display(progress).show(f"the sweep's verdict: {report.verdict}")
+        with TemporaryDirectory(prefix="isv-trainer-") as scratch, as_files(bars, Path(scratch)) as files:
+            words = [*flags(data=files.paths or self._own_bars() or None), *self._reading(bars), *sets(settings)]
+            call(["deploy", str(self.path), *words, *flags(out=file, force=force)], progress)
+        return Policy(file)
 
     def resume(self, settings: Settings | None = None, *, progress: Progress = True) -> "Sweep":
         """Finishes the runs that were stopped or never started. {"run.epochs": N} extends them all."""

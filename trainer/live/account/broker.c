@@ -54,15 +54,16 @@ void paper_take_own_equity(Paper *paper, const Account *before, bool afresh) {
     mark_equity(&holding->rules, account, statement.equity);
 }
 
-void paper_take_equity(Paper *paper) {
+bool paper_take_equity(Paper *paper) {
     Portfolio *portfolio = &paper->portfolio;
     Statement statement;
-    if (!take_statement(paper, &statement)) return;
+    if (!take_statement(paper, &statement)) return false;
     portfolio->highest *= statement.scale;
     review_halt(paper, statement, &portfolio->halted, &portfolio->highest);
     portfolio->holdings->pnl += statement.equity - portfolio_equity(portfolio);
     portfolio->equity = statement.equity;
     paper->profits_known = false;
+    return true;
 }
 
 // On paper, as in a backtest, its position counts as closed at its last close.

@@ -160,8 +160,8 @@ void paper_recall(Paper *paper, int action);
 
 // The track's latest bar, as the networks take it.
 Market paper_market(const Paper *paper, Track *track);
-// Puts the equity that the broker has told in the place of the portfolio's.
-void paper_take_equity(Paper *paper);
+// Puts the equity that the broker has told in the place of the portfolio's. Returns whether there was one.
+bool paper_take_equity(Paper *paper);
 // The same for an account that sizes itself, after a fill. `afresh` says that its sizing's memory has just begun.
 void paper_take_own_equity(Paper *paper, const Account *before, bool afresh);
 // With no values.

@@ -123,9 +123,9 @@ static int size_round(Paper *paper, bool final, Answering answering, Error *erro
         paper->tracks[i]->stake.given = portfolio->holdings[i].order;
         waited |= paper->tracks[i]->stake.waiting;
     }
-    if (changed && waited) paper_take_equity(paper);
+    bool told = changed && waited && paper_take_equity(paper);
     portfolio_rebalance(portfolio, final);
-    double equity = portfolio_equity(portfolio);
+    double equity = told ? portfolio->equity : portfolio_equity(portfolio);
     for (int i = 0; i < paper->count; i++) {
         Track *track = paper->tracks[i];
         bool answers = changed && track->stake.waiting;
