@@ -20,6 +20,29 @@ RULE void ask_for_inputs(const Market *market, int64_t bar) {
     ask_for(market->raw + bar * market->user, (size_t)market->user * sizeof *market->raw);
 }
 
+// A stage's work on the rows `first` to `end` of one run.
+typedef struct {
+    const World *world;
+    int rows;
+    bool starting;
+    void (*work)(const World *world, int run, int first, int end, bool starting);
+} Lots;
+
+static void work_on_lots(const void *context, Range tasks) {
+    const Lots *lots = context;
+    int64_t count = divide_up(lots->rows, LOT);
+    for (int64_t task = tasks.begin; task < tasks.end; task++) {
+        int first = (int)(task % count) * LOT;
+        lots->work(lots->world, (int)(task / count), first, (int)least(first + LOT, lots->rows), lots->starting);
+    }
+}
+
+static void in_lots(const Queue *queue, Lots lots) {
+    int runs = lots.world->net.runs;
+    crew_run((int64_t)lots.rows * runs >= WORTH_THREADS ? queue->crew : NULL, divide_up(lots.rows, LOT) * runs,
+             work_on_lots, &lots);
+}
+
 static void write_inputs(const World *world, int run, Pass pass, int row, const Sight *sight) {
     const Market *market = &world->market;
     const Scaling *scaling = &IN_RUN(world, spec, run)->scaling;
@@ -82,14 +105,15 @@ static void observe_lessons(const World *world, int run, int first, int end) {
     }
 }
 
+static void observe_rows(const World *world, int run, int first, int end, bool starting) {
+    (void)starting;
+    observe_envs(world, run, first, (int)least(end, world->net.rows[PASS_ACT]));
+    (world->sizes ? observe_lessons : observe_batch)(world, run, first, (int)least(end, world->net.rows[PASS_LEARN]));
+}
+
 static void observe(Queue *queue, const World *world) {
-    int envs = world->net.rows[PASS_ACT], batch = world->net.rows[PASS_LEARN], rows = (int)most(envs, batch);
-#pragma omp parallel for collapse(2) num_threads(queue->threads) if (rows >= WORTH_THREADS)
-    for (int run = 0; run < world->net.runs; run++)
-        for (int first = 0; first < rows; first += LOT) {
-            observe_envs(world, run, first, (int)least(first + LOT, envs));
-            (world->sizes ? observe_lessons : observe_batch)(world, run, first, (int)least(first + LOT, batch));
-        }
+    in_lots(queue,
+            (Lots){world, (int)most(world->net.rows[PASS_ACT], world->net.rows[PASS_LEARN]), false, observe_rows});
 }
 
 static void collect_envs(const World *world, int run, int first, int end, bool priming) {
@@ -109,20 +133,18 @@ static void collect_envs(const World *world, int run, int first, int end, bool p
 }
 
 static void collect(Queue *queue, const World *world, bool priming) {
-    int envs = world->producers.envs;
-#pragma omp parallel for collapse(2) num_threads(queue->threads) if (envs >= WORTH_THREADS)
-    for (int run = 0; run < world->net.runs; run++)
-        for (int first = 0; first < envs; first += LOT)
-            collect_envs(world, run, first, (int)least(first + LOT, envs), priming);
+    in_lots(queue, (Lots){world, world->producers.envs, priming, collect_envs});
+}
+
+static void advance_segments(const World *world, int run, int first, int end, bool starting) {
+    for (int row = first; row < end; row++) {
+        Sight sight = advance_segment(world, run, row, starting, world->sizes);
+        write_inputs(world, run, PASS_VALIDATE, row, &sight);
+    }
 }
 
 static void trade_segments(Queue *queue, const World *world, bool starting) {
-#pragma omp parallel for collapse(2) num_threads(queue->threads) if (world->net.rows[PASS_VALIDATE] >= WORTH_THREADS)
-    for (int run = 0; run < world->net.runs; run++)
-        for (int row = 0; row < world->net.rows[PASS_VALIDATE]; row++) {
-            Sight sight = advance_segment(world, run, row, starting, world->sizes);
-            write_inputs(world, run, PASS_VALIDATE, row, &sight);
-        }
+    in_lots(queue, (Lots){world, world->net.rows[PASS_VALIDATE], starting, advance_segments});
 }
 
 static void judge(Queue *queue, const World *world) {

@@ -100,7 +100,7 @@ template <class OwnFrame> struct Forward {
 
     __host__ __device__ int tasks_a_run(int height) const {
         int count = 0;
-        for (int pass = first; pass <= last; pass++) count += tiles_over(net.rows[pass], height);
+        for (int pass = first; pass <= last; pass++) count += tiles_over(forward_rows(&net, pass), height);
         return count;
     }
 
@@ -109,7 +109,7 @@ template <class OwnFrame> struct Forward {
     __host__ __device__ int most_units() const { return Widths::FORE_END - Widths::fore_encoder(net_columns(&net)); }
 
     METHOD Task task(int index, int height) const {
-        int pass = first, tiles = tiles_over(net.rows[pass], height), run = 0, runs = net.runs;
+        int pass = first, tiles = tiles_over(forward_rows(&net, pass), height), run = 0, runs = net.runs;
         if (BY_RUN && runs > 1) {
             unsigned a_run = tasks_a_run(height);
             run = int(index / a_run);
@@ -118,7 +118,7 @@ template <class OwnFrame> struct Forward {
         }
         while (index >= runs * tiles) {
             index -= runs * tiles;
-            tiles = tiles_over(net.rows[++pass], height);
+            tiles = tiles_over(forward_rows(&net, ++pass), height);
         }
         run += index / tiles;
         int start = Widths::fore_encoder(net_columns(&net));

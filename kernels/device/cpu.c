@@ -15,13 +15,17 @@ typedef struct {
 
 static int open_host(Device *device, Error *error) {
     device->own = calloc(1, sizeof(Host));
-    return device->own ? STATUS_OK : FAIL(error, "out of memory");
+    if (!device->own) return FAIL(error, "out of memory");
+    TRY(crew_create(&device->main.crew, device->main.threads, error));
+    device->side.crew = device->main.crew;
+    return STATUS_OK;
 }
 
 static void close_host(Device *device) {
     Host *host = device->own;
     for (int i = 0; host && i < host->count; i++) free(host->allocations[i]);
     free(host);
+    crew_destroy(device->main.crew);
 }
 
 static int free_memory(Device *device, size_t *bytes, Error *error) {

@@ -1,6 +1,6 @@
 // Memory, queues and graphs, as one table for the CPU and one for CUDA.
 #pragma once
-#include "base/error.h"
+#include "base/system/crew.h"
 BEGIN_C
 
 // Where a stage puts its work. The CPU does it at once.
@@ -11,6 +11,7 @@ typedef struct {
     bool overlap;   // a kernel may be set up while the one before it ends
     int launches;   // of kernels, so far
     int failure;    // the first CUDA error of a launch, which `finish` reports
+    Crew *crew;     // the CPU's threads
 } Queue;
 
 typedef struct DeviceOps DeviceOps;

@@ -80,6 +80,7 @@ static void layer_backward(Queue *queue, const Net *net, LayerIndex index) {
 
 void fp32_forward(Queue *queue, const Net *net, Pass first, Pass last) {
     for (Pass pass = first; pass <= last; pass++) { // they share buffers, so PASS_LEARN is a step's last
+        if (!forward_rows(net, pass)) continue;
         for (LayerIndex layer = ENCODER; layer < HEAD; layer++) layer_forward(queue, net, layer, pass);
         work(queue, net, JOB_GATE_AND_NORM, pass, net->rows[pass]);
         layer_forward(queue, net, HEAD, pass);

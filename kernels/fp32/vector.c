@@ -143,12 +143,18 @@ static void multiply_task(const Product *p, VectorTask task, int span) {
         multiply_strip(p, task, (ptrdiff_t)2 * WIDE, strip);
 }
 
-static void multiply(Queue *queue, const Product *p) {
-    int span = WIDE * (p->n <= WIDE ? 1 : p->n % (TILE_VECTORS * WIDE) ? 2 : TILE_VECTORS);
-    int64_t strips = divide_up(p->n, span), bands = divide_up(p->m, TASK_ROWS), chains = divide_up(p->k, p->chain);
-    int64_t tasks = strips * bands * chains * p->runs;
-#pragma omp parallel for num_threads(queue->threads) schedule(static) if (tasks > 1)
-    for (int64_t index = 0; index < tasks; index++) {
+typedef struct {
+    const Product *product;
+    int span;
+    int64_t strips, bands, chains;
+} ProductTasks;
+
+static void multiply_tasks(const void *context, Range tasks) {
+    const ProductTasks *all = context;
+    const Product *p = all->product;
+    int span = all->span;
+    int64_t strips = all->strips, bands = all->bands, chains = all->chains;
+    for (int64_t index = tasks.begin; index < tasks.end; index++) {
         int64_t chain = index / (strips * bands) % chains;
         VectorTask task = {.run = (int)(index / (strips * bands * chains)), .c = chain * p->c_chain};
         task.row = (int)(index / strips % bands) * TASK_ROWS;
@@ -159,6 +165,12 @@ static void multiply(Queue *queue, const Product *p) {
         task.steps = (int)least(p->chain, p->k - task.step);
         multiply_task(p, task, span);
     }
+}
+
+static void multiply(Queue *queue, const Product *p) {
+    int span = WIDE * (p->n <= WIDE ? 1 : p->n % (TILE_VECTORS * WIDE) ? 2 : TILE_VECTORS);
+    ProductTasks all = {p, span, divide_up(p->n, span), divide_up(p->m, TASK_ROWS), divide_up(p->k, p->chain)};
+    crew_run(queue->crew, all.strips * all.bands * all.chains * p->runs, multiply_tasks, &all);
 }
 
 // Items `first` to `end` of one run.
@@ -173,14 +185,24 @@ static void work_on(const Net *net, Job job, int run, int64_t first, int64_t end
     }
 }
 
-static void work(Queue *queue, const Net *net, Job job) {
-    enum { TOGETHER = 16 };
-    int64_t lots = divide_up(job.items, TOGETHER), tasks = lots * net->runs;
-#pragma omp parallel for num_threads(queue->threads) schedule(static) if (tasks > 1)
-    for (int64_t task = 0; task < tasks; task++) {
-        int64_t first = task % lots * TOGETHER;
-        work_on(net, job, (int)(task / lots), first, least(first + TOGETHER, job.items));
+enum { ITEMS_TOGETHER = 16 };
+
+typedef struct {
+    const Net *net;
+    Job job;
+} JobTasks;
+
+static void work_on_tasks(const void *context, Range tasks) {
+    const JobTasks *all = context;
+    int64_t lots = divide_up(all->job.items, ITEMS_TOGETHER);
+    for (int64_t task = tasks.begin; task < tasks.end; task++) {
+        int64_t first = task % lots * ITEMS_TOGETHER;
+        work_on(all->net, all->job, (int)(task / lots), first, least(first + ITEMS_TOGETHER, all->job.items));
     }
+}
+
+static void work(Queue *queue, const Net *net, Job job) {
+    crew_run(queue->crew, divide_up(job.items, ITEMS_TOGETHER) * net->runs, work_on_tasks, &(JobTasks){net, job});
 }
 
 // An actor takes ACT_ROWS rows through all its layers, which keeps them in the nearest cache.

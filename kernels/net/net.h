@@ -48,6 +48,7 @@ typedef struct {
     size_t stride;
     int runs;
     int rows[PASSES];
+    bool chooses_next; // without it every lesson is NEXT_IS_SAME, and PASS_NEXT only lends its inputs to PASS_TARGET
     ParameterLayout layout;
     const OptimiserSettings *settings;
 
@@ -114,6 +115,7 @@ void net_plan(Net *net, const NetStages *stages, Arena *arena);
 
 RULE int net_parameters(const Net *net) { return net->layout.end[GROUP_AUX]; }
 RULE int net_columns(const Net *net) { return net->layout.layer[ENCODER].in; }
+RULE int forward_rows(const Net *net, int pass) { return pass != PASS_NEXT || net->chooses_next ? net->rows[pass] : 0; }
 RULE int pass_input(int pass) { return pass == PASS_TARGET ? (int)PASS_NEXT : pass; }
 
 enum { SQUARED_TOGETHER = 32 };

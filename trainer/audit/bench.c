@@ -44,7 +44,7 @@ static double step_flops(const Engine *engine) {
     double envs = engine->shape.envs, batch = engine->shape.batch, total = 0;
     for (int index = 0; index < LAYERS; index++) {
         Layer layer = layout->layer[index];
-        double forward = index < AUX1 ? envs + 3 * batch : batch,
+        double forward = index < AUX1 ? envs + (engine->shape.sizes ? 2 : 3) * batch : batch,
                backward = index == ENCODER || index == AUX1 ? 0 : batch;
         total += 2.0 * (index == ENCODER ? layout->shape.inputs : layer.in) * layer.out * (forward + backward + batch);
     }

@@ -41,11 +41,12 @@ static void add_values(const Twins *twins, const char *check, Pass first, Pass l
     Worst worst = {0};
     for (int run = 0; run < twins->runs; run++)
         for (Pass pass = first; pass <= last; pass++)
-            worst_note(&worst,
-                       relative_error(SEEN(twins, SUBJECT, run, net.values[pass]),
-                                      SEEN(twins, ORACLE, run, net.values[pass]),
-                                      (int64_t)net_of(twins, ORACLE)->rows[pass] * ACTIONS),
-                       NAMES[pass]);
+            if (forward_rows(net_of(twins, ORACLE), pass))
+                worst_note(&worst,
+                           relative_error(SEEN(twins, SUBJECT, run, net.values[pass]),
+                                          SEEN(twins, ORACLE, run, net.values[pass]),
+                                          (int64_t)net_of(twins, ORACLE)->rows[pass] * ACTIONS),
+                           NAMES[pass]);
     table_add(table, check, &worst, VALUES_BOUND);
 }
 

@@ -28,6 +28,7 @@ static void lay_out(Workshop *shop, Arena *arena, const Placement *placement, co
     world->segment_bars = (int)shape->segment_bars;
     world->net = (Net){.runs = shape->runs,
                        .rows = {shape->envs, shape->batch, shape->batch, shape->batch, (int)shape->segments},
+                       .chooses_next = !shape->sizes,
                        .layout = layout_of(shape->net)};
     world->producers = (Producers){.runs = shape->runs,
                                    .envs = shape->envs,
