@@ -195,10 +195,11 @@ RULE float direction_label(const World *world, int run, const Member *member, in
     double horizon = IN_RUN(world, producers.isv, run)->slot[ISV_AUX_HORIZON].value + 0.5;
     const Quote *now = world->market.quotes + bar;
     if (!(horizon >= 1 && horizon < (double)(member->train.end - bar))) return NO_LABEL;
-    double change = READ_ONCE(now[(int64_t)horizon].level) - READ_ONCE(now->level);
-    // None comes from outside the universe, or from what trades under the symbol after an ending.
     const Quote *then = now + (int64_t)horizon;
-    return change != 0 && is_holdable(then - 1) && !then->restarts ? (float)(change > 0) : NO_LABEL;
+    double change = READ_ONCE(then->level) - READ_ONCE(now->level);
+    // None comes from outside the universe, or from what trades under the symbol after an ending.
+    bool left = world->market.choices && (!is_holdable(then - 1) || then->restarts);
+    return change != 0 && !left ? (float)(change > 0) : NO_LABEL;
 }
 
 RULE Lesson lesson_of(const World *world, int run, int64_t row) {
