@@ -47,12 +47,13 @@ static double ask_of_inputs(const Evidence *evidence, int inputs, LearnerSetting
 
 // Discounting makes the fee of leaving look smaller the longer it is put off, and the charge undoes that. It also takes
 // `chance`, the size of the edge that chance alone shows in so many bars, or half of it where an edge is believed. One
-// that is barely proved is believed only where it would be large enough to pay its fees.
-static void fit_charges(const Settings *settings, double fee, double chance, double proof, LearnerSettings *learner) {
+// that is barely proved is believed only where it would be large enough to pay its fees. Returns whether it is.
+static bool fit_charge(const Settings *settings, double fee, double chance, double proof, LearnerSettings *learner) {
     bool believed = proof > SURE_PROOF || (proof > 1 && chance > fee / 10);
     double given = settings->reward.holding_charge;
     double usual = (1 - settings->train.gamma) * fee + (believed ? chance / 2 : chance);
     learner->holding_charge = isnan(given) ? usual : given;
+    return believed;
 }
 
 int fold_tune_learner(const Settings *settings, const Dataset *dataset, Stretch stretch, Fold *fold, Error *error) {
@@ -71,9 +72,8 @@ int fold_tune_learner(const Settings *settings, const Dataset *dataset, Stretch 
             learner->family[input] = FAMILY_EXEMPT;
     } else {
         double proof = ask_of_inputs(&evidence, dataset->market.builtin + dataset->market.user, learner);
-        fold->sure = proof > SURE_PROOF;
         double chance = 0.9 * evidence.drift_crowding / sqrt((double)spec->choices);
-        fit_charges(settings, fold_typical_fee(fold, &dataset->market), chance, proof, learner);
+        fold->sure = fit_charge(settings, fold_typical_fee(fold, &dataset->market), chance, proof, learner);
     }
 
     // All of a drift that could be chance is left out, and ever less of one that could not.
