@@ -2,6 +2,7 @@
 
 import itertools
 import sys
+import time
 
 import pytest
 
@@ -59,7 +60,9 @@ def test_splits_and_dividends_give_the_account_of_adjusted_bars(panel, way):
         if told and (bar["symbol"] == "A" or "alone" not in str(panel.run)):
             lines[at] = f"account {' '.join(told)} symbol={bar['symbol']}\n{lines[at]}"
     # A factor cannot part a split from a dividend of the same day, so the volumes are restated by both.
-    assert_same_account(act(panel.run, [header, *lines]), act(panel.run, panel.lines), 1e-4 if way == "factor" else 1e-6)
+    assert_same_account(
+        act(panel.run, [header, *lines]), act(panel.run, panel.lines), 1e-4 if way == "factor" else 1e-6
+    )
 
 
 def test_columns_beside_prices_that_are_adjusted_already_change_nothing(hedged):
@@ -92,7 +95,7 @@ def test_an_untold_split_is_frozen_and_never_halts_the_account(panel):
 
 def test_told_figures_overrule_a_halt_on_paper_but_not_a_real_one(panel):
     def forced(*told):
-        lines = {day: text for day, text in zip((370, 380, 390), told, strict=False)}
+        lines = dict(zip((370, 380, 390), told, strict=False))
         header, *rows = panel.lines
         days = itertools.groupby(rows, lambda line: (int(line.split(",")[0]) - START) // DAY)
         feed = [text for day, bars in days for text in (lines.get(day, ""), *bars)]
@@ -113,6 +116,14 @@ def test_history_only_warms_and_the_account_applies_to_the_first_live_bar(panel)
     assert act(panel.run, panel.lines, "--equity", "50000") == expected
     marked = ["account equity=50000\n", "history\n", header, *lines[: -len(last)], "live\n", *last]
     assert act(panel.run, marked) == expected
+
+
+def test_with_the_flags_a_bar_that_closes_after_the_start_is_live(tmp_path_factory):
+    alone = panel_run(tmp_path_factory.getbasetemp(), "alone", KINDS["alone"])
+    bars = [bar for bar in panel_bars() if bar["symbol"] == "A"]
+    ahead = int(time.time()) + DAY // 2 - bars[-1]["time"]
+    answers = act(alone.run, csv_lines([bar | {"time": bar["time"] + ahead} for bar in bars]), "--equity", "50000")
+    assert (len(answers), answers[0]["equity"]) == (2, "50000")
 
 
 @pytest.mark.parametrize(
@@ -164,12 +175,15 @@ def answered(policy, lines, *marks):
 def test_a_week_is_answered_on_friday_or_at_a_line_that_ends_it(tmp_path):
     bars = [bar for bar in random_bars(2100, sigma=0.01, seconds=DAY) if day_of(bar) % 7 < 5]
     lines = write_bars(tmp_path / "bars.csv", bars).read_text().splitlines(keepends=True)
-    train(tmp_path / "run", {"data.file": tmp_path / "bars.csv", "data.interval": "1w", "data.warmup_bars": 20})
+    changes = {"data.interval": "1w", "data.warmup_bars": 20, "train.policy": "sizes", "fold.min_t": "none"}
+    train(tmp_path / "run", {"data.file": tmp_path / "bars.csv"} | changes)
     ledger = read_csv(tmp_path / "run/test_ledger.csv")
     assert answered(tmp_path / "run", lines[:-5]) == "2029-09-17"
     assert answered(tmp_path / "run", lines[:-1], "end\n") == "2029-09-17"
     assert answered(tmp_path / "run", lines[:-1], "end period\n") == "2029-09-24"
     assert [row["units"] for row in act(tmp_path / "run", lines)[: len(ledger)]] == [row["units"] for row in ledger]
+    raw = as_traded([bar | {"symbol": "A"} for bar in bars], {("A", 2004): 3}, {})
+    assert_same_account(act(tmp_path / "run", csv_lines(raw)), act(tmp_path / "run", lines))
 
 
 def test_a_day_is_answered_at_its_sessions_last_bar(tmp_path):

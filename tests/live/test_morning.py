@@ -1,4 +1,4 @@
-"""trainer orders, morning after morning, with a simulated broker; the journal, and trainer monitor on it."""
+"""trainer orders; two years with a simulated broker; the journal, and trainer monitor on it."""
 
 import csv
 import itertools
@@ -8,7 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from feeds import DAY, PANEL, act, as_traded, panel_bars, panel_run
+from feeds import DAY, PANEL, act, as_traded, conversation, csv_lines, panel_bars, panel_run
 from harness import START, read_csv, train, trainer, write_bars
 
 FIRST, DAYS, FEE, CAPITAL = 300, 820, 1e-4, 100000
@@ -16,6 +16,7 @@ FIRST, DAYS, FEE, CAPITAL = 300, 820, 1e-4, 100000
 WEEKDAYS = [day for day in range(DAYS * 7 // 5) if day % 7 < 5]
 LISTED = dict.fromkeys("ABCDE", frozenset(WEEKDAYS)) | {"F": set(WEEKDAYS[400:]), "H": set(WEEKDAYS[:600])}
 SPLITS = {("A", WEEKDAYS[100]): 2, ("B", WEEKDAYS[350]): 4, ("C", WEEKDAYS[500]): 0.1, ("F", WEEKDAYS[700]): 1.5}
+MORNINGS = {FIRST - 1, FIRST, 350, 351, 400, 413, 500, 610, 611, 700, DAYS - 1}  # with each kind of event
 DIVIDENDS = {(symbol, day): 0.01 for symbol in "ABD" for day in WEEKDAYS[35::63]}
 
 
@@ -36,22 +37,27 @@ class Broker:
 
     def __init__(self):
         self.cash, self.held, self.closes, self.orders = CAPITAL, {}, {}, {}
+        self.equities, self.closed = [], []
 
     def fill(self, symbol, units, price):
         self.cash -= units * price + abs(units) * price * FEE
         self.held[symbol] = self.held.get(symbol, 0) + units
 
-    def take(self, bar):
-        symbol, close = bar["symbol"], self.closes.get(bar["symbol"], 1) / bar["split"]
-        growth = bar["split"] * close / (close - bar["dividend"])
-        self.held[symbol] = self.held.get(symbol, 0) * growth
-        self.fill(symbol, self.orders.pop(symbol, 0) * growth, bar["open"])
-        self.closes[symbol] = bar["close"]
+    def take(self, bars):
+        for bar in bars:
+            symbol, close = bar["symbol"], self.closes.get(bar["symbol"], 1) / bar["split"]
+            growth = bar["split"] * close / (close - bar["dividend"])
+            self.held[symbol] = self.held.get(symbol, 0) * growth
+            self.fill(symbol, self.orders.pop(symbol, 0) * growth, bar["open"])
+            self.closes[symbol] = bar["close"]
+        self.equities.append(self.equity)
 
-    def place(self, rows):
-        self.orders = {symbol: float(row["order"]) for symbol, row in rows.items()}
-        for symbol in (symbol for symbol, row in rows.items() if row["forced"] == "universe"):
-            self.fill(symbol, self.orders.pop(symbol), self.closes[symbol])
+    def place(self, orders):
+        """Takes the units and the reason, by symbol."""
+        self.orders = {symbol: units for symbol, (units, forced) in orders.items() if forced != "universe"}
+        for symbol in orders.keys() - self.orders.keys():
+            self.fill(symbol, orders[symbol][0], self.closes[symbol])
+            self.closed.append(symbol)
 
     @property
     def equity(self):
@@ -66,29 +72,36 @@ def two_years(tmp_path_factory):
     days = [
         list(bars) for _, bars in itertools.groupby(as_traded(adjusted, SPLITS, DIVIDENDS), lambda bar: bar["time"])
     ]
-    broker, equities, closing = Broker(), [], []
+    broker, run = Broker(), folder / "run"
     for day in range(FIRST - 1, DAYS):
-        for bar in days[day]:
-            broker.take(bar)
-        equities.append(broker.equity)
-        bars = itertools.chain(*days[: day + 1] if day < FIRST else days[day - day % 3 : day + 1])
-        rows = orders(folder / "run", folder, list(bars), broker.held, "--equity", broker.equity).rows
-        closing += [
-            symbol for symbol, row in rows.items() if row["forced"] == "universe" and abs(float(row["order"])) > 1e-6
-        ]
-        broker.place(rows)
-    return SimpleNamespace(
-        folder=folder, run=folder / "run", equities=equities, closing=closing, days=days, broker=broker
-    )
+        if day in MORNINGS:
+            broker.take(days[day])
+            bars = itertools.chain(*days[0 if day < FIRST else day - day % 3 : day + 1])
+            rows = orders(run, folder, list(bars), broker.held, "--equity", broker.equity).rows
+            broker.place({symbol: (float(row["order"]), row["forced"]) for symbol, row in rows.items()})
+        elif day - 1 in MORNINGS:
+            serve(run, folder, broker, days[day : min(later for later in MORNINGS if later > day)])
+    return SimpleNamespace(folder=folder, run=run, days=days, broker=broker)
+
+
+def serve(run, folder, broker, days):
+    """The days between two of those mornings go through `act`, which is quicker than a process for each."""
+    with conversation(run, "--state", folder / "account.h5") as send:
+        send(csv_lines(days[0])[:1])
+        for bars in days:
+            broker.take(bars)
+            told = [f"account position={units} symbol={symbol}\n" for symbol, units in broker.held.items()]
+            answers = send([*told, f"account equity={broker.equity}\n", *csv_lines(bars)[1:], "end\n"])
+            broker.place({row["symbol"]: (row["units"] - broker.held[row["symbol"]], row["forced"]) for row in answers})
 
 
 def test_a_broker_that_follows_the_orders_ends_where_the_backtest_on_adjusted_bars_does(two_years):
     tested = [float(row["equity"]) for row in read_csv(two_years.run / "portfolio.csv")]
     assert max(abs(equity / CAPITAL - 1) for equity in tested) > 0.05
     # The backtest knows in hindsight when H left, and pays its closing fee two weeks sooner.
-    assert two_years.equities[1:300] == pytest.approx(tested[:299], rel=1e-7)
-    assert two_years.equities[-1] == pytest.approx(tested[-1], rel=1e-6)
-    assert two_years.closing == ["H"]
+    assert two_years.broker.equities[1:300] == pytest.approx(tested[:299], rel=1e-7)
+    assert two_years.broker.equities[-1] == pytest.approx(tested[-1], rel=1e-6)
+    assert two_years.broker.closed == ["H"]
 
 
 def monitor(folder, backtest, status):
@@ -153,6 +166,26 @@ def test_the_first_morning_is_sized_by_the_equity_in_lots_and_a_second_run_chang
     assert {row["order"] for row in filled.values()} == {"0"}
     assert "before" in orders(panel.run, tmp_path, until(379), {}, status=2).notes
     assert [(tmp_path / name).read_bytes() for name in ("account.h5", "account.h5.journal.csv")] == saved
+
+
+def test_mornings_that_were_missed_are_not_traded(panel, tmp_path):
+    held = targets(orders(panel.run, tmp_path, until(370), {}, "--equity", 1e5).rows)
+    orders(panel.run, tmp_path, until(380), held, "--equity", 1e5)
+    journal = read_csv(tmp_path / "account.h5.journal.csv")
+    assert len({row["time"] for row in journal}) == 2
+    assert {row["symbol"]: float(row["held"]) for row in journal if row["time"] == journal[-1]["time"]} == held
+
+
+def test_another_policy_takes_over_a_basket(panel, tmp_path_factory, tmp_path):
+    other = panel_run(tmp_path_factory.getbasetemp(), "hedged", ()).run
+    held = targets(orders(other, tmp_path, until(380), {}, "--equity", 1e5).rows)
+    assert "--take-over" in orders(panel.run, tmp_path, until(381), status=2).notes
+    rows = orders(panel.run, tmp_path, until(381), None, "--take-over").rows
+    assert {symbol: float(row["position"]) for symbol, row in rows.items()} == held
+    assert targets(rows) != held
+    back = orders(other, tmp_path, until(382), None, "--take-over").rows
+    assert {row["forced"] for row in back.values()} == {""}
+    assert targets(back) != targets(rows)
 
 
 @pytest.mark.parametrize("answer", ["flag", "cell"])

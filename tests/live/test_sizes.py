@@ -81,7 +81,9 @@ def test_later_prices_change_no_answer(panel, tmp_path):
         bar |= {price: bar[price] * 1.03 for price in ("open", "high", "low", "close") if bar["time"] > cut}
     other = write_bars(tmp_path / "other.csv", bars).read_text()
     same = list(
-        itertools.takewhile(lambda pair: pair[0] == pair[1], zip(act(panel.run, [other]), act(panel.run, panel.lines)))
+        itertools.takewhile(
+            lambda pair: pair[0] == pair[1], zip(act(panel.run, [other]), act(panel.run, panel.lines), strict=True)
+        )
     )
     assert len(act(panel.run, panel.lines)) - len(same) == sum(bar["time"] > cut for bar in bars)
 

@@ -3,6 +3,8 @@
 import contextlib
 import csv
 import functools
+import itertools
+import json
 import math
 import random
 import select
@@ -82,6 +84,23 @@ def act(run, lines, *flags):
     return list(csv.DictReader(trainer("act", run, *flags, input="".join(lines)).stdout.splitlines()))
 
 
+@contextlib.contextmanager
+def conversation(run, *flags):
+    """Gives a function that sends lines to `act --json`, and returns their answers. It ends by a kill."""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen([TRAINER, "act", run, "--json", *flags], text=True, **pipes) as process:
+
+        def send(lines):
+            print(*lines, "sync", sep="", file=process.stdin, flush=True)
+            replies = itertools.takewhile(lambda reply: "sync" not in reply, map(json.loads, process.stdout))
+            return [reply for reply in replies if "action" in reply]
+
+        try:
+            yield send
+        finally:
+            process.kill()
+
+
 def last_answers(answers):
     """The decision that stands for each time and symbol."""
     return {(row["time"], row["symbol"]): (row["action"], row["units"], row["forced"]) for row in answers}
@@ -137,7 +156,7 @@ def panel_bars(listed=None):
 
 
 def as_traded(bars, splits, dividends, factors=False):
-    """The bars of which those are the adjusted ones. Events go by symbol and day, and a dividend is a share of the close."""
+    """The bars of which those are the adjusted ones. Events go by symbol and day; a dividend is a yield."""
     later, raw = {}, []
     for bar in reversed(bars):
         symbol, key = bar["symbol"], (bar["symbol"], (bar["time"] - START) // DAY)
