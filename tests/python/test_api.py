@@ -121,7 +121,8 @@ def test_a_moved_run_resumes_and_evaluates_without_its_frame(trained, tmp_path):
 
 def test_live_decisions_are_the_ledgers_across_a_restart(trained, tmp_path):
     expected = trained.ledger
-    with trained.live(INDEXED[:1600], state=tmp_path / "paper.h5") as policy:
+    with trained.live(INDEXED[:1599], state=tmp_path / "paper.h5") as policy:
+        assert policy.act(INDEXED.iloc[1599]).units == expected["units"].iloc[0]
         kinds = [INDEXED.iloc[1600], next(INDEXED[1601:].itertuples()), FRAME.iloc[1602].to_dict(), INDEXED[1603:1604]]
         decisions = [policy.act(bar) for bar in kinds]
         assert policy.act(INDEXED.iloc[1603]) is None
