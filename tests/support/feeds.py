@@ -125,7 +125,8 @@ def assert_fills(answers, ledger):
 
 
 DAY, DAYS = 86400, 400
-# The days with a bar. F joins in the test range, G falls silent and returns, H leaves, and I has holidays.
+# The days with a bar. F joins in the test range, G falls silent and returns at another price,
+# H leaves, and I has holidays.
 LISTED = dict.fromkeys("ABCDE", range(DAYS)) | {
     "F": range(325, DAYS),
     "G": [*range(330), *range(352, DAYS)],
@@ -142,7 +143,7 @@ def panel_bars(listed=None):
     for day in range(max(max(days) for days in listed.values()) + 1):
         common = rng.gauss(0, 0.01)
         for symbol in (symbol for symbol, days in listed.items() if day in days):
-            opening = closes[symbol] * math.exp(rng.gauss(0, 0.002))
+            opening = closes[symbol] * math.exp(rng.gauss(0, 0.002)) * (3 if (symbol, day) == ("G", 352) else 1)
             close = opening * math.exp(common + rng.gauss(0.004 * signals[symbol], 0.01))
             prices = (opening, max(opening, close) * 1.003, min(opening, close) * 0.997, close)
             halted = listed is LISTED and symbol == "B" and day in (340, 341)

@@ -136,6 +136,9 @@ int prices_take(Intake *intake, int index, const Arrival *arrival, const double 
     const Bar first = first_suspect(track, bar);
     if (screen->suspects.count && events_suspected_split(screen, &first) > 0)
         TRY(prices_review(intake, index, arrival->events, error));
+    // What comes back after an ending may be another company, at any price.
+    if (!screen->suspects.count && portfolio_has_ended(&paper->portfolio, index, bar.time))
+        screen->believed = screen->squares = screen->volume = screen->weight = 0;
     bool real = track->told.split == 1;
     events_take(paper, index, &bar, arrival->events, intake->listener);
     TRY(judge_suspects(intake, index, &bar, error));
