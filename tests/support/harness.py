@@ -21,6 +21,7 @@ TINY = {
     "run.threads": 1,
     "data.synthetic": "trend",
     "data.bars": 4000,
+    "fold.min_t": "none",  # so short a run proves nothing, and would stay out
     "network.width": 64,
     "network.aux_h1": 64,
     "network.aux_h2": 64,
