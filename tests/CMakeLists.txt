@@ -19,6 +19,9 @@ if(TRAINER_HAS_CUDA) # for the test that counts CUDA calls
   endif()
 endif()
 
+add_executable(show_sizes support/show_sizes.c)
+target_link_libraries(show_sizes PRIVATE trainer_layer)
+
 add_executable(bench_bars bench/bench_bars.c)
 target_link_libraries(bench_bars PRIVATE env_layer)
 add_executable(bench_gradients bench/bench_gradients.c)

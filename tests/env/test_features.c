@@ -133,7 +133,7 @@ static void a_stream_restarted_at_every_bar_gives_the_market_s_bits(void **state
         if (i) assert_int_equal(features_import(stream, "state", &saved, &error), STATUS_OK);
         features_step(stream, &bars.items[i], &bars.columns[i], &row);
         assert_memory_equal(&row.quote, &market.quotes[i], sizeof(Quote));
-        assert_memory_equal(row.features, market.features + i * BUILTIN_FEATURES, sizeof row.features);
+        assert_memory_equal(row.features, market.features + i * BUILTIN_FEATURES, BUILTIN_FEATURES * sizeof(float));
         assert_true(row.complete == (i >= 8) && row.raw[0] == (i >= 8 ? i - 3 : 0) && market.raw[i] == row.raw[0]);
         arrays_free(&saved);
         assert_int_equal(features_export(stream, "state", &saved, &error), STATUS_OK);

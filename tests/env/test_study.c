@@ -120,7 +120,7 @@ static bool basket_is_suspected(int history, int spells, int period, int ahead) 
         if (!period && day >= ahead) column[bar - ahead] = close / open;
     }
     for (int i = 0; i < STOCKS * spells; i++) ranges[i] = (Range){i * DAYS / spells, (i + 1) * DAYS / spells - 9};
-    Market market = {.quotes = quotes, .raw = column, .user = 1};
+    Market market = {.quotes = quotes, .raw = column, .user = 1, .columns = 1};
     Leak leaks[MOST_USER_FEATURES];
     int count = 0;
     assert_int_equal(study_leaks((Stretch){&market, ranges, STOCKS * spells}, leaks, &count, &error), STATUS_OK);

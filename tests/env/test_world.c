@@ -44,7 +44,7 @@ static void labels_stop_at_the_end_of_the_training_range(void **state) {
     Trial *trial = open_trial(NARROW "train.envs=200 train.batch=400 isv.aux_horizon=6.6 train.gamma=0.5", 1, 0);
     Quote *quotes = trial->dataset.market.quotes;
     for (ptrdiff_t bar = BEGIN; bar < END + HORIZON; bar++) {
-        trial->dataset.market.features[bar * BUILTIN_FEATURES] = (float)bar;
+        trial->dataset.market.features[bar * trial->dataset.market.builtin] = (float)bar;
         quotes[bar].level = (double)(100 + bar * bar % 5);
         quotes[bar].close = 100 - (double)bar / 100;
     }

@@ -2,6 +2,8 @@
 #include "tests/support/rig.h"
 
 #define SMALL NARROW "train.envs=16 train.batch=16 train.replay_steps=8 train.steps_per_epoch=1 "
+#define LONG_RANGE SMALL "data.bars=50000 "
+#define NO_EDGE SMALL "data.bars=6000 data.synthetic=null "
 
 static double slot_of(Rig rig, int slot) { return rig.world->producers.isv->slot[slot].value; }
 
@@ -31,10 +33,10 @@ static void a_high_penalty_takes_every_input_but_the_sides(void **state) {
     Rig free = rig_open(SMALL "train.input_threshold=0"), taxed = rig_open(SMALL "isv.input_penalty=100");
     rig_steps(free, 150);
     rig_steps(taxed, 150);
-    assert_near(slot_of(free, ISV_INPUTS_ALIVE), BUILTIN_FEATURES, 0);
+    assert_near(slot_of(free, ISV_INPUTS_ALIVE), MOST_BUILTIN, 0);
     assert_near(slot_of(taxed, ISV_INPUTS_ALIVE), 0, 0);
-    for (int input = 0; input < BUILTIN_FEATURES + ACCOUNT_FEATURES; input++) {
-        bool side = input == BUILTIN_FEATURES + ACCOUNT_LONG || input == BUILTIN_FEATURES + ACCOUNT_SHORT;
+    for (int input = 0; input < MOST_BUILTIN + ACCOUNT_FEATURES; input++) {
+        bool side = input == MOST_BUILTIN + ACCOUNT_LONG || input == MOST_BUILTIN + ACCOUNT_SHORT;
         assert_true(weights_of_input(free, input) > 0.02);
         assert_true(side ? weights_of_input(taxed, input) > 0.02 : weights_of_input(taxed, input) == 0);
     }
@@ -104,8 +106,8 @@ static bool is_sure(const char *settings) {
 
 static void the_less_an_edge_is_proved_the_more_is_charged(void **state) {
     (void)state;
-    assert_true(is_sure(SMALL "data.bars=50000"));
-    assert_false(is_sure(SMALL "data.bars=6000 data.synthetic=null"));
+    assert_true(is_sure(LONG_RANGE));
+    assert_false(is_sure(NO_EDGE));
 #define BARELY "data.bars=4000 " // where the best t is 3
     double fee = 0, bars = 0, cheap = charge_under(BARELY "market.cost_bps=0", &fee, &bars);
     assert_near(cheap, 0.45 / sqrt(bars - 1), 1e-9);

@@ -16,4 +16,4 @@ def test_a_line_for_each_shape_and_the_stages_beside_it():
 
 
 def test_an_unknown_shape_is_refused():
-    assert "small, standard, large, sweep and narrow" in trainer("bench", "--shape", "huge", status=2).stderr
+    assert "sweep, narrow, default and ladder" in trainer("bench", "--shape", "huge", status=2).stderr

@@ -79,7 +79,7 @@ def test_grid_values_may_be_paths_and_lists(tmp_path):
     runs = manifest(tmp_path / "sweep")["runs"]
     assert [run["folder"].count("/") for run in runs] == [2] * 4
     inputs = [arrays(tmp_path / "sweep" / run["folder"] / "best.h5")["weights/encoder.w"][0][0] for run in runs]
-    assert inputs == [66, 65, 66, 65]
+    assert inputs == [80, 76, 80, 76]
 
 
 def test_running_again_does_only_what_is_missing(tmp_path):

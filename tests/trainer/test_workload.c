@@ -53,7 +53,7 @@ static void expect_tensor(int step, const char *group, Tensor tensor, const floa
 // The reference is the first release's step.
 #define FIRST_LEARNER                                                                                                  \
     "network.width=256 reward.holding_charge=0 reward.drift_t=0 reward.hold_weight=0.05 train.settle_steps=none "      \
-    "train.input_threshold=0 train.gamma=0.95 train.tau=0.005 train.weight_decay=1 "
+    "train.input_threshold=0 train.gamma=0.95 train.tau=0.005 train.weight_decay=1 data.memory=false "
 
 static Rig start(void) {
     char settings[1024];
