@@ -25,7 +25,10 @@ GAMMA, LOWEST, HIGHEST = 0.9, -2, 1
 
 @pytest.mark.parametrize(("hedge", "group"), [("market", lambda symbol: "all"), ("sector", sector_of)])
 def test_betas_typical_moves_and_hedged_moves(tmp_path, hedge, group):
-    got, model = wide(show("bars", tmp_path, settings_for(tmp_path, BARS) | {"risk.hedge": hedge})), model_of(BARS, group)
+    got, model = (
+        wide(show("bars", tmp_path, settings_for(tmp_path, BARS) | {"risk.hedge": hedge})),
+        model_of(BARS, group),
+    )
     np.testing.assert_allclose(got.beta[WARMUP:], model.beta[WARMUP:], atol=1e-6)
     np.testing.assert_allclose(got.sigma[WARMUP:], model.sigma[WARMUP:], rtol=1e-6)
     np.testing.assert_allclose(got.plain[:-2], (model.move / got.own_sigma)[:-2], atol=1e-5)

@@ -14,6 +14,7 @@ from folders import arrays, saved_step, stamps
 from harness import ROOT, read_csv, read_summary, run, trainer
 
 each_version = pytest.mark.parametrize("version", ARCHIVES)
+DEFAULTS_OF_2 = "--set data.memory=false --set fold.min_t=none"  # those that have changed since
 
 
 def cases(table):
@@ -171,9 +172,9 @@ def test_a_sweep_gains_a_seed_and_keeps_its_settings(stored, words, folder, tria
     assert (found["runs"], found["missing"], found["trials"]) == (6, [], trials)
 
 
-@pytest.mark.parametrize(("version", "earlier"), [(1, 2), (2, 0)])
-def test_training_a_sweep_afresh_adds_trials_only_where_the_settings_differ(stored, earlier):
-    command(f"{SWEEP} --seeds 1 --out sweep --force")
+@pytest.mark.parametrize(("version", "more", "earlier"), [(1, DEFAULTS_OF_2, 2), (2, DEFAULTS_OF_2, 0), (2, "", 2)])
+def test_training_a_sweep_afresh_adds_trials_only_where_the_settings_differ(stored, more, earlier):
+    command(f"{SWEEP} {more} --seeds 1 --out sweep --force")
     assert manifest(stored / "sweep")["earlier_trials"] == earlier
 
 
@@ -191,7 +192,7 @@ def test_a_grid_over_a_removed_key_goes_on_and_its_trials_stay_counted(stored):
     assert report(sweep)["trials"] == 4
 
     # All four that the folder has seen are told apart, and a return to one of them adds none.
-    afresh = "sweep --config user.ini --set run.epochs=1 --seeds 1 --out replaced --force"
+    afresh = f"sweep --config user.ini {DEFAULTS_OF_2} --set run.epochs=1 --seeds 1 --out replaced --force"
     for change, earlier in [("train.gamma=0.9", 3), ("isv.kelly_wins=3", 3), ("run.seed=1", 3), ("train.tau=0.5", 4)]:
         command(f"{afresh} --set {change}")
         assert manifest(sweep)["earlier_trials"] == earlier, change

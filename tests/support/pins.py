@@ -1,4 +1,4 @@
-"""The pinned run, which every build on every platform must repeat."""
+"""The pinned run of each policy, which every build on every platform must repeat."""
 
 import hashlib
 
@@ -15,11 +15,14 @@ PINNED_RUN = {
 }
 
 # These hold within a release, and a change of them is a decision.
-PINS = {"today": {"weights": "57b569f37499d0ab", "files": "9958522b1231ca70"}}
+PINS = {
+    "sides": {"weights": "0ab0b46bb012740a", "files": "8b140e36478e7fcf"},
+    "sizes": {"weights": "407c441d1df3d7c5", "files": "b48f3ef6b0d1b7c8"},
+}
 
 
 def pinned_config(pin, path, changes=None):
-    return write_config(path, PINNED_RUN | (changes or {}))
+    return write_config(path, PINNED_RUN | {"train.policy": pin} | (changes or {}))
 
 
 def assert_pinned(pin, out):

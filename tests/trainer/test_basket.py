@@ -1,4 +1,4 @@
-"""One policy on a basket: its books, what it may know, and the commands that take it."""
+"""One DQN on a basket: its books, what it may know, and the commands that take it."""
 
 import json
 import random
@@ -32,6 +32,7 @@ def settings_in(folder, bars):
         "data.file": write_bars(folder / "bars.csv", bars),
         "data.symbols": "all",
         "data.warmup_bars": 40,
+        "train.policy": "sides",
         "market.instruments": folder / "terms.csv",
         "market.capital": CAPITAL,
         "market.cost_bps": 2,
@@ -146,4 +147,5 @@ def test_the_report_has_the_basket_s_baselines_and_contributions(basket, tmp_pat
     report, page = json.loads((tmp_path / "report.json").read_text()), (tmp_path / "report.html").read_text()
     assert {"buy_and_hold", "momentum"} <= set(report["baselines"])
     assert set(report["contributions"]) == {"symbol", "sector"}
-    assert "surviv" in page.split("By instrument")[1].split("</section>")[0].lower()
+    assert "survivors" in {check["name"] for check in report["checks"]}
+    assert all(symbol in page.split("By instrument")[1].split("</section>")[0] for symbol in SPANS)

@@ -117,7 +117,8 @@ def test_an_agent_that_stops_trading_leaves_slots_stale(tmp_path):
 
 def test_an_agent_that_rightly_stays_out_raises_no_alarm(tmp_path):
     dear_walk = {"data.synthetic": "null", "market.cost_bps": 3, "reward.holding_charge": 1, "train.epsilon_end": 0.02}
-    done = train(tmp_path / "run", dear_walk | {"run.epochs": 12, "train.learning_rate": 0.01, "train.tau": 0.1})
+    hasty = {"run.epochs": 12, "train.learning_rate": 0.01, "train.tau": 0.1, "data.memory": False}
+    done = train(tmp_path / "run", dear_walk | hasty)
     assert read_summary(tmp_path / "run")["test"]["trades"] == 0
     assert "It found nothing worth its costs, and stayed out" in done.stdout
     assert [flag for flag in report(tmp_path / "run")[0]["flags"] if flag["kind"] != "stale"] == []

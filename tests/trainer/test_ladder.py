@@ -69,7 +69,7 @@ def test_the_ladder_is_one_run_and_a_column_with_its_memory_one_input(ladder):
 
 def moves_until(model, end):
     """Hedged, and 0 where they would end on that day or later."""
-    return model.z.clip(-6, 6).mul(np.arange(len(model.z)) < end - 2, axis=0)
+    return model.z.clip(-6, 6).fillna(0).mul(np.arange(len(model.z)) < end - 2, axis=0).where(model.member)
 
 
 def correlation(first, second):
@@ -131,7 +131,9 @@ def test_nothing_of_the_test_range_reaches_the_policy(ladder, tmp_path):
 @each_back_end
 def test_a_run_stopped_within_an_epoch_resumes_on_other_threads_to_the_same_bits(tmp_path, back_end):
     steps = 37 if back_end["run.device"] == "cpu" else 3001
-    whole = trained(tmp_path, BARS[BARS["symbol"] < "S06"], back_end | {"train.steps_per_epoch": steps, "run.epochs": 3})
+    whole = trained(
+        tmp_path, BARS[BARS["symbol"] < "S06"], back_end | {"train.steps_per_epoch": steps, "run.epochs": 3}
+    )
     out, config = tmp_path / "stopped", write_config(tmp_path / "stopped.ini", whole.settings)
     for epochs in range(2):  # twice, since a stop may chance on an epoch's end
         with running("--config", config, "--out", out, "--resume") as process:

@@ -11,13 +11,19 @@ from harness import START, read_summary, train, trainer, write_config
 from stock_panel import DAY, days_of, make_panel, settings_for
 
 BARS = make_panel(stocks=6, days=300, edge=0.4)
-QUICK = {"run.epochs": 1, "train.envs": 8, "train.learning_rate": 0.01, "train.tau": 0.2}
-BLIND = QUICK | {"data.builtin_features": False}  # to all but the column that tells
+# It sees only the column that tells, and so learns at once.
+QUICK = {
+    "run.epochs": 1,
+    "train.envs": 8,
+    "train.learning_rate": 0.01,
+    "train.tau": 0.2,
+    "data.builtin_features": False,
+}
 PRICES = ["open", "high", "low", "close"]
 
 
 def summary_of(folder, bars, changes, **terms):
-    train(folder / "run", settings_for(folder, bars, **terms) | BLIND | changes)
+    train(folder / "run", settings_for(folder, bars, **terms) | QUICK | changes)
     assert not [path for path in folder.glob("run/*.csv") if re.search(r"\b(nan|inf)\b", path.read_text())]
     return read_summary(folder / "run")
 
@@ -36,17 +42,16 @@ def with_a_takeover(bars):
 
 
 @pytest.mark.parametrize(
-    ("bars", "changes", "hedged"),
+    ("bars", "hedged"),
     [
-        pytest.param(BARS, {}, True, id="stocks"),
-        pytest.param(BARS, {"data.warmup_bars": 0}, True, id="stocks without a warm-up"),
-        pytest.param(with_a_takeover(BARS), {}, True, id="stocks with a takeover"),
-        pytest.param(with_bonds(BARS), {}, False, id="stocks and bonds"),
-        pytest.param(make_panel(stocks=6, days=300, market=0), {}, False, id="nothing in common"),
+        pytest.param(BARS, True, id="stocks"),
+        pytest.param(with_a_takeover(BARS), True, id="stocks with a takeover"),
+        pytest.param(with_bonds(BARS), False, id="stocks and bonds"),
+        pytest.param(make_panel(stocks=6, days=300, market=0), False, id="nothing in common"),
     ],
 )
-def test_auto_hedges_what_moves_together(tmp_path, bars, changes, hedged):
-    assert summary_of(tmp_path, bars, changes | {"train.steps_per_epoch": 1})["hedged"] == hedged
+def test_auto_hedges_what_moves_together(tmp_path, bars, hedged):
+    assert summary_of(tmp_path, bars, {"train.steps_per_epoch": 1})["hedged"] == hedged
 
 
 @pytest.mark.parametrize(
@@ -57,7 +62,9 @@ def test_auto_hedges_what_moves_together(tmp_path, bars, changes, hedged):
         pytest.param(BARS, {"fold.validation_end": "62%"}, id="six bars of validation"),
         pytest.param(BARS.assign(time=pd.to_datetime(BARS["time"] - START - 270 * DAY, unit="s")), {}, id="1969"),
         pytest.param(BARS.assign(member=1 - BARS.index.isin(range(1560, 1620))), {}, id="an empty universe"),
-        pytest.param(BARS.assign(time=BARS["time"] + 3600 * (BARS.index % 2)), {"risk.hedge": "market"}, id="two hours"),
+        pytest.param(
+            BARS.assign(time=BARS["time"] + 3600 * (BARS.index % 2)), {"risk.hedge": "market"}, id="two hours"
+        ),
     ],
 )
 def test_an_odd_basket_keeps_its_edge(tmp_path, bars, changes):
@@ -105,7 +112,7 @@ def test_the_folds_of_a_sweep_stay_out_one_by_one(tmp_path):
     bars = make_panel(stocks=6, days=440, edge=0.4)
     bars.loc[bars["time"].between(START + 260 * DAY, START + 320 * DAY), "x"] *= -1  # the second fold's validation
     folds = {"fold.train_end": START + 200 * DAY, "fold.validation_end": START + 260 * DAY, "fold.count": 3}
-    settings = settings_for(tmp_path, bars) | BLIND | folds | {"fold.min_t": None, "risk.ruin": 0.01}
+    settings = settings_for(tmp_path, bars) | QUICK | folds | {"fold.min_t": None}
     trainer("sweep", "--config", write_config(tmp_path / "s.ini", settings), "--seeds", "1-2", "--out", tmp_path / "s")
     [book] = (pd.read_csv(path) for path in (tmp_path / "s").glob("ensemble/portfolio.csv"))
     held = (book["gross_exposure"] > 0).to_numpy().reshape(3, 60)

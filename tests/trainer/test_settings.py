@@ -7,6 +7,7 @@ import shlex
 import pytest
 
 from harness import ROOT, random_bars, sets, shared, trainer, write_bars, write_config
+from stock_panel import make_panel
 
 COMMANDS = ["train", "sweep", "eval", "act", "bars", "isv", "audit", "bench", "info"]
 
@@ -158,11 +159,14 @@ def test_daily_bars_warn_and_cannot_keep_a_session(tmp_path):
 
 
 @pytest.mark.parametrize("name", sorted(path.name for path in (ROOT / "configs").glob("*.ini")))
-def test_every_example_config_is_valid(name):
+def test_every_example_config_is_valid(name, tmp_path):
     bars = {"data.synthetic": "null", "data.bars": 3000}
     if name == "futures.ini":
         files = {"data.file": "futures_daily.csv.gz", "market.instruments": "futures_daily.symbols.csv"}
         bars = {key: shared(f"data/baskets/{file}") for key, file in files.items()}
+    if name == "stocks.ini":
+        make_panel(days=700).to_csv(tmp_path / "stocks.csv", index=False)
+        bars = {"data.file": tmp_path / "stocks.csv"}
     assert "; Ranges of fold 1" in dry_run(ROOT / "configs" / name, bars).stdout
 
 

@@ -20,7 +20,14 @@ FIRST, DAY, YEAR = pd.Timestamp("2024-01-01", tz="UTC"), pd.Timedelta(days=1), p
 PRICES = ["open", "high", "low", "close"]
 SETTINGS = TRADING | {"data.warmup_bars": WARMUP, "market.capital": CAPITAL, "market.cost_bps": 1e4 * FEE}
 BASKET = {"data.symbols": "all", "fold.train_end": "2025-02-01", "fold.validation_end": f"{FIRST + TEST * DAY:%F}"}
-EVERY_BAR = {"train.envs": 512, "train.batch": 512}  # so that training meets the few bars before a leaving
+# The value of holding takes no position on what it cannot foretell, so it is given a hint.
+SIZES = {"data.features": "hint", "data.builtin_features": False, "train.envs": 8, "train.learning_rate": 0.01}
+KINDS = {"one": {}, "sides": BASKET | {"train.policy": "sides"}, "sizes": BASKET | SIZES | {"train.tau": 0.2}}
+# With batches so large that training meets the few bars before a leaving.
+FATED = {
+    "sides": KINDS["sides"] | {"train.envs": 512, "train.batch": 512},
+    "sizes": KINDS["sizes"] | {"train.batch": 256, "run.epochs": 1, "risk.hedge": "market"},
+}
 LEVERED = {"risk.leverage": 8, "risk.target_volatility": 0.5, "risk.ruin": 0.01}
 FATES = ["leaves", "bust", "delisted", "faded", "reused", "halted"]
 COPIES = 4  # of each fate, so that a policy holds some of them when it comes
@@ -29,6 +36,7 @@ COPIES = 4  # of each fate, so that a policy holds some of them when it comes
 def walk(seed, count=DAYS, step=DAY):
     bars = pd.DataFrame(random_bars(count, seed, sigma=0.01))
     bars["open"] += (bars["close"] - bars["open"]) / 3  # so that a position earns something between two bars
+    bars["hint"] = 20 * bars["close"].pct_change().shift(-1).fillna(0) + np.random.default_rng(seed).normal(size=count)
     return bars.assign(time=FIRST + step * bars.index, member=1, halted=0, dlret=np.nan)
 
 
@@ -127,9 +135,9 @@ def assert_act_repeats(run):
     assert gap.iloc[-1] == pytest.approx(0, abs=1e-6)
 
 
-@pytest.fixture(scope="module")
-def fated(tmp_path_factory):
-    return traded(tmp_path_factory.mktemp("fated"), fated_bars(), BASKET | EVERY_BAR)
+@pytest.fixture(scope="module", params=FATED)
+def fated(request, tmp_path_factory):
+    return traded(tmp_path_factory.mktemp("fated"), fated_bars(), FATED[request.param])
 
 
 def test_pandas_recomputes_the_equity_through_every_fate(fated):
@@ -154,8 +162,10 @@ def test_prices_outside_the_universe_reach_no_weight_and_no_benchmark(fated, tmp
     unheld = bars["symbol"].str.startswith("outside") | bars["symbol"].str.startswith("left") & (
         bars["time"] > FIRST + 201 * DAY
     )
+    if fated.summary["policy"] == "sizes":  # until five may be held, all tell the common move that betas rest on
+        unheld &= bars["time"] > FIRST + WARMUP * DAY
     bars.loc[unheld, PRICES] = bars.loc[unheld, PRICES].mul(np.exp(bars.index[unheld] / 5000), axis=0)
-    other = traded(tmp_path, bars, BASKET | EVERY_BAR)
+    other = traded(tmp_path, bars, FATED[fated.summary["policy"]])
     assert other.summary["data_hash"] != fated.summary["data_hash"]
     assert other.summary["weights_hash"] == fated.summary["weights_hash"]
     assert (other.folder / "checks.csv").read_text() == (fated.folder / "checks.csv").read_text()
@@ -220,8 +230,8 @@ def test_act_repeats_the_ledger_through_each_fate(fated, tmp_path, fate):
     assert_act_repeats(evaluated(fated, tmp_path, bars.assign(dlret=bars["dlret"].mask(bars["close"] == 0, -1))))
 
 
-def plain_bars(basket):
-    bars = pd.concat(walk(seed).assign(symbol=f"S{seed}") for seed in range(3)) if basket else walk(1)
+def plain_bars(kind):
+    bars = pd.concat(walk(seed).assign(symbol=f"S{seed}") for seed in range(3)) if KINDS[kind] else walk(1)
     return bars.assign(rate=4 + 3 * np.sin(bars.index / 9)).sort_values("time", kind="stable", ignore_index=True)
 
 
@@ -230,14 +240,14 @@ def regressed(gains, market):
     return np.polyfit(market, gains, 1)[1] * 365.25, gains.mean() / gains.std() * 365.25**0.5
 
 
-@pytest.mark.parametrize("basket", [False, True], ids=["one", "basket"])
+@pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize(
     "money",
     [{"market.cash_rate": 6}, {"market.cash_rate_column": "rate"}, {"market.cash_rate": 6, "market.financing": "none"}],
     ids=["a number", "a column", "futures"],
 )
-def test_cash_earns_and_costs_its_rate_and_figures_are_over_it(tmp_path, basket, money):
-    run = traded(tmp_path, plain_bars(basket), money | LEVERED | (BASKET if basket else {}))
+def test_cash_earns_and_costs_its_rate_and_figures_are_over_it(tmp_path, kind, money):
+    run = traded(tmp_path, plain_bars(kind), money | LEVERED | KINDS[kind])
     steps, own = run.steps, fills(run).groupby("time")[["earned", "value"]].sum()
     rates = run.bars.groupby("time")["rate"].first().shift().reindex(steps.index)
     cash = (money.get("market.cash_rate", rates) + 0 * rates) / 100 * (DAY / YEAR)
@@ -252,7 +262,7 @@ def test_cash_earns_and_costs_its_rate_and_figures_are_over_it(tmp_path, basket,
 
     test, gains = run.summary["test"], steps["equity"] / before - 1 - cash
     # A future's price already is a return over cash. A basket's benchmark is an account, which earns interest.
-    market = steps["market_return"] - (0 if "market.financing" in money and not basket else cash)
+    market = steps["market_return"] - (0 if "market.financing" in money and kind == "one" else cash)
     assert (test["interest"], run.summary["checks"]["financing_stated"]) == (pytest.approx(interest.sum()), True)
     assert (test["alpha"], test["sharpe"]) == pytest.approx(regressed(gains, market), rel=1e-4)
     np.testing.assert_allclose(isv.load(run.folder).excess_returns, gains, atol=1e-10)
@@ -265,20 +275,20 @@ def test_cash_earns_and_costs_its_rate_and_figures_are_over_it(tmp_path, basket,
     assert found["psr"] == pytest.approx(NormalDist().cdf(ratio * ((len(gains) - 1) / variance) ** 0.5), rel=1e-4)
 
 
-@pytest.mark.parametrize("basket", [False, True], ids=["one", "basket"])
-def test_idle_cash_compounds_and_has_no_sharpe_ratio(tmp_path, basket):
-    plain_bars(basket).to_csv(tmp_path / "bars.csv", index=False)
+@pytest.mark.parametrize("kind", KINDS)
+def test_idle_cash_compounds_and_has_no_sharpe_ratio(tmp_path, kind):
+    plain_bars(kind).to_csv(tmp_path / "bars.csv", index=False)
     idle = {"data.file": tmp_path / "bars.csv", "market.cash_rate": 6, "fold.min_t": 1000}
-    train(tmp_path / "run", SETTINGS | idle | (BASKET if basket else {}))
+    train(tmp_path / "run", SETTINGS | idle | KINDS[kind])
     test, found = read_summary(tmp_path / "run")["test"], make_report(tmp_path / "run").data
     assert test["total_return"] == pytest.approx((1 + 0.06 / 365.25) ** test["bars"] - 1)
     assert (test["sharpe"], found["sharpe"]["iqm"], found["alpha"]["iqm"], found["psr"]) == (None, 0, 0, None)
     assert found["stayed_out"]
 
 
-@pytest.mark.parametrize("basket", [False, True], ids=["one", "basket"])
-def test_unstated_financing_is_charged_on_what_is_borrowed_or_sold_short(tmp_path, basket):
-    run = traded(tmp_path, plain_bars(basket), LEVERED | (BASKET if basket else {}))
+@pytest.mark.parametrize("kind", KINDS)
+def test_unstated_financing_is_charged_on_what_is_borrowed_or_sold_short(tmp_path, kind):
+    run = traded(tmp_path, plain_bars(kind), LEVERED | KINDS[kind])
     rows, before = fills(run), run.steps["equity"].shift(fill_value=CAPITAL)
     long, short = (
         (side * rows["value"]).clip(lower=0).groupby(rows["time"]).sum().shift(fill_value=0) / before
@@ -309,6 +319,7 @@ def test_the_sweep_s_command_vouches_for_survivors_and_clears_a_slow_column_afte
     bars = pd.concat(walk(seed, len(months)).assign(symbol=f"S{seed}", figure=months) for seed in range(50))
     bars.to_csv(tmp_path / "bars.csv", index=False)
     own = {"data.file": tmp_path / "bars.csv", "data.symbols": "all", "data.features": "figure"}
+    own["train.policy"] = "sides"
     sweep = ["sweep", "--config", write_config(tmp_path / "sweep.ini", SETTINGS | own), "--seeds", "1-2"]
 
     def judged(*flags):

@@ -41,7 +41,7 @@ def test_features_go_by_name_and_keep_their_lags(saved, tmp_path):
 
 
 def test_each_column_has_its_own_lag(saved, tmp_path):
-    shifted = [bar | {"a": before["a"]} for before, bar in zip([BARS[0], *BARS], BARS[:1000], strict=False)]
+    shifted = [bar | {"a": before["a"]} for before, bar in zip([{"a": ""}, *BARS], BARS[:1000], strict=False)]
     assert ledger_of(tmp_path / "run", shifted, {"data.features": "a, b"}) == read_csv(saved / "test_ledger.csv")
 
 
