@@ -56,7 +56,7 @@ CONFINED = {
 SPLIT_MODULES = {
     *(f"trainer/{name}" for name in ["run/run", "run/epochs", "live/account/paper", "fold/fold", "engine/engine"]),
     *("trainer/settings/settings", "trainer/settings/keys", "env/bars/table/table", "kernels/bf16/stages"),
-    *("base/system/files", "base/text/text"),
+    *("base/system/files", "base/text/text", "trainer/fold/dataset"),
 }
 
 SPEAKS = r"\b(stdout|stderr|printf|puts|putchar|perror|exit|system_catch_signals)\b"
@@ -121,6 +121,7 @@ def circles(sources, read=code, included=includes):
             needs[module] |= set(reached(path))
         if module in modules - SPLIT_MODULES and not path.endswith("h"):
             own = re.findall(r"^(?:static|RULE)\b[^(=]*?(\w+)\(", texts[module], re.MULTILINE)
+            own += re.findall(r"\(\*(\w+)\)\(", read(path))  # a pointer to a function is called by its own name
             called = set(re.findall(r"(?<![\w.>])(\w+)\(", read(path))) - set(own)
             needs[module].update(*(homes[name] for name in called & set(homes) if module not in homes[name]))
     found = []

@@ -101,6 +101,8 @@ def test_a_lag_takes_the_leak_away(tmp_path, back_end):
 def test_a_lag_delays_by_exactly_so_many_bars(tmp_path):
     def lagged(lag):
         bars = [bar | {"tip": (index + lag) ** 2 % 17} for index, bar in enumerate(random_bars(2000))]
+        for bar in bars[: 3 - lag]:  # so that its memory starts at the same bar too
+            bar["tip"] = ""
         return weights_of(tmp_path / str(lag), bars, {"data.features": "tip", "data.feature_lag": lag})
 
     assert lagged(0) == lagged(3)

@@ -14,7 +14,7 @@ from folders import arrays, saved_step, stamps
 from harness import ROOT, read_csv, read_summary, run, trainer
 
 each_version = pytest.mark.parametrize("version", ARCHIVES)
-DEFAULTS_OF_2 = "--set data.memory=false --set fold.min_t=none"  # those that have changed since
+DEFAULTS_OF_2 = "--set data.memory=false --set fold.min_t=none --set train.policy=sides"  # which have changed since
 
 
 def cases(table):
@@ -172,9 +172,9 @@ def test_a_sweep_gains_a_seed_and_keeps_its_settings(stored, words, folder, tria
     assert (found["runs"], found["missing"], found["trials"]) == (6, [], trials)
 
 
-@pytest.mark.parametrize(("version", "more", "earlier"), [(1, DEFAULTS_OF_2, 2), (2, DEFAULTS_OF_2, 0), (2, "", 2)])
-def test_training_a_sweep_afresh_adds_trials_only_where_the_settings_differ(stored, more, earlier):
-    command(f"{SWEEP} {more} --seeds 1 --out sweep --force")
+@pytest.mark.parametrize(("version", "as_2", "earlier"), [(1, True, 2), (2, True, 0), (2, False, 2)])
+def test_training_a_sweep_afresh_adds_trials_only_where_the_settings_differ(stored, as_2, earlier):
+    command(f"{SWEEP} {DEFAULTS_OF_2 * as_2} --seeds 1 --out sweep --force")
     assert manifest(stored / "sweep")["earlier_trials"] == earlier
 
 

@@ -130,21 +130,22 @@ def test_nothing_of_the_test_range_reaches_the_policy(ladder, tmp_path):
 
 @each_back_end
 def test_a_run_stopped_within_an_epoch_resumes_on_other_threads_to_the_same_bits(tmp_path, back_end):
-    steps = 37 if back_end["run.device"] == "cpu" else 3001
-    whole = trained(
-        tmp_path, BARS[BARS["symbol"] < "S06"], back_end | {"train.steps_per_epoch": steps, "run.epochs": 3}
-    )
-    out, config = tmp_path / "stopped", write_config(tmp_path / "stopped.ini", whole.settings)
-    for epochs in range(2):  # twice, since a stop may chance on an epoch's end
+    steps = 16 if back_end["run.device"] == "cpu" else 1000
+    settings = settings_for(tmp_path, BARS) | LEARNING | back_end | {"train.steps_per_epoch": steps}
+    out, config = tmp_path / "stopped", write_config(tmp_path / "endless.ini", settings | {"run.epochs": 10**6})
+    step = 0
+    while step % steps == 0:  # a stop may chance on an epoch's end
+        assert step < 100 * steps
         with running("--config", config, "--out", out, "--resume") as process:
-            wait_until(lambda epochs=epochs: epochs_traced(out) > epochs, process)
+            wait_until(lambda step=step: epochs_traced(out) > step // steps, process)
             process.terminate()
             process.wait()
-        if saved_step(out) % steps:
-            break
-    assert saved_step(out) % steps
-    train(out, whole.settings | {"run.threads": 2}, "--resume")
-    assert results(out) == results(whole.folder)
+        step = saved_step(out)
+    settings["run.epochs"] = step // steps + 1
+    train(out, settings | {"run.threads": 2}, "--resume")
+    train(tmp_path / "whole", settings)
+    assert read_summary(out)["timings"]["first_step"] == step
+    assert results(out) == results(tmp_path / "whole")
 
 
 def test_a_sweep_s_seed_is_the_lone_run_and_eval_repeats_it(ladder, tmp_path):

@@ -90,6 +90,14 @@ def test_a_label_that_the_table_lacks_is_refused(tmp_path):
     assert re.search("risk.hedge is 'sectr'.*market.instruments", said)
 
 
+def test_a_dry_run_tells_the_hedge_and_the_costs_of_members_alone(tmp_path):
+    settings = settings_for(tmp_path, BARS.assign(member=BARS.index % 2)) | {"risk.hedge": "market"}
+    said = train(tmp_path / "run", settings, "--dry-run").stdout
+    assert all(words in said for words in ("one side     2 bp", "4 from the file, 0 of the account", ", hedged\n")), (
+        said
+    )
+
+
 @pytest.mark.parametrize("policy", ["sizes", "sides"])
 def test_by_default_a_run_stays_out_of_noise(tmp_path, policy):
     noise = make_panel(stocks=6, days=300, edge=0)
@@ -99,7 +107,7 @@ def test_by_default_a_run_stays_out_of_noise(tmp_path, policy):
     assert summary["test"]["forced_flat"]["min_t"] > 0
 
 
-def test_by_default_a_dqn_whose_input_is_beyond_doubt_needs_no_proof_on_validation(tmp_path):
+def test_by_default_a_dqn_whose_training_range_proves_an_input_needs_no_proof_on_validation(tmp_path):
     short = {"train.policy": "sides", "fold.min_t": None, "fold.validation_end": "61%"}
     summary = summary_of(tmp_path, BARS, short)
     assert not (summary["validation_t"] or 0) >= 2

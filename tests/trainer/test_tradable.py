@@ -21,8 +21,9 @@ PRICES = ["open", "high", "low", "close"]
 SETTINGS = TRADING | {"data.warmup_bars": WARMUP, "market.capital": CAPITAL, "market.cost_bps": 1e4 * FEE}
 BASKET = {"data.symbols": "all", "fold.train_end": "2025-02-01", "fold.validation_end": f"{FIRST + TEST * DAY:%F}"}
 # The value of holding takes no position on what it cannot foretell, so it is given a hint.
-SIZES = {"data.features": "hint", "data.builtin_features": False, "train.envs": 8, "train.learning_rate": 0.01}
-KINDS = {"one": {}, "sides": BASKET | {"train.policy": "sides"}, "sizes": BASKET | SIZES | {"train.tau": 0.2}}
+SIZES = {"data.features": "hint", "data.builtin_features": False, "train.envs": 8}
+SIZES |= {"train.gamma": 0.5, "train.learning_rate": 0.01, "train.tau": 0.2}
+KINDS = {"one": {}, "sides": BASKET | {"train.policy": "sides"}, "sizes": BASKET | SIZES}
 # With batches so large that training meets the few bars before a leaving.
 FATED = {
     "sides": KINDS["sides"] | {"train.envs": 512, "train.batch": 512},
@@ -36,7 +37,7 @@ COPIES = 4  # of each fate, so that a policy holds some of them when it comes
 def walk(seed, count=DAYS, step=DAY):
     bars = pd.DataFrame(random_bars(count, seed, sigma=0.01))
     bars["open"] += (bars["close"] - bars["open"]) / 3  # so that a position earns something between two bars
-    bars["hint"] = 20 * bars["close"].pct_change().shift(-1).fillna(0) + np.random.default_rng(seed).normal(size=count)
+    bars["hint"] = 40 * bars["close"].pct_change().shift(-1).fillna(0) + np.random.default_rng(seed).normal(size=count)
     return bars.assign(time=FIRST + step * bars.index, member=1, halted=0, dlret=np.nan)
 
 
