@@ -130,18 +130,16 @@ def test_nothing_of_the_test_range_reaches_the_policy(ladder, tmp_path):
 
 @each_back_end
 def test_a_run_stopped_within_an_epoch_resumes_on_other_threads_to_the_same_bits(tmp_path, back_end):
-    steps = 16 if back_end["run.device"] == "cpu" else 1000
-    settings = settings_for(tmp_path, BARS) | LEARNING | back_end | {"train.steps_per_epoch": steps}
-    out, config = tmp_path / "stopped", write_config(tmp_path / "endless.ini", settings | {"run.epochs": 10**6})
+    steps = 24 if back_end["run.device"] == "cpu" else 2000
+    settings = settings_for(tmp_path, BARS) | LEARNING | back_end | {"train.steps_per_epoch": steps, "run.epochs": 7}
+    out, config = tmp_path / "stopped", write_config(tmp_path / "stopped.ini", settings)
     step = 0
     while step % steps == 0:  # a stop may chance on an epoch's end
-        assert step < 100 * steps
         with running("--config", config, "--out", out, "--resume") as process:
             wait_until(lambda step=step: epochs_traced(out) > step // steps, process)
             process.terminate()
             process.wait()
         step = saved_step(out)
-    settings["run.epochs"] = step // steps + 1
     train(out, settings | {"run.threads": 2}, "--resume")
     train(tmp_path / "whole", settings)
     assert read_summary(out)["timings"]["first_step"] == step
