@@ -128,11 +128,13 @@ static int gather_legs(Portfolio *portfolio, Legs *legs, bool *shorts) {
         bool free = holding->valued;
         members += holding->ready;
         *shorts |= holding->ready && holding->rules.allow_short;
-        if (!free && holding->account.units == 0) continue;
+        // One without a bar at this time counts as what it has ordered, which its next bar fills.
+        double units = free ? holding->account.units : holding->order.units;
+        if (!free && units == 0) continue;
         double sigma = portfolio->calibration.hedged != 0 && holding->exposure.sigma > 0
                            ? (double)holding->exposure.sigma
                            : holding->latest.sigma;
-        double weight = holding_value(holding) / portfolio->equity;
+        double weight = units * holding->latest.close * holding->rules.multiplier / portfolio->equity;
         Leg *leg = legs->end++;
         *leg = (Leg){
             holding->group,  i, free, holding->value, sigma, (double)holding->exposure.beta / sigma, .held = weight,

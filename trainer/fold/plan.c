@@ -31,7 +31,7 @@ static void add_data(const Dataset *dataset, Text *out) {
     text_printf(out, ";   doubted      %" PRId64 " bars\n", doubted);
     text_printf(out, ";   in session   %" PRId64 " bars\n", market->bars - shut);
     text_printf(out, ";   features     %d built in, %d from the file, %d of the account\n", market->builtin,
-                market->user, ACCOUNT_FEATURES);
+                market->user, account_columns(market));
     text_printf(out, ";   hash         %016" PRIx64 "\n", dataset->hash);
 }
 
@@ -48,6 +48,7 @@ static void add_costs(const Market *market, const Fold *fold, Text *out) {
     for (const Member *member = fold->members; member < fold->members + fold->spec.member_count; member++)
         for (int64_t bar = member->train.begin + 1; bar < member->train.end; bar++) {
             const Quote *quote = &market->quotes[bar];
+            if (!is_holdable(quote - 1) || quote->restarts) continue;
             fee += quote_fee(&member->rules, quote, quote->open) / (quote->open * member->rules.multiplier) / count;
             move += fabs(quote->level / quote[-1].level - 1) / count;
         }
@@ -85,10 +86,12 @@ static void add_positions(const Market *market, const Member *member, Text *out)
 
 static void add_portfolio(const Settings *settings, const Dataset *dataset, const Fold *fold, Text *out) {
     PortfolioRules rules = settings_portfolio(settings);
-    text_printf(out,
-                "; Portfolio\n;   volatility   %.3g%% a year in all, and %.3g%% from each instrument while all trade\n",
-                100 * rules.target_volatility,
-                100 * rules.target_volatility / joint_volatility(dataset->count, rules.correlation));
+    text_printf(out, "; Portfolio\n;   volatility   %.3g%% a year in all", 100 * rules.target_volatility);
+    if (settings_sizes(settings))
+        text_printf(out, ", %s\n", fold->spec.hedged ? "hedged" : "with no hedge");
+    else
+        text_printf(out, ", and %.3g%% from each instrument while all trade\n",
+                    100 * rules.target_volatility / joint_volatility(dataset->count, rules.correlation));
     text_printf(out, ";   exposure     at most %.3g x equity, long and short together\n", rules.leverage);
     text_printf(out, ";   evidence     the training bars count as about %.0f that are independent\n",
                 (double)fold->spec.choices / (fold->spec.crowding * fold->spec.crowding));
