@@ -25,6 +25,8 @@ FAMILIES = {
     "holding charge": ["holding_charge"],
     "learning rate": ["learning_rate"],
 }
+# Under sizes, nothing that is learned or traded reads the others.
+FAMILIES_OF_SIZES = ("reward caps", "input penalty", "learning rate")
 UNPINNED = "nothing pinned"
 
 # How a figure is shown, and how a difference in it is.
@@ -42,8 +44,12 @@ def variants(unpinned: Study) -> dict[str, list[str]]:
     values = {name: slot.cold for name, slot in unpinned.slots.items()}
     if not values:
         raise InputError(f"{unpinned.folder}: it has no slots.json, so an older trainer swept it")
-    values["learning_rate"] = unpinned.with_status("done")[0].number("train.learning_rate")
-    pins = {f"{family} pinned": [f"isv.{slot}={values[slot]}" for slot in slots] for family, slots in FAMILIES.items()}
+    run = unpinned.with_status("done")[0]
+    values["learning_rate"] = run.number("train.learning_rate")
+    pins = {
+        f"{family} pinned": [f"isv.{slot}={values[slot]}" for slot in FAMILIES[family]]
+        for family in (FAMILIES_OF_SIZES if run.sizes else FAMILIES)
+    }
     everything = [pin for family in pins.values() for pin in family]
     return pins | {"all pinned": everything, "no warm start": ["train.isv_warm_start=false"]}
 

@@ -1,5 +1,6 @@
 """Frames, Parquet and Feather as the CSV that the trainer reads. What the columns mean is the trainer's to say."""
 
+import codecs
 import json
 import sys
 from contextlib import suppress
@@ -212,7 +213,9 @@ def write_csv(table: pa.Table, file: IO[bytes], header: bool = True) -> None:
 def convert() -> None:
     """What the trainer runs on a Parquet or Feather file: from standard input to CSV on standard output."""
     try:
-        write_csv(from_path(sys.stdin.buffer, Path("/dev/stdin").resolve()), sys.stdout.buffer)
+        table = from_path(sys.stdin.buffer, Path("/dev/stdin").resolve())
+        sys.stdout.buffer.write(codecs.BOM_UTF8)  # which overrules data.encoding
+        write_csv(table, sys.stdout.buffer)
     except InputError as error:
         sys.exit(" ".join(str(error).split()))
     except (pa.ArrowException, OSError) as error:

@@ -58,6 +58,23 @@ class Backtest:
         return read_frame(self.folder / "trades.csv")
 
     @property
+    def forecasts(self) -> pd.DataFrame:
+        """By year, how well the values of a policy that sizes foretold the moves. Empty under `sides`.
+
+        `correlation_N` is with the move, hedged where the policy hedges, of the single bar N ahead. `fifth_1_bps` to
+        `fifth_5_bps` are the next bar's returns from the lowest values to the highest. `long_return` and
+        `short_return` are each side's sum of returns, after costs.
+        """
+        found = self.summary.get("forecasts", {})
+        rows = [
+            {name: year[name] for name in ("bars", "long_return", "short_return")}
+            | {f"correlation_{n}": value for n, value in zip(found["bars_ahead"], year["correlations"], strict=True)}
+            | {f"fifth_{place}_bps": bps for place, bps in enumerate(year["fifths_bps"], 1)}
+            for year in found.get("years", [])
+        ]
+        return pd.DataFrame(rows, pd.Index([year["year"] for year in found.get("years", [])], name="year"), dtype=float)
+
+    @property
     def _basket(self) -> bool:
         return (self.folder / "portfolio.csv").exists()
 

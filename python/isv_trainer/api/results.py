@@ -18,7 +18,7 @@ from .files import read_frame
 from .live import LivePolicy
 from .process import call
 from .progress import Progress
-from .sources import Bars, Frame, as_files, data_file, is_kept_frame, moved_frame, paths_of
+from .sources import OUR_TEXT, Bars, Frame, as_files, data_file, is_kept_frame, moved_frame, paths_of
 
 
 class Policy:
@@ -72,7 +72,7 @@ class Policy:
         folder = Path(scratch.name) if scratch else absolute(out or "")
         with as_files(bars, folder) as files:
             data = flags(data=files.paths or self._own_bars() or None, from_=start, to=end)
-            words = [*data, *self._reading(bars), *sets(settings), *flags(out=folder, force=force)]
+            words = [*data, *self._reading(bars), *sets(settings), *files.reading, *flags(out=folder, force=force)]
             call(["eval", str(self.path), *words], progress)
         return Backtest(folder, scratch)
 
@@ -106,7 +106,9 @@ class Policy:
         held = [f"{name}={units}" for name, units in position.items()] if isinstance(position, Mapping) else [position]
         words = flags(state=None if state is None else absolute(state), from_=start, equity=equity, take_over=take_over)
         words += [word for each in held for word in flags(position=each)]
-        policy = LivePolicy(["act", str(self.path), *words, *self._reading({}), *sets(settings)], progress)
+        policy = LivePolicy(
+            ["act", str(self.path), *words, *self._reading({}), *sets(settings), *sets(OUR_TEXT)], progress
+        )
         if history is not None:
             policy.feed(history)
         return policy
@@ -114,8 +116,9 @@ class Policy:
     def explain(self) -> pd.DataFrame:
         """The inputs that the policy rests on, by name, the most important first.
 
-        `importance` sums to 1, `direction` is how its choice leans as the input rises, and `lean` gives that at five
-        `values` of the input. A sweep's also counts the seeds and folds that agree.
+        `importance` sums to 1, and `lean` gives five points of [the input's value, the lean, its spread]. The lean is
+        the value of holding under `sizes`; under `sides` it is long against short, or against flat where shorts are
+        not allowed. A sweep's also counts the seeds and folds that agree.
         """
         explained = json.loads(call(["explain", str(self.path), "--json"]))
         return pd.DataFrame(explained["inputs"]).set_index("name")
@@ -140,6 +143,12 @@ class Run(Backtest, Policy):
     def isv(self) -> pd.DataFrame:
         """Every controller's value, with its target and its count of observations, by epoch, so far."""
         return read_frame(self.folder / "isv.csv", "epoch")
+
+    @property
+    def ladder(self) -> pd.DataFrame:
+        """Under `sizes`, each network's settings, its correlation on validation and its weight. Else empty."""
+        rungs = self.summary.get("ladder", [])
+        return pd.DataFrame(rungs, pd.RangeIndex(1, len(rungs) + 1, name="rung"), dtype=float)
 
     def resume(self, settings: Settings | None = None, *, progress: Progress = True) -> "Run":
         """Goes on from the last checkpoint, to the bits of an unbroken run. {"run.epochs": N} extends the run."""

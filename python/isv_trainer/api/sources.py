@@ -15,10 +15,12 @@ import pyarrow as pa
 
 from .. import InputError, partitions, tables
 from ..places import KEPT_FRAME
-from .arguments import PathLike, absolute
+from .arguments import PathLike, absolute, sets
 
 if TYPE_CHECKING:
     import pandas as pd
+
+OUR_TEXT = {"data.encoding": "UTF-8"}
 
 
 class ArrowFrame(Protocol):
@@ -38,6 +40,12 @@ Bars: TypeAlias = "Frame | PathLike | Sequence[PathLike]"
 class BarFiles(NamedTuple):
     paths: list[Path]
     zone: str | None = None  # that their times carry, which CSV cannot name
+    written: bool = False  # by us
+
+    @property
+    def reading(self) -> list[str]:
+        """To follow the user's settings, whose data.encoding is that of a vendor's files."""
+        return sets(OUR_TEXT) if self.written else []
 
 
 def paths_of(bars: object) -> list[Path] | None:
@@ -112,7 +120,7 @@ def as_files(bars: "Bars | None", folder: Path) -> Iterator[BarFiles]:
     made = [each for each in (folder, *folder.parents) if not each.exists()]
     kept, new = keep_frame(table, folder)
     try:
-        yield BarFiles([kept], tables.zone_of(table.schema))
+        yield BarFiles([kept], tables.zone_of(table.schema), written=True)
     except BaseException:
         with suppress(OSError):
             if new and not is_used(kept):

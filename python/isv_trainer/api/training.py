@@ -82,7 +82,7 @@ def train(
     with as_files(bars, folder) as files:
         words = configured(config, settings, files.paths)
         words += own_zone(files, config, flat(settings), folder if resume else None)
-        call(["train", *words, *flags(out=folder, resume=resume, force=force)], progress)
+        call(["train", *words, *files.reading, *flags(out=folder, resume=resume, force=force)], progress)
     return Run(folder)
 
 
@@ -120,7 +120,7 @@ def sweep(
     options = flags(seeds=seed_list(seeds), out=folder, force=force)
     with as_files(bars, folder) as files:
         plan += own_zone(files, config, flat(settings) | flat(grid), None if force else folder)
-        call(["sweep", *configured(config, settings, files.paths), *plan, *options], progress)
+        call(["sweep", *configured(config, settings, files.paths), *files.reading, *plan, *options], progress)
     return Sweep(folder)
 
 
@@ -128,7 +128,7 @@ def dry_run(bars: "Bars | None" = None, settings: Settings | None = None, *, con
     """What `train` would do, to be printed: every setting, the ranges by date, costs, sizes and memory."""
     with tempfile.TemporaryDirectory() as scratch, as_files(bars, Path(scratch)) as files:
         words = configured(config, settings, files.paths) + own_zone(files, config, flat(settings), None)
-        printed = call(["train", *words, "--dry-run"], progress=True)
+        printed = call(["train", *words, *files.reading, "--dry-run"], progress=True)
         return "".join(map(in_frame_terms, printed.splitlines(keepends=True)))
 
 
@@ -141,7 +141,7 @@ def bars(source: Bars, settings: Settings | None = None, *, config: PathLike | N
     """
     with tempfile.TemporaryDirectory() as scratch, as_files(source, Path(scratch)) as files:
         words = configured(config, settings, []) + own_zone(files, config, flat(settings), None)
-        with output_of(["bars", *words, *map(str, files.paths)], progress=True) as output:
+        with output_of(["bars", *words, *files.reading, *map(str, files.paths)], progress=True) as output:
             return read_frame(output, "time")
 
 

@@ -9,7 +9,8 @@ from .report import exit_status
 DESCRIPTION = """\
 Sweeps the same seeds with nothing pinned, with each family of controllers pinned, with all of them pinned, and
 without the warm start. Prints a Markdown table of return, drawdown and turnover, and of each seed's difference from
-its unpinned run. Running it again finishes what is missing."""
+its unpinned run. Under train.policy = sizes it pins only the families that this policy reads. Running it again
+finishes what is missing."""
 
 EXAMPLE = """\
 example:

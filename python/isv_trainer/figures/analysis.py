@@ -113,7 +113,7 @@ def overfitting(configurations: list[Configuration]) -> float:
 def sharpe_by_luck(case: Case, trials: int, calendar: Calendar) -> float:
     """The daily Sharpe ratio to beat. Trials vary at least as chance makes them, however alike the grid's came out."""
     days = len(calendar.day_ends)
-    days_a_year = calendar.bars_a_year * days / len(calendar.time)
+    days_a_year = calendar.days_a_year
     ratios = [each.yearly_sharpe for each in case.configurations if np.isfinite(each.yearly_sharpe)]
     variance = max(float(np.var(ratios, ddof=1)) / days_a_year if len(ratios) > 1 else 0.0, 1 / max(days - 1, 1))
     return sqrt(variance) * stats.best_by_luck(trials)

@@ -1,15 +1,17 @@
-"""Where a result came from: by fold, by month, by instrument, by label and by input."""
+"""Where a result came from: by fold, by year, by month, by instrument, by label and by input."""
 
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
+from math import nan, sqrt
 
 import numpy as np
 
 from ..folders.files import plain, read_rows, reading
+from ..folders.ledger import EXPOSURES
 from ..folders.runs import Run
 from ..maths import stats
 from ..maths.stats import Array, Indices
-from .curves import growth_by_fold
+from .curves import Calendar, Record, growth_by_fold
 from .evidence import Evidence
 
 MATTERS = 0.05  # the least importance at which a run rests on an input
@@ -47,10 +49,49 @@ def by_fold(evidence: Evidence, like: Evidence | None = None) -> list[Period]:
     return periods(evidence, own.marks[places])
 
 
+def last_days(evidence: Evidence, unit: str) -> Indices:
+    """Of each month ("M") or year ("Y"), as places among the calendar's days."""
+    calendar = evidence.calendar
+    numbers = calendar.time[calendar.day_ends].astype("datetime64[s]").astype(f"datetime64[{unit}]").astype(np.int64)
+    return np.flatnonzero(np.diff(numbers, append=numbers[-1] + 1))
+
+
 def by_month(evidence: Evidence) -> list[Period]:
-    days = evidence.calendar.day_ends
-    months = evidence.calendar.time[days].astype("datetime64[s]").astype("datetime64[M]").astype(np.int64)
-    return periods(evidence, days[np.flatnonzero(np.diff(months, append=months[-1] + 1))])
+    return periods(evidence, evidence.calendar.day_ends[last_days(evidence, "M")])
+
+
+@dataclass
+class Year(Period):
+    """Its test days. Figures are interquartile means over seeds; exposures are NaN but for a basket."""
+
+    days: int
+    volatility: float  # annualised, like the Sharpe ratio
+    sharpe: float
+    turnover: float  # the total
+    gross_exposure: float
+    net_exposure: float
+
+
+def year_figures(record: Record, calendar: Calendar, days: slice) -> list[float]:
+    """In the order of Year. As elsewhere, an account that stayed flat has a Sharpe ratio of 0."""
+    excess = calendar.over_cash(record.by_day)[days]
+    sharpe = stats.sharpe(len(excess), excess.sum(), excess @ excess, flat=0 if len(excess) > 1 else nan)
+    return [
+        calendar.volatility(stats.returns_of(record.by_day)[days]),
+        float(sharpe) * sqrt(calendar.days_a_year),
+        float(record.activity["turnover"][days].sum()),
+        *(float(record.activity[name][days].mean()) if name in record.activity else nan for name in EXPOSURES),
+    ]
+
+
+def by_year(evidence: Evidence) -> list[Year]:
+    calendar, ends, years = evidence.calendar, last_days(evidence, "Y"), []
+    spans = map(slice, [0, *(ends[:-1] + 1).tolist()], (ends + 1).tolist())
+    for period, days in zip(periods(evidence, calendar.day_ends[ends]), spans, strict=True):
+        figures = np.array([year_figures(record, calendar, days) for record in evidence.records.values()])
+        row = (*astuple(period), days.stop - days.start, *map(stats.iqm_of_defined, figures.T))
+        years.append(Year(*row))
+    return years
 
 
 @dataclass

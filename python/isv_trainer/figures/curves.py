@@ -7,14 +7,14 @@ each bar. The rest comes from the cells, from the summaries, and from the equity
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
-from math import nan
+from math import nan, sqrt
 
 import numpy as np
 
 from .. import InputError
 from ..folders.cells import Cells, Markets, held_returns, on_shared_cells, read_cells
-from ..folders.files import DAY, YEAR
-from ..folders.ledger import read_equity
+from ..folders.files import DAY, YEAR, Table
+from ..folders.ledger import EXPOSURES, read_course
 from ..folders.runs import Run
 from ..maths.resample import Sums, cell_starts, cut, market_share
 from ..maths.stats import ROUNDING, Array, Indices, before, compound, drawdown, ratio, returns_of
@@ -22,6 +22,7 @@ from ..maths.stats import ROUNDING, Array, Indices, before, compound, drawdown, 
 POINTS = 700  # along a chart's axis of time: about one to a pixel and a half
 MOST_MARKS = 1_000_000  # over all seeds
 READERS = 2  # threads, each with one ledger's equity in memory
+LEAST_YEARS = 0.25  # of test, under which a return is not compounded to a year
 ATTACKS = ("costed", "late", "undoubted", "financed", "over_cash", "delisted", "delayed")  # series of checks.csv
 OF_THE_POLICY = ("policy", *ATTACKS)  # they end when its account does
 
@@ -50,9 +51,29 @@ class Calendar:
         """The last bar of each UTC day that has any."""
         return np.flatnonzero(np.diff(self.time // DAY, append=np.inf))
 
+    @property
+    def day_starts(self) -> Indices:
+        return np.append(0, self.day_ends[:-1] + 1)
+
+    @property
+    def years(self) -> float:
+        return len(self.time) / self.bars_a_year
+
+    @property
+    def days_a_year(self) -> float:
+        return len(self.day_ends) / self.years
+
     @cached_property
     def daily_cash(self) -> Array:
-        return np.multiply.reduceat(1 + self.cash, np.append(0, self.day_ends[:-1] + 1)) - 1
+        return np.multiply.reduceat(1 + self.cash, self.day_starts) - 1
+
+    def annual_return(self, growth: float) -> float:
+        """Compounded."""
+        return max(growth, 0.0) ** (1 / self.years) - 1 if self.years >= LEAST_YEARS else nan
+
+    def volatility(self, daily_returns: Array) -> float:
+        """A year."""
+        return float(daily_returns.std(ddof=1)) * sqrt(self.days_a_year) if len(daily_returns) > 1 else nan
 
     @cached_property
     def marks(self) -> Indices:
@@ -116,6 +137,7 @@ class Record:
     cells: Cells
     equity: Array  # at the calendar's marks, from 1
     by_day: Array
+    activity: Table  # by day: the sum of `turnover` and, of a basket, the mean of each exposure
     figures: dict[str, float]
     traded: float  # notional, over the first capital
     interest: float  # likewise
@@ -131,13 +153,24 @@ class Record:
         return self.figures["total_return"] - self.interest + saved
 
 
-def fold_equity(run: Run, cells: Cells, calendar: Calendar, fold: int) -> Array:
-    """At the marks."""
+def fold_course(run: Run, cells: Cells, calendar: Calendar, fold: int) -> Table:
+    """With the equity at the marks alone."""
     first, last = calendar.fold_starts[fold], calendar.fold_ends[fold]
     rows = calendar.marks[(calendar.marks >= first) & (calendar.marks <= last)] - first
     if cells.bars != last - first + 1 or cells.time[-1] != calendar.time[last]:
         raise InputError(f"{run.folder}: it was tested on other bars than the seeds before it")
-    return (read_equity(run, cells.bars) if cells.equity is None else cells.equity)[rows]
+    course = cells.course or read_course(run, cells.bars)
+    return course | {"equity": course["equity"][rows]}
+
+
+def daily_activity(courses: list[Table], funded: Array, calendar: Calendar) -> Table:
+    """A fold that follows a total loss trades nothing."""
+    activity = {}
+    for name in (name for name in ("turnover", *EXPOSURES) if name in courses[0]):
+        by_bar = np.concatenate([course[name] * counts for course, counts in zip(courses, funded, strict=True)])
+        bars = calendar.day_ends - calendar.day_starts + 1 if name in EXPOSURES else 1
+        activity[name] = np.add.reduceat(by_bar, calendar.day_starts) / bars
+    return activity
 
 
 def free_funding(run: Run) -> float:
@@ -149,7 +182,8 @@ def free_funding(run: Run) -> float:
 
 def record(folds: list[Run], calendar: Calendar, markets: Markets) -> Record:
     tests, own = [run.test() for run in folds], [read_cells(run, markets) for run in folds]
-    parts = [fold_equity(run, own[fold], calendar, fold) for fold, run in enumerate(folds)]
+    courses = [fold_course(run, own[fold], calendar, fold) for fold, run in enumerate(folds)]
+    parts = [course["equity"] for course in courses]
     cells = join_cells(folds, own)
     equity = compound(np.concatenate([returns_of(part) for part in parts]))
     level = np.maximum(before(growth_by_fold(folds), 1), 0)
@@ -158,8 +192,13 @@ def record(folds: list[Run], calendar: Calendar, markets: Markets) -> Record:
     interest = float(level @ [test.interest / test.capital for test in tests])
     bars = calendar.fold_ends - calendar.fold_starts + 1
     falls = [test.max_drawdown for test, funded in zip(tests, level, strict=True) if funded]
+    by_day, activity = calendar.at(equity, calendar.day_ends), daily_activity(courses, level > 0, calendar)
     figures = {
         "total_return": float(equity[-1]) - 1,
+        "annual_return": calendar.annual_return(float(equity[-1])),
+        "volatility": calendar.volatility(returns_of(by_day)),
+        "annual_turnover": float(activity["turnover"].sum()) / calendar.years,
+        **{name: float(activity[name].mean()) for name in EXPOSURES if name in activity},
         "max_drawdown": max(float(drawdown(equity).max()), *falls),
         "r_squared": market_share(cells.series["policy"]),
         "break_even_bps": 1e4 * float(ratio(equity[-1] - 1 - interest + costs, level @ traded, nan)),
@@ -169,9 +208,10 @@ def record(folds: list[Run], calendar: Calendar, markets: Markets) -> Record:
         "trades": sum(test.trades for test in tests),
         "time_flat": float(np.average([test.time_flat for test in tests], weights=bars)),
     }
+    if folds[0].is_basket:
+        figures["time_out"] = float(np.mean(np.concatenate([each["gross_exposure"] for each in courses]) == 0))
     free = float(np.average([free_funding(run) for run in folds], weights=bars))
-    by_day = calendar.at(equity, calendar.day_ends)
-    return Record(folds, cells, equity, by_day, figures, float(level @ traded), interest, free)
+    return Record(folds, cells, equity, by_day, activity, figures, float(level @ traded), interest, free)
 
 
 def record_seeds(seeds: dict[int, list[Run]], markets: Markets | None = None) -> tuple[Calendar, dict[int, Record]]:

@@ -55,11 +55,34 @@ class Evidence:
 
     @property
     def median_seed(self) -> int:
-        return list(self.records)[int(np.argsort(self.by_seed["total_return"])[(len(self.records) - 1) // 2])]
+        """Of those that traded, where any did."""
+        ranked = sorted(self.records, key=lambda seed: self.records[seed].figures["total_return"])
+        ranked = [seed for seed in ranked if self.records[seed].figures["trades"]] or ranked
+        return ranked[(len(ranked) - 1) // 2]
 
     @property
     def is_basket(self) -> bool:
         return self.sample.folds[0].is_basket
+
+    @property
+    def sizes(self) -> bool:
+        return self.sample.folds[0].sizes
+
+    @property
+    def long_only(self) -> bool:
+        return self.sample.folds[0].settings.get("market.allow_short") == "false"
+
+    @property
+    def held_figures(self) -> dict[str, float]:
+        """Of the benchmark, by the names of `by_seed`."""
+        calendar, held = self.calendar, self.baselines["buy_and_hold"]
+        return {
+            "total_return": held.total_return,
+            "annual_return": calendar.annual_return(1 + held.total_return),
+            "volatility": calendar.volatility(stats.returns_of(calendar.held[calendar.day_ends])),
+            "sharpe": held.sharpe.iqm,
+            "max_drawdown": held.max_drawdown,
+        }
 
     @property
     def scrutiny(self) -> Scrutiny | None:

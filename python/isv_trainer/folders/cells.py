@@ -12,7 +12,7 @@ from .. import InputError
 from ..maths.resample import Sums, cell_sums, cut
 from ..maths.stats import ROUNDING, Array, compound, returns_of
 from .files import YEAR, Table, column_types, numbers, read_columns, read_csv, reading
-from .ledger import read_equity
+from .ledger import read_course
 from .runs import Run
 
 TERMS = ["bars", "market", "return", "market_squares", "products", "squares", "log_growth"]  # in the order of Sums
@@ -24,7 +24,7 @@ ALWAYS_THERE = ("policy", "costed", "late", "undoubted", "hold")
 class Cells:
     time: Array  # of each cell's last bar
     series: dict[str, Array]  # each is [term][cell]
-    equity: Array | None = None  # at each bar, where the cells came from the ledger
+    course: Table | None = None  # at each bar, where the cells came from the ledger
 
     @property
     def bars(self) -> int:
@@ -75,7 +75,8 @@ def held_returns(run: Run, market: Array) -> Array:
 
 def from_ledger(run: Run, markets: Markets) -> Cells:
     bars = markets.of(run)
-    equity = read_equity(run, len(bars["time"]))
+    course = read_course(run, len(bars["time"]))
+    equity = course["equity"]
     years = np.diff(bars["time"], prepend=bars["time"][0]) / YEAR
     benchmark = bars["market_return"] - run.number("market.funding_long") / 100 * years
     starts = cut(len(equity), MOST_CELLS)
@@ -83,7 +84,7 @@ def from_ledger(run: Run, markets: Markets) -> Cells:
         "policy": cell_sums(benchmark, returns_of(equity), starts),
         "hold": cell_sums(benchmark, held_returns(run, bars["market_return"]), starts),
     }
-    return Cells(bars["time"][np.append(starts[1:], len(equity)) - 1], series, equity)
+    return Cells(bars["time"][np.append(starts[1:], len(equity)) - 1], series, course)
 
 
 def from_checks(run: Run) -> Cells:

@@ -48,9 +48,9 @@ class Scrutiny:
     """What the backtest found of the costs and of the bars."""
 
     cost_stated: bool
-    price_step: float
-    least_cost_bps: float
-    cost_raised: bool
+    price_step: float  # 0 where the instruments have no common one
+    least_cost_bps: float  # half of it, as a mean over the bars
+    cost_raised: bool  # on any bar
     doubted_bars: int
     averaged: bool
 
@@ -132,6 +132,18 @@ class Run:
     @property
     def is_basket(self) -> bool:
         return bool(self.settings.get("data.symbols"))
+
+    @property
+    def sizes(self) -> bool:
+        """Whether the policy sizes by value. A release without train.policy only took sides."""
+        policy = self.settings.get("train.policy", "sides")
+        return self.is_basket if policy == "auto" else policy != "sides"
+
+    @property
+    def kept_out(self) -> bool:
+        """Whether fold.min_t kept it flat, since validation showed no edge."""
+        test = self.test()
+        return bool(test.forced_flat.get("min_t")) and not test.trades
 
     @property
     def has_cash_rate(self) -> bool:

@@ -11,7 +11,7 @@ from ..folders.files import DAY, Table
 from ..maths import stats
 from ..maths.resample import cut
 from ..maths.stats import Array
-from ..verdict.words import RULES, timestamp
+from ..verdict.words import RULES, benchmark_name, timestamp
 from .drawing import (
     ENSEMBLE,
     INK,
@@ -47,10 +47,10 @@ def draw_equity(axes: Array, calendar: Calendar, curves: list[Array], colour: st
     band(axes[1], when, [-np.maximum.reduceat(stats.drawdown(curve), starts) for curve in curves], colour)
 
 
-def equity_axes(calendar: Calendar) -> tuple[Figure, Array]:
-    figure = new_figure(4.2)
+def equity_axes(evidence: Evidence) -> tuple[Figure, Array]:
+    figure, calendar = new_figure(4.2), evidence.calendar
     axes = figure.subplots(2, sharex=True, gridspec_kw={"height_ratios": [3, 1]})
-    draw_equity(axes, calendar, [calendar.held[calendar.marks]], MARKET, RULES["buy_and_hold"])
+    draw_equity(axes, calendar, [calendar.held[calendar.marks]], MARKET, benchmark_name(evidence.is_basket))
     return figure, axes
 
 
@@ -65,7 +65,7 @@ def finish_equity(axes: Array, calendar: Calendar) -> None:
 
 
 def equity(evidence: Evidence, ensemble: Evidence | None) -> Figure:
-    figure, axes = equity_axes(evidence.calendar)
+    figure, axes = equity_axes(evidence)
     when = dates(evidence.sample.cells.time)
     for name, colour in zip(("momentum", "linear"), OTHER_COLOURS, strict=False):
         if rule := evidence.baselines.get(name):
@@ -79,7 +79,7 @@ def equity(evidence: Evidence, ensemble: Evidence | None) -> Figure:
 
 def compared_equity(entrants: list[Evidence]) -> Figure:
     """They are numbered, from 1."""
-    figure, axes = equity_axes(entrants[0].calendar)
+    figure, axes = equity_axes(entrants[0])
     for index, evidence in enumerate(entrants):
         colour = (POLICY, *OTHER_COLOURS)[index % (1 + len(OTHER_COLOURS))]
         curves = [each.equity for each in evidence.records.values()]
@@ -88,7 +88,7 @@ def compared_equity(entrants: list[Evidence]) -> Figure:
     return figure
 
 
-def positions(calendar: Calendar, ledger: Table) -> Figure:
+def positions(evidence: Evidence, ledger: Table) -> Figure:
     starts = cut(len(ledger["time"]), POINTS)
     ends = np.append(starts[1:], len(ledger["time"])) - 1
     when = dates(ledger["time"][ends])
@@ -96,23 +96,35 @@ def positions(calendar: Calendar, ledger: Table) -> Figure:
     def mean(values: Array) -> Array:
         return np.add.reduceat(1.0 * values, starts) / (ends - starts + 1)
 
-    if "close" in ledger:
-        figure = new_figure(3.2)
-        upper, lower = figure.subplots(2, sharex=True, gridspec_kw={"height_ratios": [2, 1]})
+    figure = new_figure(3.4)
+    upper, lower = figure.subplots(2, sharex=True, gridspec_kw={"height_ratios": [2, 1]})
+    if evidence.is_basket:
+        sides = upper
+        long, short = (mean(ledger["gross_exposure"] + sign * ledger["net_exposure"]) / 2 for sign in (1, -1))
+        upper.plot(when, long - short, color=INK, linewidth=0.9, label="net")
+        upper.set_ylabel("exposure, over equity")
+        bars_a_day = len(evidence.calendar.time) / len(evidence.calendar.day_ends)
+        turnover = bars_a_day * mean(stats.ratio(ledger["traded"], ledger["equity"]))
+        lower.fill_between(when, turnover, step="pre", color=POLICY, alpha=0.6, linewidth=0)
+        lower.set(ylabel="turnover a day", ylim=(0, None))
+        label_percent(upper)
+        label_percent(lower)
+    else:
+        sides, held = lower, ledger["units"] if evidence.sizes else np.sign(ledger["units"])
+        long, short = mean(np.maximum(held, 0)), mean(np.maximum(-held, 0))
         upper.plot(when, ledger["close"][ends], color=INK, linewidth=0.8)
         upper.set_ylabel("close")
-        long, short = mean(ledger["units"] > 0), mean(ledger["units"] < 0)
-        lower.set(ylim=(-1.05, 1.05), yticks=[-1, 0, 1], yticklabels=["short", "flat", "long"])
-    else:
-        figure = new_figure(2.4)
-        lower = figure.subplots()
-        long, short = (mean(ledger["gross_exposure"] + sign * ledger["net_exposure"]) / 2 for sign in (1, -1))
-        lower.set_ylabel("short and long, over equity")
-        label_percent(lower)
-    for share, colour in ((long, LONG), (-short, SHORT)):
-        lower.fill_between(when, share, step="pre", color=colour, alpha=0.6, linewidth=0)
+        if evidence.sizes:
+            lower.set_ylabel("units")
+        else:
+            lower.set(yticks=[-1, 0, 1], yticklabels=["short", "flat", "long"])
+            lower.set_ylim(-0.05 if evidence.long_only else -1.05, 1.05)
+    for share, colour, name in ((long, LONG, "long"), (-short, SHORT, "short"))[: 1 if evidence.long_only else 2]:
+        sides.fill_between(when, share, step="pre", color=colour, alpha=0.6, linewidth=0, label=name)
+    if evidence.is_basket:
+        upper.legend(loc="lower right", bbox_to_anchor=(1, 1), ncol=3, borderaxespad=0)
     for axes in figure.axes:
-        mark_folds(axes, calendar)
+        mark_folds(axes, evidence.calendar)
     label_dates(lower)
     return figure
 
@@ -134,7 +146,7 @@ def trades(ledger: Table) -> Figure:
         (0, MARKET, "x", "goes flat"),
     ):
         own = turns[side[turns] == sign]
-        axes.plot(own - 1, ledger["fill_price"][own], marker, color=colour, markersize=6, label=name)
+        axes.plot(own - 1, ledger["fill_price"][own], marker, color=colour, markersize=6, label=name * bool(len(own)))
         if sign:
             shade = {"step": "pre", "color": colour, "alpha": 0.1, "linewidth": 0}
             axes.fill_between(bars, 1.0 * (side[bars] == sign), transform=axes.get_xaxis_transform(), **shade)
@@ -146,7 +158,8 @@ def trades(ledger: Table) -> Figure:
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
     axes.xaxis.set_major_formatter(FuncFormatter(when))
     axes.set_ylabel("close")
-    axes.legend(loc="best", ncol=3)
+    if len(turns):
+        axes.legend(loc="best", ncol=3)
     return figure
 
 

@@ -1,8 +1,5 @@
 """report.html: one file with no scripts and no links to anything outside it."""
 
-from calendar import month_abbr
-from collections import defaultdict
-
 import numpy as np
 
 from ..figures import breakdowns
@@ -15,10 +12,12 @@ from ..folders.runs import Run, label
 from ..verdict import comparing, tables
 from ..verdict.checks import Check
 from ..verdict.judgement import Verdict, against_baselines
-from ..verdict.words import Format, Rows, change, date, decimals, number, percent, probability
+from ..verdict.words import Format, Rows, aligned_change, change, decimals, number, percent, probability
 from . import charts, training
-from .markup import Markup, aside, bar, chart_section, long_table, page, section, sparkline, table, tag
+from .markup import Markup, aside, bar, chart_section, coloured, long_table, page, section, sparkline, table, tag
+from .periods import on_periods
 from .subject import subject_table
+from .values import on_forecasts, on_ladder
 
 SEED_COLUMNS: dict[str, tuple[str, Format]] = {
     "total_return": ("return", change),
@@ -49,10 +48,6 @@ def checks_table(checks: list[Check]) -> Markup:
     )
 
 
-def coloured(value: float) -> Markup:
-    return tag("span", change(value), kind="good" if value > 0 else "bad" if value < 0 else "")
-
-
 def seeds_table(evidence: Evidence) -> Rows:
     return [["seed", *(title for title, _ in SEED_COLUMNS.values())]] + [
         [f"{seed} (ruined)" if record.ruined else str(seed)]
@@ -61,36 +56,14 @@ def seeds_table(evidence: Evidence) -> Rows:
     ]
 
 
-def folds_table(evidence: Evidence, ensemble: Evidence | None) -> Rows:
-    rows = [["fold", "from", "to", "return", "seeds in profit", "buy-and-hold"]]
-    for run, fold in zip(evidence.sample.folds, breakdowns.by_fold(evidence), strict=True):
-        cells = [date(fold.first), date(fold.last), coloured(fold.policy)]
-        rows.append(
-            [str(run.fold), *cells, f"{fold.seeds_in_profit} of {len(evidence.records)}", change(fold.buy_and_hold)]
-        )
-    if ensemble:
-        column = ["ensemble", *(coloured(fold.policy) for fold in breakdowns.by_fold(ensemble, evidence))]
-        rows = [[*row[:-1], cell, row[-1]] for row, cell in zip(rows, column, strict=True)]
-    return rows
-
-
-def months_table(evidence: Evidence) -> Rows:
-    """A row for each year, and a column for each month that any of them has."""
-    years: dict[str, dict[int, Markup]] = defaultdict(dict)
-    for month in breakdowns.by_month(evidence):
-        years[date(month.last)[:4]][int(date(month.last)[5:7])] = coloured(month.policy)
-    months = sorted({month for cells in years.values() for month in cells})
-    rows = [[year, *(cells.get(month, "") for month in months)] for year, cells in years.items()]
-    return [["year", *(month_abbr[month] for month in months)], *rows]
-
-
 def on_contributions(evidence: Evidence) -> list[Markup]:
     parts = []
     for column, groups in breakdowns.contributions(evidence).items():
         greatest = max(abs(each.profit) for each in groups)
         rows = [[column, "profit", "", "costs", "round trips", "instruments"]]
+        profit, costs = (aligned_change([getattr(each, name) for each in groups]) for name in ("profit", "costs"))
         for each in groups:
-            figures = [coloured(each.profit), bar(each.profit, greatest, signed=True), percent(each.costs)]
+            figures = [coloured(each.profit, profit), bar(each.profit, greatest, signed=True), costs(-each.costs)]
             rows.append([each.name, *figures, f"{each.trades:,.0f}", str(len(each.symbols))])
         remark = "Profit after costs over the first capital, as a mean over seeds."
         if column == "symbol":
@@ -100,41 +73,58 @@ def on_contributions(evidence: Evidence) -> list[Markup]:
     return parts
 
 
-def on_inputs(runs: list[Run]) -> list[Markup]:
+def lean_in_words(evidence: Evidence) -> tuple[str, str]:
+    """The heading of an input's curve, and how to read it."""
+    if evidence.sizes:
+        return "value of holding", "Above the dotted line it expects holding to gain."
+    if evidence.long_only:
+        return (
+            "long against flat",
+            "It cannot go short: above the dotted line it leans long, and below it to stay flat.",
+        )
+    return "long against short", "Above the dotted line it leans long, and below it short."
+
+
+def on_inputs(evidence: Evidence) -> list[Markup]:
+    runs, (heading, how_to_read) = evidence.runs, lean_in_words(evidence)
     title, explained = "What it learned", sum(bool(run.explanation) for run in runs)
     if not (inputs := breakdowns.inputs(runs)[:MOST_INPUTS]):
         return [section(title, "No input moves its choice on the validation bars.")] if explained else []
     steepest = max(float(np.abs(each.lean[:, 1]).max()) for each in inputs)
-    rows = [["input", "importance", "", "lean toward long", "as the input goes", "runs that rest on it"]]
+    rows = [["input", "importance", "", heading, "as the input goes", "runs that rest on it"]]
     for each in inputs:
         weight = [percent(each.importance), bar(each.importance, inputs[0].importance)]
         lean = [sparkline(each.lean[:, 1], steepest), f"from {number(each.lean[0, 0])} to {number(each.lean[-1, 0])}"]
         rows.append([each.name, *weight, *lean, f"{each.runs} of {explained}"])
-    remark = "The inputs that move its choice most, on validation bars. Above the dotted line it leans long."
+    remark = f"The inputs that move its choice most, on validation bars. {how_to_read}"
     return [section(title, remark, table(rows))]
 
 
 def most_traded(run: Run) -> str:
     with reading(run.folder / "contributions.csv") as path:
-        return plain(max(read_rows(path), key=lambda row: float(row["trades"]))["symbol"])
+        return max(read_rows(path), key=lambda row: float(row["trades"]))["symbol"]
 
 
 def on_positions(evidence: Evidence, ensemble: Evidence | None) -> list[Markup]:
     """Of one account: the ensemble's, or that of the seed in the middle."""
     if not evidence.by_seed["trades"].any():
         return []
-    folds = ensemble.sample.folds if ensemble else evidence.records[evidence.median_seed].folds
-    middle = f"Of seed {evidence.median_seed}, the median by return." if len(evidence.records) > 1 else ""
-    whose = "Of the ensemble." if ensemble else middle
-    held = "The value held on each side." if evidence.is_basket else "The share of time spent on each side."
-    parts = [
-        chart_section(
-            "Positions", f"{held} {whose}", lambda: charts.positions(evidence.calendar, read_positions(folds))
-        )
-    ]
-    if run := next((run for run in reversed(folds) if run.test().trades), None):
+    if ensemble and ensemble.typical("trades"):
+        folds, whose = ensemble.sample.folds, "Of the ensemble."
+    else:
+        folds = evidence.records[evidence.median_seed].folds
+        middle = f"Of seed {evidence.median_seed}, the median by return of those that traded."
+        whose = middle if len(evidence.records) > 1 else ""
+    held = "The value held on each side, and the value traded in a day."
+    if not evidence.is_basket:
+        held = "The units held." if evidence.sizes else "The share of time spent on each side."
+    ledger = read_positions(folds)
+    parts = [chart_section("Positions", f"{held} {whose}", lambda: charts.positions(evidence, ledger))]
+    # One name's turns say little of a portfolio that is sized by value, and its ledger can have millions of rows.
+    run = next((run for run in reversed(folds) if run.test().trades), None)
+    if run and not (evidence.sizes and evidence.is_basket):
         symbol = most_traded(run) if evidence.is_basket else None
-        remark = f"The last of them{f' in {symbol}' if symbol else ''}, with times in UTC. {whose}"
+        remark = f"The last of them{f' in {plain(symbol)}' if symbol else ''}, with times in UTC. {whose}"
         parts.append(chart_section("Trades", remark, lambda: charts.trades(read_fills(run, symbol))))
     remark = "The same trades, charged other costs" + (", and before interest." if evidence.over_cash else ".")
     return [*parts, chart_section("Return against cost", remark, lambda: charts.costs(evidence))]
@@ -158,7 +148,7 @@ def on_the_test(analysis: Analysis, evidence: Evidence, verdict: Verdict) -> lis
     figures = [table(tables.estimates_table(evidence, ensemble)), table(tables.figures_table(analysis, evidence))]
     on_rules = f"Simple rules on the same folds, through the same account and costs. {against_baselines(evidence)}"
     if evidence.is_basket:
-        on_rules += " Buy-and-hold is long in every instrument of the universe, at equal risk, and is rebalanced."
+        on_rules += " The equal-risk portfolio is long in every instrument of the universe, and is rebalanced."
     parts = [
         section("Results", tables.scope(analysis, evidence), tag("div", *figures, kind="tables")),
         chart_section(
@@ -172,14 +162,14 @@ def on_the_test(analysis: Analysis, evidence: Evidence, verdict: Verdict) -> lis
             + against_baselines(ensemble, "It")
         )
         parts.append(section("The ensemble", remark, checks_table(verdict.ensemble.checks)))
-    typical = "Returns are interquartile means over seeds." if several else ""
     return [
         *parts,
+        *on_forecasts(evidence, ensemble),
         section("Was the network needed?", on_rules, table(tables.baselines_table(evidence, ensemble))),
-        *on_inputs(evidence.runs),
+        *on_inputs(evidence),
+        *on_ladder(evidence.runs),
         *on_the_grid(analysis),
-        section("By fold", typical, table(folds_table(evidence, ensemble))),
-        section("By month", typical, table(months_table(evidence), "snug")),
+        *on_periods(evidence, ensemble),
         *on_contributions(evidence),
         *on_positions(evidence, ensemble),
         *([section("Seeds", "Each with its folds joined.", long_table(seeds_table(evidence)))] if several else []),
@@ -192,7 +182,10 @@ def on_training(analysis: Analysis) -> list[Markup]:
     if not runs:
         return []
     bands = BANDS.format("runs") if len(runs) > 1 else ""
-    slots = f"Each slot of the ISV by epoch{', with its bounds' if study.slots else ''}. {bands}"
+    which = "Each slot of the ISV"
+    if runs[0].sizes:
+        which, bands = "The slots of the ISV that bear on this policy,", f"Curves are means over the ladder. {bands}"
+    slots = f"{which} by epoch{', with its bounds' if study.slots else ''}. {bands}"
     return [
         chart_section("Learning", f"Orange marks each epoch that was kept. {bands}", lambda: training.learning(runs)),
         chart_section("Controllers", slots, lambda: training.controllers(runs, study.slots)),

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from ..maths.stats import Array
-from ..verdict.words import Rows
+from ..verdict.words import Format, Rows
 from .drawing import LONG, MARKET, POLICY, SHORT, as_svg
 
 STYLE = """
@@ -59,6 +59,10 @@ def tag(name: str, *content: str, kind: str = "") -> Markup:
 
 def aside(text: str) -> Markup:
     return tag("p", text.strip(), kind="aside") if text.strip() else Markup()
+
+
+def coloured(value: float, show: Format) -> Markup:
+    return tag("span", show(value), kind="good" if value > 0 else "bad" if value < 0 else "")
 
 
 def table(rows: Rows, kind: str = "") -> Markup:

@@ -19,6 +19,9 @@ LEARNING = {
     "train_reward": "reward of a training step",
     "validation_return": "validation score",
 }
+OF_SIZES = {"q_loss": "value loss"}
+# Under sizes nothing that is learned or traded reads the other slots.
+SLOTS_OF_SIZES = ("aux_", "reward_", "learning_rate", "target_rate", "input")
 NO_BOUND = 1e30  # as slots.json spells it
 
 
@@ -32,7 +35,7 @@ def learning(runs: list[Run]) -> Figure:
     kept = Counter(run.summary["best_epoch"] for run in runs if run.summary.get("best_epoch"))
     for axes, (column, title) in zip(figure.subplots(1, len(LEARNING)), LEARNING.items(), strict=True):
         by_epoch(axes, [run.metrics.get(column, np.array([np.nan])) for run in runs], POLICY)
-        axes.set(title=title, xlabel="epoch")
+        axes.set(title=OF_SIZES.get(column, title) if runs[0].sizes else title, xlabel="epoch")
         for epoch, count in kept.items():
             axes.axvline(epoch, color=TARGET, linewidth=1, alpha=max(count / kept.total(), 0.2), zorder=1)
     points = [(run.summary["best_epoch"], run.validation_return) for run in runs if run.summary.get("best_epoch")]
@@ -59,6 +62,7 @@ def draw_slot(axes: Axes, name: str, runs: list[Run], slot: Slot | None) -> None
 
 def controllers(runs: list[Run], slots: dict[str, Slot]) -> Figure:
     names = [column for column in runs[0].isv if f"{column}.target" in runs[0].isv]
+    names = [name for name in names if name.startswith(SLOTS_OF_SIZES) or not runs[0].sizes]
     rows = -(-len(names) // 4)
     height = 1.6 * rows + 0.6
     figure = Figure(figsize=(WIDTH, height))  # fitting so many axes to their labels would take seconds

@@ -90,15 +90,19 @@ def out_of_sample(evidence: Evidence) -> Check:
 
 
 def traded(evidence: Evidence) -> Check:
-    """Being nearly always flat is no failure where the few trades show an edge."""
-    flat, trades = evidence.typical("time_flat"), evidence.typical("trades")
+    """Being nearly always flat is no failure where the few trades show an edge.
+
+    A basket that is sized by value may hold only its few best names, so it is flat only while it holds none.
+    """
+    flat = evidence.typical("time_out" if evidence.sizes and evidence.is_basket else "time_flat")
+    trades, runs = evidence.typical("trades"), evidence.runs
     passed = bool(evidence.by_seed["trades"].any()) and (flat < MOSTLY_FLAT or above_zero(evidence.estimates["alpha"]))
-    headline = NO_EDGE
-    reason = (
-        f"{STAYED_OUT}: it was flat on {percent(flat)} of the test bars. "
-        "Where these inputs foretell nothing that pays, that is the right answer."
-    )
-    if any(run.test().forced_flat.get("lot") for run in evidence.runs):
+    headline, why, out = NO_EDGE, f"it was flat on {percent(flat)} of the test bars", sum(run.kept_out for run in runs)
+    if out:
+        which = "" if len(runs) == 1 else " in any run" if out == len(runs) else f" in {out} of {len(runs)} runs"
+        why = f"validation showed no edge{which} (validation_t was under fold.min_t), and {why}"
+    reason = f"{STAYED_OUT}: {why}. Where these inputs foretell nothing that pays, that is the right answer."
+    if 2 * out <= len(runs) and any(run.test().forced_flat.get("lot") for run in runs):
         headline = NO_VERDICT
         reason = "It wanted positions smaller than one lot, and so stayed out. Raise market.capital or risk.leverage."
     shown = f"{trades:,.0f} round trips, flat on {percent(flat)} of the bars"
@@ -164,9 +168,15 @@ def real_costs(evidence: Evidence) -> Check:
         return Check("real_costs", True, paid, f"{number(paid)} bps a side, and no less than half the price step")
     if not (alpha := evidence.attacked.get("costed")):
         return Check("real_costs", None, nan, TOO_OLD)
-    floor = f"half the price step of {scrutiny.price_step:g}, or {number(scrutiny.least_cost_bps)} bps a side"
+    # One cheap bar of one instrument raises the cost, so the floor's mean may lie far under what was paid.
+    step = f"the price step of {scrutiny.price_step:g}" if scrutiny.price_step else "each instrument's price step"
+    floor, in_places = f"half {step}", scrutiny.least_cost_bps < paid
+    if in_places and not above_zero(evidence.estimates["alpha"]):  # the floor is not why there is no alpha
+        return Check("real_costs", True, paid, f"{number(paid)} bps a side, and on the whole more than {floor}")
+    floor += " where that is more" if in_places else f", or {number(scrutiny.least_cost_bps)} bps a side"
+    under = "on some bars the stated cost is under half the price step" if in_places else "the stated cost is too low"
     reason = (
-        f"It does not survive real costs: the stated cost is under {floor}, and at that alpha is {yearly(alpha)}. "
+        f"It does not survive real costs: {under}. Paying {floor}, alpha is {yearly(alpha)}. "
         "Add half the spread as market.slippage, and train again."
     )
     return of_alpha("real_costs", alpha, reason, f" at {floor}")

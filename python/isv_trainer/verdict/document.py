@@ -4,13 +4,15 @@ from dataclasses import asdict
 from math import isfinite
 from typing import Any
 
-from ..figures import breakdowns
+import numpy as np
+
+from ..figures import breakdowns, values
 from ..figures.analysis import Analysis, Case
 from ..figures.evidence import Evidence
 from .checks import Check
 from .judgement import Verdict, judge_case
 from .tables import reader_notes
-from .words import date, timestamp
+from .words import benchmark_name, date, timestamp
 
 VERSION = 2
 
@@ -18,6 +20,8 @@ VERSION = 2
 def with_nulls(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: with_nulls(item) for key, item in value.items()}
+    if isinstance(value, np.ndarray):
+        return with_nulls(value.tolist())
     if isinstance(value, list | tuple):
         return [with_nulls(item) for item in value]
     return None if isinstance(value, float) and not isfinite(value) else value
@@ -48,7 +52,13 @@ def of_period(period: breakdowns.Period) -> dict[str, Any]:
     }
 
 
+def of_year(year: breakdowns.Year) -> dict[str, Any]:
+    names = ("days", "volatility", "sharpe", "turnover", "gross_exposure", "net_exposure")
+    return {"year": int(date(year.last)[:4])} | of_period(year) | {name: getattr(year, name) for name in names}
+
+
 def of_figures(evidence: Evidence) -> dict[str, Any]:
+    forecasts = values.forecasts(evidence)
     return {
         **{name: asdict(estimate) for name, estimate in evidence.estimates.items()},
         **{name: evidence.typical(name) for name in evidence.by_seed if name not in evidence.estimates},
@@ -68,12 +78,14 @@ def of_figures(evidence: Evidence) -> dict[str, Any]:
         },
         "best_baseline": evidence.best_baseline,
         "beats_baselines": evidence.baselines[evidence.best_baseline].lead.interval[0] > 0,
+        "years": [of_year(year) for year in breakdowns.by_year(evidence)],
+        "forecasts": asdict(forecasts) if forecasts else None,
     }
 
 
 def of_evidence(evidence: Evidence) -> dict[str, Any]:
     calendar, figures = evidence.calendar, of_figures(evidence)
-    held = {key: value for key, value in figures["baselines"]["buy_and_hold"].items() if key != "lead"}
+    held = {"name": benchmark_name(evidence.is_basket), **evidence.held_figures}
     seeds = [
         {"seed": seed}
         | {name: float(values[index]) for name, values in evidence.by_seed.items()}
@@ -84,7 +96,10 @@ def of_evidence(evidence: Evidence) -> dict[str, Any]:
         "bars": len(calendar.time),
         "from": timestamp(calendar.time[0]),
         "to": timestamp(calendar.time[-1]),
+        "policy": "sizes" if evidence.sizes else "sides",
         **figures,
+        "ladder": [asdict(rung) for rung in values.ladder(evidence.runs)],
+        "kept_out": [run.name for run in evidence.runs if run.kept_out],
         "leaks": [asdict(leak) for leak in evidence.leaks or []],
         "folds": [of_period(period) for period in breakdowns.by_fold(evidence)],
         "months": [of_period(period) for period in breakdowns.by_month(evidence)],

@@ -7,7 +7,7 @@ from ..figures.evidence import Evidence
 from ..folders.runs import label
 from . import checks, tradable
 from .checks import EDGE, NO_VERDICT, PROMISING, STAYED_OUT, Check
-from .words import RULES, change, counted, decimals, listed, percent, span
+from .words import change, counted, decimals, listed, percent, rule_name, span
 
 FEW_SEEDS = 5
 MOST_NAMES = 40  # in a sentence; report.json has them all
@@ -115,7 +115,8 @@ def against_baselines(evidence: Evidence, who: str = "The agent") -> str:
     best = evidence.best_baseline
     lead = evidence.baselines[best].lead
     standing = "beats" if lead.interval[0] > 0 else "trails" if lead.interval[1] < 0 else "cannot be told from"
-    baseline = f"the best of the simple rules, {RULES[best]}" if len(evidence.baselines) > 1 else RULES[best]
+    name = rule_name(best, evidence.is_basket)
+    baseline = f"the best of the simple rules, {name}" if len(evidence.baselines) > 1 else name
     return (
         f"{who} {standing} {baseline}: the difference in Sharpe ratio is {decimals(lead.iqm, '+')} "
         f"({span(lead.interval, lambda value: decimals(value, '+'))})."
@@ -137,7 +138,12 @@ def notes_on_checks(evidence: Evidence, verdict: Verdict) -> list[str]:
     if (scrutiny := evidence.scrutiny) and verdict.stayed_out and not scrutiny.cost_stated:
         notes.append("No cost was given, so it weighed its trades against the default one.")
     if scrutiny and verdict.edge and scrutiny.cost_raised:
-        notes.append("The stated cost is under half the price step, so the checks were made at that floor.")
+        notes.append("Where the stated cost is under half the price step, the checks were made at that floor.")
+    if 0 < (out := sum(run.kept_out for run in evidence.runs)) < len(evidence.runs):
+        notes.append(
+            f"{out} of {len(evidence.runs)} runs found nothing on validation, and stayed out. "
+            "They count in every figure, as accounts that stayed flat."
+        )
     notes += tradable.notes(evidence, verdict.edge, verdict.checks)
     cleared = [leak for leak in evidence.leaks or [] if leak.cleared]
     return notes + [f"You cleared a suspected leak: {checks.leak_in_words(leak)}." for leak in cleared]

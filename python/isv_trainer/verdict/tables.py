@@ -1,5 +1,7 @@
 """The tables that the terminal and the page share, and the text that the command prints."""
 
+import numpy as np
+
 from ..figures.analysis import Analysis, Case
 from ..figures.evidence import Evidence
 from ..folders.runs import label
@@ -7,9 +9,9 @@ from ..maths import stats
 from .checks import Check
 from .judgement import Verdict, against_baselines, judge_case
 from .words import (
-    RULES,
     Format,
     Rows,
+    benchmark_name,
     change,
     counted,
     date,
@@ -18,12 +20,16 @@ from .words import (
     paragraph,
     percent,
     probability,
+    rule_name,
     span,
     text_table,
+    times,
 )
 
 ESTIMATES: dict[str, tuple[str, Format]] = {
     "total_return": ("return", change),
+    "annual_return": ("return a year", change),
+    "volatility": ("volatility a year", percent),
     "alpha": ("alpha a year", change),
     "beta": ("beta", decimals),
     "sharpe": ("Sharpe ratio", decimals),
@@ -50,11 +56,12 @@ def reader_notes(analysis: Analysis) -> list[str]:
 
 
 def estimates_table(evidence: Evidence, ensemble: Evidence | None) -> Rows:
-    several, held = len(evidence.records) > 1, evidence.baselines["buy_and_hold"]
-    market = {"total_return": held.total_return, "sharpe": held.sharpe.iqm, "max_drawdown": held.max_drawdown}
+    several, market = len(evidence.records) > 1, evidence.held_figures
     header = ["", "interquartile mean" if several else "this seed", "95% over seeds", "95% over time"]
-    rows = [[*header, *(["ensemble"] if ensemble else []), "buy-and-hold"]]
+    rows = [[*header, *(["ensemble"] if ensemble else []), benchmark_name(evidence.is_basket)]]
     for name, (title, show) in ESTIMATES.items():
+        if np.isnan(evidence.by_seed[name]).all():  # the test is too short for it
+            continue
         rows.append(
             [
                 title,
@@ -76,7 +83,11 @@ def figures_table(analysis: Analysis, evidence: Evidence) -> Rows:
         [f"deflated Sharpe ratio, for {trials}", probability(evidence.typical("dsr"))],
         ["break-even cost, bps a side", number(evidence.typical("break_even_bps"))],
         ["costs paid, bps a side", number(evidence.typical("cost_bps"))],
+        ["turnover a year, over equity", times(evidence.typical("annual_turnover"))],
     ]
+    if evidence.is_basket:
+        rows.append(["mean gross exposure", percent(evidence.typical("gross_exposure"))])
+        rows.append(["mean net exposure", change(evidence.typical("net_exposure"))])
     if len(analysis.case.configurations) > 1:
         rows.insert(3, ["probability of backtest overfitting", probability(analysis.case.overfitting)])
     return rows
@@ -90,7 +101,7 @@ def baselines_table(evidence: Evidence, ensemble: Evidence | None) -> Rows:
     def signed(value: float) -> str:
         return decimals(value, "+")
 
-    shows = {name: show for name, (_, show) in ESTIMATES.items() if name not in ("alpha", "beta")}
+    shows = {name: ESTIMATES[name][1] for name in ("total_return", "sharpe", "max_drawdown")}
     rows = [["", "return", "Sharpe ratio", "deepest drawdown", "the agent's lead in Sharpe"]]
     for title, own in (("the agent", evidence), ("the ensemble", ensemble)):
         if own:
@@ -98,7 +109,7 @@ def baselines_table(evidence: Evidence, ensemble: Evidence | None) -> Rows:
     for name, rule in evidence.baselines.items():
         lead = f"{signed(rule.lead.iqm)} ({span(rule.lead.interval, signed)})"
         figures = [change(rule.total_return), decimals(rule.sharpe.iqm), percent(rule.max_drawdown)]
-        rows.append([RULES[name], *figures, lead])
+        rows.append([rule_name(name, evidence.is_basket), *figures, lead])
     return rows
 
 

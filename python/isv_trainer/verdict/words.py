@@ -3,13 +3,22 @@
 import textwrap
 from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
-from math import isfinite
+from math import floor, isfinite, log10
 
 Format = Callable[[float], str]
 Rows = Sequence[Sequence[str]]  # the first is the header
 
 UNDEFINED = "n/a"
-RULES = {"buy_and_hold": "buy-and-hold", "momentum": "time-series momentum", "linear": "the linear forecast"}
+RULES = {"momentum": "time-series momentum", "linear": "the linear forecast"}
+
+
+def benchmark_name(is_basket: bool) -> str:
+    """A basket's is rebalanced, so it is not what buying and holding would have made."""
+    return "equal-risk portfolio" if is_basket else "buy-and-hold"
+
+
+def rule_name(baseline: str, is_basket: bool) -> str:
+    return RULES.get(baseline) or ("the " if is_basket else "") + benchmark_name(is_basket)
 
 
 def number(value: float, sign: str = "") -> str:
@@ -27,6 +36,25 @@ def percent(value: float, sign: str = "") -> str:
 
 def change(value: float) -> str:
     return percent(value, "+")
+
+
+def fixed(value: float, places: int, sign: str = "") -> str:
+    """What rounds to zero has no sign."""
+    if not isfinite(value):
+        return UNDEFINED
+    rounded = round(value, places) + 0.0
+    return f"{rounded:{sign if rounded else ''},.{places}f}"
+
+
+def aligned_change(values: Sequence[float]) -> Format:
+    """For a column of returns: all get the decimals that give the median one two digits, and one at least."""
+    sizes = sorted(abs(100 * value) for value in values if isfinite(value) and value)
+    places = min(max(1 - floor(log10(sizes[len(sizes) // 2])), 1), 4) if sizes else 1
+    return lambda value: fixed(100 * value, places, "+") + "%" if abs(value) < 100 else change(value)
+
+
+def times(value: float) -> str:
+    return number(value) + "×" if isfinite(value) else UNDEFINED
 
 
 def decimals(value: float, sign: str = "") -> str:

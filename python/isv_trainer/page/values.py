@@ -1,0 +1,144 @@
+"""The page's part on a policy that sizes by value: what its values foretold, and its ladder."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from ..figures.evidence import Evidence
+from ..figures.values import Forecasts, forecasts, ladder
+from ..folders.runs import Run
+from ..maths.stats import Array
+from ..verdict.words import Rows, aligned_change, counted, fixed, number
+from .drawing import INK, LONG, MARKET, POLICY, SHORT, label_percent, new_figure
+from .markup import Markup, aside, bar, chart, section, table, tag
+
+FIFTH_NAMES = ("lowest", "2nd", "middle", "4th", "highest")
+FIFTH_COLOURS = (SHORT, "#e0a085", "#b8bfc9", "#87c4b8", LONG)
+MOST_LABELS = 10  # of years along an axis, and of bars that carry their figure
+
+
+def correlation(value: float) -> str:
+    return fixed(value, 3, "+")
+
+
+def label_years(axes: Axes, years: Array) -> None:
+    axes.set(xticks=years[:: -(-len(years) // MOST_LABELS)], xlim=(years[0] - 0.7, years[-1] + 0.7))
+
+
+def label_bars(axes: Axes, labels: list[str]) -> None:
+    if len(labels) <= MOST_LABELS:
+        axes.bar_label(axes.containers[0], labels, padding=2, fontsize=8, color=INK)
+
+
+def draw_years(axes: Axes, found: Forecasts, years: Array) -> None:
+    heights = [each.correlations[0] for each in found.years]
+    axes.bar(years, np.nan_to_num(heights), 0.6, color=POLICY)
+    label_bars(axes, [correlation(height) for height in heights])
+    axes.set(title="Correlation with the next move, by year", ylabel="correlation")
+    label_years(axes, years)
+
+
+def draw_horizons(axes: Axes, found: Forecasts) -> None:
+    for index, each in enumerate(found.years if len(found.years) > 1 else []):
+        name = "" if index else "each year"
+        axes.plot(found.bars_ahead, each.correlations, color=MARKET, alpha=0.4, linewidth=0.8, label=name)
+    axes.plot(found.bars_ahead, found.correlations, "o-", color=POLICY, linewidth=2, markersize=5, label="all years")
+    axes.set(title="Correlation with one later bar's move", xlabel="bars ahead", ylabel="correlation")
+    axes.set_xticks(found.bars_ahead)
+    axes.margins(x=0.03)
+    if len(found.years) > 1:
+        axes.legend(loc="best", ncol=2)
+
+
+def draw_fifths(axes: Axes, found: Forecasts) -> None:
+    axes.bar(FIFTH_NAMES, np.nan_to_num(found.fifths_bps), 0.6, color=FIFTH_COLOURS)
+    label_bars(axes, [fixed(bps, 2, "+") for bps in found.fifths_bps])
+    axes.set(title="The next bar's return by fifths of the value, before costs", ylabel="basis points")
+    axes.margins(x=0.06)
+
+
+def draw_sides(axes: Axes, found: Forecasts, years: Array) -> None:
+    long, short = np.array([[each.long_return, each.short_return] for each in found.years]).T
+    if short.any():
+        axes.bar(years - 0.17, long, 0.32, color=LONG, label="long")
+        axes.bar(years + 0.17, short, 0.32, color=SHORT, label="short")
+        axes.plot(years, long + short, "D", color=INK, markersize=5, markeredgecolor="white", label="together")
+        axes.legend(loc="best", ncol=3)
+    else:
+        axes.bar(years, long, 0.6, color=LONG)
+    title = "The long and the short side" if short.any() else "The long side" if long.any() else "Nothing was held"
+    axes.set(title=title + (", after costs" if long.any() or short.any() else ""), ylabel="sum of returns")
+    label_percent(axes)
+    label_years(axes, years)
+
+
+def draw_forecasts(found: Forecasts) -> Figure:
+    figure, years = new_figure(5.4), np.array([each.year for each in found.years])
+    (by_year, by_horizon), (by_fifth, by_side) = figure.subplots(2, 2)
+    draw_years(by_year, found, years)
+    draw_horizons(by_horizon, found)
+    draw_fifths(by_fifth, found)
+    draw_sides(by_side, found, years)
+    for axes in figure.axes:
+        axes.axhline(0, color=INK, linewidth=0.7)
+        axes.grid(False, axis="x")
+        axes.margins(y=0.14)
+        axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    return figure
+
+
+def forecasts_table(found: Forecasts) -> Rows:
+    show = aligned_change([side for each in found.years for side in (each.long_return, each.short_return)])
+    horizons = [f"bar {bars}" for bars in found.bars_ahead]
+    rows = [["year", *horizons, *(f"{name}, bps" for name in FIFTH_NAMES), "long", "short"]]
+    for name, each in (*((str(each.year), each) for each in found.years), ("all", found)):
+        fifths = [fixed(bps, 2, "+") for bps in each.fifths_bps]
+        rows.append(
+            [name, *map(correlation, each.correlations), *fifths, show(each.long_return), show(each.short_return)]
+        )
+    return rows
+
+
+def moves_in_words(runs: list[Run]) -> str:
+    """An evaluation's summary does not say whether its policy hedges."""
+    hedged = {run.summary.get("hedged") if run.is_basket else False for run in runs}
+    if hedged == {True}:
+        return "Moves are hedged, and the fifths are ranked among the instruments of each time."
+    if hedged == {False}:
+        return "Moves are not hedged, and the fifths are ranked within each year."
+    return "Where the policy hedges, moves are hedged and the fifths are ranked within each time, not each year."
+
+
+def on_forecasts(evidence: Evidence, ensemble: Evidence | None) -> list[Markup]:
+    title, whose = "What the values foretold", "Means over seeds." if len(evidence.records) > 1 else ""
+    if not (found := forecasts(evidence)):
+        return []
+    if ensemble and (joint := forecasts(ensemble)) and joint.varied:
+        found, whose = joint, "Of the ensemble."
+    if not found.varied:
+        return [section(title, "Validation gave no rung of the ladder a weight, so every value is zero.")]
+    remark = (
+        "A value is the policy's forecast of what holding an instrument earns, and it sets the position's size. "
+        f"These are the test bars. {moves_in_words(evidence.runs)} {whose}"
+    )
+    key = aside("Correlations with the move of the bar so far ahead, returns by fifths, and each side's return.")
+    figures = tag("details", tag("summary", "The figures"), key, table(forecasts_table(found)))
+    return [section(title, remark, chart(title, lambda: draw_forecasts(found)), figures)]
+
+
+def on_ladder(runs: list[Run]) -> list[Markup]:
+    if not (rungs := ladder(runs)):
+        return []
+    greatest = float(np.nan_to_num([abs(each.correlation) for each in rungs]).max())
+    rows = [["rung", "input threshold", "weight decay", "moves ahead", "correlation", "", "weight", "runs that use it"]]
+    for place, each in enumerate(rungs, 1):
+        settings = [f"{value:g}" for value in (each.input_threshold, each.weight_decay, each.moves_ahead)]
+        fit = [correlation(each.correlation), bar(float(np.nan_to_num(each.correlation)), greatest, signed=True)]
+        rows.append([str(place), *settings, *fit, number(each.weight), f"{each.runs} of {len(runs)}"])
+    remark = (
+        "A run trains these networks side by side. Validation measures each one's correlation with the moves, and "
+        "the value is the weighted sum of those that it cannot tell from the best."
+    )
+    means = f" Means over {counted(len(runs), 'run')}." if len(runs) > 1 else ""
+    return [section("The ladder", remark + means, table(rows))]
