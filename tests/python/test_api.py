@@ -171,6 +171,16 @@ def test_a_basket_trains_and_trades_live(tmp_path):
         assert list(answers[answers["symbol"] == symbol]["units"][: len(rows)]) == list(rows["units"])
 
 
+def test_what_python_writes_is_utf8_whatever_the_vendor_s_files_are(tmp_path):
+    named, chinese = LONG.replace({"symbol": {"NA": "茅台"}}), {"data.symbols": "all", "data.encoding": "GBK"}
+    named.to_csv(tmp_path / "bars.csv", index=False, encoding="GBK")
+    named.to_parquet(tmp_path / "bars.parquet", index=False)
+    for source in (named, tmp_path / "bars.parquet"):
+        assert set(isv.bars(source, chinese)["symbol"]) == {"茅台", "0700"}
+    basket = isv.train(tmp_path / "bars.csv", SETTINGS | chinese, tmp_path / "run", progress=False)
+    assert basket.evaluate(named, progress=False).ledger.equals(basket.ledger)
+
+
 def test_errors_carry_the_trainers_message_and_leave_nothing(trained, tmp_path):
     with pytest.raises(isv.InputError, match=r"market\.cost_bp\b.*cost_bps"):
         isv.train(FRAME, {"market.cost_bp": 1}, tmp_path / "new/run")

@@ -57,6 +57,17 @@ def test_the_first_line_names_the_one_check_that_fails(tmp_path, name, script, a
     assert advice in report.text.splitlines()[0]
 
 
+def test_a_floor_that_binds_in_places_is_named_as_such(tmp_path):
+    script = {"cost_bps": 2, "checks": {"cost_raised": True, "price_step": None, "least_cost_bps": 0.01}}
+    found = judge(tmp_path / "lost", series={"costed": a_bar_late}, **script)
+    assert found["failed_check"] == "real_costs"
+    assert "on some bars" in found["verdict"]
+    assert "half each instrument's price step where that is more" in found["verdict"]
+    unskilled = judge(tmp_path / "noise", [guesses(MARKET, seed) for seed in range(3)], **script)
+    assert "real_costs" in outcomes(unskilled, True)
+    assert unskilled["edge"] is False
+
+
 def test_one_seed_of_a_mirage_is_not_promising(tmp_path):
     assert judge(tmp_path, SKILLED[:1], series={"late": a_bar_late})["failed_check"] == "late_fills"
 

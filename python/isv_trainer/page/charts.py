@@ -13,6 +13,7 @@ from ..maths.resample import cut
 from ..maths.stats import Array
 from ..verdict.words import RULES, benchmark_name, timestamp
 from .drawing import (
+    ABOVE,
     ENSEMBLE,
     INK,
     LONG,
@@ -106,7 +107,8 @@ def positions(evidence: Evidence, ledger: Table) -> Figure:
         bars_a_day = len(evidence.calendar.time) / len(evidence.calendar.day_ends)
         turnover = bars_a_day * mean(stats.ratio(ledger["traded"], ledger["equity"]))
         lower.fill_between(when, turnover, step="pre", color=POLICY, alpha=0.6, linewidth=0)
-        lower.set(ylabel="turnover a day", ylim=(0, None))
+        usual = np.quantile(turnover, 0.98)  # building the portfolio on a fold's first day would dwarf the rest
+        lower.set(ylabel="turnover a day", ylim=(0, min(2 * usual, 1.05 * turnover.max()) or None))
         label_percent(upper)
         label_percent(lower)
     else:
@@ -122,7 +124,7 @@ def positions(evidence: Evidence, ledger: Table) -> Figure:
     for share, colour, name in ((long, LONG, "long"), (-short, SHORT, "short"))[: 1 if evidence.long_only else 2]:
         sides.fill_between(when, share, step="pre", color=colour, alpha=0.6, linewidth=0, label=name)
     if evidence.is_basket:
-        upper.legend(loc="lower right", bbox_to_anchor=(1, 1), ncol=3, borderaxespad=0)
+        upper.legend(ncol=3, **ABOVE)
     for axes in figure.axes:
         mark_folds(axes, evidence.calendar)
     label_dates(lower)

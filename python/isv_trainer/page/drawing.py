@@ -18,6 +18,8 @@ POLICY, MARKET, TARGET, LONG, SHORT, INK = "#1f5fa8", "#6b7280", "#d97706", "#0f
 ENSEMBLE = "#111827"
 OTHER_COLOURS = ("#9333ea", "#d97706", "#0f8a72", "#c2410c", "#0891b2", "#be185d")
 WIDTH = 11  # inches
+# For a legend that stands beside the title, where it hides nothing.
+ABOVE: dict[str, Any] = {"loc": "lower right", "bbox_to_anchor": (1, 1), "borderaxespad": 0, "columnspacing": 1}
 
 STYLE: dict[Any, Any] = {
     "font.size": 9,

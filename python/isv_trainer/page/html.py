@@ -154,6 +154,7 @@ def on_the_test(analysis: Analysis, evidence: Evidence, verdict: Verdict) -> lis
         chart_section(
             "Equity", f"Out of sample and after costs. {bands} {joins}", lambda: charts.equity(evidence, ensemble)
         ),
+        *on_forecasts(evidence, ensemble),
         section("Checks", "An edge passes them all. Intervals hold 95%.", checks_table(verdict.checks)),
     ]
     if verdict.ensemble and ensemble:
@@ -164,7 +165,6 @@ def on_the_test(analysis: Analysis, evidence: Evidence, verdict: Verdict) -> lis
         parts.append(section("The ensemble", remark, checks_table(verdict.ensemble.checks)))
     return [
         *parts,
-        *on_forecasts(evidence, ensemble),
         section("Was the network needed?", on_rules, table(tables.baselines_table(evidence, ensemble))),
         *on_inputs(evidence),
         *on_ladder(evidence.runs),

@@ -10,11 +10,12 @@ from ..figures.values import Forecasts, forecasts, ladder
 from ..folders.runs import Run
 from ..maths.stats import Array
 from ..verdict.words import Rows, aligned_change, counted, fixed, number
-from .drawing import INK, LONG, MARKET, POLICY, SHORT, label_percent, new_figure
+from .drawing import ABOVE, INK, LONG, MARKET, POLICY, SHORT, label_percent, new_figure
 from .markup import Markup, aside, bar, chart, section, table, tag
 
 FIFTH_NAMES = ("lowest", "2nd", "middle", "4th", "highest")
 FIFTH_COLOURS = (SHORT, "#e0a085", "#b8bfc9", "#87c4b8", LONG)
+PALE = "#a9c3e2"
 MOST_LABELS = 10  # of years along an axis, and of bars that carry their figure
 
 
@@ -33,7 +34,11 @@ def label_bars(axes: Axes, labels: list[str]) -> None:
 
 def draw_years(axes: Axes, found: Forecasts, years: Array) -> None:
     heights = [each.correlations[0] for each in found.years]
-    axes.bar(years, np.nan_to_num(heights), 0.6, color=POLICY)
+    fullest = max(each.bars for each in found.years)
+    colours = [POLICY if 2 * each.bars >= fullest else PALE for each in found.years]
+    axes.bar(years, np.nan_to_num(heights), 0.6, color=colours)
+    if PALE in colours:
+        axes.set_xlabel("a pale year has under half the bars of the fullest", color=MARKET, fontsize=8)
     label_bars(axes, [correlation(height) for height in heights])
     axes.set(title="Correlation with the next move, by year", ylabel="correlation")
     label_years(axes, years)
@@ -44,11 +49,13 @@ def draw_horizons(axes: Axes, found: Forecasts) -> None:
         name = "" if index else "each year"
         axes.plot(found.bars_ahead, each.correlations, color=MARKET, alpha=0.4, linewidth=0.8, label=name)
     axes.plot(found.bars_ahead, found.correlations, "o-", color=POLICY, linewidth=2, markersize=5, label="all years")
-    axes.set(title="Correlation with one later bar's move", xlabel="bars ahead", ylabel="correlation")
+    axes.set(
+        title="Correlation by horizon", xlabel="with the move of the single bar so far ahead", ylabel="correlation"
+    )
     axes.set_xticks(found.bars_ahead)
     axes.margins(x=0.03)
     if len(found.years) > 1:
-        axes.legend(loc="best", ncol=2)
+        axes.legend(ncol=2, **ABOVE)
 
 
 def draw_fifths(axes: Axes, found: Forecasts) -> None:
@@ -64,10 +71,10 @@ def draw_sides(axes: Axes, found: Forecasts, years: Array) -> None:
         axes.bar(years - 0.17, long, 0.32, color=LONG, label="long")
         axes.bar(years + 0.17, short, 0.32, color=SHORT, label="short")
         axes.plot(years, long + short, "D", color=INK, markersize=5, markeredgecolor="white", label="together")
-        axes.legend(loc="best", ncol=3)
+        axes.legend(ncol=3, **ABOVE)
     else:
         axes.bar(years, long, 0.6, color=LONG)
-    title = "The long and the short side" if short.any() else "The long side" if long.any() else "Nothing was held"
+    title = "Long and short" if short.any() else "The long side" if long.any() else "Nothing was held"
     axes.set(title=title + (", after costs" if long.any() or short.any() else ""), ylabel="sum of returns")
     label_percent(axes)
     label_years(axes, years)
@@ -76,6 +83,7 @@ def draw_sides(axes: Axes, found: Forecasts, years: Array) -> None:
 def draw_forecasts(found: Forecasts) -> Figure:
     figure, years = new_figure(5.4), np.array([each.year for each in found.years])
     (by_year, by_horizon), (by_fifth, by_side) = figure.subplots(2, 2)
+    figure.get_layout_engine().set(hspace=0.07, wspace=0.05)
     draw_years(by_year, found, years)
     draw_horizons(by_horizon, found)
     draw_fifths(by_fifth, found)
@@ -84,7 +92,7 @@ def draw_forecasts(found: Forecasts) -> Figure:
         axes.axhline(0, color=INK, linewidth=0.7)
         axes.grid(False, axis="x")
         axes.margins(y=0.14)
-        axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+        axes.yaxis.set_major_locator(MaxNLocator(7, steps=[1, 2, 5, 10]))
     return figure
 
 
