@@ -3,6 +3,7 @@
 from collections import defaultdict
 from dataclasses import astuple, dataclass, field
 from math import nan, sqrt
+from typing import Any
 
 import numpy as np
 
@@ -89,7 +90,7 @@ def by_year(evidence: Evidence) -> list[Year]:
     spans = map(slice, [0, *(ends[:-1] + 1).tolist()], (ends + 1).tolist())
     for period, days in zip(periods(evidence, calendar.day_ends[ends]), spans, strict=True):
         figures = np.array([year_figures(record, calendar, days) for record in evidence.records.values()])
-        row = (*astuple(period), days.stop - days.start, *map(stats.iqm_of_defined, figures.T))
+        row: list[Any] = [*astuple(period), days.stop - days.start, *map(stats.iqm_of_defined, figures.T)]
         years.append(Year(*row))
     return years
 

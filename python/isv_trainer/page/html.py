@@ -185,7 +185,7 @@ def on_training(analysis: Analysis) -> list[Markup]:
     which = "Each slot of the ISV"
     if runs[0].sizes:
         which, bands = "The slots of the ISV that bear on this policy,", f"Curves are means over the ladder. {bands}"
-    slots = f"{which} by epoch{', with its bounds' if study.slots else ''}. {bands}"
+    slots = f"{which} by epoch{', with the bounds' if study.slots else ''}. {bands}"
     return [
         chart_section("Learning", f"Orange marks each epoch that was kept. {bands}", lambda: training.learning(runs)),
         chart_section("Controllers", slots, lambda: training.controllers(runs, study.slots)),

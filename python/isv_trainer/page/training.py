@@ -39,7 +39,7 @@ def learning(runs: list[Run]) -> Figure:
         for epoch, count in kept.items():
             axes.axvline(epoch, color=TARGET, linewidth=1, alpha=max(count / kept.total(), 0.2), zorder=1)
     points = [(run.summary["best_epoch"], run.validation_return) for run in runs if run.summary.get("best_epoch")]
-    if points:
+    if points and not runs[0].sizes:  # a ladder's return, once it is weighed, is not in the units of its score
         axes.plot(*zip(*points, strict=True), "o", color=TARGET, markersize=4, clip_on=False)
     return figure
 

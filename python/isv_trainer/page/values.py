@@ -8,6 +8,7 @@ from matplotlib.ticker import MaxNLocator
 from ..figures.evidence import Evidence
 from ..figures.values import Forecasts, forecasts, ladder
 from ..folders.runs import Run
+from ..folders.values import ForecastYear
 from ..maths.stats import Array
 from ..verdict.words import Rows, aligned_change, counted, fixed, number
 from .drawing import ABOVE, INK, LONG, MARKET, POLICY, SHORT, label_percent, new_figure
@@ -100,7 +101,8 @@ def forecasts_table(found: Forecasts) -> Rows:
     show = aligned_change([side for each in found.years for side in (each.long_return, each.short_return)])
     horizons = [f"bar {bars}" for bars in found.bars_ahead]
     rows = [["year", *horizons, *(f"{name}, bps" for name in FIFTH_NAMES), "long", "short"]]
-    for name, each in (*((str(each.year), each) for each in found.years), ("all", found)):
+    spans: dict[str, ForecastYear | Forecasts] = {str(each.year): each for each in found.years}
+    for name, each in (spans | {"all": found}).items():
         fifths = [fixed(bps, 2, "+") for bps in each.fifths_bps]
         rows.append(
             [name, *map(correlation, each.correlations), *fifths, show(each.long_return), show(each.short_return)]
