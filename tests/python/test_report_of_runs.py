@@ -60,7 +60,7 @@ def test_a_grid_that_moves_validation_is_noted(tmp_path, tiny_config):
 
 
 def test_the_verdict_finds_the_planted_trend_and_not_a_rising_walk(tmp_path):
-    assert judge(tmp_path / "trend", QUICK | {"data.bars": 100_000}, seeds=4)["edge"] is True
+    assert judge(tmp_path / "trend", QUICK | {"data.bars": 100_000, "run.epochs": 6}, seeds=4)["edge"] is True
     rising = judge(tmp_path / "walk", QUICK | walk(tmp_path / "walk.csv", 20_000, seed=1, rising=True), seeds=4)
     assert rising["trades"] >= LEAST_TRADES
     assert rising["total_return"]["iqm"] > 0
