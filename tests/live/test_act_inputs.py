@@ -17,7 +17,9 @@ SPANS = {"ZN": (0, 500), "ES": (20, 500), "=CL": (30, 440), "AD": (390, 500)}
 def basket_bars(seconds, parts):
     rng, bars = random.Random(5), []
     for seed, (symbol, (begin, end)) in enumerate(SPANS.items()):
-        own = random_bars(end * parts, seed, sigma=4e-3 * (1 + seed), seconds=seconds)[begin * parts :]
+        own = random_bars(end * parts, seed, drift=1e-3 * (1 + seed) / parts, sigma=4e-3 * (1 + seed), seconds=seconds)[
+            begin * parts :
+        ]
         bars += [bar | {"symbol": symbol} for bar in own if rng.random() > 0.05]
     rng.shuffle(bars)
     return sorted(bars, key=lambda bar: bar["time"])

@@ -176,16 +176,24 @@ def test_mornings_that_were_missed_are_not_traded(panel, tmp_path):
     assert {row["symbol"]: float(row["held"]) for row in journal if row["time"] == journal[-1]["time"]} == held
 
 
+def test_an_instrument_that_fell_silent_gets_a_closing_order_until_it_is_sold(panel, tmp_path):
+    for day, held, expected in [(344, 30, None), (350, 30, None), (361, 30, "-30"), (362, 10, "-10")]:
+        row = orders(panel.run, tmp_path, until(day), {"H": held}).rows["H"]
+        assert (row["order"], row["forced"]) == (expected, "universe") if expected else not row["forced"]
+    assert "H" not in orders(panel.run, tmp_path, until(363), {}).rows
+
+
 def test_another_policy_takes_over_a_basket(panel, tmp_path_factory, tmp_path):
     other = panel_run(tmp_path_factory.getbasetemp(), "hedged", ()).run
-    held = targets(orders(other, tmp_path, until(380), {}, "--equity", 1e5).rows)
-    assert "--take-over" in orders(panel.run, tmp_path, until(381), status=2).notes
-    rows = orders(panel.run, tmp_path, until(381), None, "--take-over").rows
+    raw = as_traded(panel_bars(), {("A", 150): 2}, {})
+    held = targets(orders(other, tmp_path, until(380, raw), {}, "--equity", 1e5).rows)
+    assert "--take-over" in orders(panel.run, tmp_path, until(381, raw), status=2).notes
+    rows = orders(panel.run, tmp_path, until(381, raw), None, "--take-over").rows
     assert {symbol: float(row["position"]) for symbol, row in rows.items()} == held
     assert targets(rows) != held
-    back = orders(other, tmp_path, until(382), None, "--take-over").rows
+    back = orders(other, tmp_path, until(382, raw), None, "--take-over").rows
     assert {row["forced"] for row in back.values()} == {""}
-    assert targets(back) != targets(rows)
+    assert {symbol: float(row["position"]) for symbol, row in back.items()} == targets(rows) != targets(back)
 
 
 @pytest.mark.parametrize("answer", ["flag", "cell"])

@@ -234,7 +234,7 @@ static void write_table(const Job *job, Text *table) {
     Live *live = job->live;
     const Paper *paper = &live->state.paper;
     bool as_json = live->options->json;
-    double equity = portfolio_equity(&paper->portfolio);
+    double equity = paper_equity(&live->state.paper);
     int missing = 0;
     if (!as_json) text_add(table, "time,symbol,position,target,weight,order,lots,price,forced\n");
     for (int i = 0; i < paper->count; i++) {

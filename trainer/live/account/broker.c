@@ -11,8 +11,7 @@ typedef struct {
 static bool take_statement(Paper *paper, Statement *statement) {
     bool told = !isnan(paper->told_equity);
     if (!told && paper->told_deposit == 0) return false;
-    double reckoned = portfolio_equity(&paper->portfolio),
-           equity = told ? paper->told_equity : reckoned + paper->told_deposit;
+    double reckoned = paper_equity(paper), equity = told ? paper->told_equity : reckoned + paper->told_deposit;
     double before = told && paper->real ? equity - paper->told_deposit : reckoned;
     *statement = (Statement){equity, before > 0 && equity > 0 ? equity / before : 1, told, !paper->real};
     if (before > 0 && reckoned > 0) paper->drift += exact_log(before / reckoned);
@@ -60,18 +59,19 @@ bool paper_take_equity(Paper *paper) {
     if (!take_statement(paper, &statement)) return false;
     portfolio->highest *= statement.scale;
     review_halt(paper, statement, &portfolio->halted, &portfolio->highest);
-    portfolio->holdings->pnl += statement.equity - portfolio_equity(portfolio);
+    portfolio->holdings->pnl += statement.equity - paper_equity(paper);
     portfolio->equity = statement.equity;
     paper->profits_known = false;
     return true;
 }
 
-// On paper, as in a backtest, its position counts as closed at its last close.
+// On paper, as in a backtest, its position counts as closed at its last close. The policy sides gives one answer for
+// each bar, and so this one only to a broker that says it still holds some.
 bool paper_close_out(Paper *paper, int index) {
     Track *track = paper->tracks[index];
     Holding *holding = &paper->portfolio.holdings[index];
     if (!holding->ended) return false;
-    bool open = holding->order.units != 0 || (holding->account.units != 0 && !holding->order.forced);
+    bool open = paper->sizes && (holding->order.units != 0 || (holding->account.units != 0 && !holding->order.forced));
     if (!isnan(track->told_units)) {
         open = track->told_units != 0;
         holding->pnl -= holding_closing_fee(holding);
@@ -96,13 +96,14 @@ static void restate_bar(Bar *bar, Restatement event) {
 void paper_restate(Paper *paper, int index, Restatement event) {
     Track *track = paper->tracks[index];
     Holding *real = &paper->portfolio.holdings[index];
-    double ordered = real->order.units;
     features_restate(track->features, event.divisor, event.shares);
-    holding_restate(real, event.divisor, event.shares);
-    if (track->agent != real) holding_restate(track->agent, event.divisor, event.shares);
-    if (track->answer.units == ordered) track->answer.units = real->order.units;
     track->screen.believed /= event.divisor;
     track->screen.volume *= event.shares;
     restate_bar(&track->resampler.bar, event);
-    track->opening.count = OPENING_BARS; // which are no longer of use
+    track->opening.count = OPENING_BARS;                // which are no longer of use
+    if (track->fed < track->agent->latest.time) return; // a new policy meets an event that the account has been through
+    double ordered = real->order.units;
+    holding_restate(real, event.divisor, event.shares);
+    if (track->agent != real) holding_restate(track->agent, event.divisor, event.shares);
+    if (track->answer.units == ordered) track->answer.units = real->order.units;
 }

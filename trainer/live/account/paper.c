@@ -12,7 +12,10 @@ const char *answer_reason_name(int reason) {
 double paper_equity(Paper *paper) {
     const Portfolio *portfolio = &paper->portfolio;
     if (portfolio->rules.sizing == SIZING_ALONE) return portfolio_equity(portfolio);
-    for (int i = 0; !paper->profits_known && i < paper->count; i++) paper->profits[i] = portfolio->holdings[i].pnl;
+    for (int i = 0; !paper->profits_known && i < paper->count; i++) {
+        const Holding *holding = &portfolio->holdings[i];
+        paper->profits[i] = holding->pnl - (paper->sizes && holding->ended ? holding_closing_fee(holding) : 0);
+    }
     paper->profits_known = true;
     double pnl = portfolio->interest;
     for (int i = 0; i < paper->count; i++) pnl += paper->profits[i];
@@ -56,6 +59,7 @@ static void fill(Paper *paper, int index, Quote quote) {
         holding_fill(agent, isv, &quote);
         if (due && !paper->sizes) paper_take_equity(paper);
     }
+    paper->profits_known &= quote.time <= paper->portfolio.time; // a later time finds who has ended
     portfolio_fill(&paper->portfolio, isv, index, &quote);
     paper->profits[index] = real->pnl;
     if (agent == real && due) paper_take_own_equity(paper, &before, track->trading && !real->account.age);
@@ -138,11 +142,19 @@ void paper_decide(Paper *paper, int index) {
         place_order(paper, index, ask_networks(paper, track, &track->answer), reason);
 }
 
+bool paper_has_ended(const Paper *paper, int index, int64_t time) {
+    const Track *track = paper->tracks[index];
+    if (time > track->agent->latest.time) return portfolio_has_ended(&paper->portfolio, index, time);
+    int64_t others = time > paper->stepped ? paper->stepped : paper->stepped_before;
+    return track->bars && has_fallen_silent(track->fed, paper->portfolio.holdings[index].gap, others);
+}
+
 bool paper_take(Paper *paper, int index, const Bar *bar, const double *columns, bool frozen) {
     Track *track = paper->tracks[index];
+    if (paper_has_ended(paper, index, bar->time)) features_restart(track->features);
     track->fed = bar->time;
-    if (bar->time > track->agent->latest.time && portfolio_has_ended(&paper->portfolio, index, bar->time))
-        features_restart(track->features);
+    if (bar->time > paper->stepped) paper->stepped_before = paper->stepped;
+    paper->stepped = most(paper->stepped, bar->time);
     features_step(track->features, bar, columns, &track->row);
     bool blind = track->bars++ < track->blind_until;
     if (track->agent->latest.close > 0 && bar->time <= track->agent->latest.time) return false;

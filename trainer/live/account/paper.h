@@ -92,13 +92,14 @@ typedef struct {
     Track **tracks; // in the order of their symbols, as the portfolio's holdings are
     Track **folded; // the same, in an order that ignores letter case
     Portfolio portfolio;
-    double *profits; // [count]: the holdings' pnl side by side, where `profits_known`
+    double *profits; // [count]: each holding's, side by side for a quick sum, where `profits_known`
     bool profits_known;
     Round round;
-    RiskEntry *entries;  // room for `count`
-    int64_t from;        // the earliest time to decide at
-    bool warming, begun; // neither is saved: the bars that come now are history; some instrument has traded
-    int64_t swept;       // the latest time at which this process looked for instruments that have ended
+    RiskEntry *entries;              // room for `count`
+    int64_t from;                    // the earliest time to decide at
+    bool warming, begun;             // neither is saved: the bars that come now are history; some instrument has traded
+    int64_t swept;                   // the latest time at which this process looked for instruments that have ended
+    int64_t stepped, stepped_before; // the last two times whose bars the features took in this process
 
     double capital;                   // what risk.ruin is a share of
     bool real;                        // the broker's equity has been told
@@ -130,9 +131,11 @@ void paper_set_capital(Paper *paper, double capital);
 
 // Whether a bar of that time is decided on, and does not only warm the features.
 RULE bool paper_is_due(const Paper *paper, int64_t time) { return time >= paper->from && !paper->warming; }
-// portfolio_equity, to the bit, in a fraction of its time.
+// With every instrument at its latest close. Sizing by value counts those that have ended as sold there.
 double paper_equity(Paper *paper);
 
+// As portfolio_has_ended, and also for a history that the account has seen and a new policy's features have not.
+bool paper_has_ended(const Paper *paper, int index, int64_t time);
 // Fills the standing order at this bar's open. A bar that is `frozen` may change no position. Returns whether a
 // decision is due: earlier bars than its account has seen only warm the features.
 bool paper_take(Paper *paper, int index, const Bar *bar, const double *columns, bool frozen);

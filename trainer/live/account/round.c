@@ -125,7 +125,7 @@ static int size_round(Paper *paper, bool final, Answering answering, Error *erro
     }
     bool told = changed && waited && paper_take_equity(paper);
     portfolio_rebalance(portfolio, final);
-    double equity = told ? portfolio->equity : portfolio_equity(portfolio);
+    double equity = told ? portfolio->equity : paper_equity(paper);
     for (int i = 0; i < paper->count; i++) {
         Track *track = paper->tracks[i];
         bool answers = changed && track->stake.waiting;

@@ -77,7 +77,7 @@ static bool restate(Paper *paper, int index, Restatement event, Listener listene
     const Track *track = paper->tracks[index];
     if (event.divisor == 1 && event.shares == 1) return false;
     paper_restate(paper, index, event);
-    if (track->trading && event.shares != 1)
+    if (track->trading && event.shares != 1 && track->fed >= track->agent->latest.time)
         tell(listener, TOLD_NOTE, "a split%s%s gave %.6g shares for each, and the position and the features follow it",
              *track->symbol ? " of " : "", shown(span_of(track->symbol)).text, event.shares);
     return true;

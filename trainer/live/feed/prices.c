@@ -75,7 +75,9 @@ static double split_to_ask_about(const Intake *intake, int index, const Bar *bar
     const Track *track = paper->tracks[index];
     bool live = track->trading || track->answer.reason == HELD_BY_SPLIT ||
                 (paper_is_due(paper, bar->time) && track->bars > paper->policy->settings.data.warmup_bars);
-    if (!live || isinf(intake->max_move) || portfolio_has_ended(&paper->portfolio, index, paper->clock)) return 0;
+    if (!live || bar->time <= track->agent->latest.time || isinf(intake->max_move) ||
+        portfolio_has_ended(&paper->portfolio, index, paper->clock))
+        return 0;
     return events_suspected_split(&track->screen, bar);
 }
 
@@ -137,7 +139,7 @@ int prices_take(Intake *intake, int index, const Arrival *arrival, const double 
     if (screen->suspects.count && events_suspected_split(screen, &first) > 0)
         TRY(prices_review(intake, index, arrival->events, error));
     // What comes back after an ending may be another company, at any price.
-    if (!screen->suspects.count && portfolio_has_ended(&paper->portfolio, index, bar.time))
+    if (!screen->suspects.count && paper_has_ended(paper, index, bar.time))
         screen->believed = screen->squares = screen->volume = screen->weight = 0;
     bool real = track->told.split == 1;
     events_take(paper, index, &bar, arrival->events, intake->listener);
