@@ -5,8 +5,8 @@ import random
 
 import pytest
 
-from feeds import act, assert_repeats, last_answers
-from harness import random_bars, read_csv, train, trainer, write_bars
+from feeds import act, assert_repeats, last_answers, panel_bars
+from harness import START, random_bars, read_csv, train, trainer, write_bars
 
 DAY = 86400
 SMALL = {"data.warmup_bars": 40}
@@ -15,12 +15,15 @@ SPANS = {"ZN": (0, 500), "ES": (20, 500), "=CL": (30, 440), "AD": (390, 500)}
 
 
 def basket_bars(seconds, parts):
-    rng, bars = random.Random(5), []
-    for seed, (symbol, (begin, end)) in enumerate(SPANS.items()):
-        own = random_bars(end * parts, seed, drift=1e-3 * (1 + seed) / parts, sigma=4e-3 * (1 + seed), seconds=seconds)[
-            begin * parts :
-        ]
-        bars += [bar | {"symbol": symbol} for bar in own if rng.random() > 0.05]
+    rng = random.Random(5)
+    listed = {
+        symbol: {at for at in range(begin * parts, end * parts) if rng.random() > 0.05}
+        for symbol, (begin, end) in SPANS.items()
+    }
+    bars = panel_bars(listed)
+    for bar in bars:
+        bar["time"] = START + (bar["time"] - START) // DAY * seconds
+        bar["symbol"] = bar.pop("symbol")  # after the prices
     rng.shuffle(bars)
     return sorted(bars, key=lambda bar: bar["time"])
 
@@ -32,7 +35,7 @@ def basket(request, tmp_path_factory):
     terms = folder / "terms.csv"
     terms.write_text("symbol,multiplier,lot,cost_bps\nES,5,1,1\nZN,2,0,3\n")
     changes = {"data.file": file, "data.symbols": "all", "market.instruments": terms}
-    changes |= {"train.policy": request.param[1], "fold.min_t": "none"}
+    changes |= {"train.policy": request.param[1], "fold.min_t": "none", "data.features": "signal"}
     train(folder / "run", SMALL | changes | ({} if daily else {"data.interval": "1d"}))
     terms.unlink()
     return folder / "run", file.read_text().splitlines(keepends=True)

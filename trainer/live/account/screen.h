@@ -13,8 +13,10 @@ typedef struct {
     X(time)                                                                                                            \
     X(open)                                                                                                            \
     X(high)                                                                                                            \
-    X(low) X(close) X(volume) X(symbol) X(roll) X(spread) X(funding) X(funding_within) X(cash_rate) X(ending) X(ends)  \
-        X(excluded) X(untradable)
+    X(low)                                                                                                             \
+    X(close)                                                                                                           \
+    X(volume)                                                                                                          \
+    X(symbol) X(roll) X(spread) X(funding) X(funding_within) X(cash_rate) X(ending) X(ends) X(excluded) X(untradable)
 #define X(member) BAR_CELL_##member,
 enum { BAR_MEMBERS(X) BAR_CELLS };
 #undef X
