@@ -85,12 +85,10 @@ void json_string(Json *json, const char *key, const char *value) {
     text_free(&text);
 }
 
-int json_parse(const char *text, size_t size, JsonValue **object, Error *error) {
-    *object = NULL;
-    if (size > MOST_JSON_BYTES) return REFUSE(error, "it is longer than %d bytes", MOST_JSON_BYTES);
+static int read_object(const char *text, size_t size, int flags, JsonValue **object, Error *error) {
     json_tokener *reader = json_tokener_new();
     if (!reader) return FAIL(error, "out of memory");
-    json_tokener_set_flags(reader, JSON_TOKENER_STRICT);
+    json_tokener_set_flags(reader, flags);
     JsonValue *value = json_tokener_parse_ex(reader, text, (int)size);
     json_tokener_free(reader);
     if (!json_object_is_type(value, json_type_object)) {
@@ -99,6 +97,25 @@ int json_parse(const char *text, size_t size, JsonValue **object, Error *error) 
     }
     *object = value;
     return STATUS_OK;
+}
+
+// The strict mode of json-c 0.18 takes any byte past ASCII for a control character, so it is shown a copy without them.
+static int check_grammar(const char *text, size_t size, Error *error) {
+    char *ascii = malloc(size + 1);
+    if (!ascii) return FAIL(error, "out of memory");
+    for (size_t i = 0; i < size; i++) ascii[i] = (char)(text[i] & 0x80 ? '?' : text[i]);
+    JsonValue *object = NULL;
+    int status = read_object(ascii, size, JSON_TOKENER_STRICT, &object, error);
+    json_object_put(object);
+    free(ascii);
+    return status;
+}
+
+int json_parse(const char *text, size_t size, JsonValue **object, Error *error) {
+    *object = NULL;
+    if (size > MOST_JSON_BYTES) return REFUSE(error, "it is longer than %d bytes", MOST_JSON_BYTES);
+    TRY(check_grammar(text, size, error));
+    return read_object(text, size, 0, object, error);
 }
 
 int json_load(const char *folder, const char *name, JsonValue **object, Error *error) {
@@ -128,10 +145,10 @@ JsonValue *json_element(const JsonValue *array, int64_t index) {
 }
 
 const char *json_key(const JsonValue *object, int64_t index) {
-    if (!json_object_is_type(object, json_type_object)) return NULL;
-    struct lh_entry *member = lh_table_head(json_object_get_object(object));
-    for (; member && index > 0; index--) member = lh_entry_next(member);
-    return member ? lh_entry_k(member) : NULL;
+    if (!json_object_is_type(object, json_type_object) || index < 0 || index >= json_count(object)) return NULL;
+    struct json_object_iterator member = json_object_iter_begin((JsonValue *)object); // which changes nothing
+    for (; index > 0; index--) json_object_iter_next(&member);
+    return json_object_iter_peek_name(&member);
 }
 
 const char *json_as_text(JsonValue *value) {

@@ -42,8 +42,12 @@ static void what_is_written_reads_back(void **state) {
     JsonValue *read = NULL;
     assert_int_equal(json_parse(text.data, text.length, &read, &error), STATUS_OK);
     assert_int_equal(json_count(read), 5);
+    assert_string_equal(json_key(read, 0), "list");
     assert_string_equal(json_key(read, 4), "none");
+    assert_null(json_key(read, 5));
+    assert_null(json_key(read, -1));
     const JsonValue *list = json_member(read, "list");
+    assert_null(json_key(list, 0));
     assert_int_equal(json_count(list), 3);
     assert_string_equal(json_as_text(json_element(list, 0)), "0.1");
     assert_true(json_as_number(json_element(list, 0)) == 0.1);
@@ -57,9 +61,19 @@ static void what_is_written_reads_back(void **state) {
     text_free(&text);
 }
 
+static void text_past_ascii_is_read(void **state) {
+    (void)state;
+    const char text[] = "{\"Zürich\": \"日経 📈\"}";
+    Error error;
+    JsonValue *read = NULL;
+    assert_int_equal(json_parse(text, strlen(text), &read, &error), STATUS_OK);
+    assert_string_equal(json_as_text(json_member(read, "Zürich")), "日経 📈");
+    json_release(read);
+}
+
 static void only_a_whole_object_is_read(void **state) {
     (void)state;
-    const char *const texts[] = {"", "[1]", "{\"a\": 1", "{\"a\": 1} and more", "{\"a\": 1,}", "a,b\n"};
+    const char *const texts[] = {"", "[1]", "{\"a\": 1", "{\"a\": 1} and more", "{\"a\": 1,}", "a,b\n", "{\"a\": ü}"};
     for (int i = 0; i < COUNT_OF(texts); i++) {
         Error error;
         JsonValue *read = NULL;
@@ -72,6 +86,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(strings_are_escaped_and_well_formed),
         cmocka_unit_test(what_is_written_reads_back),
+        cmocka_unit_test(text_past_ascii_is_read),
         cmocka_unit_test(only_a_whole_object_is_read),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
