@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(isv-trainer VERSION 0.2.0 LANGUAGES C)
+project(isv-trainer VERSION 0.3.0 LANGUAGES C)
 
 option(TRAINER_WERROR "Treat compiler warnings as errors" OFF)
 option(TRAINER_TESTS "Build the tests" ON)
