@@ -19,13 +19,25 @@ add_dependency(inih ini.h inih)
 add_dependency(json json-c/json.h json-c)
 add_dependency(hdf5 hdf5.h hdf5_serial hdf5)
 if(TRAINER_STATIC)
-  # Of all that HDF5's archive refers to, the parts in use need only the compression that it was built with.
+  # HDF5's archive needs the compression that it was built with.
   find_library(sz_LIBRARY sz)
   find_library(aec_LIBRARY aec)
   if(sz_LIBRARY AND aec_LIBRARY)
-    target_link_libraries(trainer_hdf5 INTERFACE ${sz_LIBRARY} ${aec_LIBRARY})
+    set(hdf5_CODECS ${sz_LIBRARY} ${aec_LIBRARY})
   endif()
-  target_link_libraries(trainer_hdf5 INTERFACE ${ZLIB_LIBRARIES} ${CMAKE_DL_LIBS})
+  target_link_libraries(trainer_hdf5 INTERFACE ${hdf5_CODECS} ${ZLIB_LIBRARIES} ${CMAKE_DL_LIBS})
+endif()
+
+if(TRAINER_STATIC AND UNIX)
+  include(CheckFunctionExists)
+  set(CMAKE_REQUIRED_LIBRARIES ${hdf5_LIBRARY} ${hdf5_CODECS} ${ZLIB_LIBRARIES} ${CMAKE_DL_LIBS} m -pthread)
+  check_function_exists(H5Fcreate hdf5_LINKS)
+  unset(CMAKE_REQUIRED_LIBRARIES)
+  if(NOT hdf5_LINKS)
+    unset(hdf5_LINKS CACHE) # try again next time
+    message(FATAL_ERROR "${hdf5_LIBRARY} cannot be linked in: it needs libaec-dev, or curl and OpenSSL as Debian 13's "
+                        "does. Build in a new folder without TRAINER_STATIC, or make a wheel: see docs/install.md.")
+  endif()
 endif()
 
 add_library(trainer_system INTERFACE)

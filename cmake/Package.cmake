@@ -2,7 +2,7 @@
 
 # In the wheel all this lies inside the Python package, and pyproject.toml names the commands.
 if(SKBUILD)
-  set(TRAINER_PREBUILT "" CACHE FILEPATH "A trainer built with TRAINER_STATIC, to pack in place of compiling one")
+  set(TRAINER_PREBUILT "" CACHE FILEPATH "A trainer to pack in place of compiling one")
   if(TRAINER_PREBUILT)
     get_directory_property(targets BUILDSYSTEM_TARGETS)
     set_target_properties(${targets} PROPERTIES EXCLUDE_FROM_ALL ON)
@@ -14,6 +14,11 @@ if(SKBUILD)
   install(PROGRAMS cmake/wheel-report.sh DESTINATION scripts RENAME report.py)
   install(FILES scripts/requirements.txt DESTINATION scripts)
   install(DIRECTORY configs DESTINATION .)
+
+  # The licences of the archives that are linked in, and of the shared libraries that auditwheel will add.
+  set(linked ${hdf5_LIBRARY} ${json_LIBRARY} ${inih_LIBRARY} ${ZLIB_LIBRARIES} ${OpenMP_C_LIBRARIES} ${hdf5_CODECS})
+  install(CODE "execute_process(COMMAND_ERROR_IS_FATAL ANY COMMAND [[${PROJECT_SOURCE_DIR}/cmake/wheel-licences.sh]]
+                [[${SKBUILD_METADATA_DIR}/licenses/libraries]] \"\${CMAKE_INSTALL_PREFIX}/trainer\" ${linked})")
   return()
 endif()
 
@@ -53,5 +58,5 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "python3 (>= 3.10), tzdata")
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "python3-numpy, python3-scipy, python3-matplotlib, python3-venv")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS python3-venv) # for `trainer-report --setup`, since Debian has no pyarrow
 include(CPack)
