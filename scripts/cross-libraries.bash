@@ -14,8 +14,7 @@ private_apt() {
 # fetch_lists TYPE OPTIONS RELEASE...: of the Debian mirror that this machine uses.
 fetch_lists() {
     local mirror release
-    # shellcheck disable=SC2016 # apt's own placeholder
-    mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p)
+    mirror=$(debian_mirror)
     [[ -n $mirror ]] || return 1
     mkdir -p "$cache/apt/lists/partial"
     for release in "${@:3}"; do

@@ -58,6 +58,10 @@ apt_get() {
     "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300 "$@"
 }
 
+# The Debian mirror that this machine uses, or nothing.
+# shellcheck disable=SC2016 # apt's own placeholder
+debian_mirror() { apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p; }
+
 # need PACKAGE...: installs those that are missing on Debian or Ubuntu, and elsewhere names them.
 need() {
     local package missing=()
@@ -80,6 +84,8 @@ need_python() {
     wanted=$(cat "$root"/{scripts,tests}/requirements.txt)
     if [[ $(cat "$venv/requirements.done" 2>/dev/null) != "$wanted" ]]; then
         need python3-venv
+        python3 -c 'import sys; sys.exit(sys.version_info < (3, 10))' ||
+            die "the tests need Python 3.10 or later, and python3 is $(python3 --version)"
         say "Installing Python packages into $venv"
         python3 -m venv "$venv"
         "$venv/bin/python" -m pip install -q --disable-pip-version-check -r "$root/tests/requirements.txt"
