@@ -20,7 +20,7 @@
 # Debian 11 gets Python 3.10 and CMake 3.22 from conda-forge, which are the oldest that the project takes. That and the
 # conda step need micromamba on PATH. The roots use this machine's proxies, certificates, pip index and .condarc.
 # Roots, downloads, wheels and logs are kept in ~/.cache/isv-trainer-systems, or the folder that TRAINER_SYSTEMS_CACHE
-# names. Each system takes about 5 GB.
+# names. Each system takes about 7 GB.
 #
 # Example: scripts/check-systems.sh --systems 13 --steps pip,wheel,bare
 set -euo pipefail
