@@ -2,7 +2,7 @@
 
 import gzip
 import random
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta, timezone
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -11,7 +11,7 @@ from harness import sets, trainer
 
 NAMES = ["time", "open", "high", "low", "close", "volume"]
 HEADER = ",".join(NAMES)
-TIMES = [datetime(2024, 1, 11, 0, 30, tzinfo=UTC) + timedelta(hours=6 * i) for i in range(12)]
+TIMES = [datetime(2024, 1, 11, 0, 30, tzinfo=timezone.utc) + timedelta(hours=6 * i) for i in range(12)]
 
 
 def make_bars():
@@ -166,7 +166,7 @@ def flat_bars(stamps):
 )
 def test_a_year_of_local_times(tmp_path, zone, year, newest_first):
     """After 2037 a zone's file lists no changes, and its closing rule takes over."""
-    times = [datetime(year, 1, 1, tzinfo=UTC) + timedelta(minutes=30 * i) for i in range(48 * 365)]
+    times = [datetime(year, 1, 1, tzinfo=timezone.utc) + timedelta(minutes=30 * i) for i in range(48 * 365)]
     stamps = [f"{time.astimezone(ZoneInfo(zone)):%F %R}" for time in times]
     done = read(tmp_path, flat_bars(stamps[::-1] if newest_first else stamps), {"data.timezone": zone})
     assert [line[:20] for line in done.stdout.splitlines()[1:]] == [f"{time:%FT%TZ}" for time in times]
@@ -199,8 +199,8 @@ def test_one_time(tmp_path, stamp, settings, wanted):
 @pytest.mark.parametrize("seconds", [1, 60, 3600, 86400, 7 * 86400])
 @pytest.mark.parametrize(("origin", "year"), [(1, 2024), (1, 1999), (1601, 2024)])
 def test_ticks_are_no_nanoseconds(tmp_path, origin, year, seconds):
-    times = [datetime(year, 1, 2, tzinfo=UTC) + timedelta(seconds=seconds * i) for i in range(20)]
-    ticks = [(time - datetime(origin, 1, 1, tzinfo=UTC)) // timedelta(microseconds=1) * 10 for time in times]
+    times = [datetime(year, 1, 2, tzinfo=timezone.utc) + timedelta(seconds=seconds * i) for i in range(20)]
+    ticks = [(time - datetime(origin, 1, 1, tzinfo=timezone.utc)) // timedelta(microseconds=1) * 10 for time in times]
     done = read(tmp_path, flat_bars(ticks))
     assert [bar[0] for bar in parse(done.stdout)] == [f"{time:%FT%TZ}" for time in times]
     assert "ticks" in done.stderr
@@ -209,7 +209,7 @@ def test_ticks_are_no_nanoseconds(tmp_path, origin, year, seconds):
 @pytest.mark.parametrize("hours", [1, 24])
 @pytest.mark.parametrize("form", ["%Y%m%d%H%M%S00", "%d%m%Y%H%M%S", "%m%d%Y%H%M%S", "%m%d%Y%H%M", "%d%m%Y%H"])
 def test_dates_and_times_run_together_are_no_epochs(tmp_path, form, hours):
-    times = [datetime(2024, 1, 12, 14, tzinfo=UTC) + timedelta(hours=hours * i) for i in range(40)]
+    times = [datetime(2024, 1, 12, 14, tzinfo=timezone.utc) + timedelta(hours=hours * i) for i in range(40)]
     done = read(tmp_path, flat_bars(int(f"{time:{form}}") for time in times))
     assert [bar[0] for bar in parse(done.stdout)] == [f"{time:%FT%TZ}" for time in times]
 
@@ -217,14 +217,15 @@ def test_dates_and_times_run_together_are_no_epochs(tmp_path, form, hours):
 @pytest.mark.parametrize("scale", [1, 10**3, 10**6])
 @pytest.mark.parametrize("seconds", [1, 5, 60, 300])
 def test_epochs_that_begin_like_a_date_stay_epochs(tmp_path, seconds, scale):
-    times = [datetime.fromtimestamp(1_704_202_200 + seconds * i, UTC) for i in range(99)]  # 17 April 2022, 00 o'clock
+    # 17 April 2022, 00 o'clock
+    times = [datetime.fromtimestamp(1_704_202_200 + seconds * i, timezone.utc) for i in range(99)]
     done = read(tmp_path, flat_bars(int(time.timestamp()) * scale for time in times))
     assert [bar[0] for bar in parse(done.stdout)] == [f"{time:%FT%TZ}" for time in times]
 
 
 @pytest.mark.parametrize("year", [1974, 1990])
 def test_nanoseconds_are_no_ticks(tmp_path, year):
-    times = [datetime(year, 3, 5, tzinfo=UTC) + timedelta(minutes=i) for i in range(20)]
+    times = [datetime(year, 3, 5, tzinfo=timezone.utc) + timedelta(minutes=i) for i in range(20)]
     done = read(tmp_path, flat_bars(int(time.timestamp()) * 10**9 for time in times))
     assert ([bar[0] for bar in parse(done.stdout)], done.stderr) == ([f"{time:%FT%TZ}" for time in times], "")
 
@@ -244,7 +245,7 @@ def test_days_that_begin_like_months(tmp_path):
 
 
 def test_a_date_late_in_the_file_settles_the_order(tmp_path):
-    times = [datetime(2024, 2, 1, tzinfo=UTC) + timedelta(minutes=2 * i) for i in range(720 * 12 + 1)]
+    times = [datetime(2024, 2, 1, tzinfo=timezone.utc) + timedelta(minutes=2 * i) for i in range(720 * 12 + 1)]
     bars = parse(read(tmp_path, flat_bars(f"{time:%d/%m/%Y %R}" for time in times)).stdout)
     assert (bars[0][0], bars[-1][0]) == ("2024-02-01T00:00:00Z", "2024-02-13T00:00:00Z")
 

@@ -5,7 +5,7 @@ import gzip
 import io
 import itertools
 import random
-from datetime import UTC, datetime
+from datetime import datetime, timezone
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -26,7 +26,7 @@ def bars_of(path, settings, **options):
 
 
 def iso(time):
-    return f"{datetime.fromtimestamp(time, UTC):%FT%TZ}"
+    return f"{datetime.fromtimestamp(time, timezone.utc):%FT%TZ}"
 
 
 # They start, end and rest on different days. The first two names have one hash.

@@ -44,7 +44,7 @@ static void assert_near(double got, double wanted, double slack) {
     if (!(fabs(got - wanted) <= slack)) fail_msg("%.9g should be %.9g", got, wanted);
 }
 
-// What pandas makes of the same bars, by the formulas in docs/data.md.
+// What pandas makes of the same bars, by the formulas in docs/features.md.
 static const struct {
     int bar;
     double sigma, features[BUILTIN_FEATURES];

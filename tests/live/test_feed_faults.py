@@ -4,7 +4,7 @@ import itertools
 import math
 import random
 import subprocess
-from datetime import UTC, datetime
+from datetime import datetime, timezone
 from subprocess import DEVNULL, PIPE
 
 import pytest
@@ -173,7 +173,7 @@ def test_coarser_bars_are_refused(feed, start, step, named):
 def test_dates_are_read_in_the_order_that_training_found(tmp_path):
     bars = random_bars(1000, sigma=2e-3, seconds=3600)
     for bar in bars:
-        bar["time"] = datetime.fromtimestamp(bar["time"], UTC).strftime("%d/%m/%Y %H:%M")
+        bar["time"] = datetime.fromtimestamp(bar["time"], timezone.utc).strftime("%d/%m/%Y %H:%M")
     file = write_bars(tmp_path / "bars.csv", bars)
     train(tmp_path / "run", {"data.file": file, "data.warmup_bars": 50})
     header, *lines = file.read_text().splitlines(keepends=True)

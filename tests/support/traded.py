@@ -2,7 +2,7 @@
 
 import functools
 import random
-from datetime import UTC, datetime
+from datetime import datetime, timezone
 from types import SimpleNamespace
 
 from harness import random_bars, read_csv, train, write_bars
@@ -23,7 +23,7 @@ SETTINGS = {
 
 
 def stamp(bar):
-    return datetime.fromtimestamp(bar["time"], UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    return datetime.fromtimestamp(bar["time"], timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 def make_bars(seed=1):

@@ -1,5 +1,6 @@
 """A single run: its folder, its summary, its bits, and what may not reach them."""
 
+import contextlib
 import os
 import pty
 import re
@@ -54,7 +55,10 @@ def test_a_terminal_gets_one_line_redrawn(tiny_config, tmp_path):
     command = [TRAINER, "--config", tiny_config, "--out", tmp_path / "run"]
     subprocess.run(command, stdout=subprocess.DEVNULL, stderr=terminal, check=True)
     os.close(terminal)
-    shown = os.read(screen, 65536).decode()
+    shown = ""
+    with contextlib.suppress(OSError):  # which ends a terminal's output; one read may give only a part
+        while part := os.read(screen, 65536):
+            shown += part.decode()
     os.close(screen)
     assert re.search(r"\repoch 1/2[^\n]*\repoch 2/2[^\n]*\n", shown)
 

@@ -1,7 +1,7 @@
 """What eval trades of other files, and how it and training read columns, sessions and costs."""
 
 import random
-from datetime import UTC, datetime
+from datetime import datetime, timezone
 
 import numpy as np
 import pytest
@@ -63,7 +63,7 @@ def test_the_session_is_in_the_data_s_zone_unless_it_has_its_own(tmp_path):
 
 def test_an_order_from_before_an_early_close_opens_nothing_outside_the_session(tmp_path):
     """Every afternoon is missing, so that each day's last order meets a bar of the evening."""
-    bars = [bar for bar in BARS if not 13 <= datetime.fromtimestamp(bar["time"], UTC).hour < 18]
+    bars = [bar for bar in BARS if not 13 <= datetime.fromtimestamp(bar["time"], timezone.utc).hour < 18]
     assert hours_held(ledger_of(tmp_path / "run", bars, {"market.session": "09:00-16:00"})) == set(range(9, 13))
 
 

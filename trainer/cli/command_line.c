@@ -93,7 +93,7 @@ static const Option FLAGS[] = {
     FLAG(AUDIT, "--device", "cuda:N", ONCE, device, "the GPU to check"),
     FLAG(AUDIT, "--quick", NULL, SWITCH, quick, "fewer and smaller cases"),
 
-    FLAG(BENCH, "--shape", "NAME", REPEATED, shapes, "small, standard, large, sweep or narrow"),
+    FLAG(BENCH, "--shape", "NAME", REPEATED, shapes, "small, standard, large, sweep, narrow, default or ladder"),
     SET_FLAG(BENCH, "such as run.precision=fp32 or run.device=cpu"),
 };
 

@@ -107,7 +107,9 @@ void system_unlock(FileLock *lock) {
 }
 
 size_t system_zone_file(const char *name, void *bytes, size_t size) {
-    static const char *const FOLDERS[] = {"/usr/share/zoneinfo", "/usr/lib/zoneinfo", "/etc/zoneinfo"};
+    const char *named = getenv("TZDIR"); // as the C library has it
+    const char *const FOLDERS[] = {named && *named ? named : "/usr/share/zoneinfo", "/usr/share/zoneinfo",
+                                   "/usr/lib/zoneinfo", "/etc/zoneinfo"};
     for (int i = 0; i < COUNT_OF(FOLDERS); i++) {
         char path[PATH_BYTES];
         Error unused;
