@@ -9,14 +9,11 @@ typedef struct {
     double *cells; // [capacity][BAR_CELLS + user]
 } BarQueue;
 
-#define BAR_MEMBERS(X)                                                                                                 \
-    X(time)                                                                                                            \
-    X(open)                                                                                                            \
-    X(high)                                                                                                            \
-    X(low)                                                                                                             \
-    X(close)                                                                                                           \
-    X(volume)                                                                                                          \
-    X(symbol) X(roll) X(spread) X(funding) X(funding_within) X(cash_rate) X(ending) X(ends) X(excluded) X(untradable)
+// clang-format off
+#define BAR_MEMBERS(X) \
+    X(time) X(open) X(high) X(low) X(close) X(volume) X(symbol) X(roll) X(spread) X(funding) X(funding_within) \
+    X(cash_rate) X(ending) X(ends) X(excluded) X(untradable)
+// clang-format on
 #define X(member) BAR_CELL_##member,
 enum { BAR_MEMBERS(X) BAR_CELLS };
 #undef X
