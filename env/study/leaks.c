@@ -22,7 +22,7 @@ typedef struct {
 
 static void set_sign(Signs *signs, int64_t index, double value) {
     uint64_t bit = UINT64_C(1) << (uint64_t)(index % WORD_BITS);
-    signs[index / WORD_BITS].known |= value != 0 ? bit : 0;
+    signs[index / WORD_BITS].known |= value > 0 || value < 0 ? bit : 0;
     signs[index / WORD_BITS].up |= value > 0 ? bit : 0;
 }
 
@@ -97,7 +97,8 @@ static void find_views(const Search *search, int column) {
     double sample[SAMPLES] = {0};
     size_t count = 0;
     EACH_BAR (bar, search->stretch)
-        if (index++ % stride == 0) sample[count++] = raw[bar * user];
+        if (index++ % stride == 0 && !isnan(raw[bar * user])) sample[count++] = raw[bar * user];
+    count += !count;
     qsort(sample, count, sizeof *sample, ascending_doubles);
     double median = sample[count / 2], tie = median == sample[count - 1] ? 1 : -1;
     memset(search->views, 0, (size_t)(VIEWS * search->words) * sizeof *search->views);
@@ -195,10 +196,10 @@ static Leak best_foresight(const Search *search, int column) {
     return best;
 }
 
-int study_leaks(Stretch stretch, Leak *leaks, int *count, Error *error) {
+static int find_leaks(Stretch stretch, bool of_signal, Leak *leaks, int *count, Error *error) {
     *count = 0;
     Search search = {.stretch = stretch, .words = divide_up(stretch_bars(stretch), WORD_BITS)};
-    if (!stretch.market->user || !search.words) return STATUS_OK;
+    if ((!of_signal && stretch.market->columns == (stretch.signal > 0)) || !search.words) return STATUS_OK;
     search.moves = calloc((size_t)((HORIZONS + VIEWS) * search.words), sizeof *search.moves);
     search.slice_of = calloc((size_t)search.words * WORD_BITS, sizeof *search.slice_of);
     search.slices = calloc(SLICES, sizeof *search.slices);
@@ -208,6 +209,7 @@ int study_leaks(Stretch stretch, Leak *leaks, int *count, Error *error) {
         slice_time(&search);
         find_moves(&search);
         for (int column = 0; column < stretch.market->columns; column++) {
+            if (is_of_signal(stretch, column) != of_signal) continue;
             Leak leak = best_foresight(&search, column);
             if (leak.hit_rate > 0) leaks[(*count)++] = leak;
         }
@@ -216,4 +218,14 @@ int study_leaks(Stretch stretch, Leak *leaks, int *count, Error *error) {
     free(search.slice_of);
     free(search.slices);
     return allocated ? STATUS_OK : FAIL(error, "out of memory for the leak test");
+}
+
+int study_leaks(Stretch stretch, Leak *leaks, int *count, Error *error) {
+    return find_leaks(stretch, false, leaks, count, error);
+}
+
+int study_signal_leak(Stretch stretch, Leak *leak, Error *error) {
+    int count = 0;
+    *leak = (Leak){0};
+    return find_leaks(stretch, true, leak, &count, error);
 }

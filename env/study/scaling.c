@@ -20,8 +20,10 @@ typedef struct {
 static Bounds usual_values(Stretch stretch, int column, double *sample) {
     int64_t stride = most(divide_up(stretch_bars(stretch), MOST_SAMPLES), 1), seen = 0;
     size_t count = 0, apart = 0;
-    EACH_BAR (bar, stretch)
-        if (seen++ % stride == 0) sample[count++] = stretch.market->raw[bar * stretch.market->user + column];
+    EACH_BAR (bar, stretch) {
+        double value = stretch.market->raw[bar * stretch.market->user + column];
+        if (seen++ % stride == 0 && !isnan(value)) sample[count++] = value;
+    }
     qsort(sample, count, sizeof *sample, ascending_doubles);
     double median = sample[count / 2];
     for (size_t i = 0; i < count; i++)
@@ -62,10 +64,34 @@ int study_scaling(Stretch stretch, const char *names, Scaling *scaling, Error *e
         }
     for (int i = 0; i < market->user; i++) {
         scaling->deviation[i] = sqrt(squares[i] / max_of(count[i], 1));
+        if (is_of_signal(stretch, i)) {
+            mean[i] = 0;
+            scaling->deviation[i] = 1;
+            continue;
+        }
         // A spread within the values' own rounding is no spread.
         if (!(scaling->deviation[i] > 1e-15 * fabs(mean[i]))) return refuse_constant(stretch, names, i, mean[i], error);
     }
     return STATUS_OK;
+}
+
+bool study_signal(Stretch stretch, bool centred, Scaling *scaling) {
+    int column = stretch.signal - 1;
+    double sample[MOST_SAMPLES] = {0}, count = 0, mean = 0, squares = 0;
+    bool above = false, below = false;
+    Bounds bounds = usual_values(stretch, column, sample);
+    EACH_BAR (bar, stretch) {
+        double value = stretch.market->raw[bar * stretch.market->user + column], step = value - mean;
+        if (!(value >= bounds.low && value <= bounds.high)) continue;
+        mean += step / ++count;
+        squares += step * (value - mean);
+        above |= value > 0;
+        below |= value < 0;
+    }
+    scaling->mean[column] = centred || above != below ? mean : 0;
+    double offset = mean - scaling->mean[column], deviation = sqrt(squares / max_of(count, 1) + offset * offset);
+    scaling->deviation[column] = deviation > 0 ? deviation : 1;
+    return count > 0;
 }
 
 // Nine gaps in ten are whole multiples of it.

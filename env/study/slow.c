@@ -5,7 +5,7 @@
 
 enum { LONGEST_PERIOD = 1 << 20 };
 
-// Runs of zeros do not count, so a flag that is raised for single bars has a period of one.
+// Runs of zeros and of empty cells do not count, so a flag that is raised for single bars has a period of one.
 static int64_t median_run(Stretch stretch, int column, int64_t *runs, int64_t longest) {
     const Market *market = stretch.market;
     int64_t count = 0, period = 1;
@@ -14,8 +14,9 @@ static int64_t median_run(Stretch stretch, int column, int64_t *runs, int64_t lo
         for (int64_t first = range->begin, bar = first + 1; first < range->end; bar++) {
             double value = market->raw[first * market->user + column];
             if (bar < range->end && market->raw[bar * market->user + column] == value) continue;
-            runs[least(bar - first, longest)] += value != 0;
-            count += value != 0;
+            bool counts = value != 0 && !isnan(value);
+            runs[least(bar - first, longest)] += counts;
+            count += counts;
             first = bar;
         }
     for (int64_t seen = runs[1]; 2 * seen < count;) seen += runs[++period];

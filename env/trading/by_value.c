@@ -96,6 +96,24 @@ static void invest(Legs legs, double scale, double room) {
     }
 }
 
+// Scales the free legs down, where together they pass `room`.
+static void fit_into(Legs legs, double room) {
+    double gross = gross_weight(legs, true);
+    for (Leg *leg = legs.first; leg < legs.end && gross > room; leg++)
+        if (leg->free) leg->weight *= room / gross;
+}
+
+static void take_given_weights(const Portfolio *portfolio, Legs legs) {
+    const PortfolioRules *rules = &portfolio->rules;
+    for (Leg *leg = legs.first; leg < legs.end; leg++) {
+        if (!leg->free) continue;
+        leg->cap = rules->max_weight > 0 ? rules->max_weight : NO_BOUND;
+        leg->probe = leg->weight =
+            clamp(leg->value, portfolio->holdings[leg->instrument].rules.allow_short ? -leg->cap : 0, leg->cap);
+    }
+    fit_into(legs, max_of(rules->leverage - gross_weight(legs, false), 0));
+}
+
 static void find_weights(const Portfolio *portfolio, Legs legs, double scale, bool shorts) {
     bool hedged = portfolio->calibration.hedged != 0;
     double most_gross = hedged && !shorts ? min_of(portfolio->rules.leverage, 1) : portfolio->rules.leverage;
@@ -109,8 +127,7 @@ static void find_weights(const Portfolio *portfolio, Legs legs, double scale, bo
             hedge_group(group, scale);
         gross = gross_weight(legs, true);
     }
-    for (Leg *leg = legs.first; leg < legs.end && gross > room; leg++)
-        if (leg->free) leg->weight *= room / gross;
+    fit_into(legs, room);
 }
 
 static Forced leg_forced(const Portfolio *portfolio, const Holding *holding) {
@@ -125,7 +142,7 @@ static int gather_legs(Portfolio *portfolio, Legs *legs, bool *shorts) {
     for (int i = 0; i < portfolio->count; i++) {
         Holding *holding = &portfolio->holdings[i];
         if (!holding->bars || holding->ended || leg_forced(portfolio, holding)) continue;
-        bool free = holding->valued;
+        bool free = holding->valued && holding_is_due(portfolio, holding);
         members += holding->ready;
         *shorts |= holding->ready && holding->rules.allow_short;
         if (!free && holding->account.units == 0) continue;
@@ -160,8 +177,10 @@ static Variance variance_after(const Portfolio *portfolio, int members) {
 }
 
 static void keep_probes(Portfolio *portfolio, Legs legs) {
-    for (Holding *holding = portfolio->holdings; holding < portfolio->holdings + portfolio->count; holding++)
+    for (Holding *holding = portfolio->holdings; holding < portfolio->holdings + portfolio->count; holding++) {
         if (holding->latest.time == portfolio->time && !holding->valued) holding->probe = holding->probe_weight = 0;
+        holding->valued = false;
+    }
     for (Legs group = group_at(legs.first, legs); group.first < legs.end; group = group_at(group.end, legs)) {
         double shift = portfolio->calibration.hedged != 0 ? common_part(group, true) : 0;
         for (const Leg *leg = group.first; leg < group.end; leg++) {
@@ -169,7 +188,6 @@ static void keep_probes(Portfolio *portfolio, Legs legs) {
             if (!leg->free) continue;
             holding->probe = leg->probe;
             holding->probe_weight = (leg->probe - shift * leg->load) / leg->sigma;
-            holding->valued = false;
             portfolio->probing = true;
         }
     }
@@ -199,14 +217,8 @@ void portfolio_calibrate(Portfolio *portfolio, Calibration calibration) {
     for (int i = 0; i < portfolio->count; i++) portfolio->holdings[i].probe = portfolio->holdings[i].probe_weight = 0;
 }
 
-void portfolio_rebalance(Portfolio *portfolio, bool final) {
+static void size_by_value(const Portfolio *portfolio, Legs legs, int members, Variance variance, bool shorts) {
     const PortfolioRules *rules = &portfolio->rules;
-    Portfolio marked = *portfolio;
-    portfolio_mark(&marked);
-    Legs legs;
-    bool shorts = false;
-    int members = gather_legs(&marked, &legs, &shorts);
-    Variance variance = variance_after(portfolio, members);
     double yearly = members * SECONDS_A_YEAR *
                     max_of(variance.seconds > 0 ? variance.squares / variance.seconds : 0,
                            LEAST_VARIANCE * portfolio->calibration.variance);
@@ -214,18 +226,38 @@ void portfolio_rebalance(Portfolio *portfolio, bool final) {
                  : portfolio->calibration.hedged != 0 ? max_of(0.05, 10.0 / members)
                                                       : rules->leverage;
     for (Leg *leg = legs.first; leg < legs.end; leg++) leg->cap = min_of(cap, rules->leverage);
-    if (yearly > 0 && marked.equity > 0) find_weights(&marked, legs, rules->target_volatility / sqrt(yearly), shorts);
+    if (yearly > 0) find_weights(portfolio, legs, rules->target_volatility / sqrt(yearly), shorts);
+}
+
+// The portfolio is marked at the latest closes.
+static void rebalance(Portfolio *portfolio, bool final) {
+    Legs legs;
+    bool shorts = false, given = portfolio->rules.given_weights;
+    int members = gather_legs(portfolio, &legs, &shorts);
+    Variance variance = variance_after(portfolio, members);
+    if (portfolio->equity > 0 && given) take_given_weights(portfolio, legs);
+    if (portfolio->equity > 0 && !given) size_by_value(portfolio, legs, members, variance, shorts);
 
     for (Holding *holding = portfolio->holdings; holding < portfolio->holdings + portfolio->count; holding++) {
-        Forced forced = leg_forced(&marked, holding);
+        Forced forced = leg_forced(portfolio, holding);
         if (forced && holding->latest.time == portfolio->time) holding->order = forced_order(forced);
         if (forced && final) holding->valued = false;
     }
     for (const Leg *leg = legs.first; leg < legs.end; leg++) {
         Holding *holding = &portfolio->holdings[leg->instrument];
-        if (leg->free) holding->order = order_for_units(holding->account.units, leg_units(&marked, leg));
+        if (leg->free) holding->order = order_for_units(holding->account.units, leg_units(portfolio, leg));
     }
     if (!final) return;
     portfolio->variance = variance;
     keep_probes(portfolio, legs);
+}
+
+void portfolio_rebalance(Portfolio *portfolio, bool final) {
+    double equity = portfolio->equity, highest = portfolio->highest;
+    int64_t halted = portfolio->halted;
+    portfolio_mark(portfolio);
+    rebalance(portfolio, final);
+    portfolio->equity = equity;
+    portfolio->highest = highest;
+    portfolio->halted = halted;
 }

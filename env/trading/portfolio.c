@@ -148,6 +148,8 @@ Order portfolio_order(Portfolio *portfolio, const Isv *isv, int instrument, int 
     holding->order = portfolio->rules.sizing == SIZING_ALONE
                          ? account_order(&holding->rules, isv, &holding->account, &holding->latest, action)
                          : equal_risk_order(portfolio, holding, action);
+    bool forced = holding->order.forced && holding->order.forced != FORCED_LOT;
+    if (!forced && !holding_is_due(portfolio, holding)) holding->order = keeping(holding->account.units);
     return holding->order;
 }
 

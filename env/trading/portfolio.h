@@ -7,6 +7,7 @@
 #pragma once
 #include "base/arrays.h"
 #include "env/market/holding.h"
+#include "env/trading/timetable.h"
 
 typedef enum {
     SIZING_ALONE,      // the one account sizes itself: by Kelly, by fixed units or for a volatility
@@ -18,6 +19,8 @@ typedef enum {
 typedef struct {
     Sizing sizing;
     double capital, leverage, target_volatility, correlation, ruin, max_drawdown, max_weight;
+    bool given_weights; // in sizing by value, each value is a share of the equity, and is held as it stands
+    Timetable rebalance;
 } PortfolioRules;
 
 // One instrument's account, and the order that stands.
@@ -117,6 +120,11 @@ void portfolio_rebalance(Portfolio *portfolio, bool final);
 bool portfolio_has_ended(const Portfolio *portfolio, int instrument, int64_t time);
 // With every instrument at its latest close.
 double portfolio_equity(const Portfolio *portfolio);
+
+// Whether risk.rebalance lets it trade at its latest close. What forces an account flat does not ask.
+static inline bool holding_is_due(const Portfolio *portfolio, const Holding *holding) {
+    return timetable_is_due(&portfolio->rules.rebalance, holding->latest.time, holding->gap);
+}
 
 RULE int side_after(int action, int side) { return action == ACTION_HOLD ? side : action - ACTION_FLAT; }
 // The volatility of `count` positions together, in units of one's.

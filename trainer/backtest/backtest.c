@@ -3,6 +3,7 @@
 
 #include "base/system/system.h"
 #include "trainer/backtest/baselines.h"
+#include "trainer/backtest/benchmark.h"
 #include "trainer/backtest/checks.h"
 
 #include <stdatomic.h>
@@ -137,7 +138,7 @@ static int find_least_fees(Backtesting *test, Backtest *result, Error *error) {
 static void trade_script(void *context, int index) {
     Backtesting *test = context;
     const Replacement *files = test->files;
-    if (index != SCRIPT_HOLD && script_only_holds(&test->scripts[index])) return;
+    if (script_only_holds(&test->scripts[index])) return;
     const LedgerFiles own = {files[TABLE_LEDGER].file,
                              files[TABLE_TRADES].file,
                              files[TABLE_PORTFOLIO].file,
@@ -227,9 +228,8 @@ static int trade_all(Backtesting *test, const int8_t *given, Backtest *result, E
         for (int side = rules->allow_short ? -1 : 1; side <= 1; side += 2)
             result->financing_stated &= financing_is_stated(&test->simulation.relay.policies->settings, rules, side);
     write_scripts(test, given, result);
-    trade_script(test, SCRIPT_HOLD);
-    TRY(test->status);
-    benchmark_returns(&test->simulation, &test->books[SCRIPT_HOLD], test->benchmark);
+    TRY(benchmark_hold(&test->simulation, &test->books[SCRIPT_HOLD], test->benchmark, error));
+    TRY(signal_judge(&test->simulation, &result->signal, error));
     system_parallel(SCRIPT_HOLD, test->threads, trade_script, test);
     TRY(test->status);
     result->test = with_curve(test, SCRIPT_POLICY);
@@ -271,7 +271,9 @@ int backtest_run(Relay relay, const Dataset *dataset, Range steps, const int8_t 
     *result = (Backtest){.bars = range_length(steps),
                          .period = dataset_period(dataset, steps),
                          .averaged = dataset->averaged,
-                         .survivors = dataset->survivors};
+                         .survivors = dataset->survivors,
+                         .benchmark = dataset->benchmark.kind};
+    memcpy(result->benchmark_name, dataset->benchmark.name, BENCHMARK_NAME_BYTES);
     Rules *rules = NULL;
     TRY(dataset_rules(dataset, &relay.policies->settings, &rules, &result->cost_stated, error));
     Backtesting test = {{dataset, relay, steps, rules}, threads, .failed = ATOMIC_FLAG_INIT, .error = error};

@@ -3,6 +3,7 @@
 #pragma once
 #include "base/text/json.h"
 #include "trainer/backtest/forecasts.h"
+#include "trainer/backtest/signal.h"
 #include "trainer/backtest/slow_columns.h"
 #include "trainer/backtest/statistics.h"
 
@@ -25,12 +26,16 @@ typedef struct {
     BASELINES(X)
 #undef X
     bool has_baselines; // momentum and linear
+    // What `buy_and_hold` holds.
+    BenchmarkKind benchmark;
+    char benchmark_name[BENCHMARK_NAME_BYTES];
 
     bool cost_stated, cost_raised, averaged, financing_stated, survivors;
     double price_step;     // NaN where the instruments differ
     double least_cost_bps; // half a step, over the traded bars
     int64_t doubted_bars, vanished;
     SlowColumns slow;
+    SignalChecks signal;
     Forecasts forecasts; // of the value of holding
 } Backtest;
 

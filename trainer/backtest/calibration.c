@@ -56,15 +56,25 @@ static Range validation_closes(const Policy *policy, const Dataset *dataset) {
     return (Range){steps.begin - 1, steps.end};
 }
 
-int values_try(const Policy *policy, const Dataset *dataset, float *values, ValueTrial *trial, Error *error) {
+// From shares of the equity to what each gains on a typical move.
+static void weights_to_positions(const Dataset *dataset, Range steps, float *values) {
+    for (int i = 0; i < dataset->count; i++)
+        for (Range bars = dataset_bars(dataset, i, steps); bars.begin < bars.end; bars.begin++)
+            values[bars.begin] *= (float)dataset->market.quotes[bars.begin].sigma;
+}
+
+int values_try(const Policy *policy, const Dataset *dataset, bool of_baseline, float *values, ValueTrial *trial,
+               Error *error) {
     Policy tried = *policy;
+    if (of_baseline) tried.settings.train.policy = POLICY_LINEAR;
     Rules *rules = NULL;
     *trial = (ValueTrial){0};
     TRY(dataset_rules(dataset, &policy->settings, &rules, NULL, error));
     int status = trade_values(&tried, dataset, rules, values, trial, error);
     free(rules);
     TRY(status);
-    bool hedged = policy->calibration.hedged != 0;
+    bool given = settings_policy(&tried.settings) == POLICY_WEIGHTS, hedged = policy->calibration.hedged != 0 && !given;
+    if (given) weights_to_positions(dataset, validation_closes(policy, dataset), values);
     if (hedged) TRY(hedge_values(dataset, validation_closes(policy, dataset), values, error));
     trial->t = t_by_time(dataset, validation_closes(policy, dataset), hedged, values);
     if (isnan(trial->t)) trial->t = NAN; // of one sign on every processor
@@ -132,6 +142,23 @@ static void choose_weights(const RungSums *sums, Weighing *weighing) {
     for (int i = 0; i < sums->rungs; i++) weights[i] *= fit > 0 ? fit / squares : 0;
 }
 
+static int settle(Policy *policy, const Dataset *dataset, float *values, Weighing *weighing, Error *error) {
+    TRY(values_try(policy, dataset, false, values, &weighing->trial, error));
+    policy->calibration.variance = weighing->trial.variance;
+    policy->validation_t = weighing->trial.t;
+    policy_follow_settings(policy);
+    return STATUS_OK;
+}
+
+// The lasso has its scale already, and given weights need none.
+static int take_as_it_stands(Policy *policy, const Dataset *dataset, int threads, float *values, Weighing *weighing,
+                             Error *error) {
+    policy->voters->weight = *weighing->weights = 1;
+    TRY(policy_value_steps(policy, dataset, &dataset->market, validation_closes(policy, dataset), threads, values,
+                           error));
+    return settle(policy, dataset, values, weighing, error);
+}
+
 // `columns` has an array for each rung, and one more.
 static int weigh(Policy *policy, const Dataset *dataset, int threads, float *const *columns, Weighing *weighing,
                  Error *error) {
@@ -157,11 +184,7 @@ static int weigh(Policy *policy, const Dataset *dataset, int threads, float *con
             columns[rungs][bar] = (float)value;
         }
     }
-    TRY(values_try(policy, dataset, columns[rungs], &weighing->trial, error));
-    policy->calibration.variance = weighing->trial.variance;
-    policy->validation_t = weighing->trial.t;
-    policy_follow_settings(policy);
-    return STATUS_OK;
+    return settle(policy, dataset, columns[rungs], weighing, error);
 }
 
 int policy_weigh(Policy *policy, const Dataset *dataset, int threads, Weighing *weighing, Error *error) {
@@ -172,8 +195,9 @@ int policy_weigh(Policy *policy, const Dataset *dataset, int threads, Weighing *
         columns[i] = calloc((size_t)dataset->market.bars, sizeof(float));
         allocated = allocated && columns[i];
     }
-    int status = allocated ? weigh(policy, dataset, threads, columns, weighing, error)
-                           : FAIL(error, "out of memory for weighing the ladder");
+    int status = !allocated                ? FAIL(error, "out of memory for the values of the validation range")
+                 : policy->voter_count > 1 ? weigh(policy, dataset, threads, columns, weighing, error)
+                                           : take_as_it_stands(policy, dataset, threads, *columns, weighing, error);
     for (int i = 0; i <= policy->voter_count; i++) free(columns[i]);
     return status;
 }

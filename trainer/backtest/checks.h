@@ -4,8 +4,6 @@
 
 #define CHECKS_HEADER "series,time,bars,market,market_squares,return,products,squares,log_growth"
 
-// Of an account that sizes itself, the benchmark is its instrument less a long's funding. Otherwise it is `hold`.
-void benchmark_returns(const Simulation *simulation, const ScriptBooks *hold, BenchmarkReturn *returns);
 // The returns in the sums are over those of cash, and the growth is not.
 void checks_write(FILE *file, const char *series, const Simulation *simulation, const ScriptBooks *books,
                   const BenchmarkReturn *benchmark, Deduction less);

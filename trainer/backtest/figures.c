@@ -37,6 +37,11 @@ void backtest_json(const Backtest *result, const Settings *settings, Json *json)
     if (result->has_baselines) performance_json(result, &result->momentum, "momentum", json);
     if (result->has_baselines) performance_json(result, &result->linear, "linear", json);
     json_end(json);
+    json_begin_object(json, "benchmark");
+    json_string(json, "name", result->benchmark_name);
+    json_flag(json, "named", result->benchmark != BENCHMARK_AUTO);
+    json_end(json);
+    signal_json(&result->signal, settings, json);
     forecasts_json(&result->forecasts, json);
     json_begin_object(json, "checks");
     json_flag(json, "cost_stated", result->cost_stated);
@@ -69,7 +74,9 @@ static void add_cell(double value, int decimals, Text *out) {
 
 static void add_table(const Backtest *result, Text *out) {
     enum { COLUMNS = 4 };
-    const char *const headings[COLUMNS] = {"policy", "buy-and-hold", result->has_baselines ? "momentum" : NULL,
+    bool fits = strlen(result->benchmark_name) <= 14;
+    const char *const headings[COLUMNS] = {"policy", fits ? result->benchmark_name : "benchmark",
+                                           result->has_baselines ? "momentum" : NULL,
                                            result->has_baselines ? "linear" : NULL};
 #define EACH(factor, figure)                                                                                           \
     {                                                                                                                  \
@@ -104,6 +111,7 @@ static void add_table(const Backtest *result, Text *out) {
             if (headings[column]) add_cell(rows[row].values[column], rows[row].decimals, out);
     }
     text_add(out, "\n");
+    if (!fits) text_printf(out, "  the benchmark is %s\n", result->benchmark_name);
 }
 
 void backtest_describe(const Backtest *result, Text *out) {
@@ -138,4 +146,5 @@ void backtest_describe(const Backtest *result, Text *out) {
     if (result->cost_raised)
         text_printf(out, "  the fees are under half a price step, %.3g bps: the verdict judges at that\n",
                     result->least_cost_bps);
+    signal_describe(&result->signal, out);
 }

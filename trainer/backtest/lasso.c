@@ -13,6 +13,7 @@ typedef struct {
     const Market *market;
     const Scaling *scaling;
     const float *targets;
+    int signal; // is no input: the baseline is what it has to beat
     Stretch spells[RANGES];
     ptrdiff_t inputs, size;
     double *sums;  // [RANGES][PARTS]
@@ -36,6 +37,8 @@ static void add_closes(const Products *products, int task, Range closes) {
             memset(rows, 0, sizeof rows);
             for (int row = 0; row < least(ROWS_TOGETHER, closes.end - bar); row++) {
                 write_market_inputs(market, products->scaling, bar + row, rows[row]);
+                for (int view = products->signal; view >= 0 && view < market->user; view += market->columns)
+                    rows[row][market->builtin + view] = 0;
                 rows[row][inputs] = 1;
                 rows[row][inputs + 1] =
                     products->targets ? products->targets[bar + row] : (float)next_move(market->quotes + bar + row);
@@ -127,7 +130,7 @@ static void choose_penalty(const Products *products, Baselines *model, double *d
 int lasso_fit(const Dataset *dataset, const Scaling *scaling, const float *targets, Range train, Range validation,
               int threads, Baselines *model, double *deviation, Error *error) {
     int inputs = dataset->market.builtin + dataset->market.user;
-    Products products = {&dataset->market, scaling, targets, .inputs = inputs, .size = inputs + 2};
+    Products products = {&dataset->market, scaling, targets, dataset->signal, .inputs = inputs, .size = inputs + 2};
     size_t count = (size_t)(products.size * products.size) * RANGES * PARTS;
     products.sums = calloc(count, sizeof *products.sums);
     products.recent = calloc(count, sizeof *products.recent);
@@ -144,11 +147,4 @@ int lasso_fit(const Dataset *dataset, const Scaling *scaling, const float *targe
     free(products.sums);
     free(products.recent);
     return status;
-}
-
-double forecast_at(const Baselines *model, const Market *market, const Scaling *scaling, int64_t bar) {
-    double sum = model->offset;
-    for (int i = 0; i < market->builtin + market->user; i++)
-        if (model->weights[i] != 0) sum += model->weights[i] * market_input_at(market, scaling, bar, i);
-    return sum;
 }

@@ -7,4 +7,3 @@
 // weights and offset, and the forecast's `deviation` in training. No bit depends on `threads`.
 int lasso_fit(const Dataset *dataset, const Scaling *scaling, const float *targets, Range train, Range validation,
               int threads, Baselines *model, double *deviation, Error *error);
-double forecast_at(const Baselines *model, const Market *market, const Scaling *scaling, int64_t bar);

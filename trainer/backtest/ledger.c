@@ -19,6 +19,7 @@ typedef struct {
 typedef struct {
     int instrument, action;
     double cost, market_return, traded, pnl;
+    bool absent; // from the universe and from the portfolio, so that a basket's ledger has no row for it
 } Entry;
 
 typedef struct {
@@ -151,6 +152,8 @@ static void take_fill(void *context, const Execution *execution) {
         follow_trade(ledger, book, execution);
         count_fill(ledger, execution);
     }
+    entry->absent = ledger->files.portfolio && execution->now->excluded && holding->latest.excluded &&
+                    execution->old == 0 && holding->account.units == 0;
     book->pnl += entry->pnl;
     book->costs += entry->cost;
     if (execution->ends) close_ended(ledger, execution, entry);
@@ -174,8 +177,12 @@ static void end_step_row(Ledger *ledger, int64_t step, FILE *file) {
 }
 
 static void write_entry(Ledger *ledger, const Entry *entry, const Holding *holding, int64_t step) {
-    const double numbers[] = {holding->account.units, holding->latest.open, entry->cost,  ledger->equity,
-                              holding->latest.close,  entry->market_return, entry->traded};
+    const Simulation *simulation = ledger->simulation;
+    bool named = !ledger->files.portfolio && simulation->dataset->benchmark.kind != BENCHMARK_AUTO;
+    double market = named ? ledger->files.benchmark[step - simulation->steps.begin].total : entry->market_return;
+    const double numbers[] = {holding->account.units, holding->latest.open,  entry->cost,
+                              ledger->equity,         holding->latest.close, market,
+                              entry->traded};
     row_time(&ledger->row, holding->latest.time);
     row_word(&ledger->row, action_name(entry->action));
     row_numbers(&ledger->row, numbers, COUNT_OF(numbers));
@@ -242,7 +249,8 @@ static void end_step(void *context, const Portfolio *portfolio, int64_t step) {
     ledger->sums->interest += ledger->interest;
     charge_financing(ledger, portfolio, step);
     for (const Entry *entry = ledger->entries; entry < ledger->entries + ledger->entry_count; entry++) {
-        if (ledger->files.ledger) write_entry(ledger, entry, &portfolio->holdings[entry->instrument], step);
+        if (ledger->files.ledger && !entry->absent)
+            write_entry(ledger, entry, &portfolio->holdings[entry->instrument], step);
         cost += entry->cost;
         traded += entry->traded;
     }

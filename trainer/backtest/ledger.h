@@ -31,6 +31,16 @@ typedef struct {
     Performance figures; // all but the curve's
 } ScriptBooks;
 
+RULE double equity_before(const Simulation *simulation, const ScriptBooks *books, int64_t step) {
+    return step ? books->standings[step - 1].equity : simulation->rules->capital;
+}
+
+// Of the equity before the step.
+RULE double share_of(const Simulation *simulation, const ScriptBooks *books, int64_t step, double money) {
+    double equity = equity_before(simulation, books, step);
+    return equity > 0 ? money / equity : 0;
+}
+
 // The benchmark at one step.
 typedef struct {
     double total, cash;            // its return, and that of cash

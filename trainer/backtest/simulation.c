@@ -68,6 +68,8 @@ static int open_portfolio(Trading *trading, Error *error) {
     Portfolio *portfolio = &trading->portfolio;
     portfolio->rules = settings_portfolio(&simulation->relay.policies->settings);
     if (trading->script->value) portfolio->rules.sizing = SIZING_BY_VALUE;
+    if (trading->script->of_baseline) portfolio->rules.given_weights = false;
+    if (script_only_holds(trading->script)) portfolio->rules.rebalance.every = (Frequency){0, 0};
     if (script_only_holds(trading->script) || trading->script->unlimited)
         portfolio->rules.ruin = portfolio->rules.max_drawdown = 0;
     portfolio->time = dataset->times[most(simulation->steps.begin - 2, 0)];
@@ -123,11 +125,14 @@ static void give_signal(Trading *trading, int64_t bar) {
     const Quote *quote = market->quotes + bar;
     const Policy *policy = policy_at(trading->simulation->relay, quote->time);
     double signal = stays_out(trading->script, policy) ? (double)ACTION_FLAT : signal_at(trading, policy, quote, bar);
+    Holding *holding = &trading->portfolio.holdings[quote->instrument];
     if (!trading->script->value || stays_out(trading->script, policy))
         portfolio_order(&trading->portfolio, &policy->isv, quote->instrument,
                         isnan(signal) ? ACTION_HOLD : (int)signal);
     else if (!isnan(signal))
-        holding_take_value(&trading->portfolio.holdings[quote->instrument], signal, market->exposures[bar]);
+        holding_take_value(holding, signal, market->exposures[bar]);
+    // Staying out does not wait for risk.rebalance.
+    if (stays_out(trading->script, policy) && !holding->order.forced) holding->order = forced_order(FORCED_NOT);
 }
 
 static void rebalance(Trading *trading, int64_t time) {

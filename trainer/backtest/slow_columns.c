@@ -32,7 +32,7 @@ int delay_slow_columns(const Simulation *simulation, SlowColumns *slow, Market *
     delayed->raw = malloc((size_t)market->bars * (size_t)user * sizeof *delayed->raw);
     if (!delayed->raw) return FAIL(error, "out of memory for the delayed columns");
     for (int i = 0; i < dataset->count; i++) {
-        Range bars = simulation_decisions(simulation, i);
+        Range bars = dataset_bars(dataset, i, (Range){simulation->steps.begin - 1, simulation->steps.end});
         for (int64_t bar = bars.begin; bar < bars.end; bar++) {
             memcpy(delayed->raw + bar * user, market->raw + bar * user, (size_t)user * sizeof *delayed->raw);
             for (int k = 0; k < slow->count; k++) {

@@ -204,7 +204,9 @@ static int write_summary(const Evaluation *evaluation, double seconds, Error *er
     json_hash(&json, "data_hash", dataset->hash);
     json_hash(&json, "policy_hash", policy->hash);
     summary_json_data(&json, &policy->settings, dataset);
-    if (policy->leak_count >= 0) summary_json_leaks(&json, &policy->settings, policy->leaks, policy->leak_count);
+    if (policy->leak_count >= 0)
+        summary_json_leaks(&json, &policy->settings, policy->leaks, policy->leak_count, evaluation->result);
+    json_string(&json, "policy", settings_policy_name(&policy->settings));
     json_integer(&json, "best_epoch", policy->epoch);
     json_number(&json, "validation_t", policy->validation_t);
     json_begin_object(&json, "overlap");

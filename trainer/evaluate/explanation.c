@@ -33,6 +33,8 @@ static InputRole *role_named(Explanation *explanation, const char *name) {
 
 static void average(const Explanation *runs, Explanation *all) {
     all->count = runs->count;
+    all->linear = runs->linear;
+    for (int run = 0; run < all->runs; run++) all->offset += runs[run].offset / all->runs;
     for (int i = 0; i < all->count; i++) memcpy(all->inputs[i].name, runs->inputs[i].name, INPUT_NAME_BYTES);
     for (const Explanation *run = runs; run < runs + all->runs; run++)
         for (const InputRole *own = run->inputs; own < run->inputs + run->count; own++) {
@@ -40,6 +42,8 @@ static void average(const Explanation *runs, Explanation *all) {
             if (!role) continue;
             role->importance += own->importance / all->runs;
             role->sway += own->sway / all->runs;
+            for (int view = 0; view < MEMORY_VIEWS; view++)
+                role->coefficients[view] += own->coefficients[view] / all->runs;
             for (int point = 0; point < LEAN_POINTS; point++) {
                 role->points[point].value += own->points[point].value / all->runs;
                 role->points[point].lean += own->points[point].lean / all->runs;
@@ -120,6 +124,16 @@ static void describe_input(const Explanation *all, const InputRole *role, int na
     text_add(out, "\n");
 }
 
+static void describe_coefficients(const Explanation *explanation, Text *out) {
+    static const char *const VIEWS[MEMORY_VIEWS] = {"", ", its fast mean", ", its slow mean", ", less its mean"};
+    text_printf(out, "\nThe value is this sum, with each of your columns in standard deviations%s:\n  %+9.5f\n",
+                explanation->runs ? " (the mean of the folds)" : "", explanation->offset);
+    for (const InputRole *role = explanation->inputs; role < explanation->inputs + explanation->count; role++)
+        for (int view = 0; view < MEMORY_VIEWS; view++)
+            if (role->coefficients[view] != 0)
+                text_printf(out, "  %+9.5f  %s%s\n", role->coefficients[view], role->name, VIEWS[view]);
+}
+
 void explanation_describe(const Explanation *explanation, Text *out) {
     const double least_shown = 0.01;
     int shown = 0, width = (int)strlen("input");
@@ -139,4 +153,5 @@ void explanation_describe(const Explanation *explanation, Text *out) {
     text_add(out, "\nEach figure is what a long position is thought to be worth, in typical moves, with the input at "
                   "that percentile of\n"
                   "the validation bars. A lean smaller than the cost of a round trip leads to no trade.\n");
+    if (explanation->linear) describe_coefficients(explanation, out);
 }

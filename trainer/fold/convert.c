@@ -96,14 +96,19 @@ bool settings_have_cash_rate(const Settings *settings) {
 }
 
 PortfolioRules settings_portfolio(const Settings *settings) {
-    return (PortfolioRules){.sizing = sizing_of(settings),
+    PortfolioRules rules = {.sizing = sizing_of(settings),
                             .capital = settings->market.capital,
                             .leverage = settings->risk.leverage,
                             .target_volatility = target_volatility(settings),
                             .correlation = settings->risk.correlation,
                             .max_weight = zero_for_none(settings->risk.max_weight),
                             .ruin = settings->risk.ruin,
-                            .max_drawdown = zero_for_none(settings->risk.max_drawdown)};
+                            .max_drawdown = zero_for_none(settings->risk.max_drawdown),
+                            .given_weights = settings_policy(settings) == POLICY_WEIGHTS};
+    Error unused; // the zone was read when it was set
+    if (frequency_parse(settings->risk.rebalance, &rules.rebalance.every))
+        (void)zone_load(settings->market.session_zone, &rules.rebalance.zone, &unused);
+    return rules;
 }
 
 Rules unlimited_rules(Rules rules) {
@@ -133,7 +138,7 @@ NetShape settings_net(const Settings *settings) {
 
 EngineShape settings_engine_shape(const Settings *settings, int runs, const RunSpec *spec) {
     EngineShape shape = {.net = settings_net(settings),
-                         .sizes = settings_sizes(settings),
+                         .sizes = settings_have_ladder(settings),
                          .runs = runs,
                          .envs = (int)settings->train.envs,
                          .batch = (int)settings->train.batch,
@@ -165,6 +170,9 @@ int settings_threads(const Settings *settings) {
 }
 
 int settings_place(const Settings *settings, Placement *placement, Error *error) {
+    if (!settings_have_networks(settings))
+        return engine_place(placement, "cpu", PRECISION_FP32, settings_threads(settings), settings_net(settings),
+                            error);
     return engine_place(placement, settings->run.device, (Precision)settings->run.precision, settings_threads(settings),
                         settings_net(settings), error);
 }

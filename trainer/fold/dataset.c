@@ -2,6 +2,7 @@
 
 #include "base/system/system.h"
 #include "env/market/risk.h"
+#include "trainer/fold/benchmark.h"
 #include "trainer/fold/hedge.h"
 
 #include <stdlib.h>
@@ -16,7 +17,10 @@ static int read_files(const Settings *settings, Bars *bars, Error *error) {
         if ((path = strchr(path, '\n'))) *path++ = 0;
     }
     ReadOptions options = settings_read_options(settings);
-    return bars_read(files, count, &options, bars, error);
+    int status = bars_read(files, count, &options, bars, error);
+    if (status && settings->signal_added && strstr(error->text, "data.features"))
+        error_prefix(error, "data.signal is read as one of data.features");
+    return status;
 }
 
 static int load_bars(const Settings *settings, Bars *bars, Error *error) {
@@ -77,28 +81,71 @@ static int build_market(Dataset *dataset, const Settings *settings, const Bars *
     return status;
 }
 
-typedef struct {
-    int64_t time, bar;
-} TimedBar;
+// A signal often starts late, and the bars before that must not pass for cold: the baselines are fitted on them.
+static int build_around_signal(Dataset *dataset, const Settings *settings, Bars *bars, Error *error) {
+    int64_t *empty = calloc((size_t)dataset->count, sizeof *empty); // each instrument's leading cells
+    if (!empty) return FAIL(error, "out of memory for %d instruments", dataset->count);
+    int signal = dataset->signal;
+    for (int i = 0; i < dataset->count; i++)
+        for (Range own = dataset->instruments[i].bars;
+             own.begin < own.end && isnan(bars->columns[own.begin * bars->user + signal]); own.begin++, empty[i]++)
+            bars->columns[own.begin * bars->user + signal] = 0;
+    char lag[32];
+    const char *lags = settings->data.feature_lag;
+    int64_t delay = strtoll(names_at(lags, names_count(lags) > 1 ? signal : 0, lag, sizeof lag), NULL, 10);
+    int status = build_market(dataset, settings, bars, error);
+    for (int i = 0; !status && i < dataset->count; i++) {
+        Range own = dataset->instruments[i].bars;
+        for (int64_t bar = own.begin; bar < least(own.begin + empty[i] + delay, own.end); bar++)
+            dataset->market.raw[bar * dataset->market.user + signal] = NAN;
+    }
+    free(empty);
+    return status;
+}
 
-static int by_time(const void *first, const void *second) {
-    const TimedBar *a = first, *b = second;
-    return a->time != b->time ? (a->time > b->time) - (a->time < b->time) : (a->bar > b->bar) - (a->bar < b->bar);
+// Each instrument's times rise already, so they are merged into those found so far. `spare` is as long as `times`.
+static void merge_times(Dataset *dataset, const Bars *bars, int64_t **spare) {
+    for (int i = 0; i < dataset->count; i++) {
+        const Bar *bar = bars->items + dataset->instruments[i].bars.begin,
+                  *end = bars->items + dataset->instruments[i].bars.end;
+        int64_t *known = dataset->times, *merged = *spare, count = 0;
+        for (int64_t step = 0; step < dataset->steps || bar < end; count++) {
+            merged[count] = least(step < dataset->steps ? known[step] : INT64_MAX, bar < end ? bar->time : INT64_MAX);
+            step += step < dataset->steps && known[step] == merged[count];
+            bar += bar < end && bar->time == merged[count];
+        }
+        dataset->times = merged;
+        dataset->steps = count;
+        *spare = known;
+    }
+}
+
+// A counting sort by step. `starts` has room for the steps.
+static void place_bars(Dataset *dataset, const Bars *bars, int64_t *starts) {
+    memset(starts, 0, (size_t)dataset->steps * sizeof *starts);
+    for (int64_t bar = 0, step = -1; bar < bars->count; bar++) {
+        step = dataset_step_near(dataset, step + 1, bars->items[bar].time);
+        starts[step]++;
+    }
+    for (int64_t step = 0, before = 0; step < dataset->steps; step++) {
+        before += starts[step];
+        starts[step] = before - starts[step];
+    }
+    for (int64_t bar = 0, step = -1; bar < bars->count; bar++) {
+        step = dataset_step_near(dataset, step + 1, bars->items[bar].time);
+        dataset->order[starts[step]++] = (int32_t)bar;
+    }
 }
 
 static int order_by_time(Dataset *dataset, const Bars *bars, Error *error) {
     size_t count = (size_t)bars->count;
-    TimedBar *timed = malloc(count * sizeof *timed);
+    int64_t *spare = malloc(count * sizeof *spare);
     dataset->order = malloc(count * sizeof *dataset->order);
     dataset->times = malloc(count * sizeof *dataset->times);
-    bool allocated = timed && dataset->order && dataset->times;
-    for (size_t bar = 0; allocated && bar < count; bar++) timed[bar] = (TimedBar){bars->items[bar].time, (int64_t)bar};
-    if (allocated && dataset->count > 1) qsort(timed, count, sizeof *timed, by_time);
-    for (size_t i = 0; allocated && i < count; i++) {
-        dataset->order[i] = (int32_t)timed[i].bar;
-        if (!i || timed[i].time != timed[i - 1].time) dataset->times[dataset->steps++] = timed[i].time;
-    }
-    free(timed);
+    bool allocated = spare && dataset->order && dataset->times;
+    if (allocated) merge_times(dataset, bars, &spare);
+    if (allocated) place_bars(dataset, bars, spare);
+    free(spare);
     return allocated ? STATUS_OK : FAIL(error, "out of memory for the order of %zu bars", count);
 }
 
@@ -110,20 +157,37 @@ static int build_risk(Dataset *dataset, const Settings *settings, Error *error) 
     return risk_build(&dataset->market, dataset->order, dataset->groups, dataset->count, error);
 }
 
+static int load_benchmark(Dataset *dataset, const Settings *settings, Error *error) {
+    Settings own;
+    Benchmark *benchmark = &dataset->benchmark;
+    int status = STATUS_OK;
+    if (benchmark_needs_bars(settings, dataset, &own)) {
+        benchmark->source = calloc(1, sizeof *benchmark->source);
+        status = benchmark->source ? dataset_load(&own, NULL, benchmark->source, error) : FAIL(error, "out of memory");
+    }
+    if (!status) status = benchmark_settle(settings, dataset, error);
+    if (status) error_prefix(error, "market.benchmark");
+    return status;
+}
+
 int dataset_build(const Settings *settings, const char *terms, Bars *bars, Dataset *dataset, Error *error) {
     double start = system_seconds();
     *dataset = (Dataset){.basket = bars->basket,
                          .count = bars->instrument_count,
                          .instruments = bars->instruments,
+                         .signal = settings_signal(settings),
                          .hash = bars_hash(bars),
                          .date_order = bars->date_order,
                          .averaged = bars->averaged,
                          .notes = bars->notes};
     int status = load_terms(dataset, settings, terms, error);
     if (!status) status = order_by_time(dataset, bars, error);
-    if (!status) status = build_market(dataset, settings, bars, error);
+    if (!status)
+        status = (dataset->signal < 0 ? build_market(dataset, settings, bars, error)
+                                      : build_around_signal(dataset, settings, bars, error));
     if (!status) status = universe_survey(dataset, settings->data.warmup_bars, error);
     if (!status && settings_sizes(settings)) status = build_risk(dataset, settings, error);
+    if (!status) status = load_benchmark(dataset, settings, error);
     if (settings->data.memory && !settings_feature_options(settings).memory)
         notes_add(&dataset->notes,
                   "data.features names %d columns, which leaves the network's %d inputs no room for their memory: it "
@@ -154,6 +218,9 @@ void dataset_free(Dataset *dataset) {
     free(dataset->times);
     free(dataset->order);
     free(dataset->groups);
+    if (dataset->benchmark.source) dataset_free(dataset->benchmark.source);
+    free(dataset->benchmark.source);
+    free(dataset->benchmark.shares);
     memset(dataset, 0, sizeof *dataset);
 }
 

@@ -4,8 +4,20 @@
 #include "trainer/fold/convert.h"
 #include "trainer/fold/terms.h"
 
-// Folds are cut by date. A step is an index into `times`, and for one instrument it is the bar's.
+enum { BENCHMARK_NAME_BYTES = 512 };
+
+// What market.benchmark names. Its instruments are the dataset's own, or else those of `source`.
 typedef struct {
+    BenchmarkKind kind;
+    struct Dataset *source;
+    double *shares; // of each of those instruments; NULL where all in the universe have equal ones
+    char name[BENCHMARK_NAME_BYTES];
+    bool by_date; // the source's bars are matched by their dates in `zone`
+    Zone zone;
+} Benchmark;
+
+// Folds are cut by date. A step is an index into `times`, and for one instrument it is the bar's.
+typedef struct Dataset {
     Market market;
     bool basket;
     int count;
@@ -16,6 +28,8 @@ typedef struct {
     bool survivors;         // there are many instruments, and none ever ends or leaves
     int32_t *order;         // [market.bars]: the bars by time, and then by instrument
     int *groups;            // [count]: of the hedge, for the value of holding
+    int signal; // the place of data.signal among the columns, or -1. Its leading empty cells are NaN in `raw`
+    Benchmark benchmark;
     Terms terms;
     uint64_t hash; // bars_hash
     DateOrder date_order;
@@ -35,6 +49,10 @@ int universe_survey(Dataset *dataset, int64_t warmup_bars, Error *error);
 
 // The first step at `time` or later.
 int64_t dataset_step_at(const Dataset *dataset, int64_t time);
+// The same, and quicker where it is `guess`.
+static inline int64_t dataset_step_near(const Dataset *dataset, int64_t guess, int64_t time) {
+    return guess < dataset->steps && dataset->times[guess] == time ? guess : dataset_step_at(dataset, time);
+}
 // An instrument's bars at those steps.
 Range dataset_bars(const Dataset *dataset, int instrument, Range steps);
 // The spells in which an instrument may be held at those steps, each with the bar that follows its last decision. The

@@ -2,7 +2,9 @@
 #include "trainer/fold/fold.h"
 
 #include "env/bars/csv/cells.h"
+#include "trainer/fold/benchmark.h"
 #include "trainer/fold/hedge.h"
+#include "trainer/fold/signal.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -93,11 +95,18 @@ static int make_members(const Settings *settings, const Dataset *dataset, Fold *
 
 static int check_tradable(const Settings *settings, Stretch training, const Rules *rules, Error *error) {
     double highest = 0;
-    bool ever_open = false;
+    bool ever_open = false, ever_shut = false;
     EACH_BAR (bar, training) {
         highest = max_of(highest, training.market->quotes[bar].close);
         ever_open |= !training.market->quotes[bar].shut;
+        ever_shut |= training.market->quotes[bar].shut;
     }
+    Frequency every;
+    if (ever_shut && frequency_parse(settings->risk.rebalance, &every) &&
+        (every.months || every.seconds >= SECONDS_A_DAY))
+        return REFUSE(error,
+                      "market.session closes every position each day, so none could be held for risk.rebalance = %s",
+                      settings->risk.rebalance);
     if (!ever_open)
         return REFUSE(error,
                       "market.session (%s in %s) leaves no training bar in which a position could be held; check "
@@ -135,7 +144,7 @@ static void find_warnings(const Settings *settings, Stretch training, Fold *fold
     int64_t bars = stretch_bars(training);
     double rows =
         (double)settings->run.epochs * (double)settings->train.steps_per_epoch * (double)settings->train.batch;
-    if (rows / (double)bars >= MANY_DRAWS)
+    if (settings_have_networks(settings) && rows / (double)bars >= MANY_DRAWS)
         notes_add(&fold->warnings,
                   "each of the %" PRId64 " training bars would be drawn about %.0f times, so the network may learn "
                   "them by heart. Use more bars, or lower train.batch, run.epochs or train.steps_per_epoch",
@@ -155,7 +164,10 @@ static int study(const Settings *settings, const Dataset *dataset, Stretch train
     if (settings_sizes(settings))
         TRY(hedge_decide(settings, &dataset->market, dataset_choices(dataset, fold->train), dataset->count,
                          &fold->spec.hedged, error));
-    return fold_tune_learner(settings, dataset, training, fold, error);
+    TRY(benchmark_check(dataset, fold->test, error));
+    if (settings_take_signal(settings)) TRY(signal_study(settings, dataset, fold->validation, &fold->spec, error));
+    fold->sure = settings_policy(settings) == POLICY_WEIGHTS;
+    return settings_have_networks(settings) ? fold_tune_learner(settings, dataset, training, fold, error) : STATUS_OK;
 }
 
 int fold_prepare(const Settings *settings, const Dataset *dataset, Fold *fold, Error *error) {

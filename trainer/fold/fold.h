@@ -9,7 +9,7 @@ typedef struct {
     RunSpec spec;
     Member *members; // the spec's
     bool cost_stated;
-    bool sure; // the policy is the DQN, and its training range proves an input beyond doubt
+    bool sure; // it trades untested: given weights do, and the DQN where its training range proves an input
     int leak_count;
     Leak leaks[MOST_USER_FEATURES]; // those that data.cleared_features names included
     Notes warnings;

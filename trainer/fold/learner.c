@@ -64,7 +64,7 @@ int fold_tune_learner(const Settings *settings, const Dataset *dataset, Stretch 
     spec->crowding = evidence.crowding;
     sort_inputs(&dataset->market, learner);
     learner->batch_share = (double)settings->train.batch / (double)spec->choices;
-    if (settings_sizes(settings)) { // the ladder asks the same of every input, and nothing needs a charge
+    if (settings_have_ladder(settings)) { // the ladder asks the same of every input, and nothing needs a charge
         memset(learner->family_size, 0, sizeof learner->family_size);
         for (int input = 0; input < MOST_INPUTS; input++) learner->asked[input] = 1;
         for (int input = observation_columns(&dataset->market); input < MOST_INPUTS; input++)

@@ -90,6 +90,7 @@ static void add_portfolio(const Settings *settings, const Dataset *dataset, cons
                 100 * rules.target_volatility,
                 100 * rules.target_volatility / joint_volatility(dataset->count, rules.correlation));
     text_printf(out, ";   exposure     at most %.3g x equity, long and short together\n", rules.leverage);
+    if (!settings_have_networks(settings)) return;
     text_printf(out, ";   evidence     the training bars count as about %.0f that are independent\n",
                 (double)fold->spec.choices / (fold->spec.crowding * fold->spec.crowding));
 }
@@ -125,10 +126,13 @@ int fold_describe(const Settings *settings, const Dataset *dataset, const Fold *
     add_data(dataset, out);
     add_ranges(settings, dataset, fold, out);
     add_costs(&dataset->market, fold, out);
-    if (settings_portfolio(settings).sizing != SIZING_ALONE)
+    if (settings_portfolio(settings).given_weights)
+        text_printf(out, "; Portfolio\n;   weights      as '%s' gives them\n", settings->data.signal);
+    else if (settings_portfolio(settings).sizing != SIZING_ALONE)
         add_portfolio(settings, dataset, fold, out);
     else
         add_positions(&dataset->market, fold->members, out);
+    if (!settings_have_networks(settings)) return STATUS_OK;
     EngineShape shape = settings_engine_shape(settings, runs * ladder_rungs(settings), &fold->spec);
     return add_memory(&shape, &dataset->market, placement, out, error);
 }

@@ -2,6 +2,7 @@
 #include "trainer/inspect/flags.h"
 
 #include "kernels/maths/maths.h"
+#include "trainer/fold/convert.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
@@ -250,10 +251,20 @@ static bool lags(const Trace *trace, SlotFlag *flag) {
     return true;
 }
 
+bool slot_steers(const Settings *settings, int slot) {
+    if (!settings_have_networks(settings)) return false;
+    if (settings_sizes(settings))
+        return slot == ISV_REWARD_POS_CAP || slot == ISV_REWARD_NEG_CAP ||
+               (slot >= ISV_LEARNING_RATE && slot <= ISV_INPUTS_ALIVE);
+    if (is_kelly(slot)) return !(settings_rules(settings).target_volatility > 0);
+    return true;
+}
+
 static bool applies(const Trace *trace, int slot, FlagKind kind) {
     Cadence cadence = slot_info(slot).cadence;
     if (!trace->traced[slot] || cadence == MIRRORED) return false;
-    if (cadence == FROM_SETTING || is_learners(slot)) return kind == FLAG_PINNED;
+    if (!slot_steers(&trace->settings, slot) || cadence == FROM_SETTING || is_learners(slot))
+        return kind == FLAG_PINNED;
     bool of_level = kind == FLAG_OSCILLATES || kind == FLAG_ON_BOUND || kind == FLAG_LAGS;
     bool of_trading = slot != ISV_AUX_ACCURACY && slot != ISV_AUX_RMS;
     return !(of_level && of_trading && is_resting(trace));

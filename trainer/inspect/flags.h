@@ -2,6 +2,9 @@
 #pragma once
 #include "trainer/inspect/trace.h"
 
+// Whether anything in such a run reads the slot. The others are traced all the same, and flagged only where they are
+// pinned.
+bool slot_steers(const Settings *settings, int slot);
 void trace_find_flags(Trace *trace);
 
 RULE bool flag_warns(FlagKind kind) { return kind <= FLAG_OSCILLATES; }

@@ -141,7 +141,7 @@ int trace_read(Trace *trace, const char *folder, Error *error) {
     bool failed = folder_holds(folder, FAULT_FILE);
     TRY(read_table(trace, ISV_FILE, true, error));
     TRY(read_table(trace, METRICS_FILE, false, error));
-    trace->finished = failed || (trace->finished && trace->count >= trace->settings.run.epochs);
+    trace->finished = failed || (trace->finished && trace->count >= settings_epochs(&trace->settings));
     return STATUS_OK;
 }
 

@@ -86,7 +86,8 @@ SeedGroup group_from(const TraceSet *set, int first) {
 int trace_set_check(const TraceSet *set, int slot, Error *error) {
     slot = flagged_slot(slot);
     for (const Trace *trace = set->traces; trace < set->traces + set->count; trace++) {
-        if (!trace->count) return FAIL(error, "%s: no epoch has ended, so nothing was observed", trace->folder);
+        if (!trace->count && settings_have_networks(&trace->settings))
+            return FAIL(error, "%s: no epoch has ended, so nothing was observed", trace->folder);
         for (const SlotFlag *flag = trace->flags; flag < trace->flags + trace->flag_count; flag++)
             if (flag->kind == FLAG_NEVER_OBSERVED && (slot < 0 || slot == flag->slot))
                 return FAIL(error, "%s: %s was never observed", trace->folder, slot_info(flag->slot).name);

@@ -51,6 +51,11 @@ static void view_heading(SeedGroup group, Text *out) {
         finished += trace->finished;
         while (strncmp(trace->folder, first->folder, shared) != 0) shared--;
     }
+    if (!settings_have_networks(&first->settings)) {
+        text_printf(out, "%s: the policy %s trains no network, so no slot steers it\n", first->folder,
+                    settings_policy_name(&first->settings));
+        return;
+    }
     if (group.count == 1) {
         text_printf(out, "%s: %d of %" PRId64 " epochs%s\n", first->folder, first->count, first->settings.run.epochs,
                     finished ? "" : ", not finished");
@@ -85,21 +90,29 @@ static void view_meaning(SeedGroup group, int slot, Text *out) {
                 older ? ". The release that made this run had no such slot" : "");
 }
 
+static void view_row(SeedGroup group, int slot, double *scratch, Text *out) {
+    Extremes span = {INFINITY, -INFINITY};
+    for (int run = 0; run < group.count; run++) span = span_with(span, &group.traces[run], slot);
+    double first = median_of(group, 0, slot, offsetof(SlotReading, value), scratch);
+    double last = median_of(group, longest(group) - 1, slot, offsetof(SlotReading, value), scratch);
+    text_printf(out, "%3d  %-16s %10.4g %10.4g %10.4g %10.4g  ", slot_info(slot).id, slot_info(slot).name, first, last,
+                span.least, span.greatest);
+    view_sparkline(group, slot, scratch, out);
+    text_add(out, "\n");
+}
+
 static int view_overview(SeedGroup group, Text *out, Error *error) {
     if (!longest(group)) return STATUS_OK;
     double *scratch = malloc((size_t)group.count * sizeof *scratch);
     if (!scratch) return FAIL(error, "out of memory");
     text_printf(out, " id  %-16s %10s %10s %10s %10s  by epoch\n", "slot", "first", "last", "least", "greatest");
-    for (int slot = 0; slot < ISV_COUNT; slot++) {
-        if (!group.traces->traced[slot]) continue;
-        Extremes span = {INFINITY, -INFINITY};
-        for (int run = 0; run < group.count; run++) span = span_with(span, &group.traces[run], slot);
-        double first = median_of(group, 0, slot, offsetof(SlotReading, value), scratch);
-        double last = median_of(group, longest(group) - 1, slot, offsetof(SlotReading, value), scratch);
-        text_printf(out, "%3d  %-16s %10.4g %10.4g %10.4g %10.4g  ", slot_info(slot).id, slot_info(slot).name, first,
-                    last, span.least, span.greatest);
-        view_sparkline(group, slot, scratch, out);
-        text_add(out, "\n");
+    const Trace *trace = group.traces;
+    for (int slot = 0; slot < ISV_COUNT; slot++)
+        if (trace->traced[slot] && slot_steers(&trace->settings, slot)) view_row(group, slot, scratch, out);
+    for (int slot = 0, shown = 0; slot < ISV_COUNT; slot++) {
+        if (!trace->traced[slot] || slot_steers(&trace->settings, slot)) continue;
+        if (!shown++) text_add(out, "These steer none of this run's decisions:\n");
+        view_row(group, slot, scratch, out);
     }
     free(scratch);
     for (int slot = 0; slot < ISV_COUNT; slot++)
@@ -201,6 +214,7 @@ static void slot_json(const Trace *trace, int slot, bool by_epoch, Json *json) {
     json_number(json, "least", span.least);
     json_number(json, "greatest", span.greatest);
     json_number(json, "observations", last.n);
+    json_flag(json, "steers", slot_steers(&trace->settings, slot));
     json_flag(json, "pinned", trace->isv.pinned[slot]);
     if (by_epoch) {
         json_begin_array(json, "epochs");

@@ -3,6 +3,7 @@
 #include "base/system/system.h"
 #include "env/market/names.h"
 #include "kernels/maths/reduce.h"
+#include "trainer/fold/signal.h"
 
 #include <stdlib.h>
 
@@ -15,11 +16,26 @@ typedef struct {
     const Market *market;
     float *observations; // [ROWS][columns], spread evenly over the validation bars
     float *changed;      // the same for each input
+    int64_t bars[ROWS];  // of those
     double leans[ROWS];
     Explanation *explanation;
 } Probe;
 
-static void find_leans(const Policy *policy, const float *observations, double leans[ROWS]) {
+static void find_linear_leans(const Probe *probe, const float *observations, double leans[ROWS]) {
+    const Baselines *model = &probe->policy->baselines;
+    for (ptrdiff_t row = 0; row < ROWS; row++) {
+        leans[row] = model->offset;
+        for (int i = 0; i < probe->columns; i++)
+            leans[row] += model->weights[i] * observations[row * probe->columns + i];
+    }
+}
+
+static void find_leans(const Probe *probe, const float *observations, double leans[ROWS]) {
+    const Policy *policy = probe->policy;
+    if (probe->explanation->linear) {
+        find_linear_leans(probe, observations, leans);
+        return;
+    }
     float values[ROWS][ACTIONS];
     int other = policy->rules.allow_short ? ACTION_SHORT : ACTION_FLAT;
     memset(leans, 0, ROWS * sizeof *leans);
@@ -72,7 +88,7 @@ static void draw_curve(const Probe *probe, int input, float *changed, InputRole 
                 changed[row * columns + view] = value;
         }
     }
-    find_leans(probe->policy, changed, leans);
+    find_leans(probe, changed, leans);
     for (int point = 0; point < LEAN_POINTS; point++) {
         Moments moments = {0, 0, 0, 0};
         for (int row = 0; row < CURVE_ROWS; row++) moments = moments_add(moments, leans[point * CURVE_ROWS + row]);
@@ -92,10 +108,12 @@ static void probe_input(void *context, int input) {
     for (ptrdiff_t row = 0; row < ROWS; row++)
         for (int view = input; view < MOST_INPUTS; view = next_view(probe, view))
             changed[row * columns + view] = probe->observations[(row + APART) % ROWS * columns + view];
-    find_leans(probe->policy, changed, leans);
+    find_leans(probe, changed, leans);
     for (int row = 0; row < ROWS; row++) squares += (leans[row] - probe->leans[row]) * (leans[row] - probe->leans[row]);
     role->sway = sqrt(squares / ROWS);
     draw_curve(probe, input, changed, role);
+    for (int view = input, i = 0; probe->explanation->linear && view < MOST_INPUTS; view = next_view(probe, view))
+        role->coefficients[i++] = probe->policy->baselines.weights[view];
 }
 
 static int sample_bars(Probe *probe, const Dataset *dataset, Error *error) {
@@ -108,9 +126,11 @@ static int sample_bars(Probe *probe, const Dataset *dataset, Error *error) {
     for (const Range *bars = spells.ranges; !status && bars < spells.ranges + spells.count; bars++) {
         Rules own = agent_rules(&policy->settings, rules[dataset->market.quotes[bars->begin].instrument]);
         Account flat = account_open(&own);
-        for (seen += range_length(*bars); row < ROWS && row * total / ROWS < seen; row++)
-            policy_observe(policy, &own, &dataset->market, bars->end - seen + row * total / ROWS, &flat,
+        for (seen += range_length(*bars); row < ROWS && row * total / ROWS < seen; row++) {
+            probe->bars[row] = bars->end - seen + row * total / ROWS;
+            policy_observe(policy, &own, &dataset->market, probe->bars[row], &flat,
                            probe->observations + row * probe->columns);
+        }
     }
     free((void *)spells.ranges);
     free(rules);
@@ -136,6 +156,36 @@ static void name_inputs(const Policy *policy, const Market *market, Explanation 
     }
 }
 
+static int by_value(const void *a, const void *b) {
+    return ascending_doubles(&((const LeanPoint *)a)->value, &((const LeanPoint *)b)->value);
+}
+
+// The signal is all that such a policy rests on. Its curve is what the bars of each fifth were taken to be worth.
+static void trace_signal(const Probe *probe) {
+    const Policy *policy = probe->policy;
+    InputRole *role = probe->explanation->inputs;
+    LeanPoint sample[ROWS];
+    Moments all = {0, 0, 0, 0};
+    int count = 0;
+    for (const int64_t *bar = probe->bars; bar < probe->bars + ROWS; bar++) {
+        double signal = signal_at_bar(probe->market, policy->signal, *bar);
+        if (isnan(signal)) continue;
+        sample[count] = (LeanPoint){signal, policy_direct_value(policy, probe->market, *bar), 0};
+        all = moments_add(all, sample[count++].lean);
+    }
+    qsort(sample, (size_t)count, sizeof *sample, by_value);
+    for (int point = 0; count >= LEAN_POINTS && point < LEAN_POINTS; point++) {
+        int first = point * count / LEAN_POINTS, end = (point + 1) * count / LEAN_POINTS;
+        Moments fifth = {0, 0, 0, 0};
+        for (int row = first; row < end; row++) fifth = moments_add(fifth, sample[row].lean);
+        role->points[point] = (LeanPoint){sample[(first + end) / 2].value, fifth.mean, moments_deviation(fifth)};
+        role->sway = sqrt(2) * moments_deviation(all);
+    }
+    role->importance = 1;
+    snprintf(role->name, sizeof role->name, "%s", policy->settings.data.signal);
+    probe->explanation->count = 1;
+}
+
 static int by_importance(const void *first, const void *second) {
     const InputRole *a = first, *b = second;
     return a->importance != b->importance ? sign_of(b->importance - a->importance) : strcmp(a->name, b->name);
@@ -149,6 +199,8 @@ int explain_policy(const Policy *policy, const Dataset *dataset, int threads, Ex
     const Market *market = &dataset->market;
     memset(explanation, 0, sizeof *explanation);
     explanation->count = market->builtin + market->columns;
+    explanation->linear = settings_policy(&policy->settings) == POLICY_LINEAR;
+    explanation->offset = explanation->linear ? policy->baselines.offset : 0;
     Probe probe = {
         .policy = policy, .market = market, .columns = observation_columns(market), .explanation = explanation};
     size_t batch = (size_t)probe.columns * ROWS;
@@ -157,8 +209,9 @@ int explain_policy(const Policy *policy, const Dataset *dataset, int threads, Ex
     probe.observations = memory;
     probe.changed = probe.observations + batch;
     int status = sample_bars(&probe, dataset, error);
-    if (!status) {
-        find_leans(policy, probe.observations, probe.leans);
+    if (!status && policy->signal >= 0) trace_signal(&probe);
+    if (!status && policy->signal < 0) {
+        find_leans(&probe, probe.observations, probe.leans);
         system_parallel(explanation->count, threads, probe_input, &probe);
         name_inputs(policy, market, explanation);
         explanation_sort(explanation);
@@ -175,12 +228,19 @@ static void json_counts(Json *json, const char *key, int runs, int seeds, int fo
     json_end(json);
 }
 
+static void json_coefficients(Json *json, const InputRole *role) {
+    json_begin_array(json, "coefficients");
+    for (int view = 0; view < MEMORY_VIEWS; view++) json_number(json, NULL, role->coefficients[view]);
+    json_end(json);
+}
+
 void explanation_json(const Explanation *explanation, Text *text) {
     Json json = {.text = text, .one_line = true};
     json_begin_object(&json, NULL);
     json_string(&json, "format", "isv-trainer-explain");
     json_integer(&json, "format_version", EXPLAIN_VERSION);
     if (explanation->runs) json_counts(&json, "of", explanation->runs, explanation->seeds, explanation->folds);
+    if (explanation->linear) json_number(&json, "offset", explanation->offset);
     json_begin_array(&json, "inputs");
     for (const InputRole *role = explanation->inputs; role < explanation->inputs + explanation->count; role++) {
         json_begin_object(&json, NULL);
@@ -188,6 +248,7 @@ void explanation_json(const Explanation *explanation, Text *text) {
         json_number(&json, "importance", role->importance);
         json_number(&json, "sway", role->sway);
         if (explanation->runs) json_counts(&json, "agree", role->runs, role->seeds, role->folds);
+        if (explanation->linear) json_coefficients(&json, role);
         json_begin_array(&json, "lean");
         for (const LeanPoint *point = role->points; point < role->points + LEAN_POINTS; point++) {
             json_begin_array(&json, NULL);
@@ -209,6 +270,8 @@ int explanation_load(const char *folder, Explanation *explanation, Error *error)
     const JsonValue *inputs = json_member(file, "inputs");
     int64_t version = json_as_integer(json_member(file, "format_version"));
     memset(explanation, 0, sizeof *explanation);
+    explanation->linear = json_member(file, "offset");
+    if (explanation->linear) explanation->offset = json_as_number(json_member(file, "offset"));
     explanation->count = (int)least(json_count(inputs), MOST_INPUTS);
     for (int i = 0; i < explanation->count; i++) {
         const JsonValue *input = json_element(inputs, i);
@@ -216,6 +279,8 @@ int explanation_load(const char *folder, Explanation *explanation, Error *error)
         snprintf(role->name, sizeof role->name, "%s", json_as_text(json_member(input, "name")));
         role->importance = json_as_number(json_member(input, "importance"));
         role->sway = json_as_number(json_member(input, "sway"));
+        for (int view = 0; explanation->linear && view < MEMORY_VIEWS; view++)
+            role->coefficients[view] = json_as_number(json_element(json_member(input, "coefficients"), view));
         for (int point = 0; point < LEAN_POINTS; point++) {
             const JsonValue *parts = json_element(json_member(input, "lean"), point);
             role->points[point] =

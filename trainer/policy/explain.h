@@ -20,14 +20,17 @@ typedef struct {
 typedef struct {
     char name[INPUT_NAME_BYTES];
     double importance, sway;
-    LeanPoint points[LEAN_POINTS]; // at the input's 10th, 30th, 50th, 70th and 90th percentiles
-    int runs, seeds, folds;        // of a sweep: those that rest on it, and lean the same way
+    LeanPoint points[LEAN_POINTS];     // at the input's 10th, 30th, 50th, 70th and 90th percentiles
+    double coefficients[MEMORY_VIEWS]; // of a linear policy. A user's column has one for each view, per deviation
+    int runs, seeds, folds;            // of a sweep: those that rest on it, and lean the same way
 } InputRole;
 
 // The most important input comes first.
 typedef struct {
     int count;
     InputRole inputs[MOST_INPUTS];
+    bool linear;
+    double offset;          // of a linear policy
     int runs, seeds, folds; // 0 but for a sweep
 } Explanation;
 

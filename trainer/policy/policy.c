@@ -82,6 +82,7 @@ void policy_outline(Policy *policy, const Settings *settings, const Dataset *dat
         .interval = dataset_interval(dataset, fold->train.end),
         .data_hash = dataset->hash,
         .sure = fold->sure,
+        .signal = dataset->signal,
         .train = dataset_period(dataset, fold->train),
         .validation = dataset_period(dataset, fold->validation),
         .test = dataset_period(dataset, fold->test),
@@ -111,7 +112,8 @@ int policy_describe(const Settings *settings, const Dataset *dataset, const Fold
 #undef X
     if (settings_sizes(settings)) {
         TRY(arrays_add(state, GROUP, "calibration", calibration_shape(), &policy.calibration, error));
-        TRY(arrays_add(state, GROUP, "voter_weights", vector_of(ARRAY_F64, ladder_rungs(settings)), NULL, error));
+        int voters = settings_policy(settings) == POLICY_COLUMN ? READINGS : ladder_rungs(settings);
+        TRY(arrays_add(state, GROUP, "voter_weights", vector_of(ARRAY_F64, voters), NULL, error));
     }
     int64_t flat = policy_stays_out(settings, policy.sure, policy.validation_t);
     TRY(arrays_add(state, GROUP, "flat", scalar_of(ARRAY_I64), &flat, error));
@@ -152,6 +154,7 @@ int policy_export(const ArrayList *state, ArrayList *best, Error *error) {
 
 void policy_follow_settings(Policy *policy) {
     policy->rules = settings_rules(&policy->settings);
+    policy->signal = settings_signal(&policy->settings);
     policy->flat = policy_stays_out(&policy->settings, policy->sure, policy->validation_t);
 }
 
@@ -198,7 +201,9 @@ static int import_voters(Policy *policy, const ArrayList *arrays, Error *error) 
         char group[32];
         Voter *voter = &policy->voters[i];
         *voter = (Voter){NULL, seeds[i / each], weights ? ((const double *)weights)[i] : 1.0 / (double)count};
-        TRY(actor_create(&voter->actor, settings_net(&policy->settings), arrays, policy_voter_group(i, group), error));
+        if (settings_have_networks(&policy->settings))
+            TRY(actor_create(&voter->actor, settings_net(&policy->settings), arrays, policy_voter_group(i, group),
+                             error));
         policy->voter_count++;
     }
     return STATUS_OK;
@@ -219,6 +224,12 @@ static uint64_t hash_first_slots(const ArrayList *arrays) {
     return sum;
 }
 
+static uint64_t hash_weights(const Settings *settings, const ArrayList *arrays) {
+    if (settings_have_networks(settings)) return checkpoint_hash(arrays, "weights/");
+    return checkpoint_hash(arrays, "policy/baselines") + checkpoint_hash(arrays, "policy/voter_weights") +
+           checkpoint_hash(arrays, "policy/feature_") + (uint64_t)settings_policy(settings);
+}
+
 static int import_best(Policy *policy, const ArrayList *arrays, Error *error) {
     if (!arrays_find(arrays, GROUP, "epoch"))
         return REFUSE(error, "it holds no policy, as a run's best.h5 or last.h5 does");
@@ -227,7 +238,8 @@ static int import_best(Policy *policy, const ArrayList *arrays, Error *error) {
     TRY(arrays_read(arrays, GROUP, name, field_shape(type, count), &policy->member, error));
     STORED_FIELDS(X)
 #undef X
-    if (policy->epoch < 1) return REFUSE(error, "it holds no policy yet: the run stopped within its first epoch");
+    if (policy->epoch < 1 && settings_have_networks(&policy->settings))
+        return REFUSE(error, "it holds no policy yet: the run stopped within its first epoch");
     if (arrays_find(arrays, GROUP, "sure"))
         TRY(arrays_read(arrays, GROUP, "sure", scalar_of(ARRAY_I64), &policy->sure, error));
     policy_follow_settings(policy);
@@ -236,7 +248,7 @@ static int import_best(Policy *policy, const ArrayList *arrays, Error *error) {
     if (arrays_find(arrays, GROUP, "baselines"))
         TRY(arrays_read(arrays, GROUP, "baselines", baselines_shape(), &policy->baselines, error));
     TRY(isv_import(&policy->isv, "isv", arrays, error));
-    policy->weights_hash = checkpoint_hash(arrays, "weights/");
+    policy->weights_hash = hash_weights(&policy->settings, arrays);
     policy->hash = policy->weights_hash ^ hash_first_slots(arrays);
     return import_voters(policy, arrays, error);
 }
@@ -285,7 +297,8 @@ int policy_load(Policy *policy, const char *path, Error *error) {
 }
 
 void policy_free(Policy *policy) {
-    for (int i = 0; i < policy->voter_count; i++) actor_destroy(policy->voters[i].actor);
+    for (int i = 0; i < policy->voter_count; i++)
+        if (policy->voters[i].actor) actor_destroy(policy->voters[i].actor);
     free(policy->voters);
     terms_free(&policy->terms);
     policy->voters = NULL;

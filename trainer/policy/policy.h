@@ -13,12 +13,16 @@ const char *flat_reason_name(int reason);
 
 enum { MOST_SEEDS = 256 }; // of an ensemble
 
-// One network: a seed's, or one rung's of a seed's ladder.
+// One network: a seed's, or one rung's of a seed's ladder. Without networks it is the lasso, or a reading of the
+// signal.
 typedef struct {
     Actor *actor;
     int64_t seed;
     double weight; // in the value of holding
 } Voter;
+
+// A forecast may be of returns, which are worth less the more an instrument moves, or it may be a score.
+enum { READ_AS_RETURN, READ_AS_SCORE, READINGS };
 
 // The simple rules that are traded beside a policy, chosen on its training and validation ranges. {0} is none.
 typedef struct {
@@ -36,6 +40,7 @@ typedef struct {
     Voter *voters;
     int voter_count, seed_count; // each seed has equally many voters, side by side
     Calibration calibration;     // of the value of holding
+    int signal;                  // settings_signal
     Isv isv;
     uint64_t weights_hash; // tells one policy from another, in any version of the file
     uint64_t hash;         // of the weights and of the slots that version 1 had
@@ -112,9 +117,14 @@ void policy_mean_values(const Policy *policy, const float *values, float mean[AC
 // The share of the voters that would, each by itself, take the side that `action` leads to.
 double policy_agreement(const Policy *policy, const Rules *rules, const float *values, int side, int action);
 
-// The value of holding at each of those bars that is holdable, into values[bar]. `seen` is the dataset's market, or one
-// with other inputs.
+// The linear baseline's.
+double forecast_at(const Baselines *model, const Market *market, const Scaling *scaling, int64_t bar);
+// The value of holding, or the given weight, at each of those bars that is holdable, into values[bar]. `seen` is the
+// dataset's market, or one with other inputs.
 void policy_value_bars(const Policy *policy, const Market *market, Range bars, float *values);
+// Of one bar, for a policy without networks.
+double policy_direct_value(const Policy *policy, const Market *market, int64_t bar);
+// policy_value_bars for all instruments.
 int policy_value_steps(const Policy *policy, const Dataset *dataset, const Market *seen, Range steps, int threads,
                        float *values, Error *error);
 

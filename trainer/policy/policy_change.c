@@ -80,6 +80,9 @@ int policy_change(Policy *policy, const char *const *assignments, int count, Not
         return REFUSE(error, "a policy trained on %s",
                       *changed.data.symbols ? "one instrument cannot trade a basket"
                                             : "a basket takes its instruments from data.symbols, even a single one");
+    if (settings_policy(&changed) != settings_policy(&policy->settings))
+        return REFUSE(error, "this policy's kind is %s, which was settled by training",
+                      settings_policy_name(&policy->settings));
     for (int key = 0; (key = settings_difference(&policy->settings, &changed, SCOPE_ALL, key)) >= 0; key++)
         if (!may_change(settings_key_name(key)))
             return REFUSE(error,
@@ -87,6 +90,8 @@ int policy_change(Policy *policy, const char *const *assignments, int count, Not
                           "bars are read",
                           settings_key_name(key));
     TRY(keep_trained_order(&policy->settings, &changed, notes, error));
+    if (settings_signal(&changed) != policy->signal)
+        return REFUSE(error, "data.signal may take another name, but the policy cannot trade another of its columns");
     TRY(settings_check(&changed, error));
     note_added_fees(&policy->settings, &changed, notes);
     if (strcmp(changed.market.instruments, policy->settings.market.instruments) != 0) {

@@ -1,11 +1,31 @@
-// The value of holding: the weighed sum of what the networks make of a bar. It needs no account, so any bars can be
+// The value of holding: the weighed sum of what the voters make of a bar. It needs no account, so any bars can be
 // taken together, and a bar's bits do not depend on which.
 #include "base/system/system.h"
+#include "trainer/fold/signal.h"
 #include "trainer/policy/policy.h"
 
 #include <stdlib.h>
 
 enum { BATCH_ROWS = 48, ROWS_A_TASK = 4096 };
+
+double forecast_at(const Baselines *model, const Market *market, const Scaling *scaling, int64_t bar) {
+    double sum = model->offset;
+    for (int i = 0; i < market->builtin + market->user; i++)
+        if (model->weights[i] != 0) sum += model->weights[i] * market_input_at(market, scaling, bar, i);
+    return sum;
+}
+
+// A signal that has not begun holds no view.
+double policy_direct_value(const Policy *policy, const Market *market, int64_t bar) {
+    int kind = settings_policy(&policy->settings);
+    if (kind == POLICY_LINEAR) return forecast_at(&policy->baselines, market, &policy->scaling, bar);
+    double raw = signal_at_bar(market, policy->signal, bar), sum = 0;
+    if (isnan(raw)) return 0;
+    if (kind == POLICY_WEIGHTS) return clamp(raw, -NO_BOUND, NO_BOUND);
+    for (int i = 0; i < policy->voter_count; i++)
+        sum += policy->voters[i].weight / (i % READINGS == READ_AS_RETURN ? market->quotes[bar].sigma : 1);
+    return sum * (double)standardised(&policy->scaling, policy->signal, raw);
+}
 
 // Of at most BATCH_ROWS bars.
 static void value_bars(const Policy *policy, const Market *market, const int64_t *bars, int count, float *values) {
@@ -23,6 +43,11 @@ static void value_bars(const Policy *policy, const Market *market, const int64_t
 }
 
 void policy_value_bars(const Policy *policy, const Market *market, Range bars, float *values) {
+    if (!settings_have_networks(&policy->settings)) {
+        for (int64_t bar = bars.begin; bar < bars.end; bar++)
+            if (is_holdable(market->quotes + bar)) values[bar] = (float)policy_direct_value(policy, market, bar);
+        return;
+    }
     int64_t batch[BATCH_ROWS];
     int count = 0;
     for (int64_t bar = bars.begin; bar < bars.end; bar++) {

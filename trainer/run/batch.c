@@ -3,6 +3,7 @@
 
 #include "checkpoints/checkpoint.h"
 #include "trainer/policy/explain.h"
+#include "trainer/run/direct.h"
 #include "trainer/run/epochs.h"
 #include "trainer/run/rungs.h"
 
@@ -153,9 +154,10 @@ static int train(Batch *batch, Timings timings, Error *error) {
 }
 
 int batch_train(Run *runs, int count, const Placement *placement, Timings timings, Listener listener, Error *error) {
+    timings.batch_runs = count;
+    if (!settings_have_networks(&runs->settings)) return direct_fit(runs, count, placement, timings, error);
     for (int i = 0; i < count; i++)
         runs[i].settings.run.precision = (int)placement->precision; // config.ini repeats the run
-    timings.batch_runs = count;
     Batch batch = {.runs = runs,
                    .count = count,
                    .rungs = ladder_rungs(&runs->settings),

@@ -32,15 +32,6 @@ int batch_threads(const Batch *batch) {
     return (int)most(settings_threads(&batch->runs->settings) / least(batch->count, batch->workers), 1);
 }
 
-static int weigh_ladder(Run *run, int threads, ArrayList *state, Error *error) {
-    Policy policy;
-    TRY(policy_import(&policy, state, error));
-    int status = policy_weigh(&policy, run->dataset, threads, &run->weighing, error);
-    policy_restate(&policy, state);
-    policy_free(&policy);
-    return status;
-}
-
 static int gather(Batch *batch, int index, int64_t step, ArrayList *state, bool *whole, Error *error) {
     Run *run = &batch->runs[index];
     int64_t epochs = step / run->settings.train.steps_per_epoch;
@@ -57,7 +48,7 @@ static int gather(Batch *batch, int index, int64_t step, ArrayList *state, bool 
     if (fault.place) return note_fault(batch, run, fault, error);
     TRY(policy_describe(&run->settings, run->dataset, &run->fold, epochs ? &standing : NULL, &run->baselines, state,
                         error));
-    if (epochs && settings_sizes(&run->settings)) TRY(weigh_ladder(run, batch_threads(batch), state, error));
+    if (epochs && settings_have_ladder(&run->settings)) TRY(run_weigh(run, batch_threads(batch), state, error));
     uint64_t terms = dataset_hashes(run->dataset).terms;
     if (terms) TRY(arrays_add(state, "state", "terms_hash", scalar_of(ARRAY_I64), &terms, error));
     *whole = true;

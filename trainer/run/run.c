@@ -98,6 +98,15 @@ void run_close(Run *run) {
     fold_free(&run->fold);
 }
 
+int run_weigh(Run *run, int threads, ArrayList *state, Error *error) {
+    Policy policy;
+    TRY(policy_import(&policy, state, error));
+    int status = policy_weigh(&policy, run->dataset, threads, &run->weighing, error);
+    policy_restate(&policy, state);
+    policy_free(&policy);
+    return status;
+}
+
 int run_save(const Run *run, const ArrayList *state, bool has_best, Error *error) {
     char path[PATH_BYTES];
     TRY(system_join(path, run->folder, LAST_FILE, error));

@@ -55,7 +55,7 @@ typedef struct {
     const Dataset *dataset;
     Fold fold;
     Baselines baselines;
-    Weighing weighing; // of a ladder, at the latest checkpoint
+    Weighing weighing; // of its voters, at the latest checkpoint
     History history;
 
     Fault fault;
@@ -101,6 +101,8 @@ int run_restore(Run *run, ArrayList *saved, Error *error);
 int run_begin(Run *run, Error *error);
 void run_close(Run *run);
 
+// policy_weigh for the policy that `state` holds, and into it.
+int run_weigh(Run *run, int threads, ArrayList *state, Error *error);
 // Replaces last.h5, and best.h5 once an epoch has ended.
 int run_save(const Run *run, const ArrayList *state, bool has_best, Error *error);
 // Writes fault.txt.
@@ -112,4 +114,5 @@ int run_write_summary(const Run *run, const Placement *placement, Error *error);
 void run_describe(const Run *run, const Placement *placement, Text *text);
 // Adds `data`, `terms_hash` and `changed_settings` to an open summary.
 void summary_json_data(Json *json, const Settings *settings, const Dataset *dataset);
-void summary_json_leaks(Json *json, const Settings *settings, const Leak *leaks, int count);
+// Those that training found, and the signal's.
+void summary_json_leaks(Json *json, const Settings *settings, const Leak *leaks, int count, const Backtest *backtest);

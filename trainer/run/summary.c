@@ -65,13 +65,13 @@ static bool is_circumstance(int key) {
 }
 
 static void json_changed_settings(Json *json, const Settings *settings) {
-    Settings defaults;
     SettingTEXT value;
-    settings_default(&defaults);
     json_begin_object(json, "changed_settings");
-    for (int key = 0; (key = settings_difference(settings, &defaults, SCOPE_ALL, key)) >= 0; key++) {
+    for (int key = 0; key < KEY_COUNT; key++) {
+        if (!(settings_key_scope(key) & SCOPE_ALL) || is_circumstance(key) || !settings_key_is_changed(settings, key))
+            continue;
         settings_value(settings, key, value, sizeof value);
-        if (!is_circumstance(key)) json_string(json, settings_key_name(key), value);
+        json_string(json, settings_key_name(key), value);
     }
     json_end(json);
 }
@@ -95,17 +95,20 @@ void summary_json_data(Json *json, const Settings *settings, const Dataset *data
     json_changed_settings(json, settings);
 }
 
-void summary_json_leaks(Json *json, const Settings *settings, const Leak *leaks, int count) {
+static void json_leak(Json *json, const Settings *settings, const Leak *leak) {
+    char name[128];
+    json_begin_object(json, NULL);
+    json_string(json, "column", names_at(settings->data.features, leak->column, name, sizeof name));
+    json_integer(json, "first_bar", leak->first_bar);
+    json_integer(json, "last_bar", leak->last_bar);
+    json_number(json, "hit_rate", leak->hit_rate);
+    json_end(json);
+}
+
+void summary_json_leaks(Json *json, const Settings *settings, const Leak *leaks, int count, const Backtest *backtest) {
     json_begin_array(json, "leaks");
-    for (const Leak *leak = leaks; leak < leaks + count; leak++) {
-        char name[128];
-        json_begin_object(json, NULL);
-        json_string(json, "column", names_at(settings->data.features, leak->column, name, sizeof name));
-        json_integer(json, "first_bar", leak->first_bar);
-        json_integer(json, "last_bar", leak->last_bar);
-        json_number(json, "hit_rate", leak->hit_rate);
-        json_end(json);
-    }
+    if (backtest->signal.leak.hit_rate > 0) json_leak(json, settings, &backtest->signal.leak);
+    for (int i = 0; i < count; i++) json_leak(json, settings, &leaks[i]);
     json_end(json);
 }
 
@@ -113,7 +116,8 @@ static double to_millionths(double value) { return floor(value * 1e6 + 0.5) / 1e
 
 // A ladder is judged as one, once it is weighed.
 static EpochRecord standing_of(const Run *run) {
-    EpochRecord standing = history_standing(&run->history, run->history.epochs);
+    EpochRecord standing =
+        run->history.epochs ? history_standing(&run->history, run->history.epochs) : (EpochRecord){0};
     if (!settings_sizes(&run->settings)) return standing;
     standing.best_t = run->weighing.trial.t;
     standing.best_return =
@@ -121,10 +125,20 @@ static EpochRecord standing_of(const Run *run) {
     return standing;
 }
 
+static void json_readings(Json *json, const Run *run) {
+    static const char *const NAMES[READINGS] = {[READ_AS_RETURN] = "return", [READ_AS_SCORE] = "score"};
+    json_begin_array(json, "readings");
+    for (int i = 0; i < READINGS; i++) {
+        json_begin_object(json, NULL);
+        json_string(json, "as", NAMES[i]);
+        json_number(json, "correlation", run->weighing.correlations[i]);
+        json_number(json, "weight", run->weighing.weights[i]);
+        json_end(json);
+    }
+    json_end(json);
+}
+
 static void json_ladder(Json *json, const Run *run) {
-    json_string(json, "policy", settings_sizes(&run->settings) ? "sizes" : "sides");
-    if (!settings_sizes(&run->settings)) return;
-    json_flag(json, "hedged", run->fold.spec.hedged);
     json_begin_array(json, "ladder");
     for (int rung = 0; rung < ladder_rungs(&run->settings); rung++) {
         RunSpec spec = ladder_spec(&run->settings, &run->fold.spec, rung);
@@ -137,6 +151,14 @@ static void json_ladder(Json *json, const Run *run) {
         json_end(json);
     }
     json_end(json);
+}
+
+static void json_policy(Json *json, const Run *run) {
+    int policy = settings_policy(&run->settings);
+    json_string(json, "policy", settings_policy_name(&run->settings));
+    if (policy != POLICY_SIDES) json_flag(json, "hedged", run->fold.spec.hedged && policy != POLICY_WEIGHTS);
+    if (policy == POLICY_SIZES) json_ladder(json, run);
+    if (policy == POLICY_COLUMN) json_readings(json, run);
 }
 
 // All that depends on the machine, the clock or when the run was stopped.
@@ -169,13 +191,13 @@ int run_write_summary(const Run *run, const Placement *placement, Error *error) 
     json_string(&json, "precision", precision_name(placement));
     json_hash(&json, "data_hash", run->dataset->hash);
     summary_json_data(&json, &run->settings, run->dataset);
-    summary_json_leaks(&json, &run->settings, run->fold.leaks, run->fold.leak_count);
+    summary_json_leaks(&json, &run->settings, run->fold.leaks, run->fold.leak_count, &run->backtest);
     json_ranges(&json, run);
     json_integer(&json, "best_epoch", standing.best_epoch);
     json_number(&json, "validation_return", standing.best_return);
     json_number(&json, "validation_t", standing.best_t);
     json_flag(&json, "validation_edge", standing.best_t >= EDGE_T);
-    json_ladder(&json, run);
+    json_policy(&json, run);
     json_hash(&json, "weights_hash", run->weights_hash);
     backtest_json(&run->backtest, &run->settings, &json);
     owned_json(run->folder, &json);
@@ -196,8 +218,8 @@ static bool stayed_out(const Backtest *backtest) {
 static void describe_validation(const Run *run, Text *text) {
     EpochRecord standing = standing_of(run);
     double t = standing.best_t, min_t = run->settings.fold.min_t;
-    text_printf(text, "Best epoch %lld: validation return %+.4f, ", (long long)standing.best_epoch,
-                standing.best_return);
+    if (standing.best_epoch) text_printf(text, "Best epoch %lld: ", (long long)standing.best_epoch);
+    text_printf(text, "%s return %+.4f, ", standing.best_epoch ? "validation" : "Validation", standing.best_return);
     if (isnan(t))
         text_printf(text, "validation_t undefined: no edge on validation\n");
     else if (t < EDGE_T)
@@ -206,6 +228,9 @@ static void describe_validation(const Run *run, Text *text) {
         text_printf(text, "validation_t %.2f\n", t);
     if (is_finite(min_t) && !(t >= min_t))
         text_printf(text, "That falls short of fold.min_t, %g: the fold stays flat\n", min_t);
+    else if (settings_policy(&run->settings) == POLICY_COLUMN && policy_stays_out(&run->settings, false, t))
+        text_add(text, isnan(t) ? "The signal did not rise with the returns of the validation range, so it stayed out\n"
+                                : "So the signal stayed out; fold.min_t = none trades it all the same\n");
     else if (policy_stays_out(&run->settings, run->fold.sure, t) || stayed_out(&run->backtest))
         text_add(text, "It found nothing worth its costs, and stayed out\n");
 }
@@ -224,8 +249,13 @@ static void describe_doubts(const Run *run, Text *text) {
 }
 
 void run_describe(const Run *run, const Placement *placement, Text *text) {
-    text_printf(text, "%s: %lld epochs on %s in %s, %.1f s\n", run->folder, (long long)run->history.epochs,
-                placement->device, precision_name(placement), system_seconds() - run->timings.started);
+    double seconds = system_seconds() - run->timings.started;
+    if (settings_have_networks(&run->settings))
+        text_printf(text, "%s: %lld epochs on %s in %s, %.1f s\n", run->folder, (long long)run->history.epochs,
+                    placement->device, precision_name(placement), seconds);
+    else
+        text_printf(text, "%s: the policy %s, with no network to train, %.1f s\n", run->folder,
+                    settings_policy_name(&run->settings), seconds);
     describe_doubts(run, text);
     describe_validation(run, text);
 }

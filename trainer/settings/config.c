@@ -68,6 +68,7 @@ static int check_fold(const Settings *settings, Error *error) {
 int settings_check(const Settings *settings, Error *error) {
     if (*settings->data.file && settings->data.synthetic)
         return REFUSE(error, "data.file and data.synthetic are both set; keep one");
+    TRY(signal_check(settings, error));
     if (settings->data.synthetic && *settings->data.features)
         return REFUSE(error, "data.features names columns of a file, and data.synthetic has none");
     if (*settings->data.symbols && (*settings->data.symbol || settings->data.synthetic))
@@ -76,16 +77,21 @@ int settings_check(const Settings *settings, Error *error) {
     if (!isnan(settings->market.cash_rate) && *settings->market.cash_rate_column)
         return REFUSE(error, "market.cash_rate and market.cash_rate_column are both set; keep one");
     if (names_find("auto, none", settings->risk.hedge) < 0 && !(settings_sizes(settings) && *settings->data.symbols))
-        return REFUSE(error, "risk.hedge = %s needs a basket in data.symbols, and train.policy = sizes",
+        return REFUSE(error,
+                      "risk.hedge = %s needs a basket in data.symbols, and a train.policy of sizes, linear or column",
                       settings->risk.hedge);
     if (settings_sizes(settings) && !settings->data.builtin_features && !*settings->data.features)
         return REFUSE(error, "the value of holding needs inputs: set data.features or data.builtin_features");
+    if (strcmp(settings->risk.rebalance, "none") != 0 && !settings_sizes(settings) && !*settings->data.symbols)
+        return REFUSE(error, "on one instrument the DQN times its own trades, so risk.rebalance needs another "
+                             "train.policy, such as sizes or linear");
     int lags = names_count(settings->data.feature_lag), features = names_count(settings->data.features);
     if (lags > 1 && lags != features)
         return REFUSE(error,
-                      "data.feature_lag gives %d lags, and data.features names %d column%s: give one lag for all, or "
+                      "data.feature_lag gives %d lags, and data.features names %d column%s%s: give one lag for all, or "
                       "one for each",
-                      lags, features, features == 1 ? "" : "s");
+                      lags, features, features == 1 ? "" : "s",
+                      settings->signal_added ? ", with data.signal last" : "");
     TRY(check_fold(settings, error));
     double lot = settings->market.lot, lots = lot > 0 ? settings->risk.units / lot : NAN;
     if (fabs(lots - floor(lots + 0.5)) > 1e-12 * lots)
@@ -141,6 +147,20 @@ int settings_difference(const Settings *a, const Settings *b, int scopes, int fr
     return -1;
 }
 
+bool settings_key_is_changed(const Settings *settings, int key) {
+    Settings unnamed = *settings;
+    Error unused;
+    (void)value_store(&unnamed, &SETTING_KEYS[key], SETTING_KEYS[key].fallback, (ValueOrigin){0}, &unused);
+    unnamed.named[key] = false;
+    values_follow(&unnamed);
+    return !same_value(settings, &unnamed, &SETTING_KEYS[key]);
+}
+
+const char *settings_policy_name(const Settings *settings) {
+    static const char *const NAMES[] = {"auto", "sides", "sizes", "linear", "column", "weights"};
+    return NAMES[settings_policy(settings)];
+}
+
 static bool inherits(const Settings *settings, int key) {
     if (key == KEY_data_file || key == KEY_data_synthetic)
         return !settings->named[KEY_data_file] && !settings->named[KEY_data_synthetic];
@@ -154,6 +174,7 @@ void settings_inherit(Settings *settings, const Settings *stored) {
         size_t offset = SETTING_KEYS[key].offset;
         memcpy((char *)settings + offset, (const char *)stored + offset, SETTING_KEYS[key].size);
         settings->named[key] = true;
+        if (key == KEY_data_features) settings->signal_added = stored->signal_added;
     }
     // A new point of a grid over the other fees gets the cost_bps that follows from its own.
     if (settings->market.commission == stored->market.commission &&

@@ -38,6 +38,7 @@
 const Key SETTING_KEYS[KEY_COUNT] = {SETTING_SECTIONS(SECTION) ISV_SLOTS(PIN)};
 
 enum { NAME_SIZE = 96 };
+#define WHERE_LISTED "`trainer help settings` lists them"
 
 int settings_key_count(void) { return KEY_COUNT; }
 const char *settings_key_name(int key) { return SETTING_KEYS[key].name; }
@@ -52,6 +53,11 @@ static void plain_name(const char *typed, size_t length, char name[NAME_SIZE]) {
     for (char *at = name; *at; at++) *at = (char)(*at == '-' || *at == ' ' ? '_' : tolower((unsigned char)*at));
 }
 
+// A slip changes a third of a word at most.
+static bool is_near(const char *typed, const char *right) {
+    return spelling_distance(typed, right) <= most((int64_t)strlen(typed) / 3, strlen(typed) > 3 ? 2 : 1);
+}
+
 int section_check(const char *section, Error *error) {
     char name[NAME_SIZE];
     plain_name(section, strlen(section), name);
@@ -61,6 +67,7 @@ int section_check(const char *section, Error *error) {
         if (!strcmp(name, right)) return STATUS_OK;
         if (spelling_distance(name, right) < spelling_distance(name, nearest)) nearest = right;
     }
+    if (!is_near(name, nearest)) return REFUSE(error, "there is no section [%s]; " WHERE_LISTED, name);
     return REFUSE(error, "there is no section [%s]; did you mean [%s]?", name, nearest);
 }
 
@@ -88,6 +95,8 @@ int settings_key_find(const char *name, int *key, Error *error) {
             shortest = distance;
         }
     }
+    if (!is_near(word, SETTING_KEYS[nearest].key))
+        return REFUSE(error, "there is no setting %s%s%s; " WHERE_LISTED, section, dot ? "." : "", word);
     return REFUSE(error, "there is no setting %s%s%s; did you mean %s?", section, dot ? "." : "", word,
                   SETTING_KEYS[nearest].name);
 }
@@ -112,6 +121,8 @@ void key_allowed(const Key *key, char *text, size_t size) {
         [FORM_ZONE] = "a zone such as America/New_York or UTC+2",
         [FORM_SESSION] = "hours such as 09:30-16:00, or none",
         [FORM_INTERVAL] = "a part of a day such as 30s, 15m or 4h, or 1d, 1w or none",
+        [FORM_FREQUENCY] = "a period such as 1d, 1w, 1mo or 3mo, or none",
+        [FORM_BENCHMARK] = "auto, all, a symbol, a mix such as 60% SPY, 40% TLT, or a file of bars",
         [FORM_BOUNDARY] = "a share such as 60%, or a date",
         [FORM_TEXT] = "text",
         [FORM_NAMES] = "names, with commas",

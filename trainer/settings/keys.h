@@ -25,12 +25,14 @@ typedef enum {
     FORM_ZONE,
     FORM_SESSION,
     FORM_INTERVAL,
+    FORM_FREQUENCY,
     FORM_BOUNDARY,
     FORM_TEXT,
     FORM_NAMES,
     FORM_COUNTS,
     FORM_PATH,
     FORM_PATHS,
+    FORM_BENCHMARK,
 } Form;
 
 typedef struct {
@@ -103,3 +105,11 @@ void typed_quote(const char *item, size_t length, bool list, Text *text);
 
 // The files of data.file as absolute paths, one a line.
 int paths_read(const char *typed, ValueOrigin source, char *paths, size_t size, Error *error);
+// market.benchmark, spelt one way.
+int benchmark_read(const char *typed, ValueOrigin source, char *stored, size_t size, Error *error);
+
+// The bytes of data.features that the user wrote.
+size_t own_features_length(const Settings *settings);
+// Adds data.signal to data.features, or takes it off again.
+void signal_follow(Settings *settings);
+int signal_check(const Settings *settings, Error *error);

@@ -2,6 +2,7 @@
 // comparison of two runs all follow from it, so a new setting is one row here.
 #pragma once
 #include "base/text/text.h"
+#include "env/bars/limits.h"
 #include "isv/slots.h"
 
 #include <math.h>
@@ -64,6 +65,7 @@ typedef Boundary SettingBOUNDARY;
     X(data, adjust, CHOICE, MARKET, "auto", FLAG_OR_AUTO,                                                              \
       "scale the bars by the file's adjusted close or splits; auto: where it has them")                                \
     X(data, features, TEXT, MARKET, "", FORM(NAMES), "columns of the file that the agent also observes")               \
+    X(data, signal, WORD, MARKET, "", FORM(TEXT), "column with your own forecast or weights, which is then traded")    \
     X(data, carry_forward, TEXT, MARKET, "", FORM(NAMES),                                                              \
       "columns of data.features, or all, whose empty cells repeat the value above")                                    \
     X(data, feature_lag, TEXT, MARKET, "0", FORM(COUNTS), "bars by which those columns are delayed")                   \
@@ -115,7 +117,9 @@ typedef Boundary SettingBOUNDARY;
       "zone of the session and of the clock features; data.timezone unless given")                                     \
     X(market, early_close, CHOICE, MARKET, "flat", ONE_OF("flat, fill"),                                               \
       "what an order comes to when its bar lies outside the session")                                                  \
-    X(market, instruments, PATHS, MARKET, "", FORM(PATH), "a CSV of each symbol's [market] keys and labels")
+    X(market, instruments, PATHS, MARKET, "", FORM(PATH), "a CSV of each symbol's [market] keys and labels")           \
+    X(market, benchmark, PATHS, MARKET, "auto", FORM(BENCHMARK),                                                       \
+      "what alpha is measured against; auto is the instrument, or a basket at equal risk")
 
 #define RISK_SETTINGS(X)                                                                                               \
     X(risk, leverage, NUMBER, RUN, "1", ABOVE(0, 1e4),                                                                 \
@@ -125,6 +129,7 @@ typedef Boundary SettingBOUNDARY;
     X(risk, dd_min_scale, NUMBER, RUN, "0.25", SHARE_ABOVE(0, 1), "share of size left at the drawdown floor")          \
     X(risk, rebalance_band, NUMBER, RUN, "0.25", SHARE_FROM(0, 1e4),                                                   \
       "a size within this share of the held one is kept")                                                              \
+    X(risk, rebalance, WORD, RUN, "none", FORM(FREQUENCY), "trade only after the first bar of each such period")       \
     X(risk, ruin, NUMBER, RUN, "0.5", SHARE_UNDER(0, 1), "flat for good at this share of capital")                     \
     X(risk, units, OPTIONAL, RUN, "none", ABOVE_OR(0, 1e15, "none"), "trade this fixed size in place of sizing")       \
     X(risk, max_drawdown, OPTIONAL, RUN, "none", SHARE_OR(0, 1, "none"),                                               \
@@ -157,8 +162,8 @@ typedef Boundary SettingBOUNDARY;
     X(network, aux_head, INTEGER, ENGINE, "auto", WIDTH_OR_AUTO, "hidden layer of the aux head; auto is as for aux_h2")
 
 #define TRAIN_SETTINGS(X)                                                                                              \
-    X(train, policy, CHOICE, MARKET, "auto", ONE_OF("auto, sides, sizes"),                                             \
-      "sides is the DQN, sizes the value of holding; auto is sizes on a basket")                                       \
+    X(train, policy, CHOICE, MARKET, "auto", ONE_OF("auto, sides, sizes, linear, column, weights"),                    \
+      "the DQN, the value of holding, a lasso, or data.signal; auto is column with that, and sizes on a basket")       \
     X(train, envs, INTEGER, ENGINE, "4096", FROM(1, 16777216), "accounts that trade side by side")                     \
     X(train, batch, INTEGER, ENGINE, "4096", FROM(1, 16777216), "replay rows that one step learns from")               \
     X(train, steps_per_epoch, INTEGER, ENGINE, "256", FROM(1, 1e9), "steps between two validations")                   \
@@ -189,7 +194,7 @@ typedef Boundary SettingBOUNDARY;
 // A CHOICE is one of these, a Precision or one of ReadOptions' kinds. run.threads is 0 for all.
 enum { SETTING_SYNTHETIC_NONE, SETTING_SYNTHETIC_TREND, SETTING_SYNTHETIC_NULL };
 enum { EARLY_CLOSE_FLAT, EARLY_CLOSE_FILL };
-enum { POLICY_AUTO, POLICY_SIDES, POLICY_SIZES };
+enum { POLICY_AUTO, POLICY_SIDES, POLICY_SIZES, POLICY_LINEAR, POLICY_COLUMN, POLICY_WEIGHTS };
 enum { FINANCING_CASH, FINANCING_NONE };
 enum { WINDOW_EXPANDING, WINDOW_ROLLING };
 
@@ -216,14 +221,38 @@ typedef struct {
 #undef FIELD
     SettingOPTIONAL isv[ISV_COUNT]; // the pins, as isv.NAME
     bool named[KEY_COUNT];          // a file or an assignment gave the value
+    bool signal_added;              // data.features ends with data.signal, which the user did not name there
     int format;                     // the version in the heading of the file that was read; 0 without one
 } Settings;
 
-// Whether the policy is the value of holding.
-RULE bool settings_sizes(const Settings *settings) {
-    return settings->train.policy == POLICY_AUTO ? *settings->data.symbols != 0
-                                                 : settings->train.policy == POLICY_SIZES;
+// train.policy, and never POLICY_AUTO.
+RULE int settings_policy(const Settings *settings) {
+    if (settings->train.policy != POLICY_AUTO) return settings->train.policy;
+    return *settings->data.signal ? POLICY_COLUMN : *settings->data.symbols ? POLICY_SIZES : POLICY_SIDES;
 }
+const char *settings_policy_name(const Settings *settings);
+// Whether the policy gives each bar a value, from which portfolio_rebalance finds the sizes. All but the DQN do.
+RULE bool settings_sizes(const Settings *settings) { return settings_policy(settings) != POLICY_SIDES; }
+// Whether a ladder of networks learns that value.
+RULE bool settings_have_ladder(const Settings *settings) { return settings_policy(settings) == POLICY_SIZES; }
+// A policy without networks has no device, no epochs and no use for a seed.
+RULE bool settings_have_networks(const Settings *settings) { return settings_policy(settings) <= POLICY_SIZES; }
+RULE int64_t settings_epochs(const Settings *settings) {
+    return settings_have_networks(settings) ? settings->run.epochs : 0;
+}
+RULE bool settings_take_signal(const Settings *settings) { return settings_policy(settings) >= POLICY_COLUMN; }
+// The place of data.signal in data.features; -1 where the policy takes none.
+int settings_signal(const Settings *settings);
+
+typedef enum { BENCHMARK_AUTO, BENCHMARK_ALL, BENCHMARK_MIX, BENCHMARK_FILE } BenchmarkKind;
+enum { MOST_BENCHMARK_PARTS = 32 };
+// One symbol is a mix of one.
+typedef struct {
+    int count;
+    char symbols[MOST_BENCHMARK_PARTS][SYMBOL_BYTES];
+    double shares[MOST_BENCHMARK_PARTS];
+} BenchmarkMix;
+BenchmarkKind settings_benchmark(const Settings *settings, BenchmarkMix *mix);
 
 // Defaults, then the file where `path` is not NULL, then each "section.key=value", then settings_check.
 int settings_load(Settings *settings, const char *path, const char *const *assignments, int count, Error *error);
@@ -261,6 +290,8 @@ int settings_key_scope(int key);
 void settings_value(const Settings *settings, int key, char *text, size_t size);
 // The first key from `from` on, of one of `scopes`, whose values differ; -1 where there is none.
 int settings_difference(const Settings *a, const Settings *b, int scopes, int from);
+// Whether the key has another value than it would have, among these settings, had nobody named it.
+bool settings_key_is_changed(const Settings *settings, int key);
 // Refuses by name every change but to run.epochs (upward), run.device, run.threads, run.checkpoint_seconds,
 // the paths and the keys of SCOPE_NOTE. The caller compares the data's hashes.
 int settings_check_resume(const Settings *saved, const Settings *now, Error *error);

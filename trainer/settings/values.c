@@ -3,6 +3,7 @@
 #include "env/market/market.h"
 #include "env/time/duration.h"
 #include "env/time/hours.h"
+#include "env/trading/timetable.h"
 #include "kernels/maths/maths.h"
 #include "trainer/settings/keys.h"
 
@@ -138,6 +139,18 @@ static int read_interval(const Key *key, const char *word, char *field, Error *e
     return STATUS_OK;
 }
 
+static int read_frequency(const Key *key, const char *word, char *field, Error *error) {
+    Frequency every;
+    if (duration_may_be_months(word)) return REFUSE(error, "'%s' may mean months or minutes: write 1mo or 1min", word);
+    if (word_index("none", word) >= 0)
+        snprintf(field, WORD_SIZE, "none");
+    else if (frequency_parse(word, &every))
+        frequency_format(every, field);
+    else
+        return not_allowed(key, word, error);
+    return STATUS_OK;
+}
+
 static int read_word(const Key *key, const char *typed, ValueOrigin source, void *field, Error *error) {
     char word[WORD_SIZE];
     bool more = false, prose = key->allowed.form == FORM_TEXT;
@@ -163,6 +176,8 @@ static int read_word(const Key *key, const char *typed, ValueOrigin source, void
         break;
     case FORM_INTERVAL:
         return read_interval(key, value, field, error);
+    case FORM_FREQUENCY:
+        return read_frequency(key, value, field, error);
     case FORM_DEVICE:
         return read_device(key, value, field, error);
     case FORM_ZONE:
@@ -221,8 +236,9 @@ static int read_counts(const Key *key, char *list, Error *error) {
 
 static int read_list(const Key *key, const char *typed, ValueOrigin source, char *field, Error *error) {
     SettingTEXT list = "";
-    TRY(key->kind == KIND_PATHS ? paths_read(typed, source, list, sizeof list, error)
-                                : read_names(typed, source, list, sizeof list, error));
+    TRY(key->allowed.form == FORM_BENCHMARK ? benchmark_read(typed, source, list, sizeof list, error)
+        : key->kind == KIND_PATHS           ? paths_read(typed, source, list, sizeof list, error)
+                                            : read_names(typed, source, list, sizeof list, error));
     if (key == &SETTING_KEYS[KEY_data_features] && names_count(list) > MOST_USER_FEATURES)
         return REFUSE(error, "it names %d columns, and %d is the most", names_count(list), MOST_USER_FEATURES);
     if (key->allowed.form == FORM_COUNTS) TRY(read_counts(key, list, error));
@@ -241,6 +257,7 @@ static int read_value(const Key *key, const char *typed, ValueOrigin source, voi
 int value_store(Settings *settings, const Key *key, const char *typed, ValueOrigin source, Error *error) {
     int status = read_value(key, typed, source, (char *)settings + key->offset, error);
     if (status) error_prefix(error, "%s", key->name);
+    if (!status && key == &SETTING_KEYS[KEY_data_features]) settings->signal_added = false;
     return status;
 }
 
@@ -254,6 +271,7 @@ void values_follow(Settings *settings) {
     }
     settings->market.cost_stated |= itemised || settings->market.cost_bps != assumed;
     if (!named[KEY_market_session_zone]) memcpy(settings->market.session_zone, settings->data.timezone, WORD_SIZE);
+    signal_follow(settings);
     bool sizes = settings_sizes(settings);
     if (!named[KEY_train_gamma])
         settings->train.gamma = sizes ? SIZES_GAMMA : strtod(SETTING_KEYS[KEY_train_gamma].fallback, NULL);
@@ -269,15 +287,15 @@ int value_set(Settings *settings, const Key *key, const char *typed, ValueOrigin
     return STATUS_OK;
 }
 
-static void print_list(const char *list, const char *separator, bool quoted, Text *text) {
-    while (*list) {
+static void print_list(const char *list, size_t size, const char *separator, bool quoted, Text *text) {
+    for (const char *end = list + size; list < end;) {
         size_t length = strcspn(list, separator);
         if (quoted)
             typed_quote(list, length, true, text);
         else
             text_append(text, list, length);
         list += length;
-        if (*list) {
+        if (list < end) {
             list++;
             text_add(text, ", ");
         }
@@ -311,7 +329,8 @@ void value_print(const Settings *settings, const Key *key, bool quoted, Text *te
         break;
     case KIND_TEXT:
     case KIND_PATHS:
-        print_list(field, key->kind == KIND_PATHS ? "\n" : ",", quoted, text);
+        print_list(field, key == &SETTING_KEYS[KEY_data_features] ? own_features_length(settings) : strlen(field),
+                   key->kind == KIND_PATHS ? "\n" : ",", quoted, text);
         break;
     case KIND_WORD:
     case KIND_BOUNDARY: {

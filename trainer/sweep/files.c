@@ -90,7 +90,7 @@ static int spell_table(const Sweep *sweep, Text *text, int counts[RUN_STATUSES],
         text_csv_cell(text, name);
         text_printf(text, ",%lld,%d", (long long)sweep_seed(sweep, run), sweep_fold(sweep, run));
         for (int axis = 0; axis < sweep->axis_count; axis++) add_cell(text, sweep_value(sweep, run, axis));
-        counts[add_results(text, path, sweep_point(sweep, run)->settings.run.epochs)]++;
+        counts[add_results(text, path, settings_epochs(&sweep_point(sweep, run)->settings))]++;
         text_add(text, "\n");
     }
     return STATUS_OK;

@@ -19,7 +19,9 @@ static int survey_job(Shard *shard, int run, Error *error) {
     job->pending = true;
     if (!shard->request.force) {
         TRY(run_survey(path, &settings, &job->stored, error));
-        job->pending = job->stored.epochs != settings.run.epochs && run_status(path) != RUN_FAILED;
+        bool done = settings_have_networks(&settings) ? job->stored.epochs == settings.run.epochs
+                                                      : job->stored.hashes.bars != 0;
+        job->pending = !done && run_status(path) != RUN_FAILED;
     }
     job->precision = settings.run.precision;
     return job->pending ? run_check_folder(path, &settings, error) : STATUS_OK;
@@ -51,7 +53,8 @@ static void study_fold(void *context, int index) {
     Settings settings;
     job_settings(shard, studied->run, &settings);
     studied->status = fold_prepare(&settings, &shard->dataset, &studied->fold, &studied->error);
-    if (studied->status || shard->request.force || !shard->dataset.market.user) return;
+    if (studied->status || shard->request.force || !shard->dataset.market.user || !settings_have_networks(&settings))
+        return;
     // A fold's seeds trade as one policy, so all keep the scaling of one that has begun, whichever release found it.
     const Sweep *sweep = &shard->sweep;
     char path[PATH_BYTES];
@@ -93,6 +96,8 @@ int shard_capacity(const Shard *shard, int run, const Fold *fold, Placement *pla
     MemoryPlan plan;
     job_settings(shard, run, &settings);
     TRY(settings_place(&settings, placement, error));
+    *capacity = KEPT_FOLDS;
+    if (!settings_have_networks(&settings)) return STATUS_OK;
     EngineShape shape = settings_engine_shape(&settings, 1, &fold->spec);
     TRY(engine_plan(&plan, placement, &shape, &shard->dataset.market, error));
     plan.run *= (size_t)ladder_rungs(&settings);

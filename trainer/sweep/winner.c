@@ -8,7 +8,8 @@ enum { RANKING_VERSION = 2 };
 typedef enum { AXIS_CHOICE, AXIS_COST, AXIS_SIZE } AxisKind;
 
 static AxisKind axis_kind(const char *key) {
-    if (names_find("market.allow_short, market.session, market.session_zone, risk.hedge", key) >= 0) return AXIS_CHOICE;
+    if (names_find("market.allow_short, market.session, market.session_zone, risk.hedge, risk.rebalance", key) >= 0)
+        return AXIS_CHOICE;
     if (names_find("market.capital, market.multiplier, market.lot", key) >= 0) return AXIS_SIZE;
     if (!strncmp(key, "risk.", strlen("risk."))) return AXIS_SIZE;
     return strncmp(key, "market.", strlen("market.")) ? AXIS_CHOICE : AXIS_COST;

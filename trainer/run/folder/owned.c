@@ -163,6 +163,7 @@ int owned_check(const char *folder, FolderKind kind, const Settings *settings, E
         TRY(system_join(path, folder, FILES[i].name, error));
         TRY(refuse_input(path, settings->data.file, error));
         TRY(refuse_input(path, settings->market.instruments, error));
+        if (system_is_absolute(settings->market.benchmark)) TRY(refuse_input(path, settings->market.benchmark, error));
         if (standings[i] == FILE_OWN) continue;
         return REFUSE(error, "%s %s%s, and this command would replace it: move it, or choose another folder with --out",
                       standings[i] == FILE_EDITED ? "the file" : "no run wrote", path,

@@ -1,0 +1,80 @@
+#include "trainer/run/direct.h"
+
+#include "trainer/backtest/baselines.h"
+#include "trainer/policy/explain.h"
+#include "trainer/stored/stored.h"
+
+#include <stdlib.h>
+
+typedef struct {
+    int status;
+    Error error;
+} Outcome;
+
+typedef struct {
+    Run *runs;
+    const Placement *placement;
+    int threads; // of each run
+    Outcome *outcomes;
+} DirectFitting;
+
+// Fills an empty list with what best.h5 holds.
+static int fit(Run *run, int threads, ArrayList *best, Error *error) {
+    Policy policy;
+    policy_outline(&policy, &run->settings, run->dataset, &run->fold);
+    TRY(baselines_fit(&policy, run->dataset, threads, error));
+    TRY(isv_export(&policy.isv, "isv", best, error));
+    TRY(policy_describe(&run->settings, run->dataset, &run->fold, NULL, &policy.baselines, best, error));
+    return run_weigh(run, threads, best, error);
+}
+
+static int save_and_test(Run *run, int threads, const ArrayList *best, Error *error) {
+    char path[PATH_BYTES];
+    Policy policy;
+    TRY(system_join(path, run->folder, BEST_FILE, error));
+    TRY(stored_write(path, "best", best, error));
+    TRY(policy_import(&policy, best, error));
+    run->weights_hash = policy.weights_hash;
+    double started = system_seconds();
+    int status = backtest_run((Relay){&policy, 1}, run->dataset, run->fold.test, NULL, threads, run->folder,
+                              &run->backtest, error);
+    run->timings.backtest = system_seconds() - started;
+    if (!status) status = explain_write(&policy, run->dataset, threads, run->folder, error);
+    policy_free(&policy);
+    return status;
+}
+
+static int carry_out(const DirectFitting *fitting, Run *run, Error *error) {
+    if (system_stop_signal()) {
+        error_set(error, "stopped by signal %d, with nothing lost", system_stop_signal());
+        return STATUS_SIGNAL + system_stop_signal();
+    }
+    ArrayList best = {0};
+    double started = system_seconds();
+    int status = fit(run, fitting->threads, &best, error);
+    run->timings.training = system_seconds() - started;
+    if (!status) status = run_begin(run, error);
+    if (!status) status = save_and_test(run, fitting->threads, &best, error);
+    arrays_free(&best);
+    return status ? status : run_write_summary(run, fitting->placement, error);
+}
+
+static void fit_run(void *context, int index) {
+    const DirectFitting *fitting = context;
+    Outcome *outcome = &fitting->outcomes[index];
+    outcome->status = carry_out(fitting, &fitting->runs[index], &outcome->error);
+}
+
+int direct_fit(Run *runs, int count, const Placement *placement, Timings timings, Error *error) {
+    int threads = settings_threads(&runs->settings), status = STATUS_OK;
+    DirectFitting fitting = {runs, placement, (int)divide_up(threads, count), calloc((size_t)count, sizeof(Outcome))};
+    if (!fitting.outcomes) return FAIL(error, "out of memory for %d runs", count);
+    for (int i = 0; i < count; i++) runs[i].timings = timings;
+    system_parallel(count, threads, fit_run, &fitting);
+    for (int i = 0; i < count && !status; i++) {
+        status = fitting.outcomes[i].status;
+        if (status) *error = fitting.outcomes[i].error;
+    }
+    free(fitting.outcomes);
+    return status;
+}
