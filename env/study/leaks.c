@@ -196,10 +196,10 @@ static Leak best_foresight(const Search *search, int column) {
     return best;
 }
 
-static int find_leaks(Stretch stretch, bool of_signal, Leak *leaks, int *count, Error *error) {
+static int find_leaks(Stretch stretch, Range columns, Leak *leaks, int *count, Error *error) {
     *count = 0;
     Search search = {.stretch = stretch, .words = divide_up(stretch_bars(stretch), WORD_BITS)};
-    if ((!of_signal && stretch.market->columns == (stretch.signal > 0)) || !search.words) return STATUS_OK;
+    if (!range_length(columns) || !search.words) return STATUS_OK;
     search.moves = calloc((size_t)((HORIZONS + VIEWS) * search.words), sizeof *search.moves);
     search.slice_of = calloc((size_t)search.words * WORD_BITS, sizeof *search.slice_of);
     search.slices = calloc(SLICES, sizeof *search.slices);
@@ -208,8 +208,7 @@ static int find_leaks(Stretch stretch, bool of_signal, Leak *leaks, int *count, 
         search.views = search.moves + HORIZONS * search.words;
         slice_time(&search);
         find_moves(&search);
-        for (int column = 0; column < stretch.market->columns; column++) {
-            if (is_of_signal(stretch, column) != of_signal) continue;
+        for (int column = (int)columns.begin; column < columns.end; column++) {
             Leak leak = best_foresight(&search, column);
             if (leak.hit_rate > 0) leaks[(*count)++] = leak;
         }
@@ -221,11 +220,11 @@ static int find_leaks(Stretch stretch, bool of_signal, Leak *leaks, int *count, 
 }
 
 int study_leaks(Stretch stretch, Leak *leaks, int *count, Error *error) {
-    return find_leaks(stretch, false, leaks, count, error);
+    return find_leaks(stretch, (Range){0, stretch.market->columns}, leaks, count, error);
 }
 
-int study_signal_leak(Stretch stretch, Leak *leak, Error *error) {
+int study_leak(Stretch stretch, int column, Leak *leak, Error *error) {
     int count = 0;
     *leak = (Leak){0};
-    return find_leaks(stretch, true, leak, &count, error);
+    return find_leaks(stretch, (Range){column, column + 1}, leak, &count, error);
 }

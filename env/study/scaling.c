@@ -58,13 +58,13 @@ int study_scaling(Stretch stretch, const char *names, Scaling *scaling, Error *e
     EACH_BAR (bar, stretch)
         for (int i = 0; i < market->user; i++) {
             double value = market->raw[bar * market->user + i], step = value - mean[i];
-            if (value < bounds[i].low || value > bounds[i].high) continue;
+            if (!(value >= bounds[i].low && value <= bounds[i].high)) continue;
             mean[i] += step * (1 / ++count[i]);
             squares[i] += step * (value - mean[i]);
         }
     for (int i = 0; i < market->user; i++) {
         scaling->deviation[i] = sqrt(squares[i] / max_of(count[i], 1));
-        if (is_of_signal(stretch, i)) {
+        if (i % most(market->columns, 1) >= names_count(names)) {
             mean[i] = 0;
             scaling->deviation[i] = 1;
             continue;
@@ -75,8 +75,7 @@ int study_scaling(Stretch stretch, const char *names, Scaling *scaling, Error *e
     return STATUS_OK;
 }
 
-bool study_signal(Stretch stretch, bool centred, Scaling *scaling) {
-    int column = stretch.signal - 1;
+bool study_signal(Stretch stretch, int column, bool centred, Scaling *scaling) {
     double sample[MOST_SAMPLES] = {0}, count = 0, mean = 0, squares = 0;
     bool above = false, below = false;
     Bounds bounds = usual_values(stretch, column, sample);
@@ -104,7 +103,7 @@ static bool is_step(const double *gaps, size_t count, double step) {
 int study_price_step(const Market *market, Range bars, double *step, Error *error) {
     enum { LEAST_GAPS = 4, MOST_PRICES = 1 << 15 };
     int64_t stride = most(divide_up(range_length(bars), MOST_PRICES), 1);
-    double *prices = calloc(MOST_PRICES, sizeof *prices);
+    double *prices = calloc((size_t)least(range_length(bars) + 1, MOST_PRICES), sizeof *prices);
     if (!prices) return FAIL(error, "out of memory for the prices' step");
     size_t count = 0, gaps = 0;
     for (int64_t bar = bars.begin; bar < bars.end; bar += stride) prices[count++] = market->quotes[bar].close;

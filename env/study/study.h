@@ -8,11 +8,7 @@ typedef struct {
     const Market *market;
     const Range *ranges;
     int count;
-    int signal; // 1 more than the place of data.signal among the columns, which scaling and leaks pass over; or 0
 } Stretch;
-
-// Whether that one of the user's inputs is the signal, or a view of it.
-RULE bool is_of_signal(Stretch stretch, int input) { return input % stretch.market->columns + 1 == stretch.signal; }
 
 #define EACH_BAR(bar, stretch)                                                                                         \
     for (const Range *range_of_##bar = (stretch).ranges; range_of_##bar < (stretch).ranges + (stretch).count;          \
@@ -28,13 +24,13 @@ RULE int64_t stretch_bars(Stretch stretch) {
 // The return from the close of `now` to the next, in typical moves, and within the bounds that features have.
 RULE double next_move(const Quote *now) { return clamp((now[1].level / now->level - 1) / now->sigma, -8, 8); }
 
-// Standardises the user's columns, which `names` lists, and refuses one that is constant. It leaves out of each
-// mean and deviation the values that lie far from all others.
+// Standardises the user's columns that `names` lists, and refuses one that is constant; any that follow those stay as
+// they are. It leaves out of each mean and deviation the values that lie far from all others.
 int study_scaling(Stretch stretch, const char *names, Scaling *scaling, Error *error);
 
 // The same for the signal, whose empty cells are NaN. It keeps its zero unless `centred`, or unless it has only one
 // sign, as ranks and probabilities have. Returns whether it has any value.
-bool study_signal(Stretch stretch, bool centred, Scaling *scaling);
+bool study_signal(Stretch stretch, int column, bool centred, Scaling *scaling);
 
 // One of the user's columns, which foretells returns too well to be true.
 typedef struct {
@@ -46,8 +42,8 @@ typedef struct {
 // Room for MOST_USER_FEATURES. They come in the columns' order.
 int study_leaks(Stretch stretch, Leak *leaks, int *count, Error *error);
 
-// Of the signal alone. Its hit rate is 0 where it is no leak.
-int study_signal_leak(Stretch stretch, Leak *leak, Error *error);
+// Of one column. Its hit rate is 0 where it is no leak.
+int study_leak(Stretch stretch, int column, Leak *leak, Error *error);
 
 // Instruments that move together give less evidence than their bars. A crowding is the factor by which a t-statistic
 // that counts every bar overstates it; it is 1 for one instrument.

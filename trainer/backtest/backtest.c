@@ -3,8 +3,8 @@
 
 #include "base/system/system.h"
 #include "trainer/backtest/baselines.h"
-#include "trainer/backtest/benchmark.h"
-#include "trainer/backtest/checks.h"
+#include "trainer/backtest/books/benchmark.h"
+#include "trainer/backtest/scrutiny/checks.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -30,6 +30,7 @@ typedef struct {
 typedef struct {
     Simulation simulation;
     int threads;
+    Backtest *result;
     Decisions own, delayed; // the second with the slow columns delayed
     const Market *seen;     // by the decisions that are being made
     int8_t *decided;
@@ -109,18 +110,38 @@ static int decide_delayed(Backtesting *test, Backtest *result, Error *error) {
 }
 
 // The step is that of the traded bars, with enough before them to show it.
-static int find_least_fees(Backtesting *test, Backtest *result, Error *error) {
+static int find_least_fee(Backtesting *test, int instrument, Error *error) {
     enum { TELLING_BARS = 1024 };
+    const Dataset *dataset = test->simulation.dataset;
+    Range traded = dataset_bars(dataset, instrument, test->simulation.steps);
+    Range seen = {most(least(traded.begin, traded.end - TELLING_BARS), dataset->instruments[instrument].bars.begin),
+                  traded.end};
+    double step = 0;
+    if (range_length(traded)) TRY(study_price_step(&dataset->market, seen, &step, error));
+    test->least_fees[instrument] = step / 2;
+    return STATUS_OK;
+}
+
+// What needs no decision, side by side. Each instrument's least fee is one more job.
+enum { JOB_BENCHMARK, JOB_SIGNAL, JOBS };
+
+static void prepare(void *context, int job) {
+    Backtesting *test = context;
+    Error error;
+    int status = job == JOB_BENCHMARK
+                     ? benchmark_hold(&test->simulation, &test->books[SCRIPT_HOLD], test->benchmark, &error)
+                 : job == JOB_SIGNAL ? signal_judge(&test->simulation, &test->result->signal, &error)
+                                     : find_least_fee(test, job - JOBS, &error);
+    note_failure(test, status, &error);
+}
+
+static void survey_bars(const Backtesting *test, Backtest *result) {
     const Dataset *dataset = test->simulation.dataset;
     const Quote *quotes = dataset->market.quotes;
     double bars = 0;
     for (int i = 0; i < dataset->count; i++) {
         Range traded = dataset_bars(dataset, i, test->simulation.steps);
-        Range seen = {most(least(traded.begin, traded.end - TELLING_BARS), dataset->instruments[i].bars.begin),
-                      traded.end};
-        double step = 0;
-        if (range_length(traded)) TRY(study_price_step(&dataset->market, seen, &step, error));
-        test->least_fees[i] = step / 2;
+        double step = 2 * test->least_fees[i];
         result->price_step = i && step != result->price_step ? (double)NAN : step;
         for (const Quote *quote = quotes + traded.begin; quote < quotes + traded.end; quote++) {
             const Rules *rules = &test->simulation.rules[i];
@@ -132,7 +153,6 @@ static int find_least_fees(Backtesting *test, Backtest *result, Error *error) {
         }
     }
     result->least_cost_bps /= bars;
-    return STATUS_OK;
 }
 
 static void trade_script(void *context, int index) {
@@ -144,7 +164,8 @@ static void trade_script(void *context, int index) {
                              files[TABLE_PORTFOLIO].file,
                              files[TABLE_CONTRIBUTIONS].file,
                              test->benchmark,
-                             settings_have_cash_rate(&test->simulation.relay.policies->settings)};
+                             settings_have_cash_rate(&test->simulation.relay.policies->settings),
+                             test->threads};
     Error error;
     int status = books_keep(&test->simulation, &test->scripts[index], index == SCRIPT_POLICY ? &own : NULL,
                             &test->books[index], &error);
@@ -220,7 +241,9 @@ static int trade_all(Backtesting *test, const int8_t *given, Backtest *result, E
     test->least_fees = calloc((size_t)dataset->count, sizeof *test->least_fees);
     test->benchmark = calloc((size_t)result->bars, sizeof *test->benchmark);
     if (!test->least_fees || !test->benchmark) return FAIL(error, "out of memory for the backtest");
-    TRY(find_least_fees(test, result, error));
+    system_parallel(JOBS + dataset->count, test->threads, prepare, test);
+    TRY(test->status);
+    survey_bars(test, result);
     if (!given) TRY(decide(test, &dataset->market, &test->own, error));
     if (!given) TRY(decide_delayed(test, result, error));
     result->financing_stated = true;
@@ -228,8 +251,6 @@ static int trade_all(Backtesting *test, const int8_t *given, Backtest *result, E
         for (int side = rules->allow_short ? -1 : 1; side <= 1; side += 2)
             result->financing_stated &= financing_is_stated(&test->simulation.relay.policies->settings, rules, side);
     write_scripts(test, given, result);
-    TRY(benchmark_hold(&test->simulation, &test->books[SCRIPT_HOLD], test->benchmark, error));
-    TRY(signal_judge(&test->simulation, &result->signal, error));
     system_parallel(SCRIPT_HOLD, test->threads, trade_script, test);
     TRY(test->status);
     result->test = with_curve(test, SCRIPT_POLICY);
@@ -276,7 +297,7 @@ int backtest_run(Relay relay, const Dataset *dataset, Range steps, const int8_t 
     memcpy(result->benchmark_name, dataset->benchmark.name, BENCHMARK_NAME_BYTES);
     Rules *rules = NULL;
     TRY(dataset_rules(dataset, &relay.policies->settings, &rules, &result->cost_stated, error));
-    Backtesting test = {{dataset, relay, steps, rules}, threads, .failed = ATOMIC_FLAG_INIT, .error = error};
+    Backtesting test = {{dataset, relay, steps, rules}, threads, result, .failed = ATOMIC_FLAG_INIT, .error = error};
     int status =
         begin_tables(test.files, dataset->basket, settings_have_cash_rate(&relay.policies->settings), folder, error);
     FILE *contributions = test.files[TABLE_CONTRIBUTIONS].file;

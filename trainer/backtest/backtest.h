@@ -2,9 +2,9 @@
 // decisions are then put through the verdict's checks, beside the baselines.
 #pragma once
 #include "base/text/json.h"
-#include "trainer/backtest/forecasts.h"
-#include "trainer/backtest/signal.h"
-#include "trainer/backtest/slow_columns.h"
+#include "trainer/backtest/scrutiny/forecasts.h"
+#include "trainer/backtest/scrutiny/signal.h"
+#include "trainer/backtest/scrutiny/slow_columns.h"
 #include "trainer/backtest/statistics.h"
 
 #define LEDGER_FILE "test_ledger.csv"

@@ -64,12 +64,22 @@ static void add_return(void *context, const Portfolio *portfolio, int64_t step) 
     candidate->profit = 0;
 }
 
+// Its actions are found first, along each instrument's bars, which is the order that they have in memory.
 static void try_candidate(void *context, int index) {
     Candidate *candidate = (Candidate *)context + index;
+    const Simulation *simulation = &candidate->simulation;
     candidate->simulation.relay = (Relay){&candidate->policy, 1};
-    candidate->equity = candidate->simulation.rules->capital;
-    candidate->status = simulation_trade(&candidate->simulation, &candidate->script,
-                                         (TradeListener){add_profit, add_return, candidate}, &candidate->error);
+    candidate->equity = simulation->rules->capital;
+    int8_t *actions = malloc((size_t)simulation->dataset->market.bars);
+    for (int i = 0; actions && i < simulation->dataset->count; i++)
+        for (Range bars = simulation_decisions(simulation, i); bars.begin < bars.end; bars.begin++)
+            actions[bars.begin] = (int8_t)candidate->script.signal(NULL, simulation, &candidate->policy, bars.begin);
+    const Script recorded = {.signal = recorded_action, .actions = actions, .unlimited = true};
+    candidate->status = actions
+                            ? simulation_trade(simulation, &recorded,
+                                               (TradeListener){add_profit, add_return, candidate}, &candidate->error)
+                            : FAIL(&candidate->error, "out of memory for the baselines");
+    free(actions);
 }
 
 // Bands are tried on the validation range, and must beat staying out. Spans are tried on both ranges.
@@ -82,7 +92,7 @@ static int choose(Policy *policy, Simulation known, double deviation, int thread
         Candidate *candidate = &candidates[i];
         candidate->policy = *policy;
         candidate->simulation = known;
-        candidate->script = (Script){.signal = i < spans ? momentum_action : linear_action, .unlimited = true};
+        candidate->script = (Script){.signal = i < spans ? momentum_action : linear_action};
         if (i < spans) {
             candidate->policy.baselines.span = SHORTEST_SPAN << i;
         } else {

@@ -168,13 +168,27 @@ static void take_bar(Trading *trading, int64_t bar, bool counted) {
     if (!next.cold && (trading->script->value || bar < decisions.end)) give_signal(trading, bar);
 }
 
+// The bars of one time lie far apart in memory, so each is asked for a little before its turn.
+enum { BARS_AHEAD = 8 };
+RULE void ask_for_bar(const Market *market, const Script *script, int64_t bar) {
+    PREFETCH(market->quotes + bar);
+    PREFETCH(market->quotes + bar + 1);
+    PREFETCH((const char *)(market->quotes + bar + 2) - 1);
+    if (script->actions) PREFETCH(script->actions + bar);
+    if (script->values) PREFETCH(script->values + bar);
+    if (script->value) PREFETCH(market->exposures + bar);
+}
+
 static void take_steps(Trading *trading) {
     const Dataset *dataset = trading->simulation->dataset;
     Range steps = trading->simulation->steps;
     const int32_t *bar = dataset->order + trading->portfolio.bars, *end = dataset->order + dataset->market.bars;
     for (int64_t step = steps.begin - 1; step < steps.end; step++) {
-        for (; bar < end && dataset->market.quotes[*bar].time == dataset->times[step]; bar++)
+        for (; bar < end && dataset->market.quotes[*bar].time == dataset->times[step]; bar++) {
+            if (end - bar > BARS_AHEAD && bar[BARS_AHEAD] + 1 < dataset->market.bars)
+                ask_for_bar(&dataset->market, trading->script, bar[BARS_AHEAD]);
             take_bar(trading, *bar, step >= steps.begin);
+        }
         if (trading->script->value) rebalance(trading, dataset->times[step]);
         if (step >= steps.begin) trading->listener.stepped(trading->listener.context, &trading->portfolio, step);
     }

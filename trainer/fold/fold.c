@@ -156,10 +156,21 @@ static void find_warnings(const Settings *settings, Stretch training, Fold *fold
         if (!leak_is_cleared(settings, leak->column)) warn_of_leak(settings, leak, &fold->warnings);
 }
 
+// A signal may well have been fitted on the training range, so the backtest looks for its leak where it is traded.
+static int study_columns(const Settings *settings, Stretch training, Fold *fold, Error *error) {
+    SettingTEXT named; // by the user, and so without the signal
+    settings_value(settings, KEY_data_features, named, sizeof named);
+    TRY(study_scaling(training, named, &fold->spec.scaling, error));
+    int found = 0;
+    if (*named) TRY(study_leaks(training, fold->leaks, &found, error));
+    for (int i = 0; i < found; i++)
+        if (fold->leaks[i].column != settings_signal(settings)) fold->leaks[fold->leak_count++] = fold->leaks[i];
+    return STATUS_OK;
+}
+
 static int study(const Settings *settings, const Dataset *dataset, Stretch training, Fold *fold, Error *error) {
     TRY(check_tradable(settings, training, &fold->members->rules, error));
-    TRY(study_scaling(training, settings->data.features, &fold->spec.scaling, error));
-    TRY(study_leaks(training, fold->leaks, &fold->leak_count, error));
+    TRY(study_columns(settings, training, fold, error));
     find_warnings(settings, training, fold);
     if (settings_sizes(settings))
         TRY(hedge_decide(settings, &dataset->market, dataset_choices(dataset, fold->train), dataset->count,

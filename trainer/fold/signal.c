@@ -28,7 +28,7 @@ int signal_study(const Settings *settings, const Dataset *dataset, Range validat
         return settings->named[KEY_risk_leverage] ? STATUS_OK : check_gross(settings, dataset, error);
     Stretch spells;
     TRY(dataset_spells(dataset, (Range){validation.begin - 1, validation.end}, &spells, error));
-    bool any = study_signal(spells, spec->hedged, &spec->scaling);
+    bool any = study_signal(spells, dataset->signal, spec->hedged, &spec->scaling);
     free((void *)spells.ranges);
     if (any) return STATUS_OK;
     char first[TIME_TEXT], last[TIME_TEXT];

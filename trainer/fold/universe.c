@@ -76,6 +76,6 @@ static int list_spells(const Dataset *dataset, Range steps, Range *ranges) {
 int dataset_spells(const Dataset *dataset, Range steps, Stretch *spells, Error *error) {
     Range *ranges = calloc((size_t)list_spells(dataset, steps, NULL) + 1, sizeof *ranges);
     if (!ranges) return FAIL(error, "out of memory for the universe");
-    *spells = (Stretch){&dataset->market, ranges, list_spells(dataset, steps, ranges), dataset->signal + 1};
+    *spells = (Stretch){&dataset->market, ranges, list_spells(dataset, steps, ranges)};
     return STATUS_OK;
 }

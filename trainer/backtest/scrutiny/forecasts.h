@@ -1,7 +1,7 @@
 // How well the values of holding foretold the test range, year by year: what a stock researcher reads first.
 #pragma once
 #include "base/text/json.h"
-#include "trainer/backtest/ledger.h"
+#include "trainer/backtest/books/ledger.h"
 
 enum { HORIZONS = 6, FIFTHS = 5, MOST_YEARS = 256 };
 

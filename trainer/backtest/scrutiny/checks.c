@@ -1,6 +1,6 @@
-#include "trainer/backtest/checks.h"
+#include "trainer/backtest/scrutiny/checks.h"
 
-#include "trainer/backtest/rows.h"
+#include "trainer/backtest/books/rows.h"
 
 enum { MOST_CELLS = 400 };
 enum { CELL_BARS, CELL_X, CELL_XX, CELL_Y, CELL_XY, CELL_YY, CELL_LOG_GROWTH, CELL_SUMS };

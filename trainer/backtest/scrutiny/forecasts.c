@@ -1,4 +1,4 @@
-#include "trainer/backtest/forecasts.h"
+#include "trainer/backtest/scrutiny/forecasts.h"
 
 #include "trainer/backtest/values.h"
 

@@ -1,4 +1,4 @@
-#include "trainer/backtest/benchmark.h"
+#include "trainer/backtest/books/benchmark.h"
 
 #include "trainer/backtest/values.h"
 #include "trainer/fold/benchmark.h"

@@ -1,6 +1,6 @@
 // checks.csv: for each way of trading, the sums over cells of time that the verdict resamples.
 #pragma once
-#include "trainer/backtest/ledger.h"
+#include "trainer/backtest/books/ledger.h"
 
 #define CHECKS_HEADER "series,time,bars,market,market_squares,return,products,squares,log_growth"
 

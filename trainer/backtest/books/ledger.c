@@ -1,7 +1,7 @@
-#include "trainer/backtest/ledger.h"
+#include "trainer/backtest/books/ledger.h"
 
 #include "env/market/interval.h"
-#include "trainer/backtest/rows.h"
+#include "trainer/backtest/books/ledger_rows.h"
 
 #include <stdlib.h>
 
@@ -36,6 +36,7 @@ typedef struct {
     double unstated_long, unstated_short; // the value of positions at the latest closes, whose financing is not stated
     int64_t *vanished;
     Row row;
+    RowQueue queue;
 } Ledger;
 
 static void end_trade(Ledger *ledger, Book *book, int64_t time, double price, int64_t bars, double pnl,
@@ -170,29 +171,17 @@ static void take_fill(void *context, const Execution *execution) {
     ledger->equity += entry->pnl;
 }
 
-static void end_step_row(Ledger *ledger, int64_t step, FILE *file) {
-    const double numbers[] = {ledger->interest, ledger->files.benchmark[step - ledger->simulation->steps.begin].cash};
-    if (ledger->files.with_interest) row_numbers(&ledger->row, numbers, COUNT_OF(numbers));
-    row_write(&ledger->row, file);
-}
-
 static void write_entry(Ledger *ledger, const Entry *entry, const Holding *holding, int64_t step) {
     const Simulation *simulation = ledger->simulation;
-    bool named = !ledger->files.portfolio && simulation->dataset->benchmark.kind != BENCHMARK_AUTO;
-    double market = named ? ledger->files.benchmark[step - simulation->steps.begin].total : entry->market_return;
-    const double numbers[] = {holding->account.units, holding->latest.open,  entry->cost,
-                              ledger->equity,         holding->latest.close, market,
-                              entry->traded};
-    row_time(&ledger->row, holding->latest.time);
-    row_word(&ledger->row, action_name(entry->action));
-    row_numbers(&ledger->row, numbers, COUNT_OF(numbers));
-    if (ledger->files.portfolio) {
-        row_word(&ledger->row, ledger->books[entry->instrument].symbol.data);
-        row_numbers(&ledger->row, &entry->pnl, 1);
-        row_write(&ledger->row, ledger->files.ledger);
-    } else {
-        end_step_row(ledger, step, ledger->files.ledger);
-    }
+    const BenchmarkReturn *benchmark = &ledger->files.benchmark[step - simulation->steps.begin];
+    bool basket = ledger->files.portfolio, named = !basket && simulation->dataset->benchmark.kind != BENCHMARK_AUTO;
+    const LedgerRow row = {holding->latest.time,
+                           action_name(entry->action),
+                           ledger->books[entry->instrument].symbol.data,
+                           {holding->account.units, holding->latest.open, entry->cost, ledger->equity,
+                            holding->latest.close, named ? benchmark->total : entry->market_return, entry->traded},
+                           {basket ? entry->pnl : ledger->interest, benchmark->cash}};
+    queue_add(&ledger->queue, &row);
 }
 
 // What is still held is marked at its last close, and not sold.
@@ -264,11 +253,13 @@ static void end_step(void *context, const Portfolio *portfolio, int64_t step) {
     ledger->entry_count = 0;
     ledger->standing++->equity = ledger->equity;
     if (ledger->files.portfolio) {
-        const double numbers[] = {ledger->equity, gross, net, ledger->files.benchmark[step - steps.begin].total,
-                                  cost,           traded};
+        const BenchmarkReturn *benchmark = &ledger->files.benchmark[step - steps.begin];
+        const double numbers[] = {ledger->equity, gross, net, benchmark->total, cost, traded},
+                     interest[] = {ledger->interest, benchmark->cash};
         row_time(&ledger->row, ledger->simulation->dataset->times[step]);
         row_numbers(&ledger->row, numbers, COUNT_OF(numbers));
-        end_step_row(ledger, step, ledger->files.portfolio);
+        if (ledger->files.with_interest) row_numbers(&ledger->row, interest, COUNT_OF(interest));
+        row_write(&ledger->row, ledger->files.portfolio);
     }
     ledger->interest = 0;
     if (step == steps.end - 1) close_books(ledger, portfolio);
@@ -307,7 +298,16 @@ static int keep(Ledger *ledger, const Script *script, Error *error) {
         text_csv_cell(&ledger->books[i].symbol, simulation->dataset->instruments[i].symbol);
         TRY(text_check(&ledger->books[i].symbol, error));
     }
-    TRY(simulation_trade(simulation, script, (TradeListener){take_fill, end_step, ledger}, error));
+    const LedgerFiles *files = &ledger->files;
+    ledger->queue = (RowQueue){files->ledger,
+                               files->portfolio       ? 1
+                               : files->with_interest ? LEDGER_LAST_NUMBERS
+                                                      : 0,
+                               .threads = files->threads};
+    if (files->ledger) TRY(queue_open(&ledger->queue, error));
+    int status = simulation_trade(simulation, script, (TradeListener){take_fill, end_step, ledger}, error);
+    TRY(queue_close(&ledger->queue, error));
+    TRY(status);
     return ledger->files.contributions ? write_contributions(ledger, error) : STATUS_OK;
 }
 

@@ -1,4 +1,4 @@
-#include "trainer/backtest/slow_columns.h"
+#include "trainer/backtest/scrutiny/slow_columns.h"
 
 #include <stdlib.h>
 

@@ -1,4 +1,4 @@
-#include "trainer/backtest/signal.h"
+#include "trainer/backtest/scrutiny/signal.h"
 
 #include "trainer/backtest/statistics.h"
 #include "trainer/backtest/values.h"
@@ -38,7 +38,7 @@ static int find_skill(const Dataset *dataset, bool hedged, Range steps, Skill *s
     Scaling scaling;
     TRY(dataset_spells(dataset, steps, &spells, error));
     StepProducts *sums = calloc((size_t)range_length(steps), sizeof *sums), all = {0};
-    bool allocated = sums, any = allocated && study_signal(spells, true, &scaling);
+    bool allocated = sums, any = allocated && study_signal(spells, dataset->signal, true, &scaling);
     Distribution by_time = {0};
     for (int i = 0; any && i < spells.count; i++) add_spell(dataset, &scaling, hedged, spells.ranges[i], steps, sums);
     for (int64_t step = 0; any && step < range_length(steps); step++) {
@@ -66,7 +66,7 @@ int signal_judge(const Simulation *simulation, SignalChecks *checks, Error *erro
     Stretch spells;
     TRY(dataset_spells(dataset, (Range){most(least(traded.begin, traded.end - TELLING_STEPS), 0), traded.end}, &spells,
                        error));
-    int status = study_signal_leak(spells, &checks->leak, error);
+    int status = study_leak(spells, dataset->signal, &checks->leak, error);
     free((void *)spells.ranges);
     return status;
 }

@@ -52,6 +52,7 @@ typedef struct {
     FILE *ledger, *trades, *portfolio, *contributions;
     const BenchmarkReturn *benchmark; // [steps]
     bool with_interest;               // the file that has a row for each step also has `interest` and `cash_return`
+    int threads;                      // that spell the ledger
 } LedgerFiles;
 
 // Trades the script. `files` may be NULL.
