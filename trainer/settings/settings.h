@@ -129,7 +129,7 @@ typedef Boundary SettingBOUNDARY;
     X(risk, dd_min_scale, NUMBER, RUN, "0.25", SHARE_ABOVE(0, 1), "share of size left at the drawdown floor")          \
     X(risk, rebalance_band, NUMBER, RUN, "0.25", SHARE_FROM(0, 1e4),                                                   \
       "a size within this share of the held one is kept")                                                              \
-    X(risk, rebalance, WORD, RUN, "none", FORM(FREQUENCY), "trade only after the first bar of each such period")       \
+    X(risk, rebalance, WORD, MARKET, "none", FORM(FREQUENCY), "trade only after the first bar of each such period")    \
     X(risk, ruin, NUMBER, RUN, "0.5", SHARE_UNDER(0, 1), "flat for good at this share of capital")                     \
     X(risk, units, OPTIONAL, RUN, "none", ABOVE_OR(0, 1e15, "none"), "trade this fixed size in place of sizing")       \
     X(risk, max_drawdown, OPTIONAL, RUN, "none", SHARE_OR(0, 1, "none"),                                               \

@@ -56,7 +56,7 @@ static int find_skill(const Dataset *dataset, bool hedged, Range steps, Skill *s
 int signal_judge(const Simulation *simulation, SignalChecks *checks, Error *error) {
     const Dataset *dataset = simulation->dataset;
     const Policy *policy = simulation->relay.policies;
-    if (dataset->signal < 0) return STATUS_OK;
+    if (!settings_take_signal(&policy->settings)) return STATUS_OK;
     checks->judged = true;
     Range traded = {simulation->steps.begin - 1, simulation->steps.end};
     const Range ranges[SKILL_RANGES] = {dataset_steps(dataset, policy->train),
