@@ -121,7 +121,8 @@ def test_a_moved_run_resumes_and_evaluates_without_its_frame(trained, tmp_path):
 
 def test_live_decisions_are_the_ledgers_across_a_restart(trained, tmp_path):
     expected = trained.ledger
-    with trained.live(INDEXED[:1600], state=tmp_path / "paper.h5") as policy:
+    with trained.live(INDEXED[:1599], state=tmp_path / "paper.h5") as policy:
+        assert policy.act(INDEXED.iloc[1599]).units == expected["units"].iloc[0]
         kinds = [INDEXED.iloc[1600], next(INDEXED[1601:].itertuples()), FRAME.iloc[1602].to_dict(), INDEXED[1603:1604]]
         decisions = [policy.act(bar) for bar in kinds]
         assert policy.act(INDEXED.iloc[1603]) is None
@@ -169,6 +170,16 @@ def test_a_basket_trains_and_trades_live(tmp_path):
         answers = policy.feed(LONG.sort_values("time", kind="stable"))
     for symbol, rows in basket.ledger.groupby("symbol"):
         assert list(answers[answers["symbol"] == symbol]["units"][: len(rows)]) == list(rows["units"])
+
+
+def test_what_python_writes_is_utf8_whatever_the_vendor_s_files_are(tmp_path):
+    named, chinese = LONG.replace({"symbol": {"NA": "茅台"}}), {"data.symbols": "all", "data.encoding": "GBK"}
+    named.to_csv(tmp_path / "bars.csv", index=False, encoding="GBK")
+    named.to_parquet(tmp_path / "bars.parquet", index=False)
+    for source in (named, tmp_path / "bars.parquet"):
+        assert set(isv.bars(source, chinese)["symbol"]) == {"茅台", "0700"}
+    basket = isv.train(tmp_path / "bars.csv", SETTINGS | chinese, tmp_path / "run", progress=False)
+    assert basket.evaluate(named, progress=False).ledger.equals(basket.ledger)
 
 
 def test_errors_carry_the_trainers_message_and_leave_nothing(trained, tmp_path):

@@ -3,41 +3,20 @@
 
 #include "env/time/hours.h"
 
-// The broker's equity, and the factor by which the marks of earlier equity grow. A deposit is no profit, and nor is
-// the step from paper money to real.
-typedef struct {
-    double equity, scale;
-} Statement;
-
-static bool take_statement(Paper *paper, Statement *statement) {
-    bool told = !isnan(paper->told_equity);
-    if (!told && paper->told_deposit == 0) return false;
-    double reckoned = portfolio_equity(&paper->portfolio),
-           equity = told ? paper->told_equity : reckoned + paper->told_deposit;
-    double before = told && paper->real ? equity - paper->told_deposit : reckoned;
-    *statement = (Statement){equity, before > 0 && equity > 0 ? equity / before : 1};
-    paper_set_capital(paper, paper->capital * statement->scale);
-    paper->real |= told;
-    paper->told_equity = NAN;
-    paper->told_deposit = 0;
-    return true;
+const char *answer_reason_name(int reason) {
+    static const char *const HELD[] = {"warmup", "empty_cell", "bad_print", "late", "split"};
+    if (reason >= HELD_BY_WARMUP) return HELD[reason - HELD_BY_WARMUP];
+    return reason ? flat_reason_name(reason) : "";
 }
 
-// The equity that the fill arrived at was only a guess, so it leaves no mark.
-static void restate_account(Holding *holding, const Account *before, bool afresh, Statement statement) {
-    Account *account = &holding->account;
-    account->highest = before->highest * statement.scale;
-    account->peak = afresh ? 0 : before->peak * statement.scale;
-    account->deepest = afresh ? 0 : before->deepest;
-    account->halted = before->halted;
-    account->entry_equity *= statement.scale;
-    mark_equity(&holding->rules, account, statement.equity);
-}
-
-static void restate_portfolio(Portfolio *portfolio, Statement statement) {
-    portfolio->holdings->pnl += statement.equity - portfolio_equity(portfolio);
-    portfolio->highest *= statement.scale;
-    portfolio->equity = statement.equity;
+double paper_equity(Paper *paper) {
+    const Portfolio *portfolio = &paper->portfolio;
+    if (portfolio->rules.sizing == SIZING_ALONE) return portfolio_equity(portfolio);
+    for (int i = 0; !paper->profits_known && i < paper->count; i++) paper->profits[i] = portfolio->holdings[i].pnl;
+    paper->profits_known = true;
+    double pnl = portfolio->interest;
+    for (int i = 0; i < paper->count; i++) pnl += paper->profits[i];
+    return portfolio->rules.capital + pnl;
 }
 
 // Until trading begins the account does not age, and a position that is told counts as taken at this close.
@@ -63,9 +42,9 @@ static void fill(Paper *paper, int index, Quote quote) {
     Track *track = paper->tracks[index];
     Holding *real = &paper->portfolio.holdings[index], *agent = track->agent;
     const Isv *isv = &paper->policy->isv;
-    bool due = quote.time >= paper->from;
+    bool due = paper_is_due(paper, quote.time);
     double told = due ? track->told_units : (double)NAN, seen = agent_units(agent, real, isv, &quote, told);
-    if (!due) quote.cash_rate = 0;
+    if (!due && !paper->begun) quote.cash_rate = 0;
     if (!isnan(told)) {
         real->order = keeping(told);
         agent->order = keeping(track->trading ? seen : 0);
@@ -73,33 +52,42 @@ static void fill(Paper *paper, int index, Quote quote) {
         quote.outside = quote.untradable = false;
     }
     Account before = real->account;
-    Statement statement;
     if (agent != real) {
         holding_fill(agent, isv, &quote);
-        if (due && take_statement(paper, &statement)) restate_portfolio(&paper->portfolio, statement);
+        if (due && !paper->sizes) paper_take_equity(paper);
     }
     portfolio_fill(&paper->portfolio, isv, index, &quote);
-    if (agent == real && due && take_statement(paper, &statement))
-        restate_account(real, &before, track->trading && !real->account.age, statement);
+    paper->profits[index] = real->pnl;
+    if (agent == real && due) paper_take_own_equity(paper, &before, track->trading && !real->account.age);
     if (quote.restarts) track->trading = false;
     if (!track->trading) begin_account(agent, seen);
     if (!isnan(told)) real->order = keeping(real->account.units = told);
     track->trading |= due && (!quote.cold || agent->account.units != 0);
+    paper->begun |= track->trading;
 }
 
-static Answer answer_of(const Paper *paper, int64_t time, Order order, int reason) {
-    return (Answer){time, order.action, reason, order.units, portfolio_equity(&paper->portfolio), {NAN, NAN, NAN, NAN},
-                    NAN};
+Answer plain_answer(int64_t time, Order order, int reason, double equity) {
+    return (Answer){time, order.action, reason, order.units, equity, {NAN, NAN, NAN, NAN}, NAN};
 }
 
-static int ask_networks(const Paper *paper, const Track *track, FeatureRow *row, Answer *answer) {
+static Answer answer_of(Paper *paper, int64_t time, Order order, int reason) {
+    return plain_answer(time, order, reason, paper_equity(paper));
+}
+
+Market paper_market(const Paper *paper, Track *track) {
+    return (Market){.bars = 1,
+                    .builtin = paper->builtin_inputs,
+                    .user = paper->user_inputs,
+                    .columns = paper->user,
+                    .quotes = &track->row.quote,
+                    .features = track->row.features,
+                    .raw = track->row.raw,
+                    .exposures = paper->sizes ? &track->own.exposure : NULL};
+}
+
+static int ask_networks(const Paper *paper, Track *track, Answer *answer) {
     const Policy *policy = paper->policy;
-    const Market one_bar = {.bars = 1,
-                            .builtin = policy->settings.data.builtin_features ? BUILTIN_FEATURES : 0,
-                            .user = paper->user,
-                            .quotes = &row->quote,
-                            .features = row->features,
-                            .raw = row->raw};
+    const Market one_bar = paper_market(paper, track);
     float values[MOST_SEEDS * ACTIONS], mean[ACTIONS];
     int side = sign_of(track->agent->account.units);
     policy_values(policy, &track->agent->rules, &one_bar, 0, &track->agent->account, values);
@@ -110,8 +98,7 @@ static int ask_networks(const Paper *paper, const Track *track, FeatureRow *row,
     return action;
 }
 
-// Under `reason`, an order may not add to the units `held`. Only for an empty cell may it take from them.
-static Order restrained(Order order, double held, int reason) {
+Order restrained(Order order, double held, int reason) {
     if (!reason || order.forced) return order;
     if (reason != HELD_BY_EMPTY_CELL) return keeping(held);
     if (order.units * held < 0) return (Order){ACTION_FLAT, FORCED_NOT, 0};
@@ -135,33 +122,39 @@ static void place_order(Paper *paper, int index, int action, int reason) {
     track->answer.reason = paper->policy->flat ? FLAT_BY_MIN_T : order.forced ? (int)order.forced : reason;
 }
 
-bool paper_take(Paper *paper, int index, const Bar *bar, const double *columns, bool frozen) {
+void paper_decide(Paper *paper, int index) {
     Track *track = paper->tracks[index];
-    if (track->bars && bar->time <= track->fed) return false;
-    track->fed = bar->time;
-    FeatureRow row;
-    if (bar->time > track->agent->latest.time && portfolio_has_ended(&paper->portfolio, index, bar->time))
-        features_restart(track->features);
-    features_step(track->features, bar, columns, &row);
-    bool warm = !row.quote.cold;
-    bool blind = track->bars++ < track->blind_until;
-    if (track->agent->latest.close > 0 && bar->time <= track->agent->latest.time) return false;
-    fill(paper, index, row.quote);
-    if (bar->time < paper->from) return false;
-
-    track->answer = answer_of(paper, bar->time, (Order){.action = ACTION_FLAT}, HELD_BY_WARMUP);
-    if (!track->trading) return true;
-    if (paper->policy->flat)
+    int reason = track->restraint;
+    track->answer = answer_of(paper, track->fed, (Order){.action = ACTION_FLAT}, HELD_BY_WARMUP);
+    if (!track->trading) return;
+    if (paper->sizes)
+        track->answer = plain_answer(track->fed, paper->portfolio.holdings[index].order,
+                                     reason ? reason : HELD_BY_LATENESS, track->answer.equity);
+    else if (paper->policy->flat)
         place_order(paper, index, ACTION_FLAT, FORCED_NOT);
-    else if (frozen || !warm)
-        place_order(paper, index, ACTION_HOLD, warm ? HELD_BY_BAD_PRINT : HELD_BY_WARMUP);
+    else if (reason && reason != HELD_BY_EMPTY_CELL)
+        place_order(paper, index, ACTION_HOLD, reason);
     else
-        place_order(paper, index, ask_networks(paper, track, &row, &track->answer),
-                    blind ? HELD_BY_EMPTY_CELL : FORCED_NOT);
-    return true;
+        place_order(paper, index, ask_networks(paper, track, &track->answer), reason);
 }
 
-int paper_hold(Paper *paper, int index, int64_t time, Error *error) {
+bool paper_take(Paper *paper, int index, const Bar *bar, const double *columns, bool frozen) {
+    Track *track = paper->tracks[index];
+    track->fed = bar->time;
+    if (bar->time > track->agent->latest.time && portfolio_has_ended(&paper->portfolio, index, bar->time))
+        features_restart(track->features);
+    features_step(track->features, bar, columns, &track->row);
+    bool blind = track->bars++ < track->blind_until;
+    if (track->agent->latest.close > 0 && bar->time <= track->agent->latest.time) return false;
+    fill(paper, index, track->row.quote);
+    track->restraint = track->row.quote.cold ? HELD_BY_WARMUP
+                       : frozen              ? HELD_BY_BAD_PRINT
+                       : blind               ? HELD_BY_EMPTY_CELL
+                                             : FORCED_NOT;
+    return paper_is_due(paper, bar->time);
+}
+
+int paper_hold(Paper *paper, int index, int64_t time, int reason, Error *error) {
     Track *track = paper->tracks[index];
     Order *standing = &paper->portfolio.holdings[index].order;
     Order order = keeping(isnan(track->told_units) ? standing->units : track->told_units);
@@ -175,12 +168,20 @@ int paper_hold(Paper *paper, int index, int64_t time, Error *error) {
     } else if (standing->forced && standing->forced != FORCED_SESSION) {
         order = *standing;
     }
-    track->answer = answer_of(paper, time, order, order.forced ? (int)order.forced : HELD_BY_BAD_PRINT);
+    track->answer = answer_of(paper, time, order, order.forced ? (int)order.forced : reason);
     return STATUS_OK;
+}
+
+void paper_change_policy(Paper *paper) {
+    portfolio_calibrate(&paper->portfolio, paper->policy->calibration);
+    paper->round.changed = paper->round.answered = false;
+    for (int i = 0; i < paper->count; i++)
+        paper->portfolio.holdings[i].valued = paper->tracks[i]->stake.waiting = false;
 }
 
 void paper_recall(Paper *paper, int action) {
     Track *track = paper->tracks[0];
     track->answer = answer_of(paper, track->agent->latest.time, (Order){.action = ACTION_FLAT}, HELD_BY_WARMUP);
+    paper->begun = track->trading;
     if (track->trading) place_order(paper, 0, action, FORCED_NOT);
 }
