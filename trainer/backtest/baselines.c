@@ -128,7 +128,9 @@ static int fit_linear_value(Policy *policy, const Dataset *dataset, Range train,
         for (Range bars = dataset_bars(dataset, i, closes); bars.begin < bars.end; bars.begin++)
             values[bars.begin] = (float)forecast_at(&policy->baselines, &dataset->market, &policy->scaling, bars.begin);
     ValueTrial trial;
-    TRY(values_try(policy, dataset, true, values, &trial, error));
+    Policy linear = *policy; // so that its values are not taken for given weights
+    linear.settings.train.policy = POLICY_LINEAR;
+    TRY(values_try(&linear, dataset, values, &trial, error));
     policy->baselines.variance = policy_stays_out(&policy->settings, false, trial.t) ? 0 : trial.variance;
     return STATUS_OK;
 }

@@ -63,10 +63,8 @@ static void weights_to_positions(const Dataset *dataset, Range steps, float *val
             values[bars.begin] *= (float)dataset->market.quotes[bars.begin].sigma;
 }
 
-int values_try(const Policy *policy, const Dataset *dataset, bool of_baseline, float *values, ValueTrial *trial,
-               Error *error) {
+int values_try(const Policy *policy, const Dataset *dataset, float *values, ValueTrial *trial, Error *error) {
     Policy tried = *policy;
-    if (of_baseline) tried.settings.train.policy = POLICY_LINEAR;
     Rules *rules = NULL;
     *trial = (ValueTrial){0};
     TRY(dataset_rules(dataset, &policy->settings, &rules, NULL, error));
@@ -143,7 +141,7 @@ static void choose_weights(const RungSums *sums, Weighing *weighing) {
 }
 
 static int settle(Policy *policy, const Dataset *dataset, float *values, Weighing *weighing, Error *error) {
-    TRY(values_try(policy, dataset, false, values, &weighing->trial, error));
+    TRY(values_try(policy, dataset, values, &weighing->trial, error));
     policy->calibration.variance = weighing->trial.variance;
     policy->validation_t = weighing->trial.t;
     policy_follow_settings(policy);

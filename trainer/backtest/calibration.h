@@ -9,10 +9,8 @@ typedef struct {
     double growth;   // the log of the portfolio's growth, after costs
 } ValueTrial;
 
-// Of `values`, an array for the market's bars, over the policy's validation range. They are the policy's own or the
-// linear baseline's. It changes them in place.
-int values_try(const Policy *policy, const Dataset *dataset, bool of_baseline, float *values, ValueTrial *trial,
-               Error *error);
+// Of `values`, an array for the market's bars, over the policy's validation range. It changes them in place.
+int values_try(const Policy *policy, const Dataset *dataset, float *values, ValueTrial *trial, Error *error);
 
 typedef struct {
     ValueTrial trial;

@@ -40,7 +40,6 @@ static void read_other_symbols(const Settings *settings, const BenchmarkMix *mix
                                    mix->symbols[i]);
     *own->data.symbol = *own->data.features = *own->data.carry_forward = *own->market.instruments = 0;
     own->signal_added = false;
-    snprintf(own->market.benchmark, sizeof own->market.benchmark, "auto");
 }
 
 bool benchmark_needs_bars(const Settings *settings, const Dataset *dataset, Settings *own) {

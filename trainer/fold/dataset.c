@@ -2,34 +2,9 @@
 
 #include "base/system/system.h"
 #include "env/market/risk.h"
-#include "trainer/fold/benchmark.h"
 #include "trainer/fold/hedge.h"
 
 #include <stdlib.h>
-
-static int read_files(const Settings *settings, Bars *bars, Error *error) {
-    SettingPATHS paths;
-    const char *files[sizeof paths / 2];
-    int count = 0;
-    memcpy(paths, settings->data.file, sizeof paths);
-    for (char *path = paths; path;) {
-        files[count++] = path;
-        if ((path = strchr(path, '\n'))) *path++ = 0;
-    }
-    ReadOptions options = settings_read_options(settings);
-    int status = bars_read(files, count, &options, bars, error);
-    if (status && settings->signal_added && strstr(error->text, "data.features"))
-        error_prefix(error, "data.signal is read as one of data.features");
-    return status;
-}
-
-static int load_bars(const Settings *settings, Bars *bars, Error *error) {
-    if (*settings->data.file) return read_files(settings, bars, error);
-    if (!settings->data.synthetic)
-        return REFUSE(error, "there are no bars: set data.file to a file of them, or data.synthetic to trend or null");
-    const char *kind = settings->data.synthetic == SETTING_SYNTHETIC_TREND ? "trend" : "null";
-    return bars_synthesise(kind, settings->data.bars, bars, error);
-}
 
 static const char *symbol_of(const Dataset *dataset, const Settings *settings, int instrument) {
     return dataset->basket ? dataset->instruments[instrument].symbol : settings->data.symbol;
@@ -157,19 +132,6 @@ static int build_risk(Dataset *dataset, const Settings *settings, Error *error) 
     return risk_build(&dataset->market, dataset->order, dataset->groups, dataset->count, error);
 }
 
-static int load_benchmark(Dataset *dataset, const Settings *settings, Error *error) {
-    Settings own;
-    Benchmark *benchmark = &dataset->benchmark;
-    int status = STATUS_OK;
-    if (benchmark_needs_bars(settings, dataset, &own)) {
-        benchmark->source = calloc(1, sizeof *benchmark->source);
-        status = benchmark->source ? dataset_load(&own, NULL, benchmark->source, error) : FAIL(error, "out of memory");
-    }
-    if (!status) status = benchmark_settle(settings, dataset, error);
-    if (status) error_prefix(error, "market.benchmark");
-    return status;
-}
-
 int dataset_build(const Settings *settings, const char *terms, Bars *bars, Dataset *dataset, Error *error) {
     double start = system_seconds();
     *dataset = (Dataset){.basket = bars->basket,
@@ -187,7 +149,6 @@ int dataset_build(const Settings *settings, const char *terms, Bars *bars, Datas
                                       : build_around_signal(dataset, settings, bars, error));
     if (!status) status = universe_survey(dataset, settings->data.warmup_bars, error);
     if (!status && settings_sizes(settings)) status = build_risk(dataset, settings, error);
-    if (!status) status = load_benchmark(dataset, settings, error);
     if (settings->data.memory && !settings_feature_options(settings).memory)
         notes_add(&dataset->notes,
                   "data.features names %d columns, which leaves the network's %d inputs no room for their memory: it "
@@ -196,18 +157,6 @@ int dataset_build(const Settings *settings, const char *terms, Bars *bars, Datas
     bars->instruments = NULL;
     if (status) dataset_free(dataset);
     dataset->feature_seconds = system_seconds() - start;
-    return status;
-}
-
-int dataset_load(const Settings *settings, const char *terms, Dataset *dataset, Error *error) {
-    memset(dataset, 0, sizeof *dataset);
-    double start = system_seconds();
-    Bars bars;
-    TRY(load_bars(settings, &bars, error));
-    double seconds = system_seconds() - start;
-    int status = dataset_build(settings, terms, &bars, dataset, error);
-    bars_free(&bars);
-    dataset->read_seconds = seconds;
     return status;
 }
 

@@ -156,11 +156,6 @@ bool settings_key_is_changed(const Settings *settings, int key) {
     return !same_value(settings, &unnamed, &SETTING_KEYS[key]);
 }
 
-const char *settings_policy_name(const Settings *settings) {
-    static const char *const NAMES[] = {"auto", "sides", "sizes", "linear", "column", "weights"};
-    return NAMES[settings_policy(settings)];
-}
-
 static bool inherits(const Settings *settings, int key) {
     if (key == KEY_data_file || key == KEY_data_synthetic)
         return !settings->named[KEY_data_file] && !settings->named[KEY_data_synthetic];

@@ -5,6 +5,11 @@
 
 #include <string.h>
 
+const char *settings_policy_name(const Settings *settings) {
+    static const char *const NAMES[] = {"auto", "sides", "sizes", "linear", "column", "weights"};
+    return NAMES[settings_policy(settings)];
+}
+
 int settings_signal(const Settings *settings) {
     return settings_take_signal(settings) ? names_find(settings->data.features, settings->data.signal) : -1;
 }
