@@ -12,6 +12,7 @@ SETTINGS = {
     "data.builtin_features": False,
     "fold.train_end": "40%",
     "fold.validation_end": "70%",
+    "fold.min_t": "auto",
     "market.capital": 1_000_000,
     "market.cost_bps": 1,
     "market.cash_rate": 0,
