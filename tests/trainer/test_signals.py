@@ -150,3 +150,11 @@ def test_the_ledger_has_no_row_for_what_is_neither_a_member_nor_held(frame, tmp_
     ledger = ledger_of(run)
     assert ledger.groupby("symbol").size()[["S00", "S01"]].tolist() == [300 - 48, 300]
     assert ledger["pnl"].sum() == pytest.approx(ledger["equity"].iloc[-1] - SETTINGS["market.capital"])
+
+
+@pytest.mark.parametrize("which", [{}, {"data.symbols": None, "data.symbol": "S00"}])
+def test_a_run_with_interest_can_be_replaced(bars, tmp_path, which):
+    run = fit(tmp_path / "run", bars, {"data.signal": "truth"} | which)
+    assert {"test_ledger.csv", "portfolio.csv" if not which else "checks.csv"} <= set(read_summary(run)["files"])
+    trainer("--config", tmp_path / "run.ini", "--set", "data.signal=x", "--out", run, "--force")
+    assert read_summary(run)["signal"]["column"] == "x"

@@ -75,12 +75,14 @@ static void read_head(const char *path, char head[HEAD_BYTES]) {
     head[size] = 0;
 }
 
-// A mark that ends in a comma leaves the other columns open. Any other is the whole header, but for a basket's columns.
+// A mark that ends in a comma leaves the other columns open. Any other is the whole header, but for the columns of a
+// basket or of interest.
 static bool opens_with_header(const char *head, const char *mark) {
     size_t length = strlen(mark), fixed = length - (mark[length - 1] == ',');
     if (strncmp(head, mark, fixed) != 0) return false;
     const char *rest = head + fixed;
-    return *rest == '\n' || (fixed < length && *rest == ',') || !strncmp(rest, ",symbol", strlen(",symbol"));
+    return *rest == '\n' || (fixed < length && *rest == ',') || !strncmp(rest, ",symbol", strlen(",symbol")) ||
+           !strncmp(rest, ",interest", strlen(",interest"));
 }
 
 static bool line_has_comment(const char *line) {
