@@ -186,16 +186,13 @@ static int weigh(Policy *policy, const Dataset *dataset, int threads, float *con
 }
 
 int policy_weigh(Policy *policy, const Dataset *dataset, int threads, Weighing *weighing, Error *error) {
-    float *columns[MOST_RUNGS + 1] = {0};
-    bool allocated = true;
+    size_t bars = (size_t)dataset->market.bars;
+    float *memory = calloc(bars * (size_t)(policy->voter_count + 1), sizeof *memory), *columns[MOST_RUNGS + 1];
     *weighing = (Weighing){0};
-    for (int i = 0; i <= policy->voter_count; i++) {
-        columns[i] = calloc((size_t)dataset->market.bars, sizeof(float));
-        allocated = allocated && columns[i];
-    }
-    int status = !allocated                ? FAIL(error, "out of memory for the values of the validation range")
-                 : policy->voter_count > 1 ? weigh(policy, dataset, threads, columns, weighing, error)
-                                           : take_as_it_stands(policy, dataset, threads, *columns, weighing, error);
-    for (int i = 0; i <= policy->voter_count; i++) free(columns[i]);
+    if (!memory) return FAIL(error, "out of memory for the values of the validation range");
+    for (int i = 0; i <= MOST_RUNGS; i++) columns[i] = memory + (size_t)least(i, policy->voter_count) * bars;
+    int status = policy->voter_count > 1 ? weigh(policy, dataset, threads, columns, weighing, error)
+                                         : take_as_it_stands(policy, dataset, threads, memory, weighing, error);
+    free(memory);
     return status;
 }

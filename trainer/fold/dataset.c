@@ -114,9 +114,9 @@ static void place_bars(Dataset *dataset, const Bars *bars, int64_t *starts) {
 
 static int order_by_time(Dataset *dataset, const Bars *bars, Error *error) {
     size_t count = (size_t)bars->count;
-    int64_t *spare = malloc(count * sizeof *spare);
+    int64_t *spare = calloc(count, sizeof *spare);
     dataset->order = malloc(count * sizeof *dataset->order);
-    dataset->times = malloc(count * sizeof *dataset->times);
+    dataset->times = calloc(count, sizeof *dataset->times);
     bool allocated = spare && dataset->order && dataset->times;
     if (allocated) merge_times(dataset, bars, &spare);
     if (allocated) place_bars(dataset, bars, spare);

@@ -75,8 +75,8 @@ static int hold_named(const Simulation *simulation, ScriptBooks *books, Benchmar
     const Dataset *dataset = simulation->dataset;
     size_t steps = (size_t)range_length(simulation->steps);
     TRY(benchmark_check(dataset, simulation->steps, error));
-    *books = (ScriptBooks){.standings = calloc(steps, sizeof(Standing))};
-    double *held = calloc(steps, sizeof *held), equity = simulation->rules->capital;
+    *books = (ScriptBooks){.standings = calloc(steps + 1, sizeof(Standing))};
+    double *held = calloc(steps + 1, sizeof *held), equity = simulation->rules->capital;
     bool allocated = books->standings && held;
     for (int i = 0; allocated && i < benchmark_bars(dataset)->count; i++)
         if (!dataset->benchmark.shares || dataset->benchmark.shares[i] != 0) add_part(simulation, i, returns, held);

@@ -314,7 +314,7 @@ static int keep(Ledger *ledger, const Script *script, Error *error) {
 int books_keep(const Simulation *simulation, const Script *script, const LedgerFiles *files, ScriptBooks *books,
                Error *error) {
     size_t count = (size_t)simulation->dataset->count;
-    *books = (ScriptBooks){.standings = calloc((size_t)range_length(simulation->steps), sizeof(Standing))};
+    *books = (ScriptBooks){.standings = calloc((size_t)range_length(simulation->steps) + 1, sizeof(Standing))};
     Ledger ledger = {.simulation = simulation,
                      .sums = &books->figures,
                      .standing = books->standings,

@@ -31,7 +31,8 @@ static void add_spell(const Dataset *dataset, const Scaling *scaling, bool hedge
     }
 }
 
-static int find_skill(const Dataset *dataset, bool hedged, Range steps, Skill *skill, Error *error) {
+static int find_skill(const Dataset *dataset, bool hedged, Period period, Skill *skill, Error *error) {
+    Range steps = dataset_steps(dataset, period);
     *skill = (Skill){NAN, NAN};
     if (range_length(steps) < 2) return STATUS_OK;
     Stretch spells;
@@ -59,10 +60,9 @@ int signal_judge(const Simulation *simulation, SignalChecks *checks, Error *erro
     if (!settings_take_signal(&policy->settings)) return STATUS_OK;
     checks->judged = true;
     Range traded = {simulation->steps.begin - 1, simulation->steps.end};
-    const Range ranges[SKILL_RANGES] = {dataset_steps(dataset, policy->train),
-                                        dataset_steps(dataset, policy->validation), traded};
+    const Period periods[SKILL_RANGES] = {policy->train, policy->validation, dataset_period(dataset, traded)};
     for (int i = 0; i < SKILL_RANGES; i++)
-        TRY(find_skill(dataset, policy->calibration.hedged != 0, ranges[i], &checks->skills[i], error));
+        TRY(find_skill(dataset, policy->calibration.hedged != 0, periods[i], &checks->skills[i], error));
     Stretch spells;
     TRY(dataset_spells(dataset, (Range){most(least(traded.begin, traded.end - TELLING_STEPS), 0), traded.end}, &spells,
                        error));

@@ -29,7 +29,7 @@ int delay_slow_columns(const Simulation *simulation, SlowColumns *slow, Market *
     if (market->user) TRY(find_slow_columns(simulation, slow, error));
     if (!slow->count) return STATUS_OK;
     int user = market->user;
-    delayed->raw = malloc((size_t)market->bars * (size_t)user * sizeof *delayed->raw);
+    delayed->raw = malloc((size_t)market->bars * (size_t)user * sizeof *delayed->raw + 1);
     if (!delayed->raw) return FAIL(error, "out of memory for the delayed columns");
     for (int i = 0; i < dataset->count; i++) {
         Range bars = dataset_bars(dataset, i, (Range){simulation->steps.begin - 1, simulation->steps.end});
