@@ -60,9 +60,10 @@ int signal_judge(const Simulation *simulation, SignalChecks *checks, Error *erro
     if (!settings_take_signal(&policy->settings)) return STATUS_OK;
     checks->judged = true;
     Range traded = {simulation->steps.begin - 1, simulation->steps.end};
-    const Period periods[SKILL_RANGES] = {policy->train, policy->validation, dataset_period(dataset, traded)};
-    for (int i = 0; i < SKILL_RANGES; i++)
-        TRY(find_skill(dataset, policy->calibration.hedged != 0, periods[i], &checks->skills[i], error));
+    bool hedged = policy->calibration.hedged != 0;
+    TRY(find_skill(dataset, hedged, policy->train, &checks->skills[SKILL_TRAIN], error));
+    TRY(find_skill(dataset, hedged, policy->validation, &checks->skills[SKILL_VALIDATION], error));
+    TRY(find_skill(dataset, hedged, dataset_period(dataset, traded), &checks->skills[SKILL_TEST], error));
     Stretch spells;
     TRY(dataset_spells(dataset, (Range){most(least(traded.begin, traded.end - TELLING_STEPS), 0), traded.end}, &spells,
                        error));
