@@ -56,6 +56,7 @@ typedef struct {
     int64_t words, periods; // the latter: how many bars' lengths the stretch's time spans
     Signs *moves, *views;   // [HORIZONS][words], [VIEWS][words]
     uint16_t *slice_of;     // [words * WORD_BITS]: which of SLICES equal parts of that time a bar lies in
+    uint16_t *left;         // likewise: the bars of its range that follow it, up to LONGEST
     Agreement *slices;      // [SLICES]
 } Search;
 
@@ -71,8 +72,10 @@ static void slice_time(Search *search) {
         seconds += (double)(quotes[bar].time - quotes[bar - 1].time);
     }
     search->periods = seconds > 0 ? (int64_t)((double)(last - first) / seconds * steps) + 1 : 1;
-    EACH_BAR (bar, search->stretch)
+    EACH_BAR (bar, search->stretch) {
+        search->left[index] = (uint16_t)least(range_of_bar->end - 1 - bar, LONGEST);
         search->slice_of[index++] = (uint16_t)((quotes[bar].time - first) * SLICES / (last - first + 1));
+    }
 }
 
 // From the fill on: what a bar's close tells of the gap to the next open cannot be traded.
@@ -137,12 +140,15 @@ static Agreement count_bits(const Search *search, Trial trial) {
     return sums;
 }
 
-// Returns the total.
+// Returns the total. The bits of one range run on into the next, which may be another instrument at the same times, so
+// a bar counts only where the move ahead is of its own range.
 static Agreement sum_by_slice(const Search *search, Trial trial) {
     Agreement all = {0};
     memset(search->slices, 0, SLICES * sizeof *search->slices);
     for (int64_t word = 0; word < search->words; word++) {
         Signs view = trial.view[word], moves = later_moves(search, trial, word);
+        for (uint64_t bit = 0; trial.ahead && bit < WORD_BITS; bit++)
+            if (search->left[word * WORD_BITS + (int64_t)bit] <= trial.ahead) view.known &= ~(UINT64_C(1) << bit);
         agree(&all, view, moves);
         for (uint64_t both = view.known & moves.known, bit = 0; both; both >>= 1U, bit++) {
             if (!(both & 1U)) continue;
@@ -202,8 +208,9 @@ static int find_leaks(Stretch stretch, Range columns, Leak *leaks, int *count, E
     if (!range_length(columns) || !search.words) return STATUS_OK;
     search.moves = calloc((size_t)((HORIZONS + VIEWS) * search.words), sizeof *search.moves);
     search.slice_of = calloc((size_t)search.words * WORD_BITS, sizeof *search.slice_of);
+    search.left = calloc((size_t)search.words * WORD_BITS, sizeof *search.left);
     search.slices = calloc(SLICES, sizeof *search.slices);
-    bool allocated = search.moves && search.slice_of && search.slices;
+    bool allocated = search.moves && search.slice_of && search.left && search.slices;
     if (allocated) {
         search.views = search.moves + HORIZONS * search.words;
         slice_time(&search);
@@ -215,6 +222,7 @@ static int find_leaks(Stretch stretch, Range columns, Leak *leaks, int *count, E
     }
     free(search.moves);
     free(search.slice_of);
+    free(search.left);
     free(search.slices);
     return allocated ? STATUS_OK : FAIL(error, "out of memory for the leak test");
 }

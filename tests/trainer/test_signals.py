@@ -73,6 +73,13 @@ def test_foresight_is_a_leak_in_the_test_and_a_fit_before_it(frame, tmp_path, kn
     assert summary["signal"]["far_better_in"] == far_better
 
 
+@pytest.mark.parametrize("test_days", [120, 200])
+def test_yesterdays_return_is_no_leak_in_a_short_test_of_stocks_that_move_together(frame, tmp_path, test_days):
+    bars = write_panel(tmp_path / "bars.csv", frame)
+    settings = {"data.signal": "tomorrow", "data.feature_lag": 1, "fold.validation_end": 1 - test_days / DAYS}
+    assert read_summary(fit(tmp_path / "run", bars, settings))["leaks"] == []
+
+
 @pytest.mark.parametrize("rebalance", ["none", "1mo"])
 def test_weights_agree_with_bt(frame, bars, tmp_path, rebalance):
     """Each open is the close before, at which bt trades."""

@@ -95,10 +95,11 @@ void signal_json(const SignalChecks *checks, const Settings *settings, Json *jso
         json_number(json, "error", checks->skills[range].error);
         json_end(json);
     }
-    if (far_better_range(checks) < 0)
+    int better = far_better_range(checks);
+    if (better < 0)
         json_null(json, "far_better_in");
     else
-        json_string(json, "far_better_in", RANGE_NAMES[far_better_range(checks)]);
+        json_string(json, "far_better_in", RANGE_NAMES[better]);
     json_end(json);
 }
 
