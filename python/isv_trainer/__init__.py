@@ -9,6 +9,8 @@
     sweep = isv.sweep(bars, seeds=range(1, 17), folds=4, settings=costs, out="runs/b")
     sweep.report().edge                                       # the report shows as a page in a notebook
 
+    isv.judge(bars, signal=forecasts, settings=costs).report()  # your own model, through the same checks
+
     isv.load("runs/b").evaluate(newer_bars)
     policy = sweep.deploy("policy.h5")
     policy.orders(bars, positions, equity, state="account.h5")  # each morning; or policy.live() for a feed
@@ -34,6 +36,7 @@ if TYPE_CHECKING:
         compare,
         dry_run,
         info,
+        judge,
         load,
         monitor,
         sweep,
@@ -56,6 +59,7 @@ __all__ = [
     "compare",
     "dry_run",
     "info",
+    "judge",
     "load",
     "monitor",
     "sweep",

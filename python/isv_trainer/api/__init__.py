@@ -5,6 +5,7 @@ from .backtest import Backtest
 from .live import Decision, LivePolicy
 from .morning import Health, monitor
 from .results import Policy, Run, Sweep, compare, load
+from .signals import judge
 from .training import bars, dry_run, info, sweep, train
 
 __all__ = [
@@ -20,6 +21,7 @@ __all__ = [
     "compare",
     "dry_run",
     "info",
+    "judge",
     "load",
     "monitor",
     "sweep",

@@ -153,7 +153,8 @@ class Policy:
 
         `importance` sums to 1, and `lean` gives five points of [the input's value, the lean, its spread]. The lean is
         the value of holding under `sizes`; under `sides` it is long against short, or against flat where shorts are
-        not allowed. A sweep's also counts the seeds and folds that agree.
+        not allowed. A sweep's also counts the seeds and folds that agree. A linear policy's has `coefficients`: the
+        input's, and then those of a column's fast mean, slow mean and distance from its mean.
         """
         explained = json.loads(call(["explain", str(self.path), "--json"]))
         return pd.DataFrame(explained["inputs"]).set_index("name")

@@ -48,6 +48,8 @@ def require_same_bars(analysis: Analysis, first: Analysis) -> None:
         cause = f"{spans[0]}, against {spans[1]}. Give both the same fold.validation_end and fold.embargo_bars"
     elif ours.market @ theirs.market < SAME_MARKET * np.linalg.norm(ours.market) * np.linalg.norm(theirs.market):
         cause = "their times agree, and their prices do not"
+        if evidence_of(analysis).named_benchmark != evidence_of(first).named_benchmark:
+            cause = "their benchmarks differ. Give both the same market.benchmark"
     else:
         return
     raise InputError(f"{analysis.study.folder}: it was tested on other bars than {first.study.folder}: {cause}")

@@ -69,6 +69,27 @@ class Evidence:
         return self.sample.folds[0].sizes
 
     @property
+    def policy(self) -> str:
+        return self.sample.folds[0].policy
+
+    @property
+    def has_networks(self) -> bool:
+        return self.sample.folds[0].has_networks
+
+    @property
+    def who(self) -> str:
+        return "the agent" if self.has_networks else "the policy"
+
+    @property
+    def named_benchmark(self) -> str | None:
+        return self.sample.folds[0].named_benchmark
+
+    @property
+    def benchmark_name(self) -> str:
+        """A basket's own is rebalanced, so it is not what buying and holding would have made."""
+        return self.named_benchmark or ("equal-risk portfolio" if self.is_basket else "buy-and-hold")
+
+    @property
     def long_only(self) -> bool:
         return self.sample.folds[0].settings.get("market.allow_short") == "false"
 
@@ -189,10 +210,10 @@ def funding_earned(record: Record) -> float:
 
 
 def weigh_baselines(calendar: Calendar, sample: Record, policy: Bootstrap, sharpe: Figure) -> dict[str, Baseline]:
-    """No baseline depends on the seed."""
+    """No baseline depends on the seed. The linear policy is not set against itself."""
     found = {}
     for name, series in BASELINES.items():
-        if series in sample.cells.series:
+        if series in sample.cells.series and name != sample.folds[0].policy:
             cells = sample.cells.series[series]
             bootstrap, equity = Bootstrap([cells]), np.exp(np.cumsum(Sums(*cells).log_growth))
             falls = [run.test(name).max_drawdown for run in sample.folds]

@@ -57,7 +57,7 @@ class Scrutiny:
 
 @dataclass(frozen=True)
 class Leak:
-    """A user's column that knew too much of the training range's returns."""
+    """A user's column that knew too much of the training range's returns, or a signal that did of the test's."""
 
     column: str
     first_bar: int  # of the bars ahead whose direction it knew
@@ -134,10 +134,28 @@ class Run:
         return bool(self.settings.get("data.symbols"))
 
     @property
+    def policy(self) -> str:
+        """train.policy, and never auto. A release without that key only took sides."""
+        if (policy := self.settings.get("train.policy", "sides")) != "auto":
+            return policy
+        return "column" if self.settings.get("data.signal") else "sizes" if self.is_basket else "sides"
+
+    @property
     def sizes(self) -> bool:
-        """Whether the policy sizes by value. A release without train.policy only took sides."""
-        policy = self.settings.get("train.policy", "sides")
-        return self.is_basket if policy == "auto" else policy != "sides"
+        """Whether the policy gives sizes, and not only sides."""
+        return self.policy != "sides"
+
+    @property
+    def has_networks(self) -> bool:
+        """Without them, no seed changes anything."""
+        return self.policy in ("sides", "sizes")
+
+    @property
+    def named_benchmark(self) -> str | None:
+        """What market.benchmark comes to, in words. None where it is auto."""
+        with reading(self.folder / "summary.json"):
+            found = self.summary.get("benchmark", {})
+            return str(found["name"]) if found.get("named") else None
 
     @property
     def kept_out(self) -> bool:

@@ -11,7 +11,7 @@ from ..folders.files import DAY, Table
 from ..maths import stats
 from ..maths.resample import cut
 from ..maths.stats import Array
-from ..verdict.words import RULES, benchmark_name, timestamp
+from ..verdict.words import RULES, timestamp
 from .drawing import (
     ABOVE,
     ENSEMBLE,
@@ -51,7 +51,7 @@ def draw_equity(axes: Array, calendar: Calendar, curves: list[Array], colour: st
 def equity_axes(evidence: Evidence) -> tuple[Figure, Array]:
     figure, calendar = new_figure(4.2), evidence.calendar
     axes = figure.subplots(2, sharex=True, gridspec_kw={"height_ratios": [3, 1]})
-    draw_equity(axes, calendar, [calendar.held[calendar.marks]], MARKET, benchmark_name(evidence.is_basket))
+    draw_equity(axes, calendar, [calendar.held[calendar.marks]], MARKET, evidence.benchmark_name)
     return figure, axes
 
 
@@ -71,7 +71,7 @@ def equity(evidence: Evidence, ensemble: Evidence | None) -> Figure:
     for name, colour in zip(("momentum", "linear"), OTHER_COLOURS, strict=False):
         if rule := evidence.baselines.get(name):
             axes[0].plot(when, rule.equity, color=colour, linewidth=0.9, linestyle="--", label=RULES[name])
-    draw_equity(axes, evidence.calendar, [each.equity for each in evidence.records.values()], POLICY, "the agent")
+    draw_equity(axes, evidence.calendar, [each.equity for each in evidence.records.values()], POLICY, evidence.who)
     if ensemble:
         draw_equity(axes, ensemble.calendar, [ensemble.sample.equity], ENSEMBLE, "its ensemble")
     finish_equity(axes, evidence.calendar)

@@ -17,7 +17,7 @@ from . import charts, training
 from .markup import Markup, aside, bar, chart_section, coloured, long_table, page, section, sparkline, table, tag
 from .periods import on_periods
 from .subject import subject_table
-from .values import on_forecasts, on_ladder
+from .values import on_forecasts, on_ladder, on_signal
 
 SEED_COLUMNS: dict[str, tuple[str, Format]] = {
     "total_return": ("return", change),
@@ -65,7 +65,9 @@ def on_contributions(evidence: Evidence) -> list[Markup]:
         for each in groups:
             figures = [coloured(each.profit, profit), bar(each.profit, greatest, signed=True), costs(-each.costs)]
             rows.append([each.name, *figures, f"{each.trades:,.0f}", str(len(each.symbols))])
-        remark = "Profit after costs over the first capital, as a mean over seeds."
+        remark = "Profit after costs over the first capital" + (
+            ", as a mean over seeds." if evidence.has_networks else "."
+        )
         if column == "symbol":
             parts.append(section("By instrument", remark, long_table([row[:-1] for row in rows])))
         else:
@@ -75,6 +77,8 @@ def on_contributions(evidence: Evidence) -> list[Markup]:
 
 def lean_in_words(evidence: Evidence) -> tuple[str, str]:
     """The heading of an input's curve, and how to read it."""
+    if evidence.policy == "weights":
+        return "weight", "Above the dotted line it is long."
     if evidence.sizes:
         return "value of holding", "Above the dotted line it expects holding to gain."
     if evidence.long_only:
@@ -147,8 +151,11 @@ def on_the_test(analysis: Analysis, evidence: Evidence, verdict: Verdict) -> lis
     joins = "Dotted lines part the folds." if len(evidence.sample.folds) > 1 else ""
     figures = [table(tables.estimates_table(evidence, ensemble)), table(tables.figures_table(analysis, evidence))]
     on_rules = f"Simple rules on the same folds, through the same account and costs. {against_baselines(evidence)}"
-    if evidence.is_basket:
+    if evidence.named_benchmark:
+        on_rules += f" The benchmark, {evidence.named_benchmark}, keeps its shares at every bar and pays no fees."
+    elif evidence.is_basket:
         on_rules += " The equal-risk portfolio is long in every instrument of the universe, and is rebalanced."
+    needed = "Was the network needed?" if evidence.has_networks else "Against simple rules"
     parts = [
         section("Results", tables.scope(analysis, evidence), tag("div", *figures, kind="tables")),
         chart_section(
@@ -165,8 +172,8 @@ def on_the_test(analysis: Analysis, evidence: Evidence, verdict: Verdict) -> lis
         parts.append(section("The ensemble", remark, checks_table(verdict.ensemble.checks)))
     return [
         *parts,
-        section("Was the network needed?", on_rules, table(tables.baselines_table(evidence, ensemble))),
-        *on_inputs(evidence),
+        section(needed, on_rules, table(tables.baselines_table(evidence, ensemble))),
+        *(on_signal(evidence) or on_inputs(evidence)),
         *on_ladder(evidence.runs),
         *on_the_grid(analysis),
         *on_periods(evidence, ensemble),

@@ -5,7 +5,7 @@ from collections import defaultdict
 
 from ..figures import breakdowns
 from ..figures.evidence import Evidence
-from ..verdict.words import Rows, aligned_change, benchmark_name, date, decimals, fixed, percent, times
+from ..verdict.words import Rows, aligned_change, date, decimals, fixed, percent, times
 from .markup import Markup, coloured, section, table
 
 
@@ -24,7 +24,7 @@ def years_table(evidence: Evidence, ensemble: Evidence | None) -> Rows:
         "turnover": [times(each.turnover) for each in years],
         "gross exposure": [fixed(100 * each.gross_exposure, 0) + "%" for each in years if evidence.is_basket],
         "net exposure": [fixed(100 * each.net_exposure, 0, "+") + "%" for each in years if evidence.is_basket],
-        benchmark_name(evidence.is_basket): [held(each.buy_and_hold) for each in years],
+        evidence.benchmark_name: [held(each.buy_and_hold) for each in years],
     }
     return list(zip(*([title, *cells] for title, cells in columns.items() if cells), strict=True))
 
@@ -33,7 +33,7 @@ def folds_table(evidence: Evidence, ensemble: Evidence | None) -> Rows:
     folds = breakdowns.by_fold(evidence)
     show = aligned_change([each.policy for each in folds])
     held = aligned_change([each.buy_and_hold for each in folds])
-    rows = [["fold", "from", "to", "return", "seeds in profit", benchmark_name(evidence.is_basket)]]
+    rows = [["fold", "from", "to", "return", "seeds in profit", evidence.benchmark_name]]
     for run, fold in zip(evidence.sample.folds, folds, strict=True):
         cells = [str(run.fold), date(fold.first), date(fold.last), coloured(fold.policy, show)]
         rows.append([*cells, f"{fold.seeds_in_profit} of {len(evidence.records)}", held(fold.buy_and_hold)])

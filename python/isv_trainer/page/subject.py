@@ -79,7 +79,9 @@ def subject_table(analysis: Analysis) -> Rows:
         rows = [
             ["data", data(run)],
             ["ranges", ranges(folds)],
-            ["features", features(run)],
+            ["signal", run.settings.get("data.signal", "") if run.summary.get("signal") else ""],
+            ["the baseline's features" if run.summary.get("signal") else "features", features(run)],
+            ["benchmark", run.named_benchmark or ""],
             ["costs", costs(run)],
             ["changed settings", changed_settings(run)],
             *(["the reader", note] for note in reader_notes(analysis)),

@@ -8,14 +8,22 @@ from matplotlib.ticker import MaxNLocator
 from ..figures.evidence import Evidence
 from ..figures.values import Forecasts, forecasts, ladder
 from ..folders.runs import Run
+from ..folders.signal import RANGES
 from ..folders.values import ForecastYear
 from ..maths.stats import Array
+from ..verdict.signal import UNKNOWN_FIT, skills
 from ..verdict.words import Rows, aligned_change, counted, fixed, number
 from .drawing import ABOVE, INK, LONG, MARKET, POLICY, SHORT, label_percent, new_figure
 from .markup import Markup, aside, bar, chart, section, table, tag
 
 FIFTH_NAMES = ("lowest", "2nd", "middle", "4th", "highest")
 FIFTH_COLOURS = (SHORT, "#e0a085", "#b8bfc9", "#87c4b8", LONG)
+NO_VALUES = {
+    "sizes": "Validation gave no rung of the ladder a weight, so every value is zero.",
+    "linear": "No input helped on validation, so every value is zero.",
+    "column": "The signal did not rise with the returns of the validation range, so every value is zero.",
+    "weights": "The weights do not vary, so they foretell nothing.",
+}
 PALE = "#a9c3e2"
 MOST_LABELS = 10  # of years along an axis, and of bars that carry their figure
 
@@ -111,13 +119,13 @@ def forecasts_table(found: Forecasts) -> Rows:
 
 
 def moves_in_words(runs: list[Run]) -> str:
-    """An evaluation's summary does not say whether its policy hedges."""
-    hedged = {run.summary.get("hedged") if run.is_basket else False for run in runs}
+    """An evaluation's summary does not say whether its policy hedges. That of weights says only that they are not."""
+    hedged = {run.is_basket and (None if run.policy == "weights" else run.summary.get("hedged")) for run in runs}
     if hedged == {True}:
         return "Moves are hedged, and the fifths are ranked among the instruments of each time."
     if hedged == {False}:
         return "Moves are not hedged, and the fifths are ranked within each year."
-    return "Where the policy hedges, moves are hedged and the fifths are ranked within each time, not each year."
+    return "Where the instruments move together, moves are hedged and the fifths are ranked within each time."
 
 
 def on_forecasts(evidence: Evidence, ensemble: Evidence | None) -> list[Markup]:
@@ -127,14 +135,25 @@ def on_forecasts(evidence: Evidence, ensemble: Evidence | None) -> list[Markup]:
     if ensemble and (joint := forecasts(ensemble)) and joint.varied:
         found, whose = joint, "Of the ensemble."
     if not found.varied:
-        return [section(title, "Validation gave no rung of the ladder a weight, so every value is zero.")]
-    remark = (
-        "A value is the policy's forecast of what holding an instrument earns, and it sets the position's size. "
-        f"These are the test bars. {moves_in_words(evidence.runs)} {whose}"
-    )
+        return [section(title, NO_VALUES[evidence.policy])]
+    meaning = "A value is the policy's forecast of what holding an instrument earns, and it sets the position's size."
+    if evidence.policy == "weights":
+        meaning = "A value is one of your weights."
+    remark = f"{meaning} These are the test bars. {moves_in_words(evidence.runs)} {whose}"
     key = aside("Correlations with the move of the bar so far ahead, returns by fifths, and each side's return.")
     figures = tag("details", tag("summary", "The figures"), key, table(forecasts_table(found)))
     return [section(title, remark, chart(title, lambda: draw_forecasts(found)), figures)]
+
+
+def on_signal(evidence: Evidence) -> list[Markup]:
+    if not (found := skills(evidence)):
+        return []
+    rows = [["fold", "training", "validation", "test"]]
+    rows += [
+        [str(fold), *(correlation(each.correlations[name]) for name in RANGES)] for fold, each in enumerate(found, 1)
+    ]
+    remark = f'The correlation of "{found[0].column}" with the next move, in each range. {UNKNOWN_FIT}'
+    return [section("The signal, before the test and in it", remark, table(rows))]
 
 
 def on_ladder(runs: list[Run]) -> list[Markup]:

@@ -72,7 +72,8 @@ def answer(entrants: list[Entrant]) -> str:
 
 def notes(entrants: list[Entrant]) -> list[str]:
     lines = [f"Each verdict allows for all {counted(entrants[0].analysis.trials, 'trial')}."]
-    if any(len(evidence_of(each.analysis).records) < 2 for each in entrants):
+    evidences = [evidence_of(each.analysis) for each in entrants]
+    if any(each.has_networks and len(each.records) < 2 for each in evidences):
         lines.append("A single seed may be a lucky one, and the intervals cannot allow for that: compare sweeps.")
     for each in entrants[1:]:
         changes = [f"{key} = {new or '(empty)'}, not {old or '(empty)'}" for key, (old, new) in each.changes.items()]

@@ -11,8 +11,9 @@ from ..figures.analysis import Analysis, Case
 from ..figures.evidence import Evidence
 from .checks import Check
 from .judgement import Verdict, judge_case
+from .signal import skills
 from .tables import reader_notes
-from .words import benchmark_name, date, timestamp
+from .words import date, timestamp
 
 VERSION = 2
 
@@ -85,7 +86,7 @@ def of_figures(evidence: Evidence) -> dict[str, Any]:
 
 def of_evidence(evidence: Evidence) -> dict[str, Any]:
     calendar, figures = evidence.calendar, of_figures(evidence)
-    held = {"name": benchmark_name(evidence.is_basket), **evidence.held_figures}
+    held = {"name": evidence.benchmark_name, **evidence.held_figures}
     seeds = [
         {"seed": seed}
         | {name: float(values[index]) for name, values in evidence.by_seed.items()}
@@ -96,7 +97,8 @@ def of_evidence(evidence: Evidence) -> dict[str, Any]:
         "bars": len(calendar.time),
         "from": timestamp(calendar.time[0]),
         "to": timestamp(calendar.time[-1]),
-        "policy": "sizes" if evidence.sizes else "sides",
+        "policy": evidence.policy,
+        "signal": [asdict(skill) for skill in skills(evidence)],
         **figures,
         "ladder": [asdict(rung) for rung in values.ladder(evidence.runs)],
         "kept_out": [run.name for run in evidence.runs if run.kept_out],

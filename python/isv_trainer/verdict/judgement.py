@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from ..figures.analysis import Analysis, Case
 from ..figures.evidence import Evidence
 from ..folders.runs import label
-from . import checks, tradable
+from . import checks, signal, tradable
 from .checks import EDGE, NO_VERDICT, PROMISING, STAYED_OUT, Check
-from .words import change, counted, decimals, listed, percent, rule_name, span
+from .words import RULES, change, counted, decimals, listed, percent, span
 
 FEW_SEEDS = 5
 MOST_NAMES = 40  # in a sentence; report.json has them all
@@ -47,7 +47,7 @@ def run_checks(evidence: Evidence, trials: int, members: Evidence | None = None)
         checks.traded(evidence),
         checks.enough_bars(evidence),
         checks.more_than_market(evidence),
-        *checks.of_luck(evidence, trials, over_seeds=not members),
+        *checks.of_luck(evidence, trials, over_seeds=evidence.has_networks and not members),
         tradable.survivors(evidence, members or evidence),
         tradable.slow_columns(evidence, members or evidence),
         checks.leaks((members or evidence).leaks),
@@ -66,8 +66,10 @@ def decide(evidence: Evidence, trials: int, members: Evidence | None = None) -> 
     if named := next(iter(failed + [check for check in found if check.passed is None and check.reason]), None):
         return Verdict(named.headline, named.reason, found, named)
     alpha, share = evidence.estimates["alpha"], evidence.first_bar_share
+    over = "seeds and time" if evidence.has_networks and not members else "time"
+    against = f" against {evidence.named_benchmark}" if evidence.named_benchmark else ""
     reason = (
-        f"Alpha is {change(alpha.iqm)} a year after costs, and above zero over {'' if members else 'seeds and '}time "
+        f"Alpha{against} is {change(alpha.iqm)} a year after costs, and above zero over {over} "
         f"({span(alpha.over_both, change)}), allowing for {counted(trials, 'trial')}."
     )
     verdict = Verdict(EDGE, reason, found)
@@ -111,11 +113,17 @@ def notes_on_runs(analysis: Analysis) -> list[str]:
     return notes + named("ruined, and counted", [name for each in analysis.configurations for name in each.ruined])
 
 
-def against_baselines(evidence: Evidence, who: str = "The agent") -> str:
+def rule_name(baseline: str, evidence: Evidence) -> str:
+    article = "the " if evidence.is_basket and not evidence.named_benchmark else ""
+    return RULES.get(baseline) or article + evidence.benchmark_name
+
+
+def against_baselines(evidence: Evidence, who: str | None = None) -> str:
+    who = who or evidence.who.capitalize()
     best = evidence.best_baseline
     lead = evidence.baselines[best].lead
     standing = "beats" if lead.interval[0] > 0 else "trails" if lead.interval[1] < 0 else "cannot be told from"
-    name = rule_name(best, evidence.is_basket)
+    name = rule_name(best, evidence)
     baseline = f"the best of the simple rules, {name}" if len(evidence.baselines) > 1 else name
     return (
         f"{who} {standing} {baseline}: the difference in Sharpe ratio is {decimals(lead.iqm, '+')} "
@@ -156,11 +164,12 @@ def notes_on_evidence(analysis: Analysis, evidence: Evidence, verdict: Verdict) 
         f"That is not an edge: {'interest, ' if evidence.over_cash else ''}a rising market or luck can give as much."
     )
     spans = {folds[0].validation_span for each in case.configurations for folds in each.seeds.values()}
+    few_seeds = edge and evidence.has_networks and seeds < FEW_SEEDS
     conditions = (
         (lucky and earned > 0 and seeds > 1, f"The policies made {percent(earned)}. {beyond}"),
         (edge and earned <= 0, f"The policies still returned {change(earned)}, through their exposure to the market."),
         (len(evidence.baselines) > 1, against_baselines(evidence)),
-        (edge and seeds < FEW_SEEDS, f"{seeds} seeds give only a rough interval over seeds: run {FEW_SEEDS} or more."),
+        (few_seeds, f"{seeds} seeds give only a rough interval over seeds: run {FEW_SEEDS} or more."),
         (edge and not analysis.prior_trials, "If you tried other settings on these bars, give --prior-trials."),
         (
             analysis.study.earlier_trials,
@@ -192,5 +201,6 @@ def judge(analysis: Analysis) -> Verdict:
         verdict = judge_case(analysis.case, analysis.trials)
     verdict.notes = notes_on_runs(analysis)
     if evidence := analysis.case.evidence:
+        verdict.notes += signal.notes(evidence)
         verdict.notes += notes_on_checks(evidence, verdict) + notes_on_evidence(analysis, evidence, verdict)
     return verdict

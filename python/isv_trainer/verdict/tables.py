@@ -7,11 +7,10 @@ from ..figures.evidence import Evidence
 from ..folders.runs import label
 from ..maths import stats
 from .checks import Check
-from .judgement import Verdict, against_baselines, judge_case
+from .judgement import Verdict, against_baselines, judge_case, rule_name
 from .words import (
     Format,
     Rows,
-    benchmark_name,
     change,
     counted,
     date,
@@ -20,7 +19,6 @@ from .words import (
     paragraph,
     percent,
     probability,
-    rule_name,
     span,
     text_table,
     times,
@@ -42,8 +40,9 @@ def scope(analysis: Analysis, evidence: Evidence) -> str:
     case, calendar = analysis.case, evidence.calendar
     best = ", the best on validation" if len(case.configurations) > 1 else ""
     chosen = f"{label(case.chosen.grid)}{best}: " if len(analysis.configurations) > 1 else ""
+    seeds = f"{counted(len(evidence.records), 'seed')}, " if evidence.has_networks else ""
     return (
-        f"{chosen}{counted(len(evidence.records), 'seed')}, {counted(len(calendar.fold_ends), 'fold')}, "
+        f"{chosen}{seeds}{counted(len(calendar.fold_ends), 'fold')}, "
         f"{counted(len(calendar.time), 'test bar')} on {counted(len(calendar.day_ends), 'day')} "
         f"from {date(calendar.time[0])} to {date(calendar.time[-1])}."
         + (" Alpha and Sharpe ratios are over cash." if evidence.over_cash else "")
@@ -57,8 +56,9 @@ def reader_notes(analysis: Analysis) -> list[str]:
 
 def estimates_table(evidence: Evidence, ensemble: Evidence | None) -> Rows:
     several, market = len(evidence.records) > 1, evidence.held_figures
-    header = ["", "interquartile mean" if several else "this seed", "95% over seeds", "95% over time"]
-    rows = [[*header, *(["ensemble"] if ensemble else []), benchmark_name(evidence.is_basket)]]
+    alone = "this seed" if evidence.has_networks else evidence.who
+    header = ["", "interquartile mean" if several else alone, "95% over seeds", "95% over time"]
+    rows = [[*header, *(["ensemble"] if ensemble else []), evidence.benchmark_name]]
     for name, (title, show) in ESTIMATES.items():
         if np.isnan(evidence.by_seed[name]).all():  # the test is too short for it
             continue
@@ -102,14 +102,14 @@ def baselines_table(evidence: Evidence, ensemble: Evidence | None) -> Rows:
         return decimals(value, "+")
 
     shows = {name: ESTIMATES[name][1] for name in ("total_return", "sharpe", "max_drawdown")}
-    rows = [["", "return", "Sharpe ratio", "deepest drawdown", "the agent's lead in Sharpe"]]
-    for title, own in (("the agent", evidence), ("the ensemble", ensemble)):
+    rows = [["", "return", "Sharpe ratio", "deepest drawdown", f"{evidence.who}'s lead in Sharpe"]]
+    for title, own in ((evidence.who, evidence), ("the ensemble", ensemble)):
         if own:
             rows.append([title, *(show(own.typical(name)) for name, show in shows.items()), ""])
     for name, rule in evidence.baselines.items():
         lead = f"{signed(rule.lead.iqm)} ({span(rule.lead.interval, signed)})"
         figures = [change(rule.total_return), decimals(rule.sharpe.iqm), percent(rule.max_drawdown)]
-        rows.append([rule_name(name, evidence.is_basket), *figures, lead])
+        rows.append([rule_name(name, evidence), *figures, lead])
     return rows
 
 

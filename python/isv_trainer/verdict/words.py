@@ -12,15 +12,6 @@ UNDEFINED = "n/a"
 RULES = {"momentum": "time-series momentum", "linear": "the linear forecast"}
 
 
-def benchmark_name(is_basket: bool) -> str:
-    """A basket's is rebalanced, so it is not what buying and holding would have made."""
-    return "equal-risk portfolio" if is_basket else "buy-and-hold"
-
-
-def rule_name(baseline: str, is_basket: bool) -> str:
-    return RULES.get(baseline) or ("the " if is_basket else "") + benchmark_name(is_basket)
-
-
 def number(value: float, sign: str = "") -> str:
     """About three digits, with an exponent only where it is huge or tiny."""
     if not isfinite(value):
