@@ -22,7 +22,7 @@ typedef struct {
 
 static void set_sign(Signs *signs, int64_t index, double value) {
     uint64_t bit = UINT64_C(1) << (uint64_t)(index % WORD_BITS);
-    signs[index / WORD_BITS].known |= value != 0 ? bit : 0;
+    signs[index / WORD_BITS].known |= value > 0 || value < 0 ? bit : 0;
     signs[index / WORD_BITS].up |= value > 0 ? bit : 0;
 }
 
@@ -56,6 +56,7 @@ typedef struct {
     int64_t words, periods; // the latter: how many bars' lengths the stretch's time spans
     Signs *moves, *views;   // [HORIZONS][words], [VIEWS][words]
     uint16_t *slice_of;     // [words * WORD_BITS]: which of SLICES equal parts of that time a bar lies in
+    uint16_t *left;         // likewise: the bars of its range that follow it, up to LONGEST
     Agreement *slices;      // [SLICES]
 } Search;
 
@@ -71,8 +72,10 @@ static void slice_time(Search *search) {
         seconds += (double)(quotes[bar].time - quotes[bar - 1].time);
     }
     search->periods = seconds > 0 ? (int64_t)((double)(last - first) / seconds * steps) + 1 : 1;
-    EACH_BAR (bar, search->stretch)
+    EACH_BAR (bar, search->stretch) {
+        search->left[index] = (uint16_t)least(range_of_bar->end - 1 - bar, LONGEST);
         search->slice_of[index++] = (uint16_t)((quotes[bar].time - first) * SLICES / (last - first + 1));
+    }
 }
 
 // From the fill on: what a bar's close tells of the gap to the next open cannot be traded.
@@ -97,7 +100,8 @@ static void find_views(const Search *search, int column) {
     double sample[SAMPLES] = {0};
     size_t count = 0;
     EACH_BAR (bar, search->stretch)
-        if (index++ % stride == 0) sample[count++] = raw[bar * user];
+        if (index++ % stride == 0 && !isnan(raw[bar * user])) sample[count++] = raw[bar * user];
+    count += !count;
     qsort(sample, count, sizeof *sample, ascending_doubles);
     double median = sample[count / 2], tie = median == sample[count - 1] ? 1 : -1;
     memset(search->views, 0, (size_t)(VIEWS * search->words) * sizeof *search->views);
@@ -136,12 +140,15 @@ static Agreement count_bits(const Search *search, Trial trial) {
     return sums;
 }
 
-// Returns the total.
+// Returns the total. The bits of one range run on into the next, which may be another instrument at the same times, so
+// a bar counts only where the move ahead is of its own range.
 static Agreement sum_by_slice(const Search *search, Trial trial) {
     Agreement all = {0};
     memset(search->slices, 0, SLICES * sizeof *search->slices);
     for (int64_t word = 0; word < search->words; word++) {
         Signs view = trial.view[word], moves = later_moves(search, trial, word);
+        for (uint64_t bit = 0; trial.ahead && bit < WORD_BITS; bit++)
+            if (search->left[word * WORD_BITS + (int64_t)bit] <= trial.ahead) view.known &= ~(UINT64_C(1) << bit);
         agree(&all, view, moves);
         for (uint64_t both = view.known & moves.known, bit = 0; both; both >>= 1U, bit++) {
             if (!(both & 1U)) continue;
@@ -195,25 +202,37 @@ static Leak best_foresight(const Search *search, int column) {
     return best;
 }
 
-int study_leaks(Stretch stretch, Leak *leaks, int *count, Error *error) {
+static int find_leaks(Stretch stretch, Range columns, Leak *leaks, int *count, Error *error) {
     *count = 0;
     Search search = {.stretch = stretch, .words = divide_up(stretch_bars(stretch), WORD_BITS)};
-    if (!stretch.market->user || !search.words) return STATUS_OK;
+    if (!range_length(columns) || !search.words) return STATUS_OK;
     search.moves = calloc((size_t)((HORIZONS + VIEWS) * search.words), sizeof *search.moves);
     search.slice_of = calloc((size_t)search.words * WORD_BITS, sizeof *search.slice_of);
+    search.left = calloc((size_t)search.words * WORD_BITS, sizeof *search.left);
     search.slices = calloc(SLICES, sizeof *search.slices);
-    bool allocated = search.moves && search.slice_of && search.slices;
+    bool allocated = search.moves && search.slice_of && search.left && search.slices;
     if (allocated) {
         search.views = search.moves + HORIZONS * search.words;
         slice_time(&search);
         find_moves(&search);
-        for (int column = 0; column < stretch.market->columns; column++) {
+        for (int column = (int)columns.begin; column < columns.end; column++) {
             Leak leak = best_foresight(&search, column);
             if (leak.hit_rate > 0) leaks[(*count)++] = leak;
         }
     }
     free(search.moves);
     free(search.slice_of);
+    free(search.left);
     free(search.slices);
     return allocated ? STATUS_OK : FAIL(error, "out of memory for the leak test");
+}
+
+int study_leaks(Stretch stretch, Leak *leaks, int *count, Error *error) {
+    return find_leaks(stretch, (Range){0, stretch.market->columns}, leaks, count, error);
+}
+
+int study_leak(Stretch stretch, int column, Leak *leak, Error *error) {
+    int count = 0;
+    *leak = (Leak){0};
+    return find_leaks(stretch, (Range){column, column + 1}, leak, &count, error);
 }

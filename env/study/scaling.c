@@ -20,8 +20,10 @@ typedef struct {
 static Bounds usual_values(Stretch stretch, int column, double *sample) {
     int64_t stride = most(divide_up(stretch_bars(stretch), MOST_SAMPLES), 1), seen = 0;
     size_t count = 0, apart = 0;
-    EACH_BAR (bar, stretch)
-        if (seen++ % stride == 0) sample[count++] = stretch.market->raw[bar * stretch.market->user + column];
+    EACH_BAR (bar, stretch) {
+        double value = stretch.market->raw[bar * stretch.market->user + column];
+        if (seen++ % stride == 0 && !isnan(value)) sample[count++] = value;
+    }
     qsort(sample, count, sizeof *sample, ascending_doubles);
     double median = sample[count / 2];
     for (size_t i = 0; i < count; i++)
@@ -56,16 +58,39 @@ int study_scaling(Stretch stretch, const char *names, Scaling *scaling, Error *e
     EACH_BAR (bar, stretch)
         for (int i = 0; i < market->user; i++) {
             double value = market->raw[bar * market->user + i], step = value - mean[i];
-            if (value < bounds[i].low || value > bounds[i].high) continue;
+            if (!(value >= bounds[i].low && value <= bounds[i].high)) continue;
             mean[i] += step * (1 / ++count[i]);
             squares[i] += step * (value - mean[i]);
         }
     for (int i = 0; i < market->user; i++) {
         scaling->deviation[i] = sqrt(squares[i] / max_of(count[i], 1));
+        if (i % most(market->columns, 1) >= names_count(names)) {
+            mean[i] = 0;
+            scaling->deviation[i] = 1;
+            continue;
+        }
         // A spread within the values' own rounding is no spread.
         if (!(scaling->deviation[i] > 1e-15 * fabs(mean[i]))) return refuse_constant(stretch, names, i, mean[i], error);
     }
     return STATUS_OK;
+}
+
+bool study_signal(Stretch stretch, int column, bool centred, Scaling *scaling) {
+    double sample[MOST_SAMPLES] = {0}, count = 0, mean = 0, squares = 0;
+    bool above = false, below = false;
+    Bounds bounds = usual_values(stretch, column, sample);
+    EACH_BAR (bar, stretch) {
+        double value = stretch.market->raw[bar * stretch.market->user + column], step = value - mean;
+        if (!(value >= bounds.low && value <= bounds.high)) continue;
+        mean += step / ++count;
+        squares += step * (value - mean);
+        above |= value > 0;
+        below |= value < 0;
+    }
+    scaling->mean[column] = centred || above != below ? mean : 0;
+    double offset = mean - scaling->mean[column], deviation = sqrt(squares / max_of(count, 1) + offset * offset);
+    scaling->deviation[column] = deviation > 0 ? deviation : 1;
+    return count > 0;
 }
 
 // Nine gaps in ten are whole multiples of it.
@@ -78,7 +103,7 @@ static bool is_step(const double *gaps, size_t count, double step) {
 int study_price_step(const Market *market, Range bars, double *step, Error *error) {
     enum { LEAST_GAPS = 4, MOST_PRICES = 1 << 15 };
     int64_t stride = most(divide_up(range_length(bars), MOST_PRICES), 1);
-    double *prices = calloc(MOST_PRICES, sizeof *prices);
+    double *prices = calloc((size_t)least(range_length(bars) + 1, MOST_PRICES), sizeof *prices);
     if (!prices) return FAIL(error, "out of memory for the prices' step");
     size_t count = 0, gaps = 0;
     for (int64_t bar = bars.begin; bar < bars.end; bar += stride) prices[count++] = market->quotes[bar].close;

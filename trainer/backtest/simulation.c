@@ -68,6 +68,8 @@ static int open_portfolio(Trading *trading, Error *error) {
     Portfolio *portfolio = &trading->portfolio;
     portfolio->rules = settings_portfolio(&simulation->relay.policies->settings);
     if (trading->script->value) portfolio->rules.sizing = SIZING_BY_VALUE;
+    if (trading->script->of_baseline) portfolio->rules.given_weights = false;
+    if (script_only_holds(trading->script)) portfolio->rules.rebalance.every = (Frequency){0, 0};
     if (script_only_holds(trading->script) || trading->script->unlimited)
         portfolio->rules.ruin = portfolio->rules.max_drawdown = 0;
     portfolio->time = dataset->times[most(simulation->steps.begin - 2, 0)];
@@ -123,11 +125,14 @@ static void give_signal(Trading *trading, int64_t bar) {
     const Quote *quote = market->quotes + bar;
     const Policy *policy = policy_at(trading->simulation->relay, quote->time);
     double signal = stays_out(trading->script, policy) ? (double)ACTION_FLAT : signal_at(trading, policy, quote, bar);
+    Holding *holding = &trading->portfolio.holdings[quote->instrument];
     if (!trading->script->value || stays_out(trading->script, policy))
         portfolio_order(&trading->portfolio, &policy->isv, quote->instrument,
                         isnan(signal) ? ACTION_HOLD : (int)signal);
     else if (!isnan(signal))
-        holding_take_value(&trading->portfolio.holdings[quote->instrument], signal, market->exposures[bar]);
+        holding_take_value(holding, signal, market->exposures[bar]);
+    // Staying out does not wait for risk.rebalance.
+    if (stays_out(trading->script, policy) && !holding->order.forced) holding->order = forced_order(FORCED_NOT);
 }
 
 static void rebalance(Trading *trading, int64_t time) {
@@ -163,13 +168,27 @@ static void take_bar(Trading *trading, int64_t bar, bool counted) {
     if (!next.cold && (trading->script->value || bar < decisions.end)) give_signal(trading, bar);
 }
 
+// The bars of one time lie far apart in memory, so each is asked for a little before its turn.
+enum { BARS_AHEAD = 8 };
+RULE void ask_for_bar(const Market *market, const Script *script, int64_t bar) {
+    PREFETCH(market->quotes + bar);
+    PREFETCH(market->quotes + bar + 1);
+    PREFETCH((const char *)(market->quotes + bar + 2) - 1);
+    if (script->actions) PREFETCH(script->actions + bar);
+    if (script->values) PREFETCH(script->values + bar);
+    if (script->value) PREFETCH(market->exposures + bar);
+}
+
 static void take_steps(Trading *trading) {
     const Dataset *dataset = trading->simulation->dataset;
     Range steps = trading->simulation->steps;
     const int32_t *bar = dataset->order + trading->portfolio.bars, *end = dataset->order + dataset->market.bars;
     for (int64_t step = steps.begin - 1; step < steps.end; step++) {
-        for (; bar < end && dataset->market.quotes[*bar].time == dataset->times[step]; bar++)
+        for (; bar < end && dataset->market.quotes[*bar].time == dataset->times[step]; bar++) {
+            if (end - bar > BARS_AHEAD && bar[BARS_AHEAD] + 1 < dataset->market.bars)
+                ask_for_bar(&dataset->market, trading->script, bar[BARS_AHEAD]);
             take_bar(trading, *bar, step >= steps.begin);
+        }
         if (trading->script->value) rebalance(trading, dataset->times[step]);
         if (step >= steps.begin) trading->listener.stepped(trading->listener.context, &trading->portfolio, step);
     }

@@ -75,12 +75,14 @@ static void read_head(const char *path, char head[HEAD_BYTES]) {
     head[size] = 0;
 }
 
-// A mark that ends in a comma leaves the other columns open. Any other is the whole header, but for a basket's columns.
+// A mark that ends in a comma leaves the other columns open. Any other is the whole header, but for the columns of a
+// basket or of interest.
 static bool opens_with_header(const char *head, const char *mark) {
     size_t length = strlen(mark), fixed = length - (mark[length - 1] == ',');
     if (strncmp(head, mark, fixed) != 0) return false;
     const char *rest = head + fixed;
-    return *rest == '\n' || (fixed < length && *rest == ',') || !strncmp(rest, ",symbol", strlen(",symbol"));
+    return *rest == '\n' || (fixed < length && *rest == ',') || !strncmp(rest, ",symbol", strlen(",symbol")) ||
+           !strncmp(rest, ",interest", strlen(",interest"));
 }
 
 static bool line_has_comment(const char *line) {
@@ -163,6 +165,7 @@ int owned_check(const char *folder, FolderKind kind, const Settings *settings, E
         TRY(system_join(path, folder, FILES[i].name, error));
         TRY(refuse_input(path, settings->data.file, error));
         TRY(refuse_input(path, settings->market.instruments, error));
+        if (system_is_absolute(settings->market.benchmark)) TRY(refuse_input(path, settings->market.benchmark, error));
         if (standings[i] == FILE_OWN) continue;
         return REFUSE(error, "%s %s%s, and this command would replace it: move it, or choose another folder with --out",
                       standings[i] == FILE_EDITED ? "the file" : "no run wrote", path,
