@@ -144,15 +144,16 @@ static void survey_bars(const Backtesting *test, Backtest *result) {
         double step = 2 * test->least_fees[i];
         result->price_step = i && step != result->price_step ? (double)NAN : step;
         for (const Quote *quote = quotes + traded.begin; quote < quotes + traded.end; quote++) {
+            if (quote->excluded) continue;
             const Rules *rules = &test->simulation.rules[i];
             result->cost_raised |=
                 quote_fee(rules, quote, quote->open) < 0.999 * test->least_fees[i] * rules->multiplier;
             result->least_cost_bps += 1e4 * test->least_fees[i] / quote->open;
-            result->doubted_bars += quote->doubted && !quote->excluded;
+            result->doubted_bars += quote->doubted;
             bars++;
         }
     }
-    result->least_cost_bps /= bars;
+    result->least_cost_bps /= most(bars, 1);
 }
 
 static void trade_script(void *context, int index) {

@@ -33,6 +33,10 @@ static void take_risk(Paper *paper, Track *track, const Quote *before) {
 static double ask_value(const Paper *paper, Track *track) {
     const Policy *policy = paper->policy;
     const Market market = paper_market(paper, track);
+    if (!settings_have_networks(&policy->settings)) {
+        track->stake.agreement = 1;
+        return (double)(float)policy_direct_value(policy, &market, 0);
+    }
     float inputs[MOST_INPUTS], outputs[ACTIONS];
     double sum = 0, seeds[MOST_SEEDS] = {0}, agreeing = 0;
     write_market_inputs(&market, &policy->scaling, 0, inputs);
