@@ -8,8 +8,6 @@
 
 #include <assert.h>
 
-enum { ROW_FEATURES = 2 * ACCOUNT_FEATURES };
-
 // All that an observation is made of.
 typedef struct {
     int32_t bar;
@@ -153,15 +151,15 @@ RULE Turn take_turn(const World *world, int run, int env, int64_t round) {
 RULE void remember_turn(const World *world, int run, int env, int64_t round, const Turn *turn) {
     const Outcome *outcome = &turn->outcome;
     Sight after = account_sight(world, run, &outcome->account, outcome->bar + 1, &turn->next);
-    int64_t row = round % world->replay_steps * world->producers.envs + env;
-    float *features = IN_RUN(world, replay.accounts, run) + row * ROW_FEATURES;
-    write_bytes_once(features, turn->before, sizeof turn->before);
-    write_bytes_once(features + ACCOUNT_FEATURES, after.account, sizeof after.account);
+    ReplayRow row;
+    row.bar = outcome->bar;
+    row.action = turn->action + (outcome->account.halted || turn->next.ends ? ACTIONS : 0);
+    row.reward = outcome->reward;
+    row_put_account(&row, BEFORE_STEP, turn->before);
+    row_put_account(&row, AFTER_STEP, after.account);
+    write_bytes_once(IN_RUN(world, replay, run) + round % world->replay_steps * world->producers.envs + env, &row,
+                     sizeof row);
     write_bytes_once(IN_RUN(world, seen, run) + (int64_t)env * ACCOUNT_FEATURES, after.account, sizeof after.account);
-    WRITE_ONCE(IN_RUN(world, replay.bar, run)[row], outcome->bar);
-    WRITE_ONCE(IN_RUN(world, replay.action, run)[row],
-               turn->action + (outcome->account.halted || turn->next.ends ? ACTIONS : 0));
-    WRITE_ONCE(IN_RUN(world, replay.reward, run)[row], outcome->reward);
 }
 
 // Tells the producers, and leaves the env at its next bar, or at the start of another episode.
@@ -202,16 +200,25 @@ RULE float direction_label(const World *world, int run, const Member *member, in
     return change != 0 && !left ? (float)(change > 0) : NO_LABEL;
 }
 
-RULE Lesson lesson_of(const World *world, int run, int64_t row) {
+// A row of a batch: what was seen at its bar and at the one whose value it goes on from, and what it teaches.
+typedef struct {
+    Sight now, next;
+    Lesson lesson;
+} Example;
+
+RULE Example replayed_example(const World *world, int run, int64_t index) {
     const RunSpec *spec = IN_RUN(world, spec, run);
-    int32_t bar = READ_ONCE(IN_RUN(world, replay.bar, run)[row]),
-            action = READ_ONCE(IN_RUN(world, replay.action, run)[row]);
-    const Member *member = member_of(world, run, world->market.quotes + bar);
-    Lesson lesson = {(int16_t)(action % ACTIONS),
-                     (int16_t)(member->rules.allow_short ? NEXT_IS_BEST : NEXT_IS_BEST_LONG),
-                     READ_ONCE(IN_RUN(world, replay.reward, run)[row]), action < ACTIONS ? (float)spec->gamma : 0.0F,
-                     direction_label(world, run, member, bar)};
-    return lesson;
+    ReplayRow row;
+    read_bytes_once(&row, IN_RUN(world, replay, run) + index, sizeof row);
+    const Member *member = member_of(world, run, world->market.quotes + row.bar);
+    Example example = {
+        {row.bar, {0}},
+        {row.bar + 1, {0}},
+        {(int16_t)(row.action % ACTIONS), (int16_t)(member->rules.allow_short ? NEXT_IS_BEST : NEXT_IS_BEST_LONG),
+         row.reward, row.action < ACTIONS ? (float)spec->gamma : 0.0F, direction_label(world, run, member, row.bar)}};
+    row_get_account(&row, BEFORE_STEP, example.now.account);
+    row_get_account(&row, AFTER_STEP, example.next.account);
+    return example;
 }
 
 // What an env sees, which it also notes. Collecting has noted it already, but for a fresh account or a new epoch's
@@ -226,14 +233,5 @@ RULE Sight env_sight(const World *world, int run, int env) {
     Quote now = load_quote(world, sight.bar);
     sight = account_sight(world, run, &account, sight.bar, &now);
     write_bytes_once(seen, sight.account, sizeof sight.account);
-    return sight;
-}
-
-// What was seen before a replay row's action or, with `next`, after it.
-RULE Sight replayed_sight(const World *world, int run, int64_t row, bool next) {
-    const float *features = IN_RUN(world, replay.accounts, run) + row * ROW_FEATURES + (next ? ACCOUNT_FEATURES : 0);
-    Sight sight;
-    sight.bar = READ_ONCE(IN_RUN(world, replay.bar, run)[row]) + next;
-    read_bytes_once(sight.account, features, sizeof sight.account);
     return sight;
 }

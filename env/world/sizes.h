@@ -46,15 +46,15 @@ RULE Outcome follow_turn(const World *world, int run, int env) {
     return outcome_of(&account, bar, &fill, &next, member);
 }
 
-// Row `index` of the next step's batch: the bar that it is about, and the one whose value it goes on from.
-typedef struct {
-    int32_t bar, next;
-    Lesson lesson;
-} DrawnLesson;
+RULE Sight sight_of_bar(int32_t bar) {
+    Sight sight = {bar, {0}};
+    return sight;
+}
 
+// Row `index` of the next step's batch.
 // V(t) <- z(t) + gamma z(t + 1) + ... + gamma^n V(t + n). The sum is cut short at the training range's end, and is all
 // there is where the position must be closed.
-RULE DrawnLesson draw_lesson(const World *world, int run, int index) {
+RULE Example draw_example(const World *world, int run, int index) {
     const RunSpec *spec = IN_RUN(world, spec, run);
     const Slot *slot = IN_RUN(world, producers.isv, run)->slot;
     int64_t round = *IN_RUN(world, producers.step, run) + world->uncounted + 1;
@@ -69,14 +69,9 @@ RULE DrawnLesson draw_lesson(const World *world, int run, int index) {
         earned += discount * (move - member->rules.chance_drift);
         discount = is_finite((double)moves[taken + 1]) ? discount * spec->gamma : 0;
     }
-    DrawnLesson drawn = {
-        bar,
-        bar + taken,
+    Example example = {
+        sight_of_bar(bar),
+        sight_of_bar(bar + taken),
         {ACTION_LONG, NEXT_IS_SAME, (float)earned, (float)discount, direction_label(world, run, member, bar)}};
-    return drawn;
-}
-
-RULE Sight sight_of_bar(int32_t bar) {
-    Sight sight = {bar, {0}};
-    return sight;
+    return example;
 }

@@ -64,45 +64,40 @@ static void observe_envs(const World *world, int run, int first, int end) {
     }
 }
 
+static void write_example(const World *world, int run, int index, const Example *example) {
+    IN_RUN(world, net.lessons, run)[index] = example->lesson;
+    write_inputs(world, run, PASS_NEXT, index, &example->next);
+    write_inputs(world, run, PASS_LEARN, index, &example->now);
+}
+
 static void observe_batch(const World *world, int run, int first, int end) {
     int64_t drawn[LOT],
         horizon = (int64_t)clamp(IN_RUN(world, producers.isv, run)->slot[ISV_AUX_HORIZON].value + 0.5, 0, 1e9);
     for (int index = first; index < end; index++) {
-        int64_t row = drawn[index - first] = draw_row(world, run, index);
-        ask_for(IN_RUN(world, replay.bar, run) + row, 1);
-        ask_for(IN_RUN(world, replay.action, run) + row, 1);
-        ask_for(IN_RUN(world, replay.reward, run) + row, 1);
-        ask_for(IN_RUN(world, replay.accounts, run) + row * ROW_FEATURES, ROW_FEATURES * sizeof(float));
+        drawn[index - first] = draw_row(world, run, index);
+        ask_for(IN_RUN(world, replay, run) + drawn[index - first], 1);
     }
     for (int index = first; index < end; index++) {
-        int64_t bar = IN_RUN(world, replay.bar, run)[drawn[index - first]];
+        int64_t bar = IN_RUN(world, replay, run)[drawn[index - first]].bar;
         ask_for(world->market.quotes + bar, sizeof(Quote));
         ask_for(&world->market.quotes[least(bar + horizon, world->market.bars - 1)].level, 1);
         ask_for_inputs(&world->market, bar);
         ask_for_inputs(&world->market, bar + 1);
     }
     for (int index = first; index < end; index++) {
-        int64_t row = drawn[index - first];
-        Sight next = replayed_sight(world, run, row, true), now = replayed_sight(world, run, row, false);
-        IN_RUN(world, net.lessons, run)[index] = lesson_of(world, run, row);
-        write_inputs(world, run, PASS_NEXT, index, &next);
-        write_inputs(world, run, PASS_LEARN, index, &now);
+        Example example = replayed_example(world, run, drawn[index - first]);
+        write_example(world, run, index, &example);
     }
 }
 
 static void observe_lessons(const World *world, int run, int first, int end) {
-    DrawnLesson drawn[LOT];
+    Example drawn[LOT];
     for (int index = first; index < end; index++) {
-        drawn[index - first] = draw_lesson(world, run, index);
-        ask_for_inputs(&world->market, drawn[index - first].bar);
-        ask_for_inputs(&world->market, drawn[index - first].next);
+        drawn[index - first] = draw_example(world, run, index);
+        ask_for_inputs(&world->market, drawn[index - first].now.bar);
+        ask_for_inputs(&world->market, drawn[index - first].next.bar);
     }
-    for (int index = first; index < end; index++) {
-        Sight next = sight_of_bar(drawn[index - first].next), now = sight_of_bar(drawn[index - first].bar);
-        IN_RUN(world, net.lessons, run)[index] = drawn[index - first].lesson;
-        write_inputs(world, run, PASS_NEXT, index, &next);
-        write_inputs(world, run, PASS_LEARN, index, &now);
-    }
+    for (int index = first; index < end; index++) write_example(world, run, index, drawn + index - first);
 }
 
 static void observe_rows(const World *world, int run, int first, int end, bool starting) {

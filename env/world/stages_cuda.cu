@@ -62,26 +62,34 @@ struct Fp16Quad {
     uint2 columns;
     DEVICE Fp16Quad of(float a, float b, float c, float d) { return {{pack<FP16>(a, b), pack<FP16>(c, d)}}; }
     DEVICE Fp16Quad read(const World &world, int64_t bar, int column) {
-        return {__ldcs((const uint2 *)(world.rounded_features[bar].columns + column))};
+        return {__ldcs((const uint2 *)(world.net.features[bar].columns + column))};
     }
 };
 
 // A warp takes 32 rows. Each lane finds one row's sight; then each half of the warp writes a row at a time, four
 // columns a lane, so that a row's features are read in one piece. In bf16, tiles read padding rows, so those are zeros.
-template <class Quad, class Look> DEVICE void write_inputs(const World &world, Pass pass, int first, Look look) {
+template <class Quad> DEVICE void write_inputs(const World &world, Pass pass, int first, const Sight &own_sight) {
     constexpr int PAIRS = LANES / 2;
     __shared__ Sight sights[LANES];
     const Market &market = world.market;
     int run = blockIdx.y, lane = threadIdx.x, rows = world.net.rows[pass] - first, columns = net_columns(&world.net);
-    if (lane < rows) sights[lane] = look(first + lane);
+    int left_out = columns_left_out(&world.net), pitch = (columns - left_out) / 4;
+    Quad *inputs = (Quad *)IN_RUN(&world, net.inputs[pass], run) + (int64_t)first * pitch;
+    __syncwarp();
+    sights[lane] = own_sight;
     __syncwarp();
     auto store = [&](int row, int column, Quad x) {
-        Quad *inputs = (Quad *)IN_RUN(&world, net.inputs[pass], run) + ((int64_t)(first + row) * columns + column) / 4;
-        if (row < rows || world.net.bf16) __stcs(&inputs->columns, x.columns);
+        if (row < rows || world.net.bf16) __stcs(&inputs[row * pitch + (column - left_out) / 4].columns, x.columns);
     };
+    if (left_out) __stcs((uint4 *)(inputs + lane * pitch), {(uint32_t)own_sight.bar});
+    if (left_out && world.net.x & 2) {
+        asm volatile("prefetch.global.L2 [%0];" ::"l"(world.net.features + own_sight.bar));
+        asm volatile("prefetch.global.L2 [%0];" ::"l"(world.net.features[own_sight.bar].columns + 32));
+    }
     // The market's columns and, where they follow those at once, the account's: all loads in flight together.
-    int plain = market.user ? market.builtin : columns;
-    for (int column = lane % PAIRS * 4; column < plain; column += 4 * PAIRS) {
+    bool together = !market.user && !left_out;
+    int plain = together ? columns : market.builtin;
+    for (int column = lane % PAIRS * 4; column < plain && !left_out; column += 4 * PAIRS) {
         int own = column - market.builtin;
         Quad x[PAIRS] = {};
         UNROLL
@@ -96,8 +104,7 @@ template <class Quad, class Look> DEVICE void write_inputs(const World &world, P
     }
     // Otherwise the lanes share out the rest of all rows, and then their padding.
     const Scaling *scaling = &IN_RUN(&world, spec, run)->scaling;
-    int live = market.user ? (market.user + account_columns(&market) + 3) / 4 : 0,
-        padding = (columns - plain) / 4 - live;
+    int live = together ? 0 : (market.user + account_columns(&market) + 3) / 4, padding = (columns - plain) / 4 - live;
 #pragma unroll 2
     for (int item = lane; item < LANES * live; item += LANES) {
         int row = item / live, column = plain + item % live * 4;
@@ -114,27 +121,27 @@ __host__ __device__ int warps_over(const World &world, Pass pass) {
     return (int)round_up(world.net.rows[pass], ROW_PADDING) / LANES;
 }
 
-// The two sides of a row of the batch are read at about the same time.
+// A warp of the batch writes both sides of its rows.
 template <class Quad, bool SIZES>
 __global__ __launch_bounds__(LANES, 20) void observe_rows(const __grid_constant__ World world) {
     await_predecessors();
-    int run = blockIdx.y, in_batch = blockIdx.x - warps_over(world, PASS_ACT);
-    Pass pass = in_batch < 0 ? PASS_ACT : in_batch % 2 ? PASS_NEXT : PASS_LEARN;
+    int run = blockIdx.y, in_envs = blockIdx.x - warps_over(world, PASS_LEARN);
+    Pass pass = in_envs < 0 ? PASS_LEARN : PASS_ACT;
+    int first = (in_envs < 0 ? blockIdx.x : in_envs) * LANES, index = first + threadIdx.x;
     warm_rules(world, run);
-    write_inputs<Quad>(world, pass, (in_batch < 0 ? blockIdx.x : in_batch / 2) * LANES, [&](int index) {
-        if constexpr (SIZES) {
-            if (pass == PASS_ACT) return sight_of_bar(IN_RUN(&world, bar, run)[index]);
-            DrawnLesson drawn = draw_lesson(&world, run, index);
-            if (pass == PASS_LEARN) IN_RUN(&world, net.lessons, run)[index] = drawn.lesson;
-            return sight_of_bar(pass == PASS_NEXT ? drawn.next : drawn.bar);
-        } else {
-            if (pass == PASS_ACT) return env_sight(&world, run, index);
-            int64_t row = draw_row(&world, run, index);
-            Sight sight = replayed_sight(&world, run, row, pass == PASS_NEXT);
-            if (pass == PASS_LEARN) IN_RUN(&world, net.lessons, run)[index] = lesson_of(&world, run, row);
-            return sight;
-        }
-    });
+    Example example = {};
+    if (index < world.net.rows[pass] && pass == PASS_ACT) {
+        example.now = SIZES ? sight_of_bar(IN_RUN(&world, bar, run)[index]) : env_sight(&world, run, index);
+    } else if (index < world.net.rows[pass]) {
+        example =
+            SIZES ? draw_example(&world, run, index) : replayed_example(&world, run, draw_row(&world, run, index));
+        IN_RUN(&world, net.lessons, run)[index] = example.lesson;
+    }
+    ROLLED
+    for (int side = 0; side <= (pass == PASS_LEARN); side++) {
+        write_inputs<Quad>(world, side ? PASS_NEXT : pass, first, example.now);
+        example.now = example.next;
+    }
     finish_warming();
 }
 
@@ -142,8 +149,10 @@ template <class Quad, bool SIZES>
 __global__ __launch_bounds__(LANES) void advance_segments(const __grid_constant__ World world, bool starting) {
     await_predecessors();
     warm_rules(world, blockIdx.y);
-    write_inputs<Quad>(world, PASS_VALIDATE, blockIdx.x * LANES,
-                       [&](int row) { return advance_segment(&world, blockIdx.y, row, starting, SIZES); });
+    int first = blockIdx.x * LANES, row = first + threadIdx.x;
+    bool real = row < world.net.rows[PASS_VALIDATE];
+    write_inputs<Quad>(world, PASS_VALIDATE, first,
+                       real ? advance_segment(&world, blockIdx.y, row, starting, SIZES) : Sight{});
     finish_warming();
 }
 
@@ -212,7 +221,7 @@ __global__ __launch_bounds__(PAGE / 4) void keep_best(const __grid_constant__ Wo
                        : kernel<Fp32Quad, false>)
 
 void observe(Queue *queue, const World *world) {
-    dim3 grid(warps_over(*world, PASS_ACT) + 2 * warps_over(*world, PASS_LEARN), world->net.runs);
+    dim3 grid(warps_over(*world, PASS_ACT) + warps_over(*world, PASS_LEARN), world->net.runs);
     launch(queue, KERNEL_FOR(world, observe_rows), grid, LANES, 0, *world);
 }
 

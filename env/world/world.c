@@ -6,19 +6,13 @@ static int64_t replay_rows(const World *world) { return world->replay_steps * wo
 
 void world_plan(World *world, Arena *arena) {
     int envs = world->producers.envs;
-    int64_t rows = replay_rows(world);
 #define X(type, array_type, name)                                                                                      \
     arena_add(arena, "env/" #name, BUFFER_STATE, vector_of(array_type, envs), &world->accounts.name);
     ACCOUNT_FIELDS(X)
 #undef X
     arena_add(arena, "env/bar", BUFFER_STATE, vector_of(ARRAY_I32, envs), &world->bar);
-    if (!world->sizes) {
-        arena_add(arena, "replay/bar", BUFFER_STATE, vector_of(ARRAY_I32, rows), &world->replay.bar);
-        arena_add(arena, "replay/action", BUFFER_STATE, vector_of(ARRAY_I32, rows), &world->replay.action);
-        arena_add(arena, "replay/reward", BUFFER_STATE, vector_of(ARRAY_F32, rows), &world->replay.reward);
-        arena_add(arena, "replay/accounts", BUFFER_STATE, matrix_of(ARRAY_F32, rows, ROW_FEATURES),
-                  &world->replay.accounts);
-    }
+    if (!world->sizes)
+        arena_add(arena, "replay/rows", BUFFER_PACKED, BYTES_OF(ReplayRow, replay_rows(world)), &world->replay);
     arena_add(arena, "state/best_epoch", BUFFER_STATE, scalar_of(ARRAY_I64), &world->best_epoch);
     arena_add(arena, "state/best_figures", BUFFER_STATE, vector_of(ARRAY_F64, 2), &world->best_figures);
     arena_add(arena, "state/champion", BUFFER_STATE, vector_of(ARRAY_F64, 2), &world->champion);

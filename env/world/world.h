@@ -1,17 +1,13 @@
 // The markets that a batch of runs trains in: the envs' accounts, the replay ring and the validation segments.
 #pragma once
 #include "env/world/record.h"
+#include "env/world/replay_row.h"
 #include "env/world/run_spec.h"
 #include "isv/stage.h"
 #include "kernels/net/net.h"
 BEGIN_C
 
 enum { RECORD_RING = 16 };
-
-// A bar's built-in features in fp16, as one line of a GPU's cache.
-typedef struct {
-    uint16_t columns[64];
-} RoundedFeatures;
 
 // One stretch of the validation range, traded from flat.
 typedef struct {
@@ -31,7 +27,6 @@ typedef struct {
     int uncounted;    // 1 in a copy that observes before the produce stage has counted the step
     int segment_bars; // of the longest segment
     Market market;
-    RoundedFeatures *rounded_features; // [bars]: on the bf16 path, these take the place of the market's
     Net net;
     Producers producers;
     const RunSpec *spec;
@@ -46,13 +41,7 @@ typedef struct {
     int32_t *bar; // [envs]: whose close decides next
     float *seen;  // [envs][ACCOUNT_FEATURES], as last observed
 
-    // [replay_steps][envs]. A row holds its bar's index, never the market's features.
-    struct {
-        int32_t *bar;
-        int32_t *action; // as chosen; ACTIONS more where the step halted the account or ended the instrument
-        float *reward;
-        float *accounts; // [2][ACCOUNT_FEATURES]: before the step, and after it
-    } replay;
+    ReplayRow *replay; // [replay_steps][envs]
 
     Segment *segments;
     int64_t *best_epoch;

@@ -37,7 +37,12 @@ struct ShelfStore {
         to[96] = f.w;
     }
     METHOD Fragment load(Spot spot, int first) const {
-        if (first < Narrow::SAVED_AUX1) return spot.band.load(first + spot.unit); // the forward pass's
+        if (first == Narrow::SAVED_SUM || first == Narrow::SAVED_GLU || first == Narrow::SAVED_GLU + Narrow::WIDE)
+            return spot.band.load(first + spot.unit);
+        if (first < Narrow::SAVED_AUX1 && spot.unit == 0) { // from fill_shelf
+            await_copies<0>();
+            __syncwarp();
+        }
         const uint32_t *from = shelf + (shelf_place(first) + spot.unit) * UNIT_WORDS;
         return {from[0], from[32], from[64], from[96]};
     }
@@ -45,63 +50,112 @@ struct ShelfStore {
 
 namespace {
 
-using Tile = ResidentTile<Narrow, WARPS, ShelfStore>;
+using Room = ResidentTile<Narrow, WARPS, true, ShelfStore>::Room;
+constexpr int ONES_BYTES = UNIT_BYTES / 2;
 constexpr int SHARED_BYTES =
-    WARPS * SHELF_BYTES + sizeof(Tile::Room) + (Narrow::AUX_END - Narrow::FORE_AUX1) * UNIT_BYTES;
+    WARPS * SHELF_BYTES + ONES_BYTES * 2 + sizeof(Room) + (Narrow::AUX_END - Narrow::FORE_AUX1) * UNIT_BYTES;
 
 // The forward pass's inputs to the group's inner layers.
 DEVICE void fill_shelf(const Gradients &g, bool of_q, int step, int band, char *shelf) {
     const char *from = g.units(step, band, Narrow::SAVED_ENCODER);
     int units = of_q ? Narrow::SAVED_GLU - Narrow::SAVED_ENCODER : Narrow::WIDE;
     for (int at = lane_index() * 16; at < units * UNIT_BYTES; at += UNIT_BYTES) copy_async(shelf + at, from + at);
+    commit_copies();
+}
+
+// What a band's pass will read from memory.
+DEVICE void ask_for_band(const Gradients &g, bool of_q, int step, int band) {
+    int units = of_q ? Narrow::SLOPE_ENCODER - Narrow::SAVED_ENCODER : Narrow::WIDE;
+    if (elected()) prefetch_bytes(g.units(step, band, Narrow::SAVED_ENCODER), units * UNIT_BYTES);
+}
+
+// 64 outputs of an inner layer. Each group has four.
+struct Square {
+    int layer, first_output;
+
+    DEVICE Square of(bool of_q, int index) {
+        return of_q ? Square{min(GRN1 + index, GLU), index == 3 ? Narrow::WIDTH : 0} : Square{AUX1 + index, 0};
+    }
+};
+
+// A warpgroup adds `steps` steps of the shelves to two squares, the first of which has the format FIRST.
+template <Format FIRST, Format SECOND>
+DEVICE void add_shelves(float (&sums)[2][36], const uint64_t (&slopes)[2], const uint64_t (&inputs)[2], uint64_t ones,
+                        int steps) {
+    constexpr int APART = SHELF_BYTES / 16, FP16_ONES_AT = ONES_BYTES / 16;
+    pin<72>(*sums);
+    ROLLED
+    for (int first = 0; first < steps * BANDS * APART; first += BANDS * APART) {
+        wgmma_fence();
+        UNROLL
+        for (int band = 0; band < BANDS; band++) {
+            int at = first + band * APART;
+            wgmma_transposed<64, FIRST>(sums[0], slopes[0] + at, inputs[0] + at);
+            wgmma_transposed<64, SECOND>(sums[1], slopes[1] + at, inputs[1] + at);
+            wgmma_transposed<8, FIRST>(sums[0] + 32, slopes[0] + at, ones + (FIRST == FP16) * FP16_ONES_AT);
+            wgmma_transposed<8, SECOND>(sums[1] + 32, slopes[1] + at, ones + (SECOND == FP16) * FP16_ONES_AT);
+        }
+        wgmma_commit();
+    }
+    wgmma_wait<0>();
+    pin<72>(*sums);
 }
 
 // The grid is (group, split, run).
+template <bool ON_WGMMA>
 __global__ __launch_bounds__(32 * WARPS, 1) void backward_folded(const __grid_constant__ Gradients g) {
     if constexpr (HAS_WGMMA) {
+        using Tile = ResidentTile<Narrow, WARPS, ON_WGMMA, ShelfStore>;
         extern __shared__ __align__(128) char shared[];
-        auto &room = *(Tile::Room *)(shared + WARPS * SHELF_BYTES);
+        uint32_t *ones = (uint32_t *)(shared + WARPS * SHELF_BYTES);
+        auto &room = *(typename Tile::Room *)(shared + WARPS * SHELF_BYTES + 2 * ONES_BYTES);
         bool of_q = blockIdx.x == GROUP_Q;
         int warp = __shfl_sync(~0U, threadIdx.x / 32, 0), run = blockIdx.z, steps = g.steps();
         int start = of_q ? Narrow::BACK_GLU : Narrow::FORE_AUX1, end = of_q ? Narrow::FORE_AUX1 : Narrow::AUX_END;
         Task task = {(int)blockIdx.x, run, 0, IN_RUN(&g.net, packed.streams, run) + start * UNIT_BYTES, end - start};
+        if (threadIdx.x < 2 * ONES_BYTES / 4) ones[threadIdx.x] = threadIdx.x < ONES_BYTES / 4 ? ONES : FP16_ONES;
 
-        int layer = of_q ? min(GRN1 + warp / 2, GLU) : AUX1 + warp / 2;
-        int output = 32 * (layer == GLU ? warp - 2 * (GLU - GRN1) : warp % 2);
-        const uint4 *slopes =
-            (const uint4 *)shared + (shelf_place(g.layers[layer].slope_unit) + output / 16) * 32 + slope_row();
-        const uint4 *inputs = (const uint4 *)shared + shelf_place(g.layers[layer].input_unit) * 32 + lane_index();
-        float sums[2][8 * STRIP_UNITS] = {}, bias[2][4] = {};
+        uint64_t slopes[2], inputs[2], all_ones = describe_operand(ones, 128, 256);
+        UNROLL
+        for (int i = 0; i < 2; i++) {
+            Square square = Square::of(of_q, warp / 4 * 2 + i);
+            int slope_unit = shelf_place(g.layers[square.layer].slope_unit) + square.first_output / 16;
+            slopes[i] = describe_operand(shared + slope_unit * UNIT_BYTES, 128, 256);
+            inputs[i] =
+                describe_operand(shared + shelf_place(g.layers[square.layer].input_unit) * UNIT_BYTES, 128, 256);
+        }
+        float sums[2][8 * STRIP_UNITS + 4] = {};
         char *shelf = shared + warp * SHELF_BYTES;
-
         await_predecessors();
         ROLLED
         for (int first = 0; first < steps; first += ROUND_STEPS) {
-            int step = first + warp / BANDS, band = warp % BANDS;
-            if (step < steps) {
-                fill_shelf(g, of_q, step, band, shelf);
-                Tile tile(room, g.net, task, (step * gridDim.y + blockIdx.y) * BANDS + band, first > 0,
-                          {(uint32_t *)shelf + lane_index()});
-                if (of_q)
-                    q_backward(tile, g.net, run);
-                else
-                    aux_forward_and_backward(tile, g.net, run);
-            }
-            commit_copies();
-            await_copies<0>();
+            // A product takes four warps, so one that is past the last step does that step again.
+            int step = min(first + warp / BANDS, steps - 1), band = warp % BANDS;
+            fill_shelf(g, of_q, step, band, shelf);
+            if (step + ROUND_STEPS < steps && !(g.net.x & 32)) ask_for_band(g, of_q, step + ROUND_STEPS, band);
+            Tile tile(room, g.net, task, (step * gridDim.y + blockIdx.y) * BANDS + band, first > 0,
+                      {(uint32_t *)shelf + lane_index()});
+            if (of_q)
+                q_backward(tile, g.net, run);
+            else
+                aux_forward_and_backward(tile, g.net, run);
+            fence_for_async();
             __syncthreads();
-            for (int at = 0; at < min(steps - first, ROUND_STEPS) * BANDS * SHELF_BYTES / 16;
-                 at += BANDS * SHELF_BYTES / 16) {
-                if (saved_format(layer) == BF16)
-                    add_step<BF16>(sums, bias, slopes + at, inputs + at, SHELF_BYTES, true);
-                else
-                    add_step<FP16>(sums, bias, slopes + at, inputs + at, SHELF_BYTES, true);
-            }
+            int shelved = min(steps - first, ROUND_STEPS);
+            if (of_q)
+                add_shelves<BF16, BF16>(sums, slopes, inputs, all_ones, shelved);
+            else if (warp < 4)
+                add_shelves<BF16, FP16>(sums, slopes, inputs, all_ones, shelved);
+            else
+                add_shelves<FP16, FP16>(sums, slopes, inputs, all_ones, shelved);
             __syncthreads();
         }
-        Patch patch = {layer, 0, 0, g.layers[layer].outputs, Narrow::WIDTH, 0, 0};
         UNROLL
-        for (int i = 0; i < 2; i++) g.hand_in(patch, output + 16 * i, 0, sums[i], bias[i]);
+        for (int i = 0; i < 2; i++) {
+            Square square = Square::of(of_q, warp / 4 * 2 + i);
+            Patch patch = {square.layer, 0, 0, g.layers[square.layer].outputs, Narrow::WIDTH, 0, 0};
+            g.hand_in(patch, square.first_output + warp % 4 * 16, 0, sums[i], sums[i] + 8 * STRIP_UNITS);
+        }
     }
 }
 
@@ -118,5 +172,6 @@ bool bf16_folds_gradients(const Queue *queue, const Net *net) {
 void bf16_backward_with_gradients(Queue *queue, const Net *net) {
     Gradients g = {*net, 0, 0, 0, {}, {}, {}};
     g.cut<Narrow>(SIDE);
-    launch(queue, backward_folded, dim3(GROUPS, net->splits, net->runs), 32 * WARPS, SHARED_BYTES, g);
+    launch(queue, net->x & 16 ? backward_folded<false> : backward_folded<true>, dim3(GROUPS, net->splits, net->runs),
+           32 * WARPS, SHARED_BYTES, g);
 }

@@ -6,22 +6,47 @@ namespace {
 
 constexpr int INPUT_UNITS = 4; // the encoder takes 64 columns at a time
 
-// Inputs are plain rows of fp16.
-DEVICE Fragment load_inputs(const uint32_t *inputs, int columns, Band band, int unit) {
-    const uint32_t *top = inputs + (size_t)band.top_row() * (columns / 2) + unit * 8 + lane_index() % 4;
-    const uint32_t *bottom = top + 8 * (columns / 2);
+// Inputs are rows of fp16, which are read in pairs.
+DEVICE const uint32_t *input_row(const Net &net, int run, int pass, int row) {
+    return (const uint32_t *)IN_RUN(&net, inputs[pass_input(pass)], run) +
+           (size_t)row * ((net_columns(&net) - columns_left_out(&net)) / 2);
+}
+
+DEVICE Fragment load_inputs(const Net &net, Task task, Band band, int unit) {
+    int left_out = columns_left_out(&net);
+    const uint32_t *top =
+        input_row(net, task.run, task.kind, band.top_row()) + (unit * 8 + lane_index() % 4 - left_out / 2);
+    const uint32_t *bottom = top + 4 * (net_columns(&net) - left_out);
     return {__ldcs(top), __ldcs(bottom), __ldcs(top + 4), __ldcs(bottom + 4)};
 }
 
+// The first 64 columns, of which only the last eight may be the row's own.
+DEVICE void gather_inputs(const Net &net, Task task, Band band, Fragment *units) {
+    const uint32_t *lead[2], *last[2];
+    UNROLL
+    for (int r = 0; r < 2; r++) {
+        const uint32_t *own = input_row(net, task.run, task.kind, band.top_row() + 8 * r);
+        lead[r] = (const uint32_t *)(net.features + *own) + lane_index() % 4;
+        last[r] = net.gathered == 64 ? lead[r] + 28 : own + BAR_COLUMNS / 2 + lane_index() % 4;
+    }
+    UNROLL
+    for (int unit = 0; unit < INPUT_UNITS; unit++) {
+        auto right = [&](int r) { return __ldcs(unit == INPUT_UNITS - 1 ? last[r] : lead[r] + 8 * unit + 4); };
+        units[unit] = {__ldcs(lead[0] + 8 * unit), __ldcs(lead[1] + 8 * unit), right(0), right(1)};
+    }
+}
+
 template <class Tile> DEVICE void encode(Tile &tile, const Net &net, Task task) {
-    const uint32_t *inputs = (const uint32_t *)IN_RUN(&net, inputs[pass_input(task.kind)], task.run);
     int columns = net_columns(&net);
     Fetched<Tile> fetched;
     auto fetch = [&](int first) {
         tile.template each<INPUT_UNITS>(
-            [&](Spot spot) { fetched.slots[spot.slot] = load_inputs(inputs, columns, spot.band, first + spot.unit); });
+            [&](Spot spot) { fetched.slots[spot.slot] = load_inputs(net, task, spot.band, first + spot.unit); });
     };
-    fetch(0);
+    if (Tile::WIDTH == LEAST_FRAME && net.gathered)
+        tile.each_band([&](Band band) { gather_inputs(net, task, band, fetched.slots); });
+    else
+        fetch(0);
     tile.template each<Tile::WIDE>([&](Spot spot) { widen({}, tile.sums(spot)); });
     tile.await_staged();
     ROLLED
@@ -121,10 +146,12 @@ template <class OwnFrame> struct Forward {
             tiles = tiles_over(forward_rows(&net, ++pass), height);
         }
         run += index / tiles;
-        int start = Widths::fore_encoder(net_columns(&net));
-        const char *stream =
-            IN_RUN(&net, packed.streams, run) + (start + pass_uses_target(pass) * Widths::TO_TARGET) * UNIT_BYTES;
-        return {pass, run, index % tiles * (height / 16), stream, most_units()};
+        return {pass, run, index % tiles * (height / 16), stream(run, pass), most_units()};
+    }
+
+    METHOD const char *stream(int run, int pass) const {
+        int start = Widths::fore_encoder(net_columns(&net)) + pass_uses_target(pass) * Widths::TO_TARGET;
+        return IN_RUN(&net, packed.streams, run) + start * UNIT_BYTES;
     }
 
     template <class Tile> METHOD void run(Tile &tile, Task task) const {
@@ -155,8 +182,85 @@ template <class OwnFrame> struct Forward {
     }
 };
 
+// Many narrow networks. A block would spend as long on starting and on its weights as on one tile, so here it keeps
+// both networks of a run, and each of its warpgroups takes 64 rows of every pass in turn, again and again.
+using Narrow = Frame<LEAST_FRAME>;
+constexpr int KEEPING_WARPS = 8, KEEPING_BLOCKS = 2, GROUP_ROWS = 64, STEP_PASSES = PASS_LEARN + 1;
+using KeepingTile = ResidentTile<Narrow, KEEPING_WARPS, true>;
+
+// The two streams follow it.
+struct KeepingRoom {
+    BandRoom<Narrow::WIDE> bands[KEEPING_WARPS];
+    Narrow::QVectors vectors[2];
+    alignas(128) uint64_t barrier;
+};
+
+// The grid is (share of the rows, run).
+__global__ __launch_bounds__(32 * KEEPING_WARPS,
+                             KEEPING_BLOCKS) void forward_keeping(const __grid_constant__ Forward<Narrow> work,
+                                                                  int turns) {
+    if constexpr (HAS_WGMMA) {
+        extern __shared__ __align__(128) char shared[];
+        auto &room = *(KeepingRoom *)shared;
+        const Net &net = work.net;
+        char *streams = shared + sizeof room;
+        int warp = __shfl_sync(~0U, threadIdx.x / 32, 0), group = warp / 4, run = blockIdx.y;
+        int stream_bytes = work.most_units() * UNIT_BYTES;
+        if (warp == 0 && elected()) open_barrier(&room.barrier, 1);
+        fence_for_async();
+        __syncthreads();
+        await_predecessors();
+        if (warp == 0 && elected()) {
+            expect_bytes(&room.barrier, 2 * stream_bytes + sizeof room.vectors);
+            copy_bulk(room.vectors, Narrow::vectors_of(net, run).q, sizeof room.vectors, &room.barrier);
+            copy_bulk(streams, work.stream(run, PASS_ACT), stream_bytes, &room.barrier);
+            copy_bulk(streams + stream_bytes, work.stream(run, PASS_TARGET), stream_bytes, &room.barrier);
+        }
+        // The groups are a pass apart, so that what the learning pass saves does not all come at once.
+        auto pass_of = [&](int turn) { return (turn + (STEP_PASSES - 1) * group) % STEP_PASSES; };
+        auto row_of = [&](int turn) {
+            return GROUP_ROWS * (2 * (turn / STEP_PASSES * gridDim.x + blockIdx.x) + group);
+        };
+        auto ask_for = [&](int turn) {
+            int pass = pass_of(turn), row = row_of(turn) + threadIdx.x % 128 / 2;
+            if (!net.gathered || pass == PASS_TARGET || row >= net.rows[pass] || net.x & 128) return;
+            prefetch_piece(net.features[*input_row(net, run, pass, row)].columns + threadIdx.x % 2 * 32);
+        };
+        ask_for(0);
+        await_phase(&room.barrier, 0);
+        ROLLED
+        for (int turn = 0; turn < turns; turn++) {
+            int pass = pass_of(turn), target = pass_uses_target(pass);
+            ask_for(turn + 1);
+            if ((int)row_of(turn) >= forward_rows(&net, pass)) continue;
+            Task task = {pass, run, int(row_of(turn) / 16), nullptr, 0};
+            KeepingTile tile(band_of<Narrow>(net, task, warp % 4, room.bands + warp), (char *)(room.vectors + target),
+                             streams + target * stream_bytes);
+            work.run(tile, task);
+        }
+    }
+}
+
+// Shares out each run's rows so that the last wave of blocks ends soonest. Starting a block costs about one turn.
+void launch_keeping(Queue *queue, const Forward<Narrow> &work) {
+    const Net &net = work.net;
+    int tiles = (int)divide_up(most(net.rows[PASS_ACT], net.rows[PASS_LEARN]), 2 * GROUP_ROWS), best = 1;
+    auto turns = [&](int shares) { return STEP_PASSES * (int)divide_up(tiles, shares); };
+    auto time = [&](int shares) {
+        return divide_up((int64_t)shares * net.runs, KEEPING_BLOCKS * queue->processors) * (turns(shares) + 1);
+    };
+    for (int shares = 2; shares <= tiles; shares++)
+        if (time(shares) < time(best)) best = shares;
+    launch(queue, forward_keeping, dim3(best, net.runs), 32 * KEEPING_WARPS,
+           sizeof(KeepingRoom) + 2 * work.most_units() * UNIT_BYTES, work, turns(best));
+}
+
 } // namespace
 
 void bf16_forward(Queue *queue, const Net *net, Pass first, Pass last, bool hopper) {
+    Forward<Narrow> narrow = {*net, first, last};
+    if (hopper && frame_width(net->layout.shape) == LEAST_FRAME && first == PASS_ACT && last == PASS_LEARN &&
+        narrow.tasks(128) > 3 * queue->processors && !(net->x & 64))
+        return launch_keeping(queue, narrow);
     in_frame(net, [&](auto frame) { launch_tiles(queue, Forward<decltype(frame)>{*net, first, last}, hopper); });
 }

@@ -42,6 +42,11 @@ typedef struct {
     float *squares;     // of parts of that total, before the rounding
 } Packed;
 
+// A bar's built-in features in fp16, as one line of a GPU's cache.
+typedef struct {
+    uint16_t columns[64];
+} RoundedFeatures;
+
 typedef struct Fp32Ops Fp32Ops;
 
 typedef struct {
@@ -63,6 +68,12 @@ typedef struct {
     float *input_squares;
 
     bool bf16;
+    // On the bf16 path these take the place of the market's features. The forward pass fetches the first `gathered`
+    // columns from them itself. A row of its inputs then has only the bar's index, in BAR_COLUMNS, and the other
+    // columns.
+    const RoundedFeatures *features; // [bars]
+    int gathered;
+    int x;
     char *inputs[PASSES];  // [padded rows][encoder's columns], float or fp16; none for PASS_TARGET
     float *values[PASSES]; // [padded rows][ACTIONS]
     Lesson *lessons;       // [batch]
@@ -116,6 +127,9 @@ void net_plan(Net *net, const NetStages *stages, Arena *arena);
 RULE int net_parameters(const Net *net) { return net->layout.end[GROUP_AUX]; }
 RULE int net_columns(const Net *net) { return net->layout.layer[ENCODER].in; }
 RULE int forward_rows(const Net *net, int pass) { return pass != PASS_NEXT || net->chooses_next ? net->rows[pass] : 0; }
+enum { BAR_COLUMNS = 8 };
+// By how many columns a row of inputs is shorter than the encoder's.
+RULE int columns_left_out(const Net *net) { return net->gathered ? net->gathered - BAR_COLUMNS : 0; }
 RULE int pass_input(int pass) { return pass == PASS_TARGET ? (int)PASS_NEXT : pass; }
 
 enum { SQUARED_TOGETHER = 32 };

@@ -11,8 +11,8 @@ static void check_draws(int ring) {
     for (int round = 0; round < ROUNDS; round++) {
         int drawn[ROUNDS * ENVS] = {0}, kept = (int)least(round + 1, ring - 1);
         for (int env = 0; env < ENVS; env++) {
-            rig.world->replay.reward[round % ring * ENVS + env] = (float)(round * ENVS + env);
-            rig.world->replay.reward[(round + 1) % ring * ENVS + env] = NAN; // the slot that the coming step writes
+            rig.world->replay[round % ring * ENVS + env].reward = (float)(round * ENVS + env);
+            rig.world->replay[(round + 1) % ring * ENVS + env].reward = NAN; // the slot that the coming step writes
         }
         rig_stages(rig, STAGE_OBSERVE, STAGE_OBSERVE);
         for (int row = 0; row < BATCH; row++) {
@@ -26,7 +26,7 @@ static void check_draws(int ring) {
         rig_stages(rig, STAGE_COLLECT, STAGE_COLLECT);
         rig_stages(rig, STAGE_PRODUCE, STAGE_PRODUCE);
         for (int env = 0; env < ENVS; env++)
-            assert_true(isfinite(rig.world->replay.reward[(round + 1) % ring * ENVS + env]));
+            assert_true(isfinite(rig.world->replay[(round + 1) % ring * ENVS + env].reward));
     }
     rig_close(rig);
 }
@@ -74,8 +74,9 @@ static void training_is_flat_outside_the_session(void **state) {
     rig_steps(rig, 16);
     int rows[2] = {0}, held[2] = {0};
     for (ptrdiff_t row = 0; row < ROWS; row++) {
-        const float *after = rig.world->replay.accounts + (2 * row + 1) * ACCOUNT_FEATURES;
-        int minute = (rig.world->replay.bar[row] + 1 + 19 * 60) % 1440; // of the fill, in New York's winter
+        float after[ACCOUNT_FEATURES];
+        row_get_account(rig.world->replay + row, AFTER_STEP, after);
+        int minute = (rig.world->replay[row].bar + 1 + 19 * 60) % 1440; // of the fill, in New York's winter
         bool within = minute >= 9 * 60 + 30 && minute < 15 * 60 + 59;
         rows[within]++;
         held[within] += after[ACCOUNT_LONG] != 0 || after[ACCOUNT_SHORT] != 0;
@@ -245,8 +246,8 @@ static void metrics_are_means_over_their_own_epoch(void **state) {
         for (int i = 0; i < 8; i++) {
             huber += rig.net->losses[i].huber / 24.0;
             entropy += rig.net->losses[i].entropy / labelled / 3;
-            reward += rig.world->replay.reward[step % 4 * 8 + i] / 24.0;
-            shares[rig.world->replay.action[step % 4 * 8 + i]] += 1 / 24.0;
+            reward += rig.world->replay[step % 4 * 8 + i].reward / 24.0;
+            shares[rig.world->replay[step % 4 * 8 + i].action] += 1 / 24.0;
         }
     }
     const Metrics *got = &record.metrics;

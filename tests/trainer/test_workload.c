@@ -79,7 +79,7 @@ static Rig start(void) {
 static void expect_rewards(Rig rig, int step) {
     double rewards[ENVS];
     for (int env = 0; env < ENVS; env++)
-        rewards[env] = rig.world->replay.reward[step % rig.world->replay_steps * ENVS + env];
+        rewards[env] = rig.world->replay[step % rig.world->replay_steps * ENVS + env].reward;
     expect(step, "", "reward", rewards, ENVS, 0.01);
 }
 
@@ -97,11 +97,15 @@ static double expect_loss(Rig rig, int step) {
 }
 
 static void expect_accounts(Rig rig, int step) {
-    const float *rows = rig.world->replay.accounts + step % rig.world->replay_steps * ENVS * 2 * ACCOUNT_FEATURES;
+    const ReplayRow *rows = rig.world->replay + step % rig.world->replay_steps * ENVS;
     for (int feature = 0; feature < 2 * ACCOUNT_FEATURES; feature++) {
         char name[16];
         double column[ENVS];
-        for (int env = 0; env < ENVS; env++) column[env] = rows[env * 2 * ACCOUNT_FEATURES + feature];
+        for (int env = 0; env < ENVS; env++) {
+            float account[ACCOUNT_FEATURES];
+            row_get_account(rows + env, feature / ACCOUNT_FEATURES, account);
+            column[env] = account[feature % ACCOUNT_FEATURES];
+        }
         snprintf(name, sizeof name, "%d", feature);
         expect(step, "account/", name, column, ENVS, 0.01);
     }

@@ -93,8 +93,14 @@ static int share_rounded(Engine *engine, const Market *market, Error *error) {
     Device *device = &engine->shop.device;
     World *world = &engine->shop.world;
     world->market.features = NULL;
-    TRY(device->ops->allocate(device, market_bytes(market, true).features, false, (void **)&world->rounded_features,
-                              error));
+    RoundedFeatures *features = NULL;
+    TRY(device->ops->allocate(device, market_bytes(market, true).features, false, (void **)&features, error));
+    world->net.features = features;
+    world->net.x = getenv("X") ? atoi(getenv("X")) : 0;
+    world->net.gathered =
+        frame_width(engine->shape.net) == LEAST_FRAME && market->builtin >= BUILTIN_FEATURES && !(world->net.x & 1)
+            ? market->builtin
+            : 0;
     RoundedFeatures *piece = calloc(PIECE, sizeof *piece);
     int status = piece ? STATUS_OK : FAIL(error, "out of memory");
     for (int64_t first = 0; piece && first < market->bars && !status; first += PIECE) {
@@ -102,7 +108,7 @@ static int share_rounded(Engine *engine, const Market *market, Error *error) {
         for (int64_t bar = 0; bar < bars; bar++)
             for (int column = 0; column < market->builtin; column++)
                 piece[bar].columns[column] = fp16_bits(market->features[(first + bar) * market->builtin + column]);
-        status = engine_copy(engine, world->rounded_features + first, piece, (size_t)bars * sizeof *piece, error);
+        status = engine_copy(engine, features + first, piece, (size_t)bars * sizeof *piece, error);
     }
     free(piece);
     return status;

@@ -12,6 +12,19 @@ static bool holds_isv(const Engine *engine, const Buffer *buffer) {
     return buffer->pointer == &engine->shop.world.producers.isv || buffer->pointer == &engine->shop.world.best_isv;
 }
 
+static bool holds_replay(const Engine *engine, const Buffer *buffer) {
+    return buffer->pointer == &engine->shop.world.replay;
+}
+
+static int64_t replay_rows(const Buffer *buffer) { return (int64_t)(array_bytes(buffer->shape) / sizeof(ReplayRow)); }
+
+static int import_replay(const Buffer *buffer, ArrayList arrays, ReplayRow *rows, Error *error) {
+    ReplayColumns columns;
+    TRY(replay_columns(&arrays, replay_rows(buffer), false, &columns, error));
+    replay_from_columns(rows, (Range){0, replay_rows(buffer)}, columns);
+    return STATUS_OK;
+}
+
 static int tensor_count(const ParameterLayout *layout, const Buffer *buffer) {
     return buffer->shape.extent[0] == layout->end[GROUP_Q] ? Q_TENSORS : TENSORS;
 }
@@ -21,6 +34,7 @@ static int unpack(const Engine *engine, const Buffer *buffer, const ArrayList *a
                   Error *error) {
     const ParameterLayout *layout = &engine->shop.world.net.layout;
     if (holds_isv(engine, buffer)) return isv_import(bytes, fresh ? "isv" : buffer->name, arrays, error);
+    if (holds_replay(engine, buffer)) return import_replay(buffer, *arrays, bytes, error);
     if (holds_parameters(buffer)) {
         bool is_moment = buffer->pointer == &engine->shop.world.net.m || buffer->pointer == &engine->shop.world.net.v;
         if (fresh && is_moment) return STATUS_OK;
@@ -34,7 +48,7 @@ static int unpack(const Engine *engine, const Buffer *buffer, const ArrayList *a
 static int load(Engine *engine, int run, const ArrayList *arrays, bool fresh, Error *error) {
     const Arena *arena = &engine->arena;
     for (const Buffer *buffer = arena->buffers; buffer < arena->buffers + arena->count; buffer++) {
-        if (buffer->offset >= arena->saved) continue;
+        if (buffer->offset >= arena->saved || (fresh && holds_replay(engine, buffer))) continue;
         if (fresh && buffer->kind == BUFFER_STATE && !arrays_find(arrays, NULL, buffer->name)) continue;
         size_t size = array_bytes(buffer->shape);
         void *bytes = calloc(size, 1);
@@ -99,7 +113,24 @@ static int drain(Engine *engine, int run, size_t offset, void *to, size_t bytes,
     return engine->shop.device.ops->drain(&engine->shop.device, to, from, bytes, error);
 }
 
+static int export_replay(Engine *engine, int run, const Buffer *buffer, ArrayList *arrays, Error *error) {
+    enum { PIECE = 32768 }; // rows
+    ReplayColumns columns;
+    TRY(replay_columns(arrays, replay_rows(buffer), true, &columns, error));
+    ReplayRow *piece = malloc(PIECE * sizeof *piece);
+    int status = piece ? STATUS_OK : FAIL(error, "out of memory");
+    for (int64_t first = 0; piece && first < replay_rows(buffer) && !status; first += PIECE) {
+        Range rows = {first, least(first + PIECE, replay_rows(buffer))};
+        status = drain(engine, run, buffer->offset + (size_t)first * sizeof *piece, piece,
+                       (size_t)range_length(rows) * sizeof *piece, error);
+        if (!status) replay_to_columns(piece, rows, columns);
+    }
+    free(piece);
+    return status;
+}
+
 static int export_buffer(Engine *engine, int run, const Buffer *buffer, ArrayList *arrays, Error *error) {
+    if (holds_replay(engine, buffer)) return export_replay(engine, run, buffer, arrays, error);
     size_t size = array_bytes(buffer->shape);
     if (buffer->kind == BUFFER_STATE) {
         TRY(arrays_add(arrays, NULL, buffer->name, buffer->shape, NULL, error));

@@ -9,7 +9,7 @@
 // Floats are handled as their bits, and numbers are little-endian, as on every machine that the program supports.
 #include "trainer/stored/replay.h"
 
-#include "env/market/market.h"
+#include "env/world/replay_row.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -127,23 +127,16 @@ static const uint8_t *unpack_row(const Hindsight *seen, const Ring *ring, int64_
 
 // With `adding`, the four arrays are first added as zeros.
 static int find_ring(ArrayList *arrays, int64_t rows, bool adding, Ring *ring, Error *error) {
-    const struct {
-        const char *name;
-        ArrayShape shape;
-        void *pointer;
-    } PARTS[] = {{"bar", vector_of(ARRAY_I32, rows), &ring->bar},
-                 {"action", vector_of(ARRAY_I32, rows), &ring->action},
-                 {"reward", vector_of(ARRAY_F32, rows), &ring->reward},
-                 {"accounts", matrix_of(ARRAY_F32, rows, 2 * (int64_t)FEATURES), &ring->accounts}};
     const Array *envs = arrays_find(arrays, "env", "bar");
     if (!envs || envs->shape.extent[0] < 1) return REFUSE(error, "the array env/bar is missing");
-    *ring = (Ring){.rows = rows, .envs = envs->shape.extent[0]};
-    for (int i = 0; i < COUNT_OF(PARTS); i++) {
-        const void *data = NULL;
-        if (adding) TRY(arrays_add(arrays, "replay", PARTS[i].name, PARTS[i].shape, NULL, error));
-        TRY(arrays_view(arrays, "replay", PARTS[i].name, PARTS[i].shape, &data, error));
-        memcpy(PARTS[i].pointer, &data, sizeof data);
-    }
+    ReplayColumns columns;
+    TRY(replay_columns(arrays, rows, adding, &columns, error));
+    *ring = (Ring){rows,
+                   envs->shape.extent[0],
+                   (uint32_t *)columns.bar,
+                   (uint32_t *)columns.action,
+                   (uint32_t *)columns.reward,
+                   (AccountBits *)columns.accounts};
     return STATUS_OK;
 }
 

@@ -57,6 +57,21 @@ DEVICE void store_in_block(int block, Fragment *place, Fragment f, uint64_t *bar
         : "memory");
 }
 
+#define BULK_COPY "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes"
+// By one thread: a multiple of 16 bytes into shared memory, which are counted at the barrier.
+DEVICE void copy_bulk(void *to, const void *from, int bytes, uint64_t *barrier) {
+    asm volatile(BULK_COPY " [%0], [%1], %2, [%3];" ::"r"(shared_address(to)), "l"(from), "r"(bytes),
+                 "r"(shared_address(barrier))
+                 : "memory");
+}
+
+// Asks L2 for the piece of memory that holds this.
+DEVICE void prefetch_piece(const void *at) { asm volatile("prefetch.global.L2 [%0];" ::"l"(at)); }
+// By one thread: asks L2 for a multiple of 16 bytes.
+DEVICE void prefetch_bytes(const void *from, int bytes) {
+    asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(from), "r"(bytes) : "memory");
+}
+
 // A ring of stages in shared memory, which some threads fill by bulk copies and some warps read. `use` counts the
 // fillings from 0, over all stages.
 template <int STAGES> struct RingBarriers {
@@ -86,14 +101,12 @@ template <int STAGES> struct RingBarriers {
         uint32_t place = shared_address(to), barrier = shared_address(full + use % STAGES);
         uint64_t policy;
         asm("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(policy));
-#define BULK_COPY "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes"
         if (once)
             asm volatile(BULK_COPY ".L2::cache_hint [%0], [%1], %2, [%3], %4;" ::"r"(place), "l"(from), "r"(bytes),
                          "r"(barrier), "l"(policy)
                          : "memory");
         else
-            asm volatile(BULK_COPY " [%0], [%1], %2, [%3];" ::"r"(place), "l"(from), "r"(bytes), "r"(barrier)
-                         : "memory");
+            copy_bulk(to, from, bytes, full + use % STAGES);
     }
     METHOD void await_full(uint32_t use) { await_phase(full + use % STAGES, use / STAGES % 2); }
     // By each thread that has read the stage itself.
@@ -136,6 +149,9 @@ template <int COUNT> DEVICE void pin(float *d) {
 #define SIXTY TEN() TEN(1) TEN(2) TEN(3) TEN(4) TEN(5)
 #define WGMMA(n, type) "wgmma.mma_async.sync.aligned.m64n" #n "k16.f32." #type "." #type " "
 #define A_AND_B "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "l"(b)
+#define THIRTY_TWO TEN() TEN(1) TEN(2) "%30,%31"
+#define WGMMA_64(type, as, adds) asm volatile(WGMMA(64, type) "{" THIRTY_TWO "}, {%32,%33,%34,%35}, %36, " \
+    adds ", 1, 1, 0;" : SUMS_16(as, 0), SUMS_16(as, 16) : A_AND_B)
 #define WGMMA_128(type, as, adds) asm volatile(WGMMA(128, type) "{" SIXTY "%60,%61,%62,%63}, {%64,%65,%66,%67}, %68, " \
     adds ", 1, 1, 0;" : SUMS_64(as, 0) : A_AND_B)
 #define WGMMA_256(type, as, adds) asm volatile(WGMMA(256, type) "{" SIXTY TEN(6) TEN(7) TEN(8) TEN(9) TEN(10) TEN(11) \
@@ -145,17 +161,24 @@ template <int COUNT> DEVICE void pin(float *d) {
     adds ", 1, 1, 1, 1;" : SUMS_64(as, 0), SUMS_4(as, 64) : "l"(a), "l"(b))
 #define WGMMA_72(type, as, adds) asm volatile(WGMMA(72, type) "{" TEN() TEN(1) TEN(2) "%30,%31,%32,%33,%34,%35}, %36, %37, " \
     adds ", 1, 1, 1, 1;" : SUMS_16(as, 0), SUMS_16(as, 16), SUMS_4(as, 32) : "l"(a), "l"(b))
+#define WGMMA_64_SHARED(type, as, adds) asm volatile(WGMMA(64, type) "{" THIRTY_TWO "}, %32, %33, " \
+    adds ", 1, 1, 1, 1;" : SUMS_16(as, 0), SUMS_16(as, 16) : "l"(a), "l"(b))
+#define WGMMA_8(type, as, adds) asm volatile(WGMMA(8, type) "{%0,%1,%2,%3}, %4, %5, " adds ", 1, 1, 1, 1;" \
+    : SUMS_4(as, 0) : "l"(a), "l"(b))
 #define IN_FORMAT(instruction, ...) \
     { if constexpr (F == BF16) instruction(bf16, __VA_ARGS__); else instruction(f16, __VA_ARGS__); }
 
 // d[64 x COLUMNS] = or += a[64 x 16] b[16 x COLUMNS], by a warpgroup: each warp has 16 rows, and b's blocks are [n][k].
 template <int COLUMNS, Format F = BF16> DEVICE void wgmma(float *d, Fragment a, uint64_t b, bool adds) {
-    if constexpr (COLUMNS == 128) { if (adds) IN_FORMAT(WGMMA_128, "+f", "1") else IN_FORMAT(WGMMA_128, "=f", "0") }
+    if constexpr (COLUMNS == 64) { if (adds) IN_FORMAT(WGMMA_64, "+f", "1") else IN_FORMAT(WGMMA_64, "=f", "0") }
+    else if constexpr (COLUMNS == 128) { if (adds) IN_FORMAT(WGMMA_128, "+f", "1") else IN_FORMAT(WGMMA_128, "=f", "0") }
     else { if (adds) IN_FORMAT(WGMMA_256, "+f", "1") else IN_FORMAT(WGMMA_256, "=f", "0") }
 }
 
 // d[64 x COLUMNS] += a[16 x 64]^T b[16 x COLUMNS], where both operands' blocks are [k][m or n].
 template <int COLUMNS, Format F> DEVICE void wgmma_transposed(float *d, uint64_t a, uint64_t b) {
-    if constexpr (COLUMNS == 72) IN_FORMAT(WGMMA_72, "+f", "1") else IN_FORMAT(WGMMA_136, "+f", "1")
+    if constexpr (COLUMNS == 8) IN_FORMAT(WGMMA_8, "+f", "1")
+    else if constexpr (COLUMNS == 64) IN_FORMAT(WGMMA_64_SHARED, "+f", "1")
+    else if constexpr (COLUMNS == 72) IN_FORMAT(WGMMA_72, "+f", "1") else IN_FORMAT(WGMMA_136, "+f", "1")
 }
 // clang-format on

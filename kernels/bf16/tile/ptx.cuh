@@ -88,6 +88,12 @@ DEVICE float fast_exp(float x) {
     asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(x) : "f"(x * 1.44269504F));
     return x;
 }
+// Without a comparison, since a warp has too few predicates to keep many of these in flight. A NaN stays one.
+DEVICE float fast_elu(float x) {
+    float below = -__saturatef(1 - fast_exp(x));
+    if constexpr (HAS_BF16) asm("max.NaN.f32 %0, %0, %1;" : "+f"(x) : "f"(below));
+    return x;
+}
 DEVICE float fast_sigmoid(float x) {
     asm("tanh.approx.f32 %0, %1;" : "=f"(x) : "f"(x * 0.5F));
     return fmaf(x, 0.5F, 0.5F);

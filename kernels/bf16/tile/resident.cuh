@@ -7,7 +7,7 @@
 #pragma once
 #include "kernels/bf16/tile/tile.cuh"
 
-template <class Widths, int WARPS, class Store = FarStore> struct ResidentTile : Widths, Store {
+template <class Widths, int WARPS, bool ON_WGMMA, class Store = FarStore> struct ResidentTile : Widths, Store {
     using Widths::HALF, Widths::WIDE;
     static constexpr int THREADS = 32 * WARPS, SLOTS = WIDE, ROWS = 16 * WARPS, BLOCKS = 1;
     static constexpr bool SHORT_OF_REGISTERS = false;
@@ -34,6 +34,10 @@ template <class Widths, int WARPS, class Store = FarStore> struct ResidentTile :
         stage(&room + 1, task.stream, task.units * UNIT_BYTES);
     }
 
+    // With vectors and weights that are in shared memory already.
+    METHOD ResidentTile(Band own, char *staged_vectors, const char *stream)
+        : vectors(staged_vectors), weights(stream), band(own), staged(true) {}
+
     METHOD Spot beside(Spot spot) const { return {band, spot.unit + HALF, spot.slot + HALF}; }
     METHOD float *sums(Spot spot) { return accumulators[spot.slot]; }
     METHOD Fragment &current(Band, int unit) { return fragments[unit]; }
@@ -54,13 +58,44 @@ template <class Widths, int WARPS, class Store = FarStore> struct ResidentTile :
         if (staged) return;
         commit_copies();
         await_copies<0>();
+        if constexpr (ON_WGMMA && HAS_WGMMA) fence_for_async();
         __syncthreads();
     }
 
     template <int N, int K, Start START, Format F = BF16, class Fetch = NoFetch>
-    METHOD void multiply(int save_at, int bias = ZERO_BIAS, Fetch saved = {}) {
-        each<WIDE>(saved);
-        if (save_at != NOT_SAVED) each<K>([&](Spot spot) { Store::save(spot, save_at, fragments[spot.slot]); });
+    METHOD void multiply(int save_at, int bias = ZERO_BIAS, Fetch fetch = {}) {
+        auto meanwhile = [&] {
+            each<WIDE>(fetch);
+            if (save_at != NOT_SAVED) each<K>([&](Spot spot) { Store::save(spot, save_at, fragments[spot.slot]); });
+        };
+        if constexpr (ON_WGMMA && HAS_WGMMA)
+            multiply_as_group<N, K, START, F>(bias, meanwhile);
+        else
+            multiply_as_warp<N, K, START, F>(bias, meanwhile);
+        weights += N * K * UNIT_BYTES;
+    }
+
+    // Four warps share each reading of the weights.
+    template <int N, int K, Start START, Format F, class Other>
+    METHOD void multiply_as_group(int bias, Other meanwhile) {
+        Fragment picker = bias_picker(bias);
+        uint64_t operand = describe_operand(weights, 128, 256);
+        if (!(START & FROM_ZERO)) pin<8 * N>(*accumulators);
+        wgmma_fence();
+        if (START & WITH_BIAS)
+            wgmma<16 * N>(*accumulators, picker, describe_operand(vectors, 128, 256), !(START & FROM_ZERO));
+        UNROLL
+        for (int k = 0; k < K; k++)
+            wgmma<16 * N, F>(*accumulators, fragments[k], operand + k * N * UNIT_BYTES / 16, START != FROM_ZERO || k);
+        wgmma_commit();
+        meanwhile();
+        wgmma_wait<0>();
+        pin<8 * N>(*accumulators);
+    }
+
+    template <int N, int K, Start START, Format F, class Other>
+    METHOD void multiply_as_warp(int bias, Other meanwhile) {
+        meanwhile();
         each<N>([&](Spot spot) {
             if (START & FROM_ZERO) widen({}, sums(spot));
             if (START & WITH_BIAS)
@@ -71,12 +106,11 @@ template <class Widths, int WARPS, class Store = FarStore> struct ResidentTile :
             each<N>([&](Spot spot) {
                 mma<F>(sums(spot), fragments[k], load_shared_unit(weights + (k * N + spot.unit) * UNIT_BYTES));
             });
-        weights += N * K * UNIT_BYTES;
     }
 };
 
-template <int WARPS, int RESIDENT, class Work> void launch_resident(Queue *queue, const Work &work) {
-    using Tile = ResidentTile<typename Work::Widths, WARPS>;
+template <int WARPS, int RESIDENT, bool ON_WGMMA, class Work> void launch_resident(Queue *queue, const Work &work) {
+    using Tile = ResidentTile<typename Work::Widths, WARPS, ON_WGMMA>;
     launch(queue, run_tiles<Work, Tile, RESIDENT>, work.tasks(Tile::ROWS), Tile::THREADS,
            sizeof(typename Tile::Room) + work.most_units() * UNIT_BYTES, work);
 }

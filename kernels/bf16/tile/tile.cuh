@@ -41,11 +41,11 @@ struct Band {
     METHOD int top_row() const { return index * 16 + lane_index() / 4; } // this lane also has the row 8 below
     METHOD Fragment &kept(int unit) const { return notes[16 + unit * 32 + lane_index()]; }
     METHOD Fragment load(int unit) const {
-        const uint32_t *from = saved + unit * UNIT_WORDS;
+        const uint32_t *from = saved + (ptrdiff_t)unit * UNIT_WORDS;
         return {__ldcs(from), __ldcs(from + 32), __ldcs(from + 64), __ldcs(from + 96)};
     }
     METHOD void save(int unit, Fragment f) const {
-        uint32_t *to = saved + unit * UNIT_WORDS;
+        uint32_t *to = saved + (ptrdiff_t)unit * UNIT_WORDS;
         __stcs(to, f.x);
         __stcs(to + 32, f.y);
         __stcs(to + 64, f.z);
@@ -113,13 +113,13 @@ struct NoFetch {
 template <Start START, class Tile>
 DEVICE void multiply_and_fetch(Tile &tile, int save_at, Fetched<Tile> &fetched, int first) {
     tile.template multiply<Tile::WIDE, Tile::WIDE, START>(
-        save_at, ZERO_BIAS, [&](Spot spot) { fetched.slots[spot.slot] = spot.band.load(first + spot.unit); });
+        save_at, ZERO_BIAS, [&](Spot spot) { fetched.slots[spot.slot] = tile.load(spot, first); });
 }
 
 template <Format F = BF16> DEVICE Fragment elu_of(const float *sums) {
     float x[8];
     UNROLL
-    for (int i = 0; i < 8; i++) x[i] = sums[i] > 0 ? sums[i] : fast_exp(sums[i]) - 1;
+    for (int i = 0; i < 8; i++) x[i] = fast_elu(sums[i]);
     return rounded<F>(x);
 }
 
