@@ -49,6 +49,9 @@ DEVICE void warm_members(const World &world, int run, int env, int64_t round) {
          sizeof(int32_t));
 }
 
+// Brings the 64 bytes that hold this into L2.
+DEVICE void ask_for(const void *at) { asm volatile("prefetch.global.L2 [%0];" ::"l"(at)); }
+
 // Four columns of the networks' inputs, in either precision.
 struct Fp32Quad {
     float4 columns;
@@ -66,68 +69,97 @@ struct Fp16Quad {
     }
 };
 
-// A warp takes 32 rows. Each lane finds one row's sight; then each half of the warp writes a row at a time, four
-// columns a lane, so that a row's features are read in one piece. In bf16, tiles read padding rows, so those are zeros.
-template <class Quad> DEVICE void write_inputs(const World &world, Pass pass, int first, const Sight &own_sight) {
-    constexpr int PAIRS = LANES / 2;
-    __shared__ Sight sights[LANES];
-    const Market &market = world.market;
-    int run = blockIdx.y, lane = threadIdx.x, rows = world.net.rows[pass] - first, columns = net_columns(&world.net);
-    int left_out = columns_left_out(&world.net), pitch = (columns - left_out) / 4;
-    Quad *inputs = (Quad *)IN_RUN(&world, net.inputs[pass], run) + (int64_t)first * pitch;
-    __syncwarp();
-    sights[lane] = own_sight;
-    __syncwarp();
-    auto store = [&](int row, int column, Quad x) {
-        if (row < rows || world.net.bf16) __stcs(&inputs[row * pitch + (column - left_out) / 4].columns, x.columns);
-    };
-    if (left_out) __stcs((uint4 *)(inputs + lane * pitch), {(uint32_t)own_sight.bar});
-    if (left_out && world.net.x & 2) {
-        asm volatile("prefetch.global.L2 [%0];" ::"l"(world.net.features + own_sight.bar));
-        asm volatile("prefetch.global.L2 [%0];" ::"l"(world.net.features[own_sight.bar].columns + 32));
+// A warp writes the inputs of 32 rows, and each lane has found one row's sight. In bf16, tiles read padding rows, so
+// those are written too.
+template <class Quad> struct InputWriter {
+    const World &world;
+    const Sight *sights; // [LANES]
+    Quad *inputs;
+    int rows, pitch; // in quads
+
+    METHOD void store(int row, int column, Quad x) const {
+        if (row < rows || world.net.bf16)
+            __stcs(&inputs[row * pitch + (column - columns_left_out(&world.net)) / 4].columns, x.columns);
     }
-    // The market's columns and, where they follow those at once, the account's: all loads in flight together.
-    bool together = !market.user && !left_out;
-    int plain = together ? columns : market.builtin;
-    for (int column = lane % PAIRS * 4; column < plain && !left_out; column += 4 * PAIRS) {
-        int own = column - market.builtin;
-        Quad x[PAIRS] = {};
-        UNROLL
-        for (int i = 0; i < PAIRS; i++) {
-            const Sight &sight = sights[2 * i + lane / PAIRS];
-            if (2 * i + lane / PAIRS >= rows || own >= account_columns(&market)) continue;
-            auto at = [&](int offset) { return sight.account[own + offset]; };
-            x[i] = own < 0 ? Quad::read(world, sight.bar, column) : Quad::of(at(0), at(1), at(2), at(3));
+
+    // For the forward pass to gather its features by.
+    METHOD void write_bars() const {
+        int32_t bar = sights[threadIdx.x].bar;
+        __stcs((uint4 *)(inputs + threadIdx.x * pitch), {(uint32_t)bar});
+        if (world.net.runs > 1) return; // their features would crowd the cache
+        ask_for(world.net.features[bar].columns);
+        ask_for(world.net.features[bar].columns + 32);
+    }
+
+    // The market's columns and, up to `end`, the account's. Each half of the warp takes a row at a time, so that its
+    // features are read in one piece, and all loads are in flight together.
+    METHOD void copy_features(int end) const {
+        constexpr int PAIRS = LANES / 2;
+        int half = threadIdx.x / PAIRS;
+        for (int column = threadIdx.x % PAIRS * 4; column < end; column += 4 * PAIRS) {
+            int own = column - world.market.builtin;
+            Quad x[PAIRS] = {};
+            UNROLL
+            for (int i = 0; i < PAIRS; i++) {
+                const Sight &sight = sights[2 * i + half];
+                if (2 * i + half >= rows || own >= account_columns(&world.market)) continue;
+                auto at = [&](int offset) { return sight.account[own + offset]; };
+                x[i] = own < 0 ? Quad::read(world, sight.bar, column) : Quad::of(at(0), at(1), at(2), at(3));
+            }
+            UNROLL
+            for (int i = 0; i < PAIRS; i++) store(2 * i + half, column, x[i]);
         }
-        UNROLL
-        for (int i = 0; i < PAIRS; i++) store(2 * i + lane / PAIRS, column, x[i]);
     }
-    // Otherwise the lanes share out the rest of all rows, and then their padding.
-    const Scaling *scaling = &IN_RUN(&world, spec, run)->scaling;
-    int live = together ? 0 : (market.user + account_columns(&market) + 3) / 4, padding = (columns - plain) / 4 - live;
+
+    // The user's columns and the account's, and then the padding. The lanes share out those of all rows.
+    METHOD void write_rest() const {
+        const Market &market = world.market;
+        const Scaling *scaling = &IN_RUN(&world, spec, blockIdx.y)->scaling;
+        int live = (market.user + account_columns(&market) + 3) / 4;
+        int padding = (net_columns(&world.net) - market.builtin) / 4 - live;
 #pragma unroll 2
-    for (int item = lane; item < LANES * live; item += LANES) {
-        int row = item / live, column = plain + item % live * 4;
-        auto at = [&](int offset) {
-            return observation_at(&market, scaling, sights[row].bar, sights[row].account, column + offset);
-        };
-        store(row, column, row < rows ? Quad::of(at(0), at(1), at(2), at(3)) : Quad{});
+        for (int item = threadIdx.x; item < LANES * live; item += LANES) {
+            int row = item / live, column = market.builtin + item % live * 4;
+            auto at = [&](int offset) {
+                return observation_at(&market, scaling, sights[row].bar, sights[row].account, column + offset);
+            };
+            store(row, column, row < rows ? Quad::of(at(0), at(1), at(2), at(3)) : Quad{});
+        }
+        for (int item = threadIdx.x; item < LANES * padding; item += LANES)
+            store(item / padding, market.builtin + (live + item % padding) * 4, Quad{});
     }
-    for (int item = lane; item < LANES * padding; item += LANES)
-        store(item / padding, plain + (live + item % padding) * 4, Quad{});
+};
+
+template <class Quad> DEVICE void write_inputs(const World &world, Pass pass, int first, Sight own_sight) {
+    __shared__ Sight sights[LANES];
+    const Net &net = world.net;
+    int pitch = (net_columns(&net) - columns_left_out(&net)) / 4;
+    Quad *inputs = (Quad *)IN_RUN(&net, inputs[pass], blockIdx.y) + (int64_t)first * pitch;
+    InputWriter<Quad> writer = {world, sights, inputs, net.rows[pass] - first, pitch};
+    __syncwarp();
+    sights[threadIdx.x] = own_sight;
+    __syncwarp();
+    if (net.gathered)
+        writer.write_bars();
+    else
+        writer.copy_features(world.market.user ? world.market.builtin : net_columns(&net));
+    if (net.gathered || world.market.user) writer.write_rest();
 }
 
 __host__ __device__ int warps_over(const World &world, Pass pass) {
     return (int)round_up(world.net.rows[pass], ROW_PADDING) / LANES;
 }
 
-// A warp of the batch writes both sides of its rows.
+// Where the features are copied, the two sides of a row of the batch are each worth a warp.
+__host__ __device__ int warps_a_row(const World &world) { return world.net.gathered ? 1 : 2; }
+
 template <class Quad, bool SIZES>
-__global__ __launch_bounds__(LANES, 20) void observe_rows(const __grid_constant__ World world) {
+__global__ __launch_bounds__(LANES, sizeof(Quad) > 8 ? 16 : 20) void observe_rows(const __grid_constant__ World world) {
     await_predecessors();
-    int run = blockIdx.y, in_envs = blockIdx.x - warps_over(world, PASS_LEARN);
-    Pass pass = in_envs < 0 ? PASS_LEARN : PASS_ACT;
-    int first = (in_envs < 0 ? blockIdx.x : in_envs) * LANES, index = first + threadIdx.x;
+    int run = blockIdx.y, apart = warps_a_row(world) - 1, in_batch = blockIdx.x - warps_over(world, PASS_ACT);
+    Pass pass = in_batch < 0 ? PASS_ACT : PASS_LEARN;
+    int first = (in_batch < 0 ? blockIdx.x : in_batch >> apart) * LANES, index = first + threadIdx.x;
+    bool writes_now = in_batch < 0 || !(in_batch & apart), writes_next = in_batch >= 0 && (in_batch & apart) == apart;
     warm_rules(world, run);
     Example example = {};
     if (index < world.net.rows[pass] && pass == PASS_ACT) {
@@ -135,13 +167,11 @@ __global__ __launch_bounds__(LANES, 20) void observe_rows(const __grid_constant_
     } else if (index < world.net.rows[pass]) {
         example =
             SIZES ? draw_example(&world, run, index) : replayed_example(&world, run, draw_row(&world, run, index));
-        IN_RUN(&world, net.lessons, run)[index] = example.lesson;
+        if (writes_now) IN_RUN(&world, net.lessons, run)[index] = example.lesson;
     }
     ROLLED
-    for (int side = 0; side <= (pass == PASS_LEARN); side++) {
-        write_inputs<Quad>(world, side ? PASS_NEXT : pass, first, example.now);
-        example.now = example.next;
-    }
+    for (int next = !writes_now; next <= writes_next; next++)
+        write_inputs<Quad>(world, next ? PASS_NEXT : pass, first, next ? example.next : example.now);
     finish_warming();
 }
 
@@ -163,7 +193,7 @@ __global__ __launch_bounds__(2 * LANES) void collect_envs(const __grid_constant_
     __shared__ Outcome outcomes[LANES];
     await_predecessors();
     int run = blockIdx.y, lane = threadIdx.x % LANES, env = blockIdx.x * LANES + lane;
-    bool real = env < world.producers.envs, leads = threadIdx.x < LANES, follows = threadIdx.x + LANES >= blockDim.x;
+    bool real = env < world.producers.envs, leads = threadIdx.x < LANES;
     int64_t round = round_of(&world, run, priming);
     Turn turn;
     if (leads) warm_rules(world, run);
@@ -174,7 +204,21 @@ __global__ __launch_bounds__(2 * LANES) void collect_envs(const __grid_constant_
     }
     __syncthreads();
     if (leads && real) remember_turn(&world, run, env, round, &turn);
-    if (follows && real) move_on(&world, run, env, round, outcomes + lane);
+    if (!leads && real) move_on(&world, run, env, round, outcomes + lane);
+    finish_warming();
+}
+
+// Where there is no room, one warp does it all. It takes so little shared memory that it fits beside the learner.
+__global__ __launch_bounds__(LANES) void collect_envs_in_turn(const __grid_constant__ World world, bool priming) {
+    await_predecessors();
+    int run = blockIdx.y, env = blockIdx.x * LANES + threadIdx.x;
+    int64_t round = round_of(&world, run, priming);
+    warm_rules(world, run);
+    if (env < world.producers.envs) {
+        Turn turn = take_turn(&world, run, env, round);
+        remember_turn(&world, run, env, round, &turn);
+        move_on(&world, run, env, round, &turn.outcome);
+    }
     finish_warming();
 }
 
@@ -221,16 +265,17 @@ __global__ __launch_bounds__(PAGE / 4) void keep_best(const __grid_constant__ Wo
                        : kernel<Fp32Quad, false>)
 
 void observe(Queue *queue, const World *world) {
-    dim3 grid(warps_over(*world, PASS_ACT) + warps_over(*world, PASS_LEARN), world->net.runs);
+    dim3 grid(warps_over(*world, PASS_ACT) + warps_a_row(*world) * warps_over(*world, PASS_LEARN), world->net.runs);
     launch(queue, KERNEL_FOR(world, observe_rows), grid, LANES, 0, *world);
 }
 
 void collect(Queue *queue, const World *world, bool priming) {
     dim3 grid((unsigned)divide_up(world->producers.envs, LANES), world->net.runs);
     if (world->sizes) return launch(queue, follow_values, grid, LANES, 0, *world, priming);
-    bool has_room = (int)(grid.x * grid.y) <= queue->processors;
-    auto kernel = has_room && world->member_count > 1 ? collect_envs<true> : collect_envs<false>;
-    launch(queue, kernel, grid, has_room ? 2 * LANES : LANES, 0, *world, priming);
+    if ((int)(grid.x * grid.y) > queue->processors)
+        return launch(queue, collect_envs_in_turn, grid, LANES, 0, *world, priming);
+    launch(queue, world->member_count > 1 ? collect_envs<true> : collect_envs<false>, grid, 2 * LANES, 0, *world,
+           priming);
 }
 
 void trade_segments(Queue *queue, const World *world, bool starting) {

@@ -156,21 +156,27 @@ struct Gradients {
         return squares;
     }
 
-    // A warp's strip at this corner of the patch. The accumulators `bias` count where needs_bias says so. A lone
-    // split's squares are booked here.
+    // A warp's strip at this corner of the patch. The accumulators `bias` count where needs_bias says so.
     METHOD void hand_in(const Patch &patch, int output, int input, const float *sums, const float *bias) const {
         if (output >= patch.outputs || input >= patch.inputs) return;
         output += patch.first_output;
         input += patch.first_input;
-        if (patch.layer == GLU) output = 16 * glu_unit(output / 16, net.layout.shape.width / 16, half);
+        if (patch.layer == HEAD)
+            book(HEAD, output, input, store_head(input, sums, bias));
+        else
+            hand_in_plain(patch.layer, output, input, sums, bias);
+    }
+    METHOD void hand_in_plain(int layer, int output, int input, const float *sums, const float *bias) const {
+        if (layer == GLU) output = 16 * glu_unit(output / 16, net.layout.shape.width / 16, half);
         if (output < 0) return;
-        Layer layer = net.layout.layer[patch.layer];
-        float scale = patch.layer < AUX1 ? 1 : 1 / AUX_SCALE;
-        float squares =
-            patch.layer == HEAD ? store_head(input, sums, bias) : store_plain(layer, output, input, sums, bias, scale);
+        float scale = layer < AUX1 ? 1 : 1 / AUX_SCALE;
+        book(layer, output, input, store_plain(net.layout.layer[layer], output, input, sums, bias, scale));
+    }
+    // A lone split's squares.
+    METHOD void book(int layer, int output, int input, float squares) const {
         if (net.splits > 1) return;
         squares = warp_total(squares);
-        int strip = layers[patch.layer].first_strip + (output / 16 * layer.in + input) / STRIP_INPUTS;
+        int strip = layers[layer].first_strip + (output / 16 * net.layout.layer[layer].in + input) / STRIP_INPUTS;
         if (lane_index() == 0) IN_RUN(&net, packed.squares, blockIdx.z)[strip] = squares;
     }
     DEVICE bool needs_bias(const Patch &patch, int input) {

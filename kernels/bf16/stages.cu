@@ -34,16 +34,19 @@ void update(Queue *queue, const Net *net) {
 }
 
 template <bool HOPPER> void forward(Queue *queue, const Net *net, Pass first, Pass last) {
-    bf16_forward(queue, net, first, last, HOPPER);
+    if (HOPPER && last == PASS_LEARN && bf16_folds(queue, net))
+        bf16_forward_lean(queue, net);
+    else
+        bf16_forward(queue, net, first, last, HOPPER);
 }
 template <bool HOPPER> void backward(Queue *queue, const Net *net) {
-    if (HOPPER && bf16_folds_gradients(queue, net))
-        bf16_backward_with_gradients(queue, net);
+    if (HOPPER && bf16_folds(queue, net))
+        bf16_backward_folded(queue, net);
     else
         bf16_backward(queue, net, HOPPER);
 }
 template <bool HOPPER> void gradients(Queue *queue, const Net *net) {
-    bf16_weight_gradients(queue, net, HOPPER, HOPPER && bf16_folds_gradients(queue, net));
+    bf16_weight_gradients(queue, net, HOPPER, HOPPER && bf16_folds(queue, net));
 }
 
 } // namespace

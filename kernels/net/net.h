@@ -73,7 +73,6 @@ typedef struct {
     // columns.
     const RoundedFeatures *features; // [bars]
     int gathered;
-    int x;
     char *inputs[PASSES];  // [padded rows][encoder's columns], float or fp16; none for PASS_TARGET
     float *values[PASSES]; // [padded rows][ACTIONS]
     Lesson *lessons;       // [batch]

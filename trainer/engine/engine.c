@@ -96,11 +96,8 @@ static int share_rounded(Engine *engine, const Market *market, Error *error) {
     RoundedFeatures *features = NULL;
     TRY(device->ops->allocate(device, market_bytes(market, true).features, false, (void **)&features, error));
     world->net.features = features;
-    world->net.x = getenv("X") ? atoi(getenv("X")) : 0;
-    world->net.gathered =
-        frame_width(engine->shape.net) == LEAST_FRAME && market->builtin >= BUILTIN_FEATURES && !(world->net.x & 1)
-            ? market->builtin
-            : 0;
+    if (frame_width(engine->shape.net) == LEAST_FRAME && market->builtin >= BUILTIN_FEATURES)
+        world->net.gathered = market->builtin;
     RoundedFeatures *piece = calloc(PIECE, sizeof *piece);
     int status = piece ? STATUS_OK : FAIL(error, "out of memory");
     for (int64_t first = 0; piece && first < market->bars && !status; first += PIECE) {

@@ -60,6 +60,12 @@ template <int COLUMNS> struct Frame {
 
     RULE int fore_encoder(int columns) { return FORE_GRN1 - columns / 16 * WIDE; }
 
+    RULE int forward_units(const Net &net) { return FORE_END - fore_encoder(net_columns(&net)); }
+    DEVICE const char *forward_stream(const Net &net, int run, int pass) {
+        int start = fore_encoder(net_columns(&net)) + pass_uses_target(pass) * TO_TARGET;
+        return IN_RUN(&net, packed.streams, run) + start * UNIT_BYTES;
+    }
+
     // Saved activations are [row / 16][unit], a unit's blocks being its fragment's four words. SLOPE_ is the loss's
     // gradient at a layer's output, before any ELU, and in the aux network times AUX_SCALE.
     static constexpr int SAVED_INPUT = 0;

@@ -65,11 +65,11 @@ DEVICE void copy_bulk(void *to, const void *from, int bytes, uint64_t *barrier) 
                  : "memory");
 }
 
-// Asks L2 for the piece of memory that holds this.
-DEVICE void prefetch_piece(const void *at) { asm volatile("prefetch.global.L2 [%0];" ::"l"(at)); }
-// By one thread: asks L2 for a multiple of 16 bytes.
-DEVICE void prefetch_bytes(const void *from, int bytes) {
-    asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(from), "r"(bytes) : "memory");
+// By all threads of a block, before it copies anything under this barrier.
+DEVICE void open_for_one_copier(uint64_t *barrier) {
+    if (threadIdx.x == 0) open_barrier(barrier, 1);
+    fence_for_async();
+    __syncthreads();
 }
 
 // A ring of stages in shared memory, which some threads fill by bulk copies and some warps read. `use` counts the

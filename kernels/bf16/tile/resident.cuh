@@ -1,9 +1,10 @@
-// A tile on mma.sync for the narrowest frame, whose whole stream of weights fits in shared memory.
+// A tile for the narrowest frame, whose whole stream of weights fits in shared memory.
 //
 //              stream, copied once        each warp
 //     block    [ encoder | grn1 | ... ]   16 rows x all 64 columns, in registers from layer to layer
 //
-// After the copy no warp waits for another, so the warps of three blocks hide each other's epilogues.
+// After the copy a warp waits for no other on mma.sync, and only for its group on wgmma. So the warps of several
+// blocks hide each other's epilogues.
 #pragma once
 #include "kernels/bf16/tile/tile.cuh"
 
@@ -21,22 +22,18 @@ template <class Widths, int WARPS, bool ON_WGMMA, class Store = FarStore> struct
     char *vectors;
     const char *weights; // of the next product
     Band band;
-    bool staged; // by an earlier tile of the block, for the same task
+    bool staged; // by the block, before this tile
     Fragment fragments[WIDE];
     float accumulators[WIDE][8];
 
     METHOD ResidentTile(Room &room, const Net &net, Task task)
-        : ResidentTile(room, net, task, threadIdx.x / 32, false) {}
-    // The warp takes the band that lies `offset` past the task's first.
-    METHOD ResidentTile(Room &room, const Net &net, Task task, int offset, bool again, Store store = {})
-        : Store(store), vectors(room.vectors), weights((const char *)(&room + 1)),
-          band(band_of<Widths>(net, task, offset, room.bands + threadIdx.x / 32)), staged(again) {
+        : vectors(room.vectors), weights((const char *)(&room + 1)),
+          band(band_of<Widths>(net, task, threadIdx.x / 32, room.bands + threadIdx.x / 32)), staged(false) {
         stage(&room + 1, task.stream, task.units * UNIT_BYTES);
     }
-
     // With vectors and weights that are in shared memory already.
-    METHOD ResidentTile(Band own, char *staged_vectors, const char *stream)
-        : vectors(staged_vectors), weights(stream), band(own), staged(true) {}
+    METHOD ResidentTile(Band own, void *staged_vectors, const char *stream, Store store = {})
+        : Store(store), vectors((char *)staged_vectors), weights(stream), band(own), staged(true) {}
 
     METHOD Spot beside(Spot spot) const { return {band, spot.unit + HALF, spot.slot + HALF}; }
     METHOD float *sums(Spot spot) { return accumulators[spot.slot]; }

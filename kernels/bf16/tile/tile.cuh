@@ -41,11 +41,11 @@ struct Band {
     METHOD int top_row() const { return index * 16 + lane_index() / 4; } // this lane also has the row 8 below
     METHOD Fragment &kept(int unit) const { return notes[16 + unit * 32 + lane_index()]; }
     METHOD Fragment load(int unit) const {
-        const uint32_t *from = saved + (ptrdiff_t)unit * UNIT_WORDS;
+        const uint32_t *from = saved + unit * UNIT_WORDS;
         return {__ldcs(from), __ldcs(from + 32), __ldcs(from + 64), __ldcs(from + 96)};
     }
     METHOD void save(int unit, Fragment f) const {
-        uint32_t *to = saved + (ptrdiff_t)unit * UNIT_WORDS;
+        uint32_t *to = saved + unit * UNIT_WORDS;
         __stcs(to, f.x);
         __stcs(to + 32, f.y);
         __stcs(to + 64, f.z);

@@ -16,12 +16,10 @@ template <class Work> void launch_tiles(Queue *queue, const Work &work, bool hop
     constexpr int WIDTH = Work::Widths::WIDTH;
     int wave = queue->processors;
     if constexpr (WIDTH == 64) {
-        if (!hopper || work.net.x & 4 || work.tasks(128) > 2 * wave)
-            launch_resident<8, 3, false>(queue, work);
-        else if (work.net.x & 8 && 2 * work.tasks(128) <= wave)
-            launch_resident<4, 2, true>(queue, work);
-        else
+        if (hopper)
             launch_resident<8, 2, true>(queue, work);
+        else
+            launch_resident<8, 3, false>(queue, work);
     } else if constexpr (WIDTH == 128) {
         if (work.tasks(16) <= 2 * wave)
             launch_on_mma<1, 8, 1>(queue, work);
