@@ -75,6 +75,8 @@ typedef struct {
 int bars_read(const char *const *files, int file_count, const ReadOptions *options, Bars *bars, Error *error);
 // As bars_read, for the bytes of one file.
 int bars_parse(const char *name, const void *bytes, size_t size, const ReadOptions *options, Bars *bars, Error *error);
+// As bars_read, for one file that may have closes alone. Those are good for returns, and not for fills.
+int bars_read_closes(const char *path, const ReadOptions *options, Bars *bars, Error *error);
 // One-minute bars of the kind "trend" (a hidden AR(1) drift) or "null" (a random walk). They are the same for every
 // run's seed, and fewer bars are a prefix of more.
 int bars_synthesise(const char *kind, int64_t count, Bars *bars, Error *error);

@@ -23,6 +23,9 @@ typedef struct {
     Timetable rebalance;
 } PortfolioRules;
 
+// Whether a holding may trade. Only the check of late fills overrules the timetable.
+typedef enum { TURN_BY_TIMETABLE, TURN_NOW, TURN_LATER } Turn;
+
 // One instrument's account, and the order that stands.
 typedef struct {
     Rules rules;
@@ -36,6 +39,7 @@ typedef struct {
     double pnl;    // so far, after costs and interest
     bool ready;    // it may be held from its latest close
     bool ended;    // by the present time
+    Turn turn;
     // Shares of the equity at the present time: what a new position takes, and the most that one may be worth.
     double weight, limit;
 
@@ -126,6 +130,7 @@ double portfolio_equity(const Portfolio *portfolio);
 
 // Whether risk.rebalance lets it trade at its latest close. What forces an account flat does not ask.
 static inline bool holding_is_due(const Portfolio *portfolio, const Holding *holding) {
+    if (holding->turn) return holding->turn == TURN_NOW;
     return timetable_is_due(&portfolio->rules.rebalance, holding->latest.time, holding->gap);
 }
 

@@ -1,5 +1,6 @@
 """Where the trainer and its scripts are, and the environment that `--setup` makes where pip is not used."""
 
+import importlib.util
 import os
 import shlex
 import subprocess
@@ -10,6 +11,7 @@ PACKAGE = Path(__file__).resolve().parent
 # pip puts the trainer and the scripts inside the package. In a checkout, and under share/, they lie beside it.
 BUNDLE = next((path for folder in sys.modules[__package__].__path__ if (path := Path(folder, "bundle")).is_dir()), None)
 SCRIPTS = (BUNDLE or PACKAGE.parents[1]) / "scripts"
+SYSTEM_ZONES = Path("/usr/share/zoneinfo/America")
 
 
 def report_environment() -> Path:
@@ -42,6 +44,12 @@ def default_trainer() -> str:
     return os.environ.get("TRAINER") or next((str(path.resolve()) for path in beside if path.is_file()), "trainer")
 
 
+def zone_variables() -> dict[str, str]:
+    """Where the system has no time zones, as in a slim container, those of the package tzdata serve."""
+    package = None if SYSTEM_ZONES.exists() else importlib.util.find_spec("tzdata")
+    return {"TZDIR": str(Path(package.origin).with_name("zoneinfo"))} if package and package.origin else {}
+
+
 def trainer_variables() -> dict[str, str]:
     """The environment in which the trainer and its scripts use this Python, for Parquet and for the report."""
     # The package's folder takes the place of the working directory, whose files must not stand in for modules.
@@ -49,6 +57,7 @@ def trainer_variables() -> dict[str, str]:
     converter = shlex.join([sys.executable, "-c", program, str(PACKAGE.parent)])
     return {
         "TRAINER_CONVERTER": converter,
+        **zone_variables(),
         **os.environ,
         "TRAINER": default_trainer(),
         "TRAINER_PYTHON": sys.executable,

@@ -15,8 +15,7 @@ from harness import TRAINER, read_summary
 FILES = {"config.ini", "metrics.csv", "isv.csv", "last.h5", "best.h5", "test_ledger.csv", "trades.csv", "summary.json"}
 FILES |= {"checks.csv", "explain.json"}
 
-# The first release's heading of config.ini, and how many columns its tables had.
-FORMAT_1 = "; ISV Trainer: resolved settings, format 1\n"
+# How many columns the first release's tables had.
 FIRST_COLUMNS = {"isv.csv": 75, "metrics.csv": 20, "test_ledger.csv": 9, "trades.csv": 11}
 
 CPU = {"run.device": "cpu"}

@@ -98,6 +98,7 @@ static void hopeless_folds_are_refused(void **state) {
     static const char *const CASES[][2] = {
         {"fold.train_end=5%", "too few bars to train on"},
         {"fold.embargo_bars=2001", "too few bars to validate on"},
+        {"fold.validation_end=60.01%", "too few bars to validate on: 1 lie"},
         {"fold.count=2003", "too few bars to test on"},
         {"fold.train_end=2023-01-01", "run from 2024-01-01T00:00:00Z"},
         {"fold.validation_end=2025-01-01", "write 100%"},

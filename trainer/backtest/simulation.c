@@ -2,13 +2,19 @@
 
 #include <stdlib.h>
 
+// What a late script has yet to give.
+typedef struct {
+    double signal; // an action or a value; NaN for none
+    bool due;      // it dates from a bar at which risk.rebalance lets it trade
+} Waiting;
+
 typedef struct {
     const Simulation *simulation;
     const Script *script;
     TradeListener listener;
     Portfolio portfolio;
     Range *decisions;         // [instruments]
-    double *waiting;          // [instruments]: the action or the value that a late script has yet to give; NaN for none
+    Waiting *waiting;         // [instruments]
     const Policy *calibrated; // whose values the portfolio sizes
 } Trading;
 
@@ -75,7 +81,7 @@ static int open_portfolio(Trading *trading, Error *error) {
     portfolio->time = dataset->times[most(simulation->steps.begin - 2, 0)];
     for (int i = 0; i < dataset->count; i++) {
         trading->decisions[i] = simulation_decisions(simulation, i);
-        trading->waiting[i] = NAN;
+        trading->waiting[i].signal = NAN;
         Rules rules = rules_met(trading, i);
         TRY(portfolio_insert(portfolio, i, &rules, error));
         if (dataset->groups) portfolio->holdings[i].group = dataset->groups[i];
@@ -103,11 +109,16 @@ static double signal_at(Trading *trading, const Policy *policy, const Quote *quo
         signal = script->signal ? script->signal(script, trading->simulation, policy, bar) : ACTION_LONG;
     if (!script->value && signal == ACTION_HOLD) signal = NAN;
     if (!script->late) return signal;
-    double *waiting = &trading->waiting[quote->instrument];
+    Waiting *waiting = &trading->waiting[quote->instrument];
+    Holding *holding = &trading->portfolio.holdings[quote->instrument];
     bool traded = !quote->idle && !quote->untradable;
-    double due = traded ? *waiting : (double)NAN;
-    if (traded || !isnan(signal)) *waiting = signal;
-    return due;
+    double given = traded ? waiting->signal : (double)NAN;
+    if (traded || !isnan(signal)) waiting->signal = signal;
+    // The calendar is late too: on its own day, the signal of the bar before could be a whole period old.
+    holding->turn = waiting->due ? TURN_NOW : TURN_LATER;
+    waiting->due =
+        timetable_is_due(&trading->portfolio.rules.rebalance, quote->time, holding->gap) || (waiting->due && !traded);
+    return given;
 }
 
 static Calibration calibration_of(const Script *script, const Policy *policy) {
@@ -163,7 +174,7 @@ static void take_bar(Trading *trading, int64_t bar, bool counted) {
     execution.fill = portfolio_fill(&trading->portfolio, &execution.policy->isv, instrument, &next);
     if (counted) trading->listener.filled(trading->listener.context, &execution);
     if (!execution.decided) holding->account.age = 0;
-    if (next.restarts) trading->waiting[instrument] = NAN;
+    if (next.restarts) trading->waiting[instrument].signal = NAN;
     // An instrument's last bar has a value too, since it bears on the others' hedge. It has no recorded action.
     if (!next.cold && (trading->script->value || bar < decisions.end)) give_signal(trading, bar);
 }
@@ -197,7 +208,7 @@ static void take_steps(Trading *trading) {
 int simulation_trade(const Simulation *simulation, const Script *script, TradeListener listener, Error *error) {
     size_t count = (size_t)simulation->dataset->count;
     Trading trading = {simulation, script, listener, .decisions = calloc(count, sizeof(Range)),
-                       .waiting = calloc(count, sizeof(double))};
+                       .waiting = calloc(count, sizeof(Waiting))};
     int status = trading.decisions && trading.waiting ? open_portfolio(&trading, error)
                                                       : FAIL(error, "out of memory for %zu instruments", count);
     if (!status) take_steps(&trading);

@@ -206,7 +206,7 @@ static int write_summary(const Evaluation *evaluation, double seconds, Error *er
     summary_json_data(&json, &policy->settings, dataset);
     if (policy->leak_count >= 0)
         summary_json_leaks(&json, &policy->settings, policy->leaks, policy->leak_count, evaluation->result);
-    json_string(&json, "policy", settings_policy_name(&policy->settings));
+    summary_json_policy(&json, &policy->settings, policy->calibration.hedged != 0);
     json_integer(&json, "best_epoch", policy->epoch);
     json_number(&json, "validation_t", policy->validation_t);
     json_begin_object(&json, "overlap");

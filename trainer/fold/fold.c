@@ -42,10 +42,10 @@ static int cut_ranges(const Settings *settings, const Dataset *dataset, Fold *fo
                       "too few bars to train on: of %" PRId64 ", fold.train_end (%s) leaves %" PRId64
                       ", and the warm-up takes %" PRId64 ". Use more bars, or lower data.warmup_bars",
                       steps, settings->fold.train_end.text, train_end, warmup);
-    if (validation_end - train_end <= embargo)
+    if (validation_end - train_end - embargo < 2)
         return REFUSE(error,
                       "too few bars to validate on: %" PRId64 " lie between fold.train_end and "
-                      "fold.validation_end, and fold.embargo_bars takes %" PRId64,
+                      "fold.validation_end, fold.embargo_bars takes %" PRId64 ", and 2 are needed",
                       validation_end - train_end, embargo);
     bool tested = settings->fold.validation_end.share != WHOLE_SHARE;
     int64_t test_begin = tested ? validation_end + embargo : steps, test_steps = steps - test_begin;

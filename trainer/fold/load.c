@@ -28,11 +28,18 @@ static int load_bars(const Settings *settings, Bars *bars, Error *error) {
     return bars_synthesise(kind, settings->data.bars, bars, error);
 }
 
-static int load_own(const Settings *settings, const char *terms, Dataset *dataset, Error *error) {
+static int read_index(const Settings *settings, Bars *bars, Error *error) {
+    ReadOptions options = settings_read_options(settings);
+    return bars_read_closes(settings->data.file, &options, bars, error);
+}
+
+typedef int BarLoader(const Settings *settings, Bars *bars, Error *error);
+
+static int load_own(const Settings *settings, BarLoader *load, const char *terms, Dataset *dataset, Error *error) {
     memset(dataset, 0, sizeof *dataset);
     double start = system_seconds();
     Bars bars;
-    TRY(load_bars(settings, &bars, error));
+    TRY(load(settings, &bars, error));
     double seconds = system_seconds() - start;
     int status = dataset_build(settings, terms, &bars, dataset, error);
     bars_free(&bars);
@@ -46,7 +53,10 @@ static int load_benchmark(Dataset *dataset, const Settings *settings, Error *err
     int status = STATUS_OK;
     if (benchmark_needs_bars(settings, dataset, &own)) {
         benchmark->source = calloc(1, sizeof *benchmark->source);
-        status = benchmark->source ? load_own(&own, NULL, benchmark->source, error) : FAIL(error, "out of memory");
+        BenchmarkMix mix;
+        BarLoader *load = settings_benchmark(settings, &mix) == BENCHMARK_FILE ? read_index : load_bars;
+        status =
+            benchmark->source ? load_own(&own, load, NULL, benchmark->source, error) : FAIL(error, "out of memory");
     }
     if (!status) status = benchmark_settle(settings, dataset, error);
     if (status) error_prefix(error, "market.benchmark");
@@ -54,7 +64,7 @@ static int load_benchmark(Dataset *dataset, const Settings *settings, Error *err
 }
 
 int dataset_load(const Settings *settings, const char *terms, Dataset *dataset, Error *error) {
-    TRY(load_own(settings, terms, dataset, error));
+    TRY(load_own(settings, load_bars, terms, dataset, error));
     int status = load_benchmark(dataset, settings, error);
     if (status) dataset_free(dataset);
     return status;

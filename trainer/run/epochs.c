@@ -197,8 +197,9 @@ void epochs_train(Batch *batch) {
     int64_t step = engine_step(batch->engine);
     batch->enqueued = batch->traced = step / settings->train.steps_per_epoch;
     batch->sound = batch->count;
-    batch->progress =
-        (Progress){batch->listener, step, settings->run.epochs, settings->train.steps_per_epoch, system_seconds()};
+    batch->progress = (Progress){batch->listener,      step,
+                                 settings->run.epochs, settings->train.steps_per_epoch,
+                                 system_seconds(),     settings_sizes(settings)};
 
     Thread *tracing = NULL, *saving = NULL;
     Error error;

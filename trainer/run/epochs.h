@@ -8,6 +8,7 @@ typedef struct {
     Listener listener;
     int64_t first_step, epochs, steps_per_epoch;
     double started; // by system_seconds
+    bool scored;    // validation gives a score in units of risk, and no return
 } Progress;
 
 // With several runs, it tells the mean of those that have no fault.

@@ -28,6 +28,7 @@ void progress_tell(const Progress *progress, const EpochRecord *records, int run
         snprintf(whose, sizeof whose, "best: epoch %lld", (long long)record->best_epoch);
     else
         snprintf(whose, sizeof whose, "mean of %d", sound);
-    tell(progress->listener, TOLD_PROGRESS, "epoch %lld/%lld  %.*f steps/s  %s left  validation %+.4f (%s)",
-         (long long)record->epoch, (long long)progress->epochs, rate < 10, rate, left, sum / sound, whose);
+    tell(progress->listener, TOLD_PROGRESS, "epoch %lld/%lld  %.*f steps/s  %s left  validation %s%+.*f (%s)",
+         (long long)record->epoch, (long long)progress->epochs, rate < 10, rate, left, progress->scored ? "score " : "",
+         progress->scored ? 1 : 4, sum / sound, whose);
 }

@@ -114,5 +114,7 @@ int run_write_summary(const Run *run, const Placement *placement, Error *error);
 void run_describe(const Run *run, const Placement *placement, Text *text);
 // Adds `data`, `terms_hash` and `changed_settings` to an open summary.
 void summary_json_data(Json *json, const Settings *settings, const Dataset *dataset);
+// `policy`, and `hedged` for all but the DQN.
+void summary_json_policy(Json *json, const Settings *settings, bool hedged);
 // Those that training found, and the signal's.
 void summary_json_leaks(Json *json, const Settings *settings, const Leak *leaks, int count, const Backtest *backtest);

@@ -42,12 +42,9 @@ static void name_data(const Settings *settings, Text *name) {
     }
 }
 
-// Likewise for the places that a note names.
-static void json_note(Json *json, const Settings *settings, const char *note) {
-    char text[NOTE_BYTES];
+static void remove_folders(const char *paths, char *text) {
     SettingPATHS folder;
-    snprintf(text, sizeof text, "%s", note);
-    for (const char *path = settings->data.file; *path; path += strspn(path, "\n")) {
+    for (const char *path = paths; *path; path += strspn(path, "\n")) {
         snprintf(folder, sizeof folder, "%.*s", (int)strcspn(path, "\n*?["), path);
         size_t length = (size_t)(system_file_name(folder) - folder);
         folder[length] = 0;
@@ -55,6 +52,16 @@ static void json_note(Json *json, const Settings *settings, const char *note) {
             memmove(at, at + length, strlen(at + length) + 1);
         path += strcspn(path, "\n");
     }
+}
+
+// Likewise for the places that a note names.
+static void json_note(Json *json, const Settings *settings, const char *note) {
+    char text[NOTE_BYTES];
+    snprintf(text, sizeof text, "%s", note);
+    if (system_is_absolute(settings->market.benchmark) && strstr(note, "market.benchmark") == note)
+        remove_folders(settings->market.benchmark, text);
+    else
+        remove_folders(settings->data.file, text);
     json_string(json, NULL, text);
 }
 
@@ -153,10 +160,14 @@ static void json_ladder(Json *json, const Run *run) {
     json_end(json);
 }
 
+void summary_json_policy(Json *json, const Settings *settings, bool hedged) {
+    json_string(json, "policy", settings_policy_name(settings));
+    if (settings_sizes(settings)) json_flag(json, "hedged", hedged && settings_policy(settings) != POLICY_WEIGHTS);
+}
+
 static void json_policy(Json *json, const Run *run) {
     int policy = settings_policy(&run->settings);
-    json_string(json, "policy", settings_policy_name(&run->settings));
-    if (policy != POLICY_SIDES) json_flag(json, "hedged", run->fold.spec.hedged && policy != POLICY_WEIGHTS);
+    summary_json_policy(json, &run->settings, run->fold.spec.hedged);
     if (policy == POLICY_SIZES) json_ladder(json, run);
     if (policy == POLICY_COLUMN) json_readings(json, run);
 }

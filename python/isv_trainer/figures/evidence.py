@@ -77,6 +77,10 @@ class Evidence:
         return self.sample.folds[0].has_networks
 
     @property
+    def voters(self) -> int:
+        return self.sample.folds[0].voters
+
+    @property
     def who(self) -> str:
         return "the agent" if self.has_networks else "the policy"
 

@@ -151,6 +151,12 @@ class Run:
         return self.policy in ("sides", "sizes")
 
     @property
+    def voters(self) -> int:
+        """The seeds that an evaluation traded as one policy."""
+        with reading(self.folder / "summary.json"):
+            return int(self.summary.get("voters", 1))
+
+    @property
     def named_benchmark(self) -> str | None:
         """What market.benchmark comes to, in words. None where it is auto."""
         with reading(self.folder / "summary.json"):

@@ -49,11 +49,12 @@ class Study:
         return [run for run in self.runs if run.status == status]
 
     def finished_seeds(self, grid: Grid) -> dict[int, list[Run]]:
-        """The folds, in order, of each seed that has traded them all."""
+        """The folds, in order, of each seed that has traded them all. Without networks, all repeat the first."""
         seeds: dict[int, list[Run]] = {}
         for run in sorted((run for run in self.runs if run.grid == grid), key=lambda run: (run.seed, run.fold)):
             seeds.setdefault(run.seed, []).append(run)
-        return {seed: folds for seed, folds in seeds.items() if all(run.tested for run in folds)}
+        finished = [(seed, folds) for seed, folds in seeds.items() if all(run.tested for run in folds)]
+        return dict(finished if all(folds[0].has_networks for _, folds in finished[:1]) else finished[:1])
 
     @cached_property
     def ranking(self) -> list[Ranked]:

@@ -119,7 +119,7 @@ def forecasts_table(found: Forecasts) -> Rows:
 
 
 def moves_in_words(runs: list[Run]) -> str:
-    """An evaluation's summary does not say whether its policy hedges. That of weights says only that they are not."""
+    """Weights are never hedged, but their moves may be, and the summary does not say."""
     hedged = {run.is_basket and (None if run.policy == "weights" else run.summary.get("hedged")) for run in runs}
     if hedged == {True}:
         return "Moves are hedged, and the fifths are ranked among the instruments of each time."

@@ -135,11 +135,12 @@ def of_luck(evidence: Evidence, trials: int, over_seeds: bool) -> list[Check]:
 
     seeds = over("alpha_over_seeds", alpha.over_seeds, "seeds")
     if len(evidence.records) < 2:
-        reason = (
-            f"{found}, and above zero over time ({span(alpha.over_time, change)}). "
-            "But one seed may be a lucky one: run a sweep."
-        )
-        seeds = Check("alpha_over_seeds", None, nan, "one seed", PROMISING, reason)
+        shown, doubt = "one seed", "one seed may be a lucky one: run a sweep"
+        if evidence.voters > 1:
+            shown = f"{evidence.voters} seeds as one account"
+            doubt = f"these are {shown}, which cannot show how far they differ: the report on their sweep does"
+        reason = f"{found}, and above zero over time ({span(alpha.over_time, change)}). But {doubt}."
+        seeds = Check("alpha_over_seeds", None, nan, shown, PROMISING, reason)
     reason = (
         f"{found}, but the best of {counted(trials, 'trial')} could do that by luck: the deflated probability is "
         f"{probability(deflated)}, under {stats.CONFIDENCE}."

@@ -1,4 +1,4 @@
-"""report.json. Its keys are described in docs/verdict.md."""
+"""report.json. Its keys are described in docs/report.md."""
 
 from dataclasses import asdict
 from math import isfinite

@@ -40,7 +40,8 @@ def scope(analysis: Analysis, evidence: Evidence) -> str:
     case, calendar = analysis.case, evidence.calendar
     best = ", the best on validation" if len(case.configurations) > 1 else ""
     chosen = f"{label(case.chosen.grid)}{best}: " if len(analysis.configurations) > 1 else ""
-    seeds = f"{counted(len(evidence.records), 'seed')}, " if evidence.has_networks else ""
+    seeds = f"an ensemble of {evidence.voters} seeds" if evidence.voters > 1 else counted(len(evidence.records), "seed")
+    seeds = f"{seeds}, " if evidence.has_networks else ""
     return (
         f"{chosen}{seeds}{counted(len(calendar.fold_ends), 'fold')}, "
         f"{counted(len(calendar.time), 'test bar')} on {counted(len(calendar.day_ends), 'day')} "
@@ -56,7 +57,7 @@ def reader_notes(analysis: Analysis) -> list[str]:
 
 def estimates_table(evidence: Evidence, ensemble: Evidence | None) -> Rows:
     several, market = len(evidence.records) > 1, evidence.held_figures
-    alone = "this seed" if evidence.has_networks else evidence.who
+    alone = evidence.who if not evidence.has_networks else "the ensemble" if evidence.voters > 1 else "this seed"
     header = ["", "interquartile mean" if several else alone, "95% over seeds", "95% over time"]
     rows = [[*header, *(["ensemble"] if ensemble else []), evidence.benchmark_name]]
     for name, (title, show) in ESTIMATES.items():
