@@ -8,6 +8,7 @@ import venv
 import pytest
 
 from harness import ROOT, TRAINER
+from isv_trainer import environment
 
 pytestmark = pytest.mark.tooling
 
@@ -37,3 +38,15 @@ def test_the_report_runs_in_the_environment_that_was_set_up_and_names_what_it_la
     assert done.returncode == 2
     assert done.stderr.startswith("Python lacks ")
     assert done.stderr.endswith("report.py --setup\n")
+
+
+def test_the_package_tzdata_serves_only_where_the_system_has_no_zones(tmp_path, monkeypatch):
+    (tmp_path / "tzdata").mkdir()
+    (tmp_path / "tzdata/__init__.py").touch()
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.delitem(sys.modules, "tzdata", raising=False)
+    monkeypatch.delenv("TZDIR", raising=False)
+    monkeypatch.setattr(environment, "SYSTEM_ZONES", tmp_path)
+    assert "TZDIR" not in environment.trainer_variables()
+    monkeypatch.setattr(environment, "SYSTEM_ZONES", tmp_path / "absent")
+    assert environment.trainer_variables()["TZDIR"] == str(tmp_path / "tzdata/zoneinfo")

@@ -71,6 +71,7 @@ def test_every_form_of_a_signal_gives_the_same_ledger(frame, judged):
         (shuffled, keyed.swaplevel().sample(frac=1, random_state=2)),
         (bars.set_index(["time", "symbol"]), keyed.unstack()),
         (bars.pivot(index="time", columns="symbol"), keyed),
+        (bars.astype({"time": str}), frame.astype({"time": str}).pivot(index="time", columns="symbol", values="truth")),
     ]
     for given, signal in forms:
         pd.testing.assert_frame_equal(judged(given, signal).ledger, expected)
@@ -81,6 +82,29 @@ def test_sparse_weights_hold_until_the_next_and_leave_out_what_they_do_not_name(
     weights = pd.DataFrame({"S00": [0.5, np.nan], "S01": [np.nan, 0.25]}, days[[100, 850]])
     ledger = judged(frame[PRICES], weights, weights=True).ledger.query("units != 0")
     assert ledger.groupby("symbol").size().to_dict() == {"S00": 151, "S01": 149}
+
+
+def test_weights_dated_where_there_is_no_bar_go_to_the_next(frame, judged):
+    """The second date is a Sunday, and S00 has no bar on the Monday either."""
+    bars = frame[(frame["time"] != "2019-04-01") | (frame["symbol"] != "S00")][PRICES]
+    weights = pd.DataFrame({"S00": [0.5, np.nan], "S01": [np.nan, 0.25]}, pd.to_datetime(["2016-06-01", "2019-03-31"]))
+    ledger = judged(bars, weights, weights=True).ledger.query("units != 0").reset_index()
+    days = ledger["time"].dt.strftime("%F").groupby(ledger["symbol"].astype(str))
+    assert (days.max()["S00"], days.min()["S01"]) == ("2019-04-02", "2019-04-02")
+
+
+def test_a_forecast_that_ends_early_is_warned_of_and_a_mix_may_be_a_dict(frame, judged):
+    mix = {"market.benchmark": {"S01": 0.6, "S02": 0.4}}
+    with pytest.warns(isv.TrainerWarning, match="traded for 100 more bars"):
+        run = judged(frame[PRICES], frame["truth"][frame["day"] < DAYS - 100], mix)
+    assert run.summary["benchmark"]["name"] == "60% S01, 40% S02"
+
+
+def test_seeds_add_nothing_to_a_policy_without_networks(frame, tmp_path):
+    found = isv.sweep(
+        frame, [1, 2], settings=SETTINGS | {"data.signal": "truth"}, out=tmp_path, progress=False
+    ).report()
+    assert (len(found.data["seeds"]), found.data["ensemble"], found.edge) == (1, None, True)
 
 
 def test_a_late_signal_sets_its_own_ranges(frame, tmp_path):
@@ -96,6 +120,8 @@ def test_a_signal_that_does_not_fit_the_bars_is_refused(frame, judged):
         (keyed.tz_localize("UTC", level="time"), "zone"),
         (keyed.rename(str.lower, level="symbol"), "none of the signal's"),
         (pd.concat([keyed, keyed[:1]]), "two values"),
+        (frame["symbol"], "must hold numbers"),
+        (keyed.rename(lambda day: f"{day:%d/%m/%Y}", level="time"), "hold datetimes"),
     ]:
         with pytest.raises(isv.InputError, match=cause):
             judged(frame[PRICES], signal)

@@ -61,6 +61,10 @@ def test_a_grid_that_moves_validation_is_noted(tmp_path, tiny_config):
 
 def test_the_verdict_finds_the_planted_trend_and_not_a_rising_walk(tmp_path):
     assert judge(tmp_path / "trend", QUICK | {"data.bars": 100_000, "run.epochs": 6}, seeds=4)["edge"] is True
+    trainer("eval", next(tmp_path.glob("trend/**/sweep.json")).parent, "--out", tmp_path / "joined")
+    said = run(sys.executable, ROOT / "scripts/report.py", tmp_path / "joined", "--no-html").stdout
+    assert said.startswith("Promising, not proven")
+    assert "But these are 4 seeds as one account" in said
     rising = judge(tmp_path / "walk", QUICK | walk(tmp_path / "walk.csv", 20_000, seed=1, rising=True), seeds=4)
     assert rising["trades"] >= LEAST_TRADES
     assert rising["total_return"]["iqm"] > 0

@@ -1,6 +1,7 @@
 """market.benchmark and risk.rebalance, and what a run says of its settings."""
 
 import json
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -66,6 +67,24 @@ def test_a_file_is_matched_by_date_at_whatever_hour_it_is_stamped(frame, bars, r
 
 
 @pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("observation_date,SP500", "{0:%F},{1!r}"),
+        ("An index\nDate;Close;Adj Close;Volume", "{0:%d.%m.%Y};{2};{1!r};5"),
+        (",close", "{0:%F},{1!r}"),
+    ],
+)
+def test_a_file_of_closes_alone_will_do(frame, bars, returns, tmp_path, header, row):
+    """With a holiday that has no level, as FRED writes one."""
+    index = frame[frame["symbol"] == "S03"].set_index("time")["close"]
+    rows = [row.format(day, close, 100) for day, close in index.items()]
+    rows.insert(5, row.replace("!r", "").format(index.index[4] + pd.Timedelta("1D"), ".", "."))
+    (tmp_path / "index.csv").write_text("\n".join([header, *rows, ""]))
+    run = fit(tmp_path / "run", bars, SIGNAL | {"market.benchmark": "index.csv"})
+    assert_judged_against(run, returns["S03"], "index.csv")
+
+
+@pytest.mark.parametrize(
     ("changes", "cause"),
     [
         ({"market.benchmark": "SPY"}, "SPY"),
@@ -73,6 +92,7 @@ def test_a_file_is_matched_by_date_at_whatever_hour_it_is_stamped(frame, bars, r
         ({"market.benchmark": "S01=0.6, S02=0.6"}, "must come to 100%"),
         ({"market.benchmark": "short.csv"}, "do not cover the test range"),
         ({"market.benchmark": "weekly.csv"}, "s apart"),
+        ({"market.benchmark": "returns.csv"}, "returns.csv:3: '-0.02' is below zero"),
         ({"market.benchmark": "missing.csv"}, "missing.csv"),
         ({"risk.rebalance": "1M"}, "months or minutes"),
         ({"risk.rebalance": "often"}, "a period such as"),
@@ -83,6 +103,7 @@ def test_refusals_name_the_key_and_the_cause(frame, bars, tmp_path, changes, cau
     index = frame[frame["symbol"] == "S03"][["time", "open", "high", "low", "close"]]
     write_panel(tmp_path / "short.csv", index[:900])
     write_panel(tmp_path / "weekly.csv", index[::5])
+    (tmp_path / "returns.csv").write_text("date,return\n2016-01-04,0.01\n2016-01-05,-0.02\n")
     refusal = train(tmp_path / "run", SETTINGS | SIGNAL | {"data.file": bars} | changes, status=2).stderr
     assert next(iter(changes)) in refusal
     assert cause in refusal
@@ -106,6 +127,20 @@ def test_trades_follow_the_first_close_of_each_period(frame, tmp_path, changes, 
     traded = set(ledger_of(run).query("traded > 0")["time"])
     assert len(traded) >= 3
     assert traded <= after_first
+
+
+def test_late_fills_on_a_calendar_are_one_bar_late(frame, tmp_path):
+    """Weights that change only on the first of the month, against NumPy: bought at the second close, and kept."""
+    month = frame["time"].dt.to_period("M")
+    frame = frame.assign(weight=frame.groupby([month, "symbol"])["weight"].transform("first"))
+    settings = {"train.policy": "weights", "data.signal": "weight", "risk.rebalance": "1mo", "market.cost_bps": 0}
+    run = fit(tmp_path / "run", write_panel(tmp_path / "bars.csv", frame), settings)
+    close, weight = (frame.pivot(index="time", columns="symbol", values=name) for name in ("close", "weight"))
+    firsts = np.flatnonzero(~close.index.to_period("M").duplicated())
+    fills = [*(firsts[firsts >= read_summary(run)["ranges"]["test"]["begin"] - 1] + 1), len(close)]
+    gains = [weight.iloc[a - 1] @ (close[a : b + 1].iloc[-1] / close.iloc[a] - 1) for a, b in pairwise(fills) if a < b]
+    late = pd.read_csv(run / "checks.csv").query("series == 'late'")["log_growth"].sum()
+    assert late == pytest.approx(np.log1p(gains).sum(), abs=1e-5)
 
 
 def test_the_calendar_goes_by_local_dates(frame, tmp_path):

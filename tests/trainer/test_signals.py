@@ -146,6 +146,7 @@ def test_a_signal_walks_forward_in_a_grid_and_is_evaluated_and_deployed(frame, b
     assert (tmp_path / "again/test_ledger.csv").read_bytes() == (last / "test_ledger.csv").read_bytes()
     trainer("eval", sweep, "--out", tmp_path / "joined")
     assert read_summary(tmp_path / "joined")["test"]["sharpe"] > 2
+    assert read_summary(tmp_path / "joined")["hedged"] is True
     trainer("deploy", sweep, "--out", tmp_path / "policy.h5")
     assert "truth" in trainer("explain", tmp_path / "policy.h5").stdout
 

@@ -38,7 +38,8 @@ static int read_mix(const char *typed, ValueOrigin source, BenchmarkMix *mix, Er
     int shared = 0;
     for (bool more = true; more; mix->count++) {
         SettingWORD item;
-        if (mix->count == MOST_BENCHMARK_PARTS) return REFUSE(error, "a mix has %d symbols at most", mix->count);
+        if (mix->count == MOST_BENCHMARK_PARTS)
+            return REFUSE(error, "a mix has %d symbols at most, and a series of prices goes in a file", mix->count);
         TRY(typed_item(&typed, (ItemSyntax){source.comments, true, true}, item, sizeof item, &more, error));
         double *share = &mix->shares[mix->count];
         const char *symbol = split_part(item, share);

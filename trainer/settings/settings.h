@@ -136,10 +136,9 @@ typedef Boundary SettingBOUNDARY;
       "flat for good this far under the highest equity")                                                               \
     X(risk, target_volatility, OPTIONAL, RUN, "auto", SHARE_OR(0, 10, "auto"),                                         \
       "volatility a year to size for; auto is 10% on a basket, and none on one instrument")                            \
-    X(risk, hedge, WORD, MARKET, "auto", FORM(TEXT),                                                                   \
-      "for sizes: auto, market, none, or a label of market.instruments")                                               \
+    X(risk, hedge, WORD, MARKET, "auto", FORM(TEXT), "auto, market, none, or a label of market.instruments")           \
     X(risk, max_weight, OPTIONAL, RUN, "auto", SHARE_OR(0, 1e4, "auto"),                                               \
-      "for sizes: greatest value of one position over equity")                                                         \
+      "greatest value of one position over equity; not for sides")                                                     \
     X(risk, correlation, NUMBER, RUN, "0.1", SHARE_FROM(0, 1),                                                         \
       "assumed between a basket's positions when sharing out that volatility")
 
@@ -169,7 +168,7 @@ typedef Boundary SettingBOUNDARY;
     X(train, steps_per_epoch, INTEGER, ENGINE, "256", FROM(1, 1e9), "steps between two validations")                   \
     X(train, replay_steps, INTEGER, ENGINE, "256", FROM(2, 1e8), "steps of every env that the replay ring holds")      \
     X(train, episode_bars, INTEGER, RUN, "1024", FROM(1, 1e9), "bars after which an env starts afresh")                \
-    X(train, gamma, NUMBER, RUN, "0.975", SHARE_UNDER(0, 1), "discount a bar; 0.9 for sizes unless given")             \
+    X(train, gamma, NUMBER, RUN, "0.975", SHARE_UNDER(0, 1), "discount a bar; 0.9 for all but sides unless given")     \
     X(train, learning_rate, NUMBER, RUN, "0.0012", ABOVE(0, 1e30), "AdamW's step size, before it settles")             \
     X(train, settle_steps, INTEGER, RUN, "4608", FROM_OR(1, 9e15, "none"), "the step from which the rates fall")       \
     X(train, least_rate, NUMBER, RUN, "0.05", SHARE_FROM(0, 1), "share of the learning rate that remains")             \

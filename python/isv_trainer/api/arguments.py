@@ -33,6 +33,8 @@ def spell(value: Any) -> str:
         return value.isoformat()
     if isinstance(value, os.PathLike):
         return quoted(str(absolute(value)))
+    if isinstance(value, Mapping):  # a benchmark's mix
+        return spell([f"{symbol}={share}" for symbol, share in value.items()])
     if several(value):
         items = sorted(value) if isinstance(value, set | frozenset) else value
         return ",".join(quoted(item) if isinstance(item, str) and "," in item else spell(item) for item in items)
@@ -43,9 +45,8 @@ def flat(settings: Settings | None) -> dict[str, Any]:
     """{"market": {"lot": 1}} as {"market.lot": 1}."""
     result: dict[str, Any] = {}
     for name, value in (settings or {}).items():
-        result |= (
-            {f"{name}.{key}": item for key, item in value.items()} if isinstance(value, Mapping) else {name: value}
-        )
+        is_section = isinstance(value, Mapping) and "." not in name
+        result |= {f"{name}.{key}": item for key, item in value.items()} if is_section else {name: value}
     return result
 
 

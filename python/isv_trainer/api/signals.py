@@ -29,67 +29,108 @@ def symbols_of(table: pa.Table) -> "pd.Series[str] | None":
     return symbols if symbols is not None and symbols.nunique() > 1 else None
 
 
+def as_times(labels: Any) -> pd.DatetimeIndex | None:
+    """Text counts only in the order year, month, day, which nobody can misread."""
+    index = pd.Index(labels)
+    if index.inferred_type == "string":
+        if not index.unique().str.match(r"\d{4}-\d\d-\d\d").all():
+            return None
+    elif index.inferred_type not in ("datetime64", "datetime", "date"):
+        return None
+    try:
+        return pd.DatetimeIndex(index).as_unit("ns")
+    except (TypeError, ValueError):  # several offsets, or no such day
+        return None
+
+
 def times_of(table: pa.Table) -> pd.DatetimeIndex:
     named = [each for each in table.schema if each.name.casefold() in {tables.INDEX, *TIMES}]
     for field in [each for each in named + list(table.schema) if pa.types.is_temporal(each.type)] + named:
-        if not pa.types.is_integer(field.type):
-            return pd.DatetimeIndex(table[field.name].to_pandas()).as_unit("ns")
-    raise InputError("a signal is joined to the bars by time, and they have no column or index of datetimes")
+        if (times := as_times(table[field.name].to_pandas())) is not None:
+            return times
+    raise InputError("a signal is joined to the bars by time, and they have no datetimes: see pandas.to_datetime")
 
 
 def as_keyed(signal: "pd.Series[Any]") -> "pd.Series[Any] | None":
     """With the time as the index's first level, and any symbol as its second. None where no level holds times."""
     levels = [signal.index.get_level_values(level) for level in range(signal.index.nlevels)]
-    timed = [level.inferred_type in ("datetime64", "datetime", "date") for level in levels]
-    if sum(timed) != 1 or len(levels) > 2:
+    timed = {place: times for place, level in enumerate(levels) if (times := as_times(level)) is not None}
+    if len(timed) != 1 or len(levels) > 2:
         return None
-    time = pd.DatetimeIndex(levels.pop(timed.index(True))).as_unit("ns")
+    place, time = timed.popitem()
+    del levels[place]
     return signal.set_axis(pd.MultiIndex.from_arrays([time, levels[0].astype(str)]) if levels else time)
 
 
-def by_key(signal: "pd.Series[Any]", times: pd.DatetimeIndex, symbols: "pd.Series[str] | None") -> Any:
+def by_key(signal: "pd.Series[Any]", times: pd.DatetimeIndex, symbols: "pd.Series[str] | None", weights: bool) -> Any:
+    """A value dated where its instrument has no bar, such as a month's last Sunday, goes to the next bar."""
     own = pd.DatetimeIndex(signal.index.get_level_values(0))
     if (own.tz is None) != (times.tz is None):
         raise InputError("of the signal's times and the bars', only one have a zone: give both one, or neither")
-    if signal.index.nlevels > 1 and symbols is None:
-        signal = signal.set_axis(own)
-    if signal.index.has_duplicates:
-        raise InputError(f"the signal has two values for {signal.index[signal.index.duplicated()][0]}")
+    each_own = signal.index.nlevels > 1 and symbols is not None
+    if (index := signal.index if each_own else own).has_duplicates:
+        raise InputError(f"the signal has two values for {index[index.duplicated()][0]}")
     times = times.tz_convert(own.tz) if own.tz else times
-    keys = pd.MultiIndex.from_arrays([times, symbols]) if symbols is not None and signal.index.nlevels > 1 else times
-    strays = signal.index[~signal.index.isin(keys)]
-    if len(strays) == len(signal):
-        raise InputError(f"none of the signal's {len(signal):,} values lies at a bar; the bars start with {keys[0]}")
-    if len(strays):
-        told = f"{len(strays):,} of the signal's values lie at no bar and are left out, the first at {strays[0]}"
+    bars = pd.DataFrame({"time": times, "symbol": np.asarray(symbols) if each_own else "", "row": range(len(times))})
+    given = pd.DataFrame({"time": own, "symbol": index.get_level_values(1) if each_own else "", "value": signal.array})
+    given = given.astype({"symbol": bars["symbol"].dtype})
+    if not len(given.merge(bars)):
+        first = f"{symbols.iloc[0]} at {times[0]}" if each_own and symbols is not None else times[0]
+        raise InputError(f"none of the signal's {len(signal):,} values lies at a bar; the bars start with {first}")
+    if strays := sorted(set(given["symbol"]) - set(bars["symbol"])):
+        told = f"{len(strays):,} of the signal's symbols have no bars and are left out, the first being {strays[0]}"
         warnings.warn(told, TrainerWarning, stacklevel=5)
-    return signal.reindex(keys).to_numpy(float, na_value=np.nan)
+    if weights and each_own:
+        all_pairs = pd.MultiIndex.from_product([own.unique(), bars["symbol"].unique()], names=["time", "symbol"])
+        given = given.set_index(["time", "symbol"]).reindex(all_pairs, fill_value=0.0).reset_index()
+    if not each_own and symbols is not None:  # one value serves all the instruments of its time
+        given = given.drop(columns="symbol").merge(pd.DataFrame({"symbol": symbols.unique()}), how="cross")
+        bars["symbol"] = symbols
+    given, bars = (each.astype({"symbol": object}).sort_values("time", kind="stable") for each in (given, bars))
+    placed = pd.merge_asof(given, bars, on="time", by="symbol", direction="forward").dropna(subset="row")
+    return placed.groupby(placed["row"].astype(int))["value"].last().reindex(range(len(times))).to_numpy()
 
 
-def by_row(signal: Signal, bars: object, times: pd.DatetimeIndex, symbols: "pd.Series[str] | None") -> Any:
-    """A number or NaN for each row of the bars."""
+def numbers(values: Any) -> Any:
+    try:
+        return values.to_numpy(float, na_value=np.nan) if isinstance(values, pd.Series) else np.asarray(values, float)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"the signal must hold numbers: {error}") from None
+
+
+def by_row(
+    signal: Signal, bars: object, times: pd.DatetimeIndex, symbols: "pd.Series[str] | None", weights: bool
+) -> Any:
+    """A number or NaN for each row of the bars. A weight that is missing beside others of its time is 0."""
     if isinstance(signal, pd.DataFrame):
         signal = signal.iloc[:, 0] if signal.shape[1] == 1 and symbols is None else pd.Series(signal.stack())
-    if not isinstance(signal, pd.Series):
-        if (values := np.asarray(signal, dtype=float)).shape != (len(times),):
-            raise InputError(f"the signal has the shape {values.shape}, and the bars have {len(times):,} rows")
-        return values
+    values = numbers(signal)
     labels = bars.index if isinstance(bars, pd.DataFrame) and len(bars) == len(times) else pd.RangeIndex(len(times))
-    if signal.index.equals(labels):
-        return signal.to_numpy(float, na_value=np.nan)
-    if (keyed := as_keyed(signal.dropna())) is not None:
-        return by_key(keyed, times, symbols)
-    if labels.has_duplicates or signal.index.has_duplicates or not signal.index.isin(labels).all():
-        raise InputError("the signal's index must be that of the bars, or hold datetimes and, for a basket, symbols")
-    return signal.reindex(labels).to_numpy(float, na_value=np.nan)
+    if isinstance(signal, pd.Series) and not signal.index.equals(labels):
+        series = pd.Series(values, signal.index)
+        if (keyed := as_keyed(series.dropna())) is not None:
+            return by_key(keyed, times, symbols, weights)
+        alike = series.index.nlevels == labels.nlevels and not (labels.has_duplicates or series.index.has_duplicates)
+        if not alike or not series.index.isin(labels).all():
+            raise InputError("the signal's index must be that of the bars, or hold datetimes and, in a basket, symbols")
+        values = series.reindex(labels).to_numpy()
+    if values.shape != (len(times),):
+        raise InputError(f"the signal has the shape {values.shape}, and the bars have {len(times):,} rows")
+    return np.where(times.isin(times[~np.isnan(values)]) & np.isnan(values), 0.0, values) if weights else values
 
 
-def filled(values: Any, times: pd.DatetimeIndex, symbols: "pd.Series[str] | None", weights: bool) -> Any:
-    """A value holds until the next. Of weights, one that is missing beside others of its time is 0."""
+def warn_of_early_end(values: Any, times: pd.DatetimeIndex) -> None:
+    """Where more bars follow the last forecast than ever lay between two."""
+    steps = times.unique().sort_values()
+    given = np.flatnonzero(steps.isin(times[~np.isnan(values)]))
+    if (left := len(steps) - 1 - given[-1]) > np.diff(given).max(initial=0):
+        told = f"the signal ends at {steps[given[-1]]}, and its last values are traded for {left:,} more bars"
+        warnings.warn(told, TrainerWarning, stacklevel=4)
+
+
+def filled(values: Any, times: pd.DatetimeIndex, symbols: "pd.Series[str] | None") -> Any:
+    """A value holds until the next."""
     rows = pd.DataFrame({"time": times, "symbol": "" if symbols is None else symbols, "value": values})
-    if weights:
-        given = rows["value"].notna().groupby(rows["time"]).transform("any")
-        rows["value"] = rows["value"].where(rows["value"].notna() | ~given, 0.0)
     return rows.sort_values("time", kind="stable").groupby("symbol")["value"].ffill().sort_index().to_numpy()
 
 
@@ -111,9 +152,12 @@ def joined(bars: Bars, signal: Signal, weights: bool) -> tuple[Bars, str, dict[s
     if isinstance(signal, str):
         return table, signal, implied
     times, name = times_of(table), "signal"
-    values = filled(by_row(signal, bars, times, symbols), times, symbols, weights)
+    values = by_row(signal, bars, times, symbols, weights)
     if np.isnan(values).all():
         raise InputError("the signal has no value")
+    if not weights:
+        warn_of_early_end(values, times)
+    values = filled(values, times, symbols)
     while name in map(str.casefold, table.column_names):
         name += "_"
     return table.append_column(name, pa.array(values, from_pandas=True)), name, implied | ranges_after(values, times)
@@ -144,8 +188,8 @@ def judge(
             is a basket.
         signal: The name of a column of the bars; a Series on their index, or on times and symbols; a frame with a
             column for each symbol; or an array with a value for each row. Given as values, each holds until the next,
-            and one that starts after 60% of the bars is tested on the last two thirds of its time, unless the
-            settings give the ranges.
+            and one dated between two bars goes to the later. A signal that starts after 60% of the bars is tested on
+            the last two thirds of its time, unless the settings give the ranges.
         weights: Hold the signal as shares of the equity. A weight that is missing beside others of its time is 0.
         folds: Walk forward in so many parts, finding the scale again for each. The result is then a Sweep.
 
