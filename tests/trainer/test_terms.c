@@ -78,6 +78,9 @@ static void a_table_that_a_release_stored_keeps_its_labels(void **state) {
     assert_int_equal(terms_parse(&terms, "symbol\tPoint Value\tFee\tlot\nA\t50\t2\t1.000\n", &error), STATUS_OK);
     assert_true(terms.keys[1] < 0 && terms.keys[2] < 0 && terms.keys[3] >= 0);
     terms_free(&terms);
+    assert_int_equal(terms_parse(&terms, "symbol\tbenchmark\nA\tS&P 500\n", &error), STATUS_OK);
+    assert_true(terms.keys[1] < 0);
+    terms_free(&terms);
 }
 
 int main(void) {

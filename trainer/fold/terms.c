@@ -56,6 +56,11 @@ static bool take_label_mark(Span *name) {
     return true;
 }
 
+// A column named benchmark says which index each instrument belongs with, and is a label.
+static bool may_be_a_term(int key) {
+    return !strcmp(SETTING_KEYS[key].section, "market") && key != KEY_market_benchmark;
+}
+
 // -1 for a label.
 static int key_of(Span name) {
     char spelt[128];
@@ -63,7 +68,7 @@ static int key_of(Span name) {
     Error unused;
     snprintf(spelt, sizeof spelt, "%s%s", memchr(name.at, '.', (size_t)span_length(name)) ? "" : "market.",
              shown(name).text);
-    return settings_key_find(spelt, &key, &unused) ? -1 : key;
+    return settings_key_find(spelt, &key, &unused) || key == KEY_market_benchmark ? -1 : key;
 }
 
 // Of a header in a file. What is stored has the key's own name, so that new aliases never change a stored table.
@@ -72,8 +77,7 @@ static int key_meant(Span name) {
     for (int i = 0; i < COUNT_OF(ALIASES); i++)
         if (span_among(span_of(plain.text), ALIASES[i].names)) return ALIASES[i].key;
     for (int key = 0; key < KEY_COUNT; key++)
-        if (!strcmp(SETTING_KEYS[key].section, "market") && !strcmp(plain.text, folded(SETTING_KEYS[key].key).text))
-            return key;
+        if (may_be_a_term(key) && !strcmp(plain.text, folded(SETTING_KEYS[key].key).text)) return key;
     return key_of(name);
 }
 
@@ -86,7 +90,7 @@ static int check_name(Span name, int key, Error *error) {
         return REFUSE(error, "%s is the same for all instruments: set it in the config, and remove this column",
                       SETTING_KEYS[key].name);
     for (int near = 0; key < 0 && near < KEY_COUNT; near++)
-        if (!strcmp(SETTING_KEYS[near].section, "market") && span_length(name) > 4 &&
+        if (may_be_a_term(near) && span_length(name) > 4 &&
             spelling_distance(shown(name).text, SETTING_KEYS[near].key) < 2)
             return REFUSE(error, "did you mean %s for the column '%s'? If it is a label, name it label:%s",
                           SETTING_KEYS[near].key, shown(name).text, shown(name).text);
