@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from harness import read_csv, read_summary, trainer, write_config
+from harness import read_csv, read_summary, train, trainer, write_config
 from signal_bars import DAYS, SETTINGS, fit, held, ledger_of, panel, write_panel
 
 
@@ -45,6 +45,11 @@ def test_a_forecast_is_traded_alike_in_any_units_and_is_no_input_of_the_baseline
     assert plain["leaks"] == []
     assert plain["signal"]["far_better_in"] is None
     assert "data.features" not in plain["changed_settings"]
+
+
+def test_a_signal_that_the_policy_does_not_trade_is_warned_of(bars, tmp_path):
+    settings = SETTINGS | {"data.file": bars, "data.signal": "x", "train.policy": "sizes"}
+    assert "does not trade data.signal" in train(tmp_path / "run", settings, "--dry-run").stderr
 
 
 def test_a_forecast_of_the_wrong_sign_is_not_turned_around(frame, tmp_path):

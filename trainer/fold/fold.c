@@ -152,6 +152,9 @@ static void find_warnings(const Settings *settings, Stretch training, Fold *fold
     if (!training.market->builtin && !training.market->user)
         notes_add(&fold->warnings,
                   "data.builtin_features is false and data.features is empty, so the agent sees only its account");
+    if (*settings->data.signal && !settings_take_signal(settings))
+        notes_add(&fold->warnings, "train.policy = %s does not trade data.signal: set it to column or weights for that",
+                  settings_policy_name(settings));
     for (const Leak *leak = fold->leaks; leak < fold->leaks + fold->leak_count; leak++)
         if (!leak_is_cleared(settings, leak->column)) warn_of_leak(settings, leak, &fold->warnings);
 }

@@ -37,6 +37,8 @@ def folds_table(evidence: Evidence, ensemble: Evidence | None) -> Rows:
     for run, fold in zip(evidence.sample.folds, folds, strict=True):
         cells = [str(run.fold), date(fold.first), date(fold.last), coloured(fold.policy, show)]
         rows.append([*cells, f"{fold.seeds_in_profit} of {len(evidence.records)}", held(fold.buy_and_hold)])
+    if len(evidence.records) == 1:
+        rows = [[*row[:-2], row[-1]] for row in rows]
     if ensemble:
         column = ["ensemble", *(coloured(fold.policy, show) for fold in breakdowns.by_fold(ensemble, evidence))]
         rows = [[*row[:-1], cell, row[-1]] for row, cell in zip(rows, column, strict=True)]
