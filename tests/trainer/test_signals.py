@@ -48,7 +48,7 @@ def test_a_forecast_is_traded_alike_in_any_units_and_is_no_input_of_the_baseline
 
 
 def test_a_signal_that_the_policy_does_not_trade_is_warned_of(bars, tmp_path):
-    settings = SETTINGS | {"data.file": bars, "data.signal": "x", "train.policy": "sizes"}
+    settings = SETTINGS | {"data.file": bars, "data.signal": "x", "data.features": "x", "train.policy": "sizes"}
     assert "does not trade data.signal" in train(tmp_path / "run", settings, "--dry-run").stderr
 
 
