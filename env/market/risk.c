@@ -1,5 +1,7 @@
 #include "env/market/risk.h"
 
+#include "base/system/system.h"
+
 #include <stdlib.h>
 
 // By half-lives of 128, 32 and 256 bars.
@@ -74,11 +76,15 @@ typedef struct {
     int64_t bar;
 } EndedMove;
 
+// A whole file takes risk_step's parts in three passes, so that each can be shared among threads: the common moves by
+// time, the sums by instrument, and the hedged moves by time again.
 typedef struct {
     Market *market;
+    const int32_t *order;
     const int *groups;
-    RiskSums *sums;     // [instruments]
-    RiskEntry *entries; // likewise
+    int instruments, parts;
+    double *commons;    // [bars]: its group's common move
+    RiskEntry *entries; // [parts][instruments]
     EndedMove *ended;   // likewise
 } RiskBuilding;
 
@@ -119,43 +125,108 @@ static void hedge_moves(Market *market, EndedMove *ended, int count) {
     }
 }
 
-static void take_time(const RiskBuilding *building, const int32_t *bars, int count) {
+static RiskBar risk_bar_at(const Market *market, int64_t bar, RiskSums *sums) {
+    return risk_bar(sums, goes_on(market, bar - 1) ? market->quotes + bar - 1 : NULL, market->quotes + bar);
+}
+
+// The first place in the order, from `place` on, at which a time begins.
+static int64_t time_start(const RiskBuilding *building, int64_t place) {
+    const Market *market = building->market;
+    const int32_t *order = building->order;
+    while (place > 0 && place < market->bars &&
+           market->quotes[order[place]].time == market->quotes[order[place - 1]].time)
+        place++;
+    return place;
+}
+
+static Range part_of_times(const RiskBuilding *building, int part) {
+    int64_t bars = building->market->bars;
+    return (Range){time_start(building, bars * part / building->parts),
+                   time_start(building, bars * (part + 1) / building->parts)};
+}
+
+static void find_commons(void *context, int part) {
+    const RiskBuilding *building = context;
+    const Market *market = building->market;
+    RiskEntry *entries = building->entries + (ptrdiff_t)part * building->instruments;
+    for (Range left = part_of_times(building, part); left.begin < left.end;) {
+        const int32_t *bars = building->order + left.begin;
+        int count = (int)(time_start(building, left.begin + 1) - left.begin);
+        for (int i = 0; i < count; i++) {
+            entries[i].group = building->groups[market->quotes[bars[i]].instrument];
+            entries[i].instrument = i;
+            entries[i].bar = risk_bar_at(market, bars[i], &entries[i].sums);
+        }
+        sort_by_group(entries, count, sizeof *entries);
+        for (const RiskEntry *first = entries, *end = first; first < entries + count;) {
+            while (end < entries + count && end->group == first->group) end++;
+            for (double common = common_move(first, end); first < end; first++)
+                building->commons[bars[first->instrument]] = common;
+        }
+        left.begin += count;
+    }
+}
+
+// The first bar, from `bar` on, with which an instrument begins.
+static int64_t instrument_start(const Market *market, int64_t bar) {
+    while (bar > 0 && bar < market->bars && market->quotes[bar].instrument == market->quotes[bar - 1].instrument) bar++;
+    return bar;
+}
+
+static void find_exposures(void *context, int part) {
+    const RiskBuilding *building = context;
     Market *market = building->market;
-    int ended = 0;
-    for (int i = 0; i < count; i++) {
-        const Quote *quote = market->quotes + bars[i];
-        RiskSums *sums = &building->sums[quote->instrument];
-        RiskBar bar = risk_bar(sums, goes_on(market, bars[i] - 1) ? quote - 1 : NULL, quote);
-        building->entries[i] = (RiskEntry){building->groups[quote->instrument], i, *sums, bar, {0, 0}};
-    }
-    risk_step(building->entries, count);
-    for (const RiskEntry *entry = building->entries; entry < building->entries + count; entry++) {
-        int64_t bar = bars[entry->instrument];
-        building->sums[market->quotes[bar].instrument] = entry->sums;
-        market->exposures[bar] = entry->exposure;
+    int64_t end = instrument_start(market, market->bars * (part + 1) / building->parts);
+    RiskEntry entry = {0};
+    for (int64_t bar = instrument_start(market, market->bars * part / building->parts); bar < end; bar++) {
+        if (!goes_on(market, bar - 1)) entry.sums = (RiskSums){0};
+        entry.bar = risk_bar_at(market, bar, &entry.sums);
+        add_bar(&entry, building->commons[bar]);
+        market->exposures[bar] = entry.exposure;
         find_move(market, bar);
-        if (goes_on(market, bar - 1) && goes_on(market, bar - 2) && is_holdable(market->quotes + bar - 2) &&
-            !market->quotes[bar - 1].untradable)
-            building->ended[ended++] = (EndedMove){entry->group, entry->instrument, bar - 2};
     }
-    hedge_moves(market, building->ended, ended);
+}
+
+static void hedge_ended_moves(void *context, int part) {
+    const RiskBuilding *building = context;
+    Market *market = building->market;
+    EndedMove *ended = building->ended + (ptrdiff_t)part * building->instruments;
+    for (Range left = part_of_times(building, part); left.begin < left.end;) {
+        int count = 0;
+        for (int64_t end = time_start(building, left.begin + 1); left.begin < end; left.begin++) {
+            int64_t bar = building->order[left.begin];
+            const Quote *quote = market->quotes + bar;
+            if (goes_on(market, bar - 1) && goes_on(market, bar - 2) && is_holdable(quote - 2) && !quote[-1].untradable)
+                ended[count++] = (EndedMove){building->groups[quote->instrument], quote->instrument, bar - 2};
+        }
+        hedge_moves(market, ended, count);
+    }
 }
 
 int risk_build(Market *market, const int32_t *order, const int *groups, int instruments, Error *error) {
-    size_t bars = (size_t)market->bars, count = (size_t)instruments;
-    RiskBuilding building = {market, groups, calloc(count, sizeof(RiskSums)), calloc(count, sizeof(RiskEntry)),
+    enum { BARS_WORTH_A_THREAD = 2048 };
+    int parts = (int)least(system_threads(), market->bars / BARS_WORTH_A_THREAD + 1);
+    size_t bars = (size_t)market->bars, count = (size_t)instruments * (size_t)parts;
+    RiskBuilding building = {market,
+                             order,
+                             groups,
+                             instruments,
+                             parts,
+                             calloc(bars, sizeof(double)),
+                             calloc(count, sizeof(RiskEntry)),
                              calloc(count, sizeof(EndedMove))};
     market->exposures = calloc(bars, sizeof *market->exposures);
-    bool allocated = building.sums && building.entries && building.ended && market->exposures;
+    bool allocated = building.commons && building.entries && building.ended && market->exposures;
     for (int kind = 0; kind < MOVE_KINDS; kind++) {
         market->moves[kind] = malloc(bars * sizeof(float));
         allocated = allocated && market->moves[kind];
     }
-    for (const int32_t *first = order, *end = first; allocated && first < order + bars; first = end) {
-        while (end < order + bars && market->quotes[*end].time == market->quotes[*first].time) end++;
-        take_time(&building, first, (int)(end - first));
+    if (allocated) {
+        system_parallel(parts, parts, find_commons, &building);
+        system_parallel(parts, parts, find_exposures, &building);
+        system_parallel(parts, parts, hedge_ended_moves, &building);
     }
-    free(building.sums);
+    free(building.commons);
     free(building.entries);
     free(building.ended);
     return allocated ? STATUS_OK : FAIL(error, "out of memory for the risk model");

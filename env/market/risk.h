@@ -1,5 +1,5 @@
 // The risk model: each instrument's beta to the common move of its group, and the typical size of what remains. Both
-// come from the past alone, by one function for a whole file and for a live feed.
+// come from the past alone, by the same steps for a whole file and for a live feed.
 #pragma once
 #include "base/error.h"
 #include "env/market/market.h"

@@ -2,23 +2,12 @@
 #include "trainer/backtest/backtest.h"
 
 #include "base/system/system.h"
-#include "trainer/backtest/baselines.h"
-#include "trainer/backtest/books/benchmark.h"
 #include "trainer/backtest/scrutiny/checks.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
 
-enum {
-    SCRIPT_POLICY,
-    SCRIPT_COSTED,
-    SCRIPT_LATE,
-    SCRIPT_DELAYED,
-    SCRIPT_MOMENTUM,
-    SCRIPT_LINEAR,
-    SCRIPT_HOLD,
-    SCRIPTS
-};
+enum { SCRIPT_POLICY, SCRIPT_COSTED, SCRIPT_LATE, SCRIPT_DELAYED, SCRIPTS };
 enum { TABLE_TRADES, TABLE_CHECKS, TABLE_LEDGER, TABLE_PORTFOLIO, TABLE_CONTRIBUTIONS, TABLES };
 
 // [market.bars]. A policy gives one of the two.
@@ -34,8 +23,9 @@ typedef struct {
     Decisions own, delayed; // the second with the slow columns delayed
     const Market *seen;     // by the decisions that are being made
     int8_t *decided;
-    double *least_fees; // [instruments]: half a price step
-    BenchmarkReturn *benchmark;
+    bool given;                   // the actions, so that there is nothing to decide
+    const Groundwork *groundwork; // the caller's, or else `laid`
+    Groundwork laid;
     Script scripts[SCRIPTS];
     ScriptBooks books[SCRIPTS];
     Replacement files[TABLES];
@@ -98,7 +88,7 @@ static int decide(Backtesting *test, const Market *seen, Decisions *decisions, E
     test->seen = seen;
     test->decided = decisions->actions;
     system_parallel(test->simulation.dataset->count, test->threads, decide_instrument, test);
-    return test->status;
+    return STATUS_OK; // its failures are noted already
 }
 
 static int decide_delayed(Backtesting *test, Backtest *result, Error *error) {
@@ -109,30 +99,20 @@ static int decide_delayed(Backtesting *test, Backtest *result, Error *error) {
     return status;
 }
 
-// The step is that of the traded bars, with enough before them to show it.
-static int find_least_fee(Backtesting *test, int instrument, Error *error) {
-    enum { TELLING_BARS = 1024 };
-    const Dataset *dataset = test->simulation.dataset;
-    Range traded = dataset_bars(dataset, instrument, test->simulation.steps);
-    Range seen = {most(least(traded.begin, traded.end - TELLING_BARS), dataset->instruments[instrument].bars.begin),
-                  traded.end};
-    double step = 0;
-    if (range_length(traded)) TRY(study_price_step(&dataset->market, seen, &step, error));
-    test->least_fees[instrument] = step / 2;
-    return STATUS_OK;
+enum { JOB_GROUNDWORK, JOB_DECISIONS, JOB_SIGNAL, JOBS };
+
+static int do_job(Backtesting *test, int job, Error *error) {
+    if (job == JOB_SIGNAL) return signal_judge(&test->simulation, &test->result->signal, error);
+    if (job == JOB_GROUNDWORK && test->groundwork == &test->laid)
+        return groundwork_lay(&test->simulation, test->threads, &test->laid, error);
+    if (job == JOB_GROUNDWORK || test->given) return STATUS_OK;
+    TRY(decide(test, &test->simulation.dataset->market, &test->own, error));
+    return decide_delayed(test, test->result, error);
 }
 
-// What needs no decision, side by side. Each instrument's least fee is one more job.
-enum { JOB_BENCHMARK, JOB_SIGNAL, JOBS };
-
 static void prepare(void *context, int job) {
-    Backtesting *test = context;
     Error error;
-    int status = job == JOB_BENCHMARK
-                     ? benchmark_hold(&test->simulation, &test->books[SCRIPT_HOLD], test->benchmark, &error)
-                 : job == JOB_SIGNAL ? signal_judge(&test->simulation, &test->result->signal, &error)
-                                     : find_least_fee(test, job - JOBS, &error);
-    note_failure(test, status, &error);
+    note_failure(context, do_job(context, job, &error), &error);
 }
 
 static void survey_bars(const Backtesting *test, Backtest *result) {
@@ -141,14 +121,14 @@ static void survey_bars(const Backtesting *test, Backtest *result) {
     double bars = 0;
     for (int i = 0; i < dataset->count; i++) {
         Range traded = dataset_bars(dataset, i, test->simulation.steps);
-        double step = 2 * test->least_fees[i];
+        double step = 2 * test->groundwork->least_fees[i];
         result->price_step = i && step != result->price_step ? (double)NAN : step;
         for (const Quote *quote = quotes + traded.begin; quote < quotes + traded.end; quote++) {
             if (quote->excluded) continue;
             const Rules *rules = &test->simulation.rules[i];
             result->cost_raised |=
-                quote_fee(rules, quote, quote->open) < 0.999 * test->least_fees[i] * rules->multiplier;
-            result->least_cost_bps += 1e4 * test->least_fees[i] / quote->open;
+                quote_fee(rules, quote, quote->open) < 0.999 * test->groundwork->least_fees[i] * rules->multiplier;
+            result->least_cost_bps += 1e4 * test->groundwork->least_fees[i] / quote->open;
             result->doubted_bars += quote->doubted;
             bars++;
         }
@@ -156,15 +136,14 @@ static void survey_bars(const Backtesting *test, Backtest *result) {
     result->least_cost_bps /= most(bars, 1);
 }
 
-static void trade_script(void *context, int index) {
-    Backtesting *test = context;
+static void trade_script(Backtesting *test, int index) {
     const Replacement *files = test->files;
     if (script_only_holds(&test->scripts[index])) return;
     const LedgerFiles own = {files[TABLE_LEDGER].file,
                              files[TABLE_TRADES].file,
                              files[TABLE_PORTFOLIO].file,
                              files[TABLE_CONTRIBUTIONS].file,
-                             test->benchmark,
+                             test->groundwork->benchmark,
                              settings_have_cash_rate(&test->simulation.relay.policies->settings),
                              test->threads};
     Error error;
@@ -173,43 +152,55 @@ static void trade_script(void *context, int index) {
     note_failure(test, status, &error);
 }
 
-static Performance with_curve(const Backtesting *test, int script) {
+// The forecasts are judged beside the scripts, since they need none of their books.
+static void trade_or_judge(void *context, int task) {
+    Backtesting *test = context;
+    Error error;
+    if (task < SCRIPTS)
+        trade_script(test, task);
+    else if (test->own.values)
+        note_failure(test, forecasts_judge(&test->simulation, test->own.values, &test->result->forecasts, &error),
+                     &error);
+}
+
+static Performance with_curve(const Backtesting *test, const ScriptBooks *books) {
     Range steps = test->simulation.steps;
-    const ScriptBooks *books = &test->books[script];
     Performance figures = books->figures;
     if (!books->standings) return figures;
     Curve curve = curve_start(test->simulation.rules->capital);
     for (int64_t step = 0; step < range_length(steps); step++)
-        curve_add(&curve, books->standings[step].equity, test->benchmark[step].total, test->benchmark[step].cash);
+        curve_add(&curve, books->standings[step].equity, test->groundwork->benchmark[step].total,
+                  test->groundwork->benchmark[step].cash);
     const int64_t *times = test->simulation.dataset->times;
     figures.curve = curve_figures(&curve, (double)(times[steps.end - 1] - times[steps.begin - 1]) / SECONDS_A_YEAR);
     return figures;
 }
 
 static void write_checks(const Backtesting *test, const Backtest *result) {
-    int costed = test->books[SCRIPT_COSTED].standings ? SCRIPT_COSTED : SCRIPT_POLICY;
+    const ScriptBooks *books = test->books,
+                      *costed = &books[books[SCRIPT_COSTED].standings ? SCRIPT_COSTED : SCRIPT_POLICY];
     const struct {
         const char *name;
-        int script;
+        const ScriptBooks *books;
         Deduction less;
         bool needed;
     } series[] = {
-        {"policy", SCRIPT_POLICY, LESS_NOTHING, true},
+        {"policy", &books[SCRIPT_POLICY], LESS_NOTHING, true},
         {"costed", costed, LESS_NOTHING, true},
-        {"late", SCRIPT_LATE, LESS_NOTHING, true},
+        {"late", &books[SCRIPT_LATE], LESS_NOTHING, true},
         {"undoubted", costed, LESS_DOUBTED, true},
         {"financed", costed, LESS_FINANCING, !result->financing_stated},
         {"over_cash", costed, LESS_CASH, !result->financing_stated},
         {"delisted", costed, LESS_VANISHED, true},
-        {"delayed", SCRIPT_DELAYED, LESS_NOTHING, true},
-        {"hold", SCRIPT_HOLD, LESS_NOTHING, true},
-        {"momentum", SCRIPT_MOMENTUM, LESS_NOTHING, true},
-        {"linear", SCRIPT_LINEAR, LESS_NOTHING, true},
+        {"delayed", &books[SCRIPT_DELAYED], LESS_NOTHING, true},
+        {"hold", &test->groundwork->hold, LESS_NOTHING, true},
+        {"momentum", &test->groundwork->momentum, LESS_NOTHING, true},
+        {"linear", &test->groundwork->linear, LESS_NOTHING, true},
     };
     for (int i = 0; i < COUNT_OF(series); i++)
         if (series[i].needed)
-            checks_write(test->files[TABLE_CHECKS].file, series[i].name, &test->simulation,
-                         &test->books[series[i].script], test->benchmark, series[i].less);
+            checks_write(test->files[TABLE_CHECKS].file, series[i].name, &test->simulation, series[i].books,
+                         test->groundwork->benchmark, series[i].less);
 }
 
 static Script script_of(Decisions decisions, const double *least_fees) {
@@ -220,51 +211,42 @@ static Script script_of(Decisions decisions, const double *least_fees) {
                     .least_fees = least_fees};
 }
 
-static void write_scripts(Backtesting *test, const int8_t *actions, Backtest *result) {
-    Relay relay = test->simulation.relay;
-    result->has_baselines = true;
-    for (int i = 0; i < relay.count; i++) result->has_baselines &= relay.policies[i].baselines.span > 0;
+static void write_scripts(Backtesting *test, const int8_t *actions, const Backtest *result) {
     Script *scripts = test->scripts;
     scripts[SCRIPT_POLICY] =
         actions ? (Script){.signal = recorded_action, .actions = actions} : script_of(test->own, NULL);
     Script costed = scripts[SCRIPT_POLICY];
-    costed.least_fees = test->least_fees;
+    costed.least_fees = test->groundwork->least_fees;
     if (result->cost_raised) scripts[SCRIPT_COSTED] = costed;
-    scripts[SCRIPT_DELAYED] = script_of(test->delayed, test->least_fees);
+    scripts[SCRIPT_DELAYED] = script_of(test->delayed, test->groundwork->least_fees);
     scripts[SCRIPT_LATE] = costed;
     scripts[SCRIPT_LATE].late = true;
-    if (result->has_baselines) scripts[SCRIPT_MOMENTUM] = momentum_script();
-    if (result->has_baselines) scripts[SCRIPT_LINEAR] = linear_script(&relay.policies->settings);
 }
 
-static int trade_all(Backtesting *test, const int8_t *given, Backtest *result, Error *error) {
+static int trade_all(Backtesting *test, const int8_t *given, Backtest *result) {
     const Dataset *dataset = test->simulation.dataset;
-    test->least_fees = calloc((size_t)dataset->count, sizeof *test->least_fees);
-    test->benchmark = calloc((size_t)result->bars, sizeof *test->benchmark);
-    if (!test->least_fees || !test->benchmark) return FAIL(error, "out of memory for the backtest");
-    system_parallel(JOBS + dataset->count, test->threads, prepare, test);
+    system_parallel(JOBS, test->threads, prepare, test);
     TRY(test->status);
     survey_bars(test, result);
-    if (!given) TRY(decide(test, &dataset->market, &test->own, error));
-    if (!given) TRY(decide_delayed(test, result, error));
     result->financing_stated = true;
     for (const Rules *rules = test->simulation.rules; rules < test->simulation.rules + dataset->count; rules++)
         for (int side = rules->allow_short ? -1 : 1; side <= 1; side += 2)
             result->financing_stated &= financing_is_stated(&test->simulation.relay.policies->settings, rules, side);
     write_scripts(test, given, result);
-    system_parallel(SCRIPT_HOLD, test->threads, trade_script, test);
+    system_parallel(SCRIPTS + 1, test->threads, trade_or_judge, test);
     TRY(test->status);
-    result->test = with_curve(test, SCRIPT_POLICY);
-    result->buy_and_hold = with_curve(test, SCRIPT_HOLD);
-    result->momentum = with_curve(test, SCRIPT_MOMENTUM);
-    result->linear = with_curve(test, SCRIPT_LINEAR);
+    result->test = with_curve(test, &test->books[SCRIPT_POLICY]);
+    result->has_baselines = test->groundwork->has_baselines;
+    result->buy_and_hold = with_curve(test, &test->groundwork->hold);
+    result->momentum = with_curve(test, &test->groundwork->momentum);
+    result->linear = with_curve(test, &test->groundwork->linear);
     result->vanished = test->books[SCRIPT_POLICY].vanished;
     write_checks(test, result);
-    if (!test->own.values) return STATUS_OK;
-    return forecasts_judge(&test->simulation, test->own.values, &test->books[SCRIPT_POLICY], &result->forecasts, error);
+    if (test->own.values) forecasts_add_sides(&test->simulation, &test->books[SCRIPT_POLICY], &result->forecasts);
+    return STATUS_OK;
 }
 
-static int begin_tables(Replacement *files, bool basket, bool interest, const char *folder, Error *error) {
+static int begin_tables(Replacement *files, bool basket, bool interest, bool ledger, const char *folder, Error *error) {
     static const struct {
         const char *name, *header, *more;
     } HEADERS[TABLES] = {
@@ -278,6 +260,7 @@ static int begin_tables(Replacement *files, bool basket, bool interest, const ch
         [TABLE_CONTRIBUTIONS] = {CONTRIBUTIONS_FILE, NULL, ""},
     };
     for (int i = 0; i < (basket ? TABLES : TABLE_PORTFOLIO); i++) {
+        if (i == TABLE_LEDGER && !ledger) continue;
         char path[PATH_BYTES];
         TRY(system_join(path, folder, HEADERS[i].name, error));
         TRY(system_replace_begin(&files[i], path, error));
@@ -288,8 +271,8 @@ static int begin_tables(Replacement *files, bool basket, bool interest, const ch
     return STATUS_OK;
 }
 
-int backtest_run(Relay relay, const Dataset *dataset, Range steps, const int8_t *actions, int threads,
-                 const char *folder, Backtest *result, Error *error) {
+int backtest_run_with(Relay relay, const Dataset *dataset, Range steps, BacktestOptions options, int threads,
+                      const char *folder, Backtest *result, Error *error) {
     *result = (Backtest){.bars = range_length(steps),
                          .period = dataset_period(dataset, steps),
                          .averaged = dataset->averaged,
@@ -299,10 +282,12 @@ int backtest_run(Relay relay, const Dataset *dataset, Range steps, const int8_t 
     Rules *rules = NULL;
     TRY(dataset_rules(dataset, &relay.policies->settings, &rules, &result->cost_stated, error));
     Backtesting test = {{dataset, relay, steps, rules}, threads, result, .failed = ATOMIC_FLAG_INIT, .error = error};
-    int status =
-        begin_tables(test.files, dataset->basket, settings_have_cash_rate(&relay.policies->settings), folder, error);
+    test.given = options.actions;
+    test.groundwork = options.groundwork ? options.groundwork : &test.laid;
+    int status = begin_tables(test.files, dataset->basket, settings_have_cash_rate(&relay.policies->settings),
+                              !options.without_ledger, folder, error);
     FILE *contributions = test.files[TABLE_CONTRIBUTIONS].file;
-    if (!status && result->bars) status = trade_all(&test, actions, result, error);
+    if (!status && result->bars) status = trade_all(&test, options.actions, result);
     if (!status && !result->bars && contributions) fputs("symbol,pnl,costs,trades\n", contributions);
     for (Replacement *file = test.files; file < test.files + TABLES; file++) {
         if (!status && file->file) status = system_replace_commit(file, error);
@@ -313,8 +298,13 @@ int backtest_run(Relay relay, const Dataset *dataset, Range steps, const int8_t 
     free(test.own.values);
     free(test.delayed.actions);
     free(test.delayed.values);
-    free(test.least_fees);
-    free(test.benchmark);
+    groundwork_free(&test.laid);
     free(rules);
     return status;
+}
+
+int backtest_run(Relay relay, const Dataset *dataset, Range steps, const int8_t *actions, int threads,
+                 const char *folder, Backtest *result, Error *error) {
+    return backtest_run_with(relay, dataset, steps, (BacktestOptions){.actions = actions}, threads, folder, result,
+                             error);
 }

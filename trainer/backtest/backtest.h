@@ -2,6 +2,7 @@
 // decisions are then put through the verdict's checks, beside the baselines.
 #pragma once
 #include "base/text/json.h"
+#include "trainer/backtest/groundwork.h"
 #include "trainer/backtest/scrutiny/forecasts.h"
 #include "trainer/backtest/scrutiny/signal.h"
 #include "trainer/backtest/scrutiny/slow_columns.h"
@@ -44,6 +45,15 @@ typedef struct {
 // `folder`, each atomically; for an empty range they hold their headers alone. Threads may call this at once.
 int backtest_run(Relay relay, const Dataset *dataset, Range steps, const int8_t *actions, int threads,
                  const char *folder, Backtest *result, Error *error);
+
+typedef struct {
+    const int8_t *actions;        // as above
+    const Groundwork *groundwork; // of the same steps, where that is laid already
+    bool without_ledger;          // for a basket, whose equity is in another file
+} BacktestOptions;
+
+int backtest_run_with(Relay relay, const Dataset *dataset, Range steps, BacktestOptions options, int threads,
+                      const char *folder, Backtest *result, Error *error);
 
 // Adds the members `test`, `baselines` and `checks` to the open object; all are null where there is no test.
 void backtest_json(const Backtest *result, const Settings *settings, Json *json);

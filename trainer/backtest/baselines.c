@@ -147,19 +147,58 @@ static int fit_linear(Policy *policy, const Dataset *dataset, Range train, Range
     return status;
 }
 
-int baselines_fit(Policy *policy, const Dataset *dataset, int threads, Error *error) {
-    Range train = dataset_steps(dataset, policy->train), validation = dataset_steps(dataset, policy->validation);
-    train.begin = most(train.begin, dataset->first_decision);
-    if (range_length(train) < 2 || !range_length(validation)) return STATUS_OK;
-    double deviation = 0;
+static int fit_rules(Policy *policy, const Dataset *dataset, Range known_steps, double deviation, int threads,
+                     Error *error) {
     Rules *rules = NULL;
-    TRY(fit_linear(policy, dataset, train, validation, threads, &deviation, error));
     TRY(dataset_rules(dataset, &policy->settings, &rules, NULL, error));
-    Simulation known = {.dataset = dataset, .steps = {train.begin + 1, validation.end}, .rules = rules};
+    Simulation known = {.dataset = dataset, .steps = known_steps, .rules = rules};
     Candidate *candidates = calloc(SPANS + BANDS, sizeof *candidates);
     int status = candidates ? choose(policy, known, deviation, threads, candidates, error)
                             : FAIL(error, "out of memory for the baselines");
     free(candidates);
     free(rules);
     return status;
+}
+
+enum { PART_LINEAR, PART_RULES, PARTS };
+
+typedef struct {
+    Policy *policies[PARTS];
+    const Dataset *dataset;
+    Range train, validation;
+    int threads;
+    double deviation; // of the lasso's forecast, which the bands are measured in
+    int status[PARTS];
+    Error errors[PARTS];
+} Tuning;
+
+static void fit_part(void *context, int part) {
+    Tuning *tuning = context;
+    Policy *policy = tuning->policies[part];
+    Range known = {tuning->train.begin + 1, tuning->validation.end};
+    bool banded = !settings_sizes(&policy->settings);
+    if (banded && tuning->status[PART_LINEAR]) return;
+    tuning->status[part] = part == PART_LINEAR
+                               ? fit_linear(policy, tuning->dataset, tuning->train, tuning->validation, tuning->threads,
+                                            &tuning->deviation, &tuning->errors[part])
+                               : fit_rules(policy, tuning->dataset, known, banded ? tuning->deviation : 0,
+                                           tuning->threads, &tuning->errors[part]);
+}
+
+// A value of holding has no band to tune, so momentum need not wait for its lasso.
+int baselines_fit(Policy *policy, const Dataset *dataset, int threads, Error *error) {
+    Range train = dataset_steps(dataset, policy->train), validation = dataset_steps(dataset, policy->validation);
+    train.begin = most(train.begin, dataset->first_decision);
+    if (range_length(train) < 2 || !range_length(validation)) return STATUS_OK;
+    bool apart = settings_sizes(&policy->settings);
+    Policy ruled = *policy;
+    Tuning tuning = {{policy, apart ? &ruled : policy}, dataset, train, validation, .threads = threads};
+    system_parallel(PARTS, apart ? threads : 1, fit_part, &tuning);
+    for (int part = 0; part < PARTS; part++) {
+        if (tuning.status[part]) *error = tuning.errors[part];
+        TRY(tuning.status[part]);
+    }
+    policy->baselines.span = tuning.policies[PART_RULES]->baselines.span;
+    policy->baselines.band = tuning.policies[PART_RULES]->baselines.band;
+    return STATUS_OK;
 }

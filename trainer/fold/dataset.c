@@ -132,16 +132,29 @@ static int build_risk(Dataset *dataset, const Settings *settings, Error *error) 
     return risk_build(&dataset->market, dataset->order, dataset->groups, dataset->count, error);
 }
 
+typedef struct {
+    const Bars *bars;
+    uint64_t hash;
+} Hashing;
+
+static void hash_bars(void *context) {
+    Hashing *hashing = context;
+    hashing->hash = bars_hash(hashing->bars);
+}
+
 int dataset_build(const Settings *settings, const char *terms, Bars *bars, Dataset *dataset, Error *error) {
     double start = system_seconds();
     *dataset = (Dataset){.basket = bars->basket,
                          .count = bars->instrument_count,
                          .instruments = bars->instruments,
                          .signal = settings_signal(settings),
-                         .hash = bars_hash(bars),
                          .date_order = bars->date_order,
                          .averaged = bars->averaged,
                          .notes = bars->notes};
+    Hashing hashing = {bars, 0};
+    Thread *hasher = NULL;
+    bool beside = settings_threads(settings) > 1 && dataset->signal < 0; // a signal's empty cells get filled in
+    if (!beside || system_thread_start(&hasher, hash_bars, &hashing, error)) hash_bars(&hashing);
     int status = load_terms(dataset, settings, terms, error);
     if (!status) status = order_by_time(dataset, bars, error);
     if (!status)
@@ -154,6 +167,8 @@ int dataset_build(const Settings *settings, const char *terms, Bars *bars, Datas
                   "data.features names %d columns, which leaves the network's %d inputs no room for their memory: it "
                   "is left out",
                   names_count(settings->data.features), MOST_INPUTS);
+    system_thread_join(hasher);
+    dataset->hash = hashing.hash;
     bars->instruments = NULL;
     if (status) dataset_free(dataset);
     dataset->feature_seconds = system_seconds() - start;

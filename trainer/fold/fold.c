@@ -60,6 +60,7 @@ static int cut_ranges(const Settings *settings, const Dataset *dataset, Fold *fo
     fold->train = (Range){warmup + (settings->fold.window == WINDOW_ROLLING ? shift : 0), train_end + shift};
     fold->validation = (Range){train_end + shift + embargo, validation_end + shift};
     fold->test = (Range){test_begin + shift, test_begin + test_steps * settings->fold.index / count};
+    fold->all_tests = (Range){test_begin, steps};
     return STATUS_OK;
 }
 

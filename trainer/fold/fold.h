@@ -6,6 +6,7 @@
 
 typedef struct {
     Range train, validation, test; // in steps; the test is empty where validation_end is 100%
+    Range all_tests;               // of all the folds together
     RunSpec spec;
     Member *members; // the spec's
     bool cost_stated;

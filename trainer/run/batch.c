@@ -80,8 +80,9 @@ static int try_policy(const Ending *ending, int part, Error *error) {
     Run *run = &ending->batch->runs[ending->index];
     Policy policy;
     TRY(policy_import(&policy, &ending->state, error));
-    int status = part == END_BACKTEST ? backtest_run((Relay){&policy, 1}, run->dataset, run->fold.test, NULL,
-                                                     ending->threads, run->folder, &run->backtest, error)
+    const BacktestOptions options = {.groundwork = run->groundwork, .without_ledger = run->without_ledger};
+    int status = part == END_BACKTEST ? backtest_run_with((Relay){&policy, 1}, run->dataset, run->fold.test, options,
+                                                          ending->threads, run->folder, &run->backtest, error)
                                       : explain_write(&policy, run->dataset, ending->threads, run->folder, error);
     policy_free(&policy);
     return status;
@@ -165,7 +166,7 @@ int batch_train(Run *runs, int count, const Placement *placement, Timings timing
                    .listener = listener};
     int status = train(&batch, timings, error);
     if (batch.engine) engine_destroy(batch.engine);
-    fitting_wait(&batch.fitting, &batch.error);
+    fitting_end(&batch.fitting);
     monitor_destroy(batch.monitor);
     free(batch.records);
     return status;

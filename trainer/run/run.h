@@ -48,14 +48,16 @@ typedef struct {
     Settings settings;
     char folder[PATH_BYTES];
     OldRun old_run;
-    bool alone; // not in a sweep
+    bool alone;          // not in a sweep
+    bool without_ledger; // by run.seed_ledgers
 
     FileLock lock;
     StoredProgress stored;
     const Dataset *dataset;
     Fold fold;
     Baselines baselines;
-    Weighing weighing; // of its voters, at the latest checkpoint
+    const Groundwork *groundwork; // of its test, where that could be laid before training ended
+    Weighing weighing;            // of its voters, at the latest checkpoint
     History history;
 
     Fault fault;
@@ -90,7 +92,7 @@ int run_check_folder(const char *folder, const Settings *settings, Error *error)
 int run_check_idle(const char *folder, Error *error);
 // Removes a run's files, unless another process is using them.
 int run_discard(const char *folder, Error *error);
-// Gives the config.ini of a finished run those keys of `settings` that only the verdict reads.
+// Gives the config.ini of a finished run the keys of SCOPE_NOTE that `settings` has.
 int run_update_notes(const char *folder, const Settings *settings, bool *changed, Error *error);
 
 // Locks the folder where it exists, and refuses it or surveys it as `old_run` says.

@@ -13,7 +13,7 @@ enum {
     SCOPE_ENGINE = 2, // the engine's shape, its device and the epoch loop
     SCOPE_RUN = 4,    // a scalar of one run, held in its RunSpec
     SCOPE_ALL = SCOPE_MARKET | SCOPE_ENGINE | SCOPE_RUN,
-    SCOPE_NOTE = 8, // tells the verdict something and changes no bit of a run, so it may differ on resuming
+    SCOPE_NOTE = 8, // tells the verdict or a sweep something and changes no bit of a run, so it may differ on resuming
 };
 
 // The end of a range: a share of all bars, or a date that fold_prepare reads in data.timezone.
@@ -40,7 +40,9 @@ typedef Boundary SettingBOUNDARY;
     X(run, device, WORD, ENGINE, "auto", FORM(DEVICE), "where to train")                                               \
     X(run, precision, CHOICE, ENGINE, "auto", ONE_OF("auto, fp32, bf16"), "auto is bf16 where the GPU has it")         \
     X(run, threads, INTEGER, ENGINE, "all", FROM_OR(1, 1024, "all"), "CPU threads; no result depends on them")         \
-    X(run, checkpoint_seconds, NUMBER, ENGINE, "60", FROM(0, 1e9), "least time between two checkpoints")
+    X(run, checkpoint_seconds, NUMBER, ENGINE, "60", FROM(0, 1e9), "least time between two checkpoints")               \
+    X(run, seed_ledgers, FLAG, NOTE, "false", FORM(FLAG),                                                              \
+      "every seed of a basket's sweep writes its ledger, however large")
 
 #define DATA_SETTINGS(X)                                                                                               \
     X(data, file, PATHS, MARKET, "", FORM(PATHS), "the bars; several files are joined in time order")                  \

@@ -9,6 +9,7 @@
 #include "trainer/settings/settings.h"
 #include "trainer/stored/act_state.h"
 #include "trainer/stored/replay.h"
+#include "trainer/stored/rung_state.h"
 
 #include <stdlib.h>
 
@@ -62,6 +63,7 @@ int stored_read(const char *path, const char *kind, ArrayList *arrays, Error *er
     for (int version = labels.version; version < CHECKPOINT_VERSION && !status; version++)
         status = STEPS[version](labels.kind, arrays, error);
     if (!status && kind && arrays_find(arrays, NULL, PACKED_REPLAY)) status = replay_unpack(arrays, error);
+    if (!status && arrays_find(arrays, NULL, PACKED_RUNGS)) status = rung_state_unpack(arrays, error);
     if (status) {
         error_prefix(error, "%s", path);
         arrays_free(arrays);
@@ -69,14 +71,18 @@ int stored_read(const char *path, const char *kind, ArrayList *arrays, Error *er
     return status;
 }
 
+static bool is_of_replay(const Array *array) { return !strncmp(array->name, "replay/", strlen("replay/")); }
+
+// A run has a replay ring or a ladder, and never both.
 int stored_write(const char *path, const char *kind, const ArrayList *arrays, Error *error) {
-    if (!arrays_find(arrays, "replay", "bar")) return checkpoint_write(path, kind, arrays, error);
+    bool ladder = arrays_find(arrays, "target/2", "encoder.w");
+    if (!ladder && !arrays_find(arrays, "replay", "bar")) return checkpoint_write(path, kind, arrays, error);
     ArrayList borrowed = {.items = calloc((size_t)arrays->count + 1, sizeof(Array))};
     if (!borrowed.items) return FAIL(error, "cannot write %s: out of memory", path);
     Array *packed = &borrowed.items[borrowed.count++];
     for (const Array *array = arrays->items; array < arrays->items + arrays->count; array++)
-        if (strncmp(array->name, "replay/", strlen("replay/")) != 0) borrowed.items[borrowed.count++] = *array;
-    int status = replay_pack(arrays, packed, error);
+        if (!(ladder ? rung_state_takes : is_of_replay)(array)) borrowed.items[borrowed.count++] = *array;
+    int status = (ladder ? rung_state_pack : replay_pack)(arrays, packed, error);
     if (status) error_prefix(error, "cannot write %s", path);
     if (!status) status = checkpoint_write(path, kind, &borrowed, error);
     free(packed->data);

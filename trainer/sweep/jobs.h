@@ -26,6 +26,7 @@ typedef struct Shard {
     int market; // the point whose bars `dataset` holds, or -1
     StudiedFold folds[KEPT_FOLDS];
     int fold_count;
+    bool told_of_ledgers; // that the seeds write none
     Timings timings;
     int counts[RUN_STATUSES];
 } Shard;

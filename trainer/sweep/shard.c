@@ -37,6 +37,19 @@ static bool can_join(const Shard *shard, int first, int run) {
            sweep_point(&shard->sweep, run)->engine == sweep_point(&shard->sweep, first)->engine;
 }
 
+// Those of the seeds would be most of a large sweep's folder, and the report needs none. The rows are counted over the
+// whole sweep, so that all its folds, batches and shards decide alike.
+static bool spares_ledgers(const Shard *shard, const Run *run) {
+    enum { MOST_LEDGER_ROWS = 2000000 };
+    const Sweep *sweep = &shard->sweep;
+    Range steps = run->fold.all_tests;
+    if (!shard->dataset.basket || sweep->seed_count < 2 || run->settings.run.seed_ledgers || !range_length(steps) ||
+        !settings_have_networks(&run->settings))
+        return false;
+    int64_t rows = range_length(dataset_choices(&shard->dataset, steps)) / run->settings.fold.count;
+    return rows * sweep->run_count > MOST_LEDGER_ROWS;
+}
+
 static int open_job(Shard *shard, int index, Run *run, Error *error) {
     const Fold *fold = NULL;
     TRY(shard_study(shard, index, &fold, error));
@@ -48,7 +61,14 @@ static int open_job(Shard *shard, int index, Run *run, Error *error) {
     if (run->stored.step != shard->jobs[index].stored.step)
         return REFUSE(error, "%s was changed by another process meanwhile", run->folder);
     run->dataset = &shard->dataset;
-    return fold_copy(fold, run->settings.run.seed, &run->fold, error);
+    TRY(fold_copy(fold, run->settings.run.seed, &run->fold, error));
+    run->without_ledger = spares_ledgers(shard, run);
+    if (run->without_ledger && !shard->told_of_ledgers)
+        tell(shard->request.listener, TOLD_NOTE,
+             "the seeds write no " LEDGER_FILE ", since together they would pass two million rows; the ensemble does. "
+             "`trainer eval RUN --out DIR` writes one, and run.seed_ledgers = true has them all written");
+    shard->told_of_ledgers |= run->without_ledger;
+    return STATUS_OK;
 }
 
 static int train_batch(Shard *shard, int first, Error *error) {

@@ -17,10 +17,19 @@ void rows_swap(Rows *rows, int64_t a, int64_t b) {
     }
 }
 
-// Each cycle of the permutation is walked once, so that no second copy of the bars is needed.
+// Each cycle of the permutation is walked once, so that no second copy of the bars is needed. Its rows lie far
+// apart, so each is asked for a little before its turn.
 void rows_permute(Rows *rows, Range range, uint32_t *order) {
+    enum { ROWS_AHEAD = 16 };
     for (int64_t start = 0; start < range_length(range); start++)
-        for (int64_t at = start, next; order[at] != at; at = next) {
+        for (int64_t at = start, next, ahead = start, lead = 0; order[at] != at; at = next, lead--) {
+            for (; lead < ROWS_AHEAD && order[ahead] != start; lead++) {
+                ahead = order[ahead];
+                PREFETCH(rows->bars + range.begin + ahead);
+                PREFETCH((const char *)(rows->bars + range.begin + ahead + 1) - 1);
+                PREFETCH(rows->origins + range.begin + ahead);
+                PREFETCH(row_columns(rows, range.begin + ahead));
+            }
             next = order[at];
             order[at] = (uint32_t)at;
             if (next == start) break;

@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from .. import InputError
 from ..folders.files import read_json, read_settings
 from ..places import in_frame_terms
 from ..report import Report, make_report
@@ -50,6 +51,11 @@ class Backtest:
     @cached_property
     def ledger(self) -> pd.DataFrame:
         """A row for each bar traded: action, units, fill_price, cost, equity and more. A basket's adds symbol, pnl."""
+        if self._basket and (self.folder / "summary.json").exists() and not (self.folder / "test_ledger.csv").exists():
+            raise InputError(
+                f"{self.folder} has no test_ledger.csv: the seeds of a large sweep write none, unless run.seed_ledgers "
+                "is true. run.evaluate().ledger gives it, and the sweep's ensemble has its own"
+            )
         return read_frame(self.folder / "test_ledger.csv", "time")
 
     @cached_property

@@ -169,6 +169,11 @@ class Run:
         return rate not in ("", "none") or bool(column)
 
     @property
+    def has_ledger(self) -> bool:
+        """The seeds of a basket's large sweep have none."""
+        return not self.is_basket or (self.folder / "test_ledger.csv").exists()
+
+    @property
     def equity_file(self) -> Path:
         """It has a row for each period of the test."""
         return self.folder / ("portfolio.csv" if self.is_basket else "test_ledger.csv")

@@ -18,6 +18,7 @@ FREE_SETTINGS = {
     "run.precision",
     "run.threads",
     "run.checkpoint_seconds",
+    "run.seed_ledgers",
     "data.file",
     "data.cleared_features",
     "data.survivorship_free",

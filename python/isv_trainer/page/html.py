@@ -126,7 +126,7 @@ def on_positions(evidence: Evidence, ensemble: Evidence | None) -> list[Markup]:
     parts = [chart_section("Positions", f"{held} {whose}", lambda: charts.positions(evidence, ledger))]
     # One name's turns say little of a portfolio that is sized by value, and its ledger can have millions of rows.
     run = next((run for run in reversed(folds) if run.test().trades), None)
-    if run and not (evidence.sizes and evidence.is_basket):
+    if run and not (evidence.sizes and evidence.is_basket) and run.has_ledger:
         symbol = most_traded(run) if evidence.is_basket else None
         remark = f"The last of them{f' in {plain(symbol)}' if symbol else ''}, with times in UTC. {whose}"
         parts.append(chart_section("Trades", remark, lambda: charts.trades(read_fills(run, symbol))))

@@ -47,7 +47,8 @@ typedef struct {
     double deductions[DEDUCTIONS]; // as returns
 } BenchmarkReturn;
 
-// The files that are written to. The last two are a basket's, whose rows also name their symbols.
+// The files that are written to. The last two are a basket's, whose rows also name their symbols, and whose
+// ledger may be NULL.
 typedef struct {
     FILE *ledger, *trades, *portfolio, *contributions;
     const BenchmarkReturn *benchmark; // [steps]

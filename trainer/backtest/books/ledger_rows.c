@@ -1,18 +1,20 @@
 #include "trainer/backtest/books/ledger_rows.h"
 
-#include "base/system/system.h"
-
 #include <stdlib.h>
 
 int queue_open(RowQueue *queue, Error *error) {
     queue->rows = malloc((size_t)QUEUE_PARTS * ROWS_A_PART * sizeof *queue->rows);
-    return queue->rows ? STATUS_OK : FAIL(error, "out of memory for the ledger");
+    queue->leaving = malloc((size_t)QUEUE_PARTS * ROWS_A_PART * sizeof *queue->leaving);
+    if (queue->rows && queue->leaving) return STATUS_OK;
+    free(queue->rows);
+    free(queue->leaving);
+    return FAIL(error, "out of memory for the ledger");
 }
 
 static void spell_part(void *context, int part) {
     RowQueue *queue = context;
-    const LedgerRow *first = queue->rows + (ptrdiff_t)part * ROWS_A_PART,
-                    *end = queue->rows + least((int64_t)(part + 1) * ROWS_A_PART, queue->count);
+    const LedgerRow *first = queue->leaving + (ptrdiff_t)part * ROWS_A_PART,
+                    *end = queue->leaving + least((int64_t)(part + 1) * ROWS_A_PART, queue->leaving_count);
     Text text = queue->parts[part]; // a copy, since its neighbours in the array are other threads'
     Row row;
     text.length = 0;
@@ -29,12 +31,24 @@ static void spell_part(void *context, int part) {
     queue->parts[part] = text;
 }
 
-static void flush(RowQueue *queue) {
-    int parts = (int)divide_up(queue->count, ROWS_A_PART);
+static void write_leaving(void *context) {
+    RowQueue *queue = context;
+    int parts = (int)divide_up(queue->leaving_count, ROWS_A_PART);
     system_parallel(parts, queue->threads, spell_part, queue);
     for (const Text *text = queue->parts; text < queue->parts + parts; text++)
         if (!text->failed) fwrite(text->data, 1, text->length, queue->file);
+}
+
+static void flush(RowQueue *queue) {
+    system_thread_join(queue->writer);
+    queue->writer = NULL;
+    LedgerRow *written = queue->leaving;
+    queue->leaving = queue->rows;
+    queue->leaving_count = queue->count;
+    queue->rows = written;
     queue->count = 0;
+    Error unused;
+    if (queue->threads < 2 || system_thread_start(&queue->writer, write_leaving, queue, &unused)) write_leaving(queue);
 }
 
 void queue_add(RowQueue *queue, const LedgerRow *row) {
@@ -45,10 +59,12 @@ void queue_add(RowQueue *queue, const LedgerRow *row) {
 int queue_close(RowQueue *queue, Error *error) {
     int status = STATUS_OK;
     flush(queue);
+    system_thread_join(queue->writer);
     for (Text *text = queue->parts; text < queue->parts + QUEUE_PARTS; text++) {
         if (text->failed) status = text_check(text, error);
         text_free(text);
     }
     free(queue->rows);
+    free(queue->leaving);
     return status;
 }

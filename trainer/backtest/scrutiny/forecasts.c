@@ -61,14 +61,18 @@ static int year_of(int64_t time) {
     return (int)strtol(time_format(time, text), NULL, 10);
 }
 
+static bool starts_year(const ForecastYear *years, int count, int number) {
+    return !count || (number != years[count - 1].year && count < MOST_YEARS);
+}
+
 // Hedged values are ranked within each time, and others within each year.
-static void judge(Judging *judging, const Simulation *simulation, const ScriptBooks *books, Forecasts *forecasts) {
+static void judge(Judging *judging, const Simulation *simulation, Forecasts *forecasts) {
     const Dataset *dataset = simulation->dataset;
     StepBars bars = before_step(dataset, simulation->steps.begin - 1);
     ForecastYear *year = forecasts->years;
     for (int64_t step = simulation->steps.begin; step < simulation->steps.end; step++) {
         int number = year_of(dataset->times[step]);
-        if (!forecasts->count || (number != year->year && forecasts->count < MOST_YEARS)) {
+        if (starts_year(forecasts->years, forecasts->count, number)) {
             rank(judging, year);
             year = &forecasts->years[forecasts->count++];
             year->year = number;
@@ -76,26 +80,39 @@ static void judge(Judging *judging, const Simulation *simulation, const ScriptBo
         bars = next_step(dataset, bars);
         for (const int32_t *bar = bars.first; bar < bars.end; bar++) add_decision(judging, *bar, year);
         if (judging->hedged) rank(judging, year);
+    }
+    rank(judging, year);
+}
+
+int forecasts_judge(const Simulation *simulation, const float *values, Forecasts *forecasts, Error *error) {
+    const Dataset *dataset = simulation->dataset;
+    size_t bars = (size_t)dataset->market.bars;
+    Judging judging = {dataset, values, simulation->relay.policies->calibration.hedged != 0, simulation->steps.end,
+                       NULL,    0};
+    float *hedged = judging.hedged ? malloc(bars * sizeof *hedged) : NULL;
+    judging.outcomes = malloc((judging.hedged ? (size_t)dataset->count : bars) * sizeof(Outcome));
+    int status = judging.outcomes && (hedged || !judging.hedged) ? STATUS_OK
+                                                                 : FAIL(error, "out of memory for ranking the values");
+    if (!status && hedged) {
+        judging.values = memcpy(hedged, values, bars * sizeof *hedged);
+        status = hedge_values(dataset, (Range){simulation->steps.begin - 1, simulation->steps.end}, hedged, error);
+    }
+    if (!status) judge(&judging, simulation, forecasts);
+    free(judging.outcomes);
+    free(hedged);
+    return status;
+}
+
+void forecasts_add_sides(const Simulation *simulation, const ScriptBooks *books, Forecasts *forecasts) {
+    int count = 0;
+    for (int64_t step = simulation->steps.begin; step < simulation->steps.end; step++) {
+        count += starts_year(forecasts->years, count, year_of(simulation->dataset->times[step]));
+        ForecastYear *year = &forecasts->years[count - 1];
         const Standing *standing = books->standings + step - simulation->steps.begin;
         double before = step > simulation->steps.begin ? standing[-1].equity : simulation->rules->capital;
         year->long_return += before > 0 ? standing->long_profit / before : 0;
         year->short_return += before > 0 ? standing->short_profit / before : 0;
     }
-    rank(judging, year);
-}
-
-int forecasts_judge(const Simulation *simulation, float *values, const ScriptBooks *books, Forecasts *forecasts,
-                    Error *error) {
-    const Dataset *dataset = simulation->dataset;
-    Judging judging = {dataset, values, simulation->relay.policies->calibration.hedged != 0, simulation->steps.end,
-                       NULL,    0};
-    if (judging.hedged)
-        TRY(hedge_values(dataset, (Range){simulation->steps.begin - 1, simulation->steps.end}, values, error));
-    judging.outcomes = malloc((size_t)(judging.hedged ? dataset->count : dataset->market.bars) * sizeof(Outcome));
-    if (!judging.outcomes) return FAIL(error, "out of memory for ranking the values");
-    judge(&judging, simulation, books, forecasts);
-    free(judging.outcomes);
-    return STATUS_OK;
 }
 
 static void year_json(const ForecastYear *year, Json *json) {

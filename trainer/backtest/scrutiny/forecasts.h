@@ -20,8 +20,9 @@ typedef struct {
     ForecastYear years[MOST_YEARS];
 } Forecasts;
 
-// `values` has a number for each bar of the market, and is hedged in place. `books` are those of their trades.
-int forecasts_judge(const Simulation *simulation, float *values, const ScriptBooks *books, Forecasts *forecasts,
-                    Error *error);
+// `values` has a number for each bar of the market.
+int forecasts_judge(const Simulation *simulation, const float *values, Forecasts *forecasts, Error *error);
+// Then adds each side's return, from the books of their trades.
+void forecasts_add_sides(const Simulation *simulation, const ScriptBooks *books, Forecasts *forecasts);
 // Adds the member `forecasts` to the open object, unless there are none.
 void forecasts_json(const Forecasts *forecasts, Json *json);
