@@ -31,6 +31,7 @@ static double find_means(Stretch stretch, const Scaling *scaling, ClusteredSums 
 // `next` has room for a bar of each instrument.
 static void sum_products(Stretch stretch, const Scaling *scaling, const int64_t *times, int64_t time_count,
                          int64_t *next, ClusteredSums *sums) {
+    enum { FLOATS_A_LINE = 16 }; // of the cache
     const Market *market = stretch.market;
     int columns = sums->inputs + 1;
     float row[MOST_INPUTS] = {0};
@@ -41,6 +42,9 @@ static void sum_products(Stretch stretch, const Scaling *scaling, const int64_t 
             if (next[i] >= stretch.ranges[i].end - 1 || market->quotes[next[i]].time != *time) continue;
             double move = next_move(market->quotes + next[i]) - sums->drift;
             write_market_inputs(market, scaling, next[i]++, row);
+            for (int column = 0; column < market->builtin; column += FLOATS_A_LINE)
+                PREFETCH(market->features + next[i] * market->builtin + column); // for the next time
+            PREFETCH(market->quotes + next[i] + 1);
             row[sums->inputs] = 1;
 #pragma omp simd
             for (int column = 0; column < columns; column++) {

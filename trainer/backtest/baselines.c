@@ -130,7 +130,7 @@ static int fit_linear_value(Policy *policy, const Dataset *dataset, Range train,
     ValueTrial trial;
     Policy linear = *policy; // so that its values are not taken for given weights
     linear.settings.train.policy = POLICY_LINEAR;
-    TRY(values_try(&linear, dataset, values, &trial, error));
+    TRY(values_measure(&linear, dataset, values, &trial, error));
     policy->baselines.variance = policy_stays_out(&policy->settings, false, trial.t) ? 0 : trial.variance;
     return STATUS_OK;
 }

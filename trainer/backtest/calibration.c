@@ -1,5 +1,6 @@
 #include "trainer/backtest/calibration.h"
 
+#include "base/system/system.h"
 #include "trainer/backtest/statistics.h"
 #include "trainer/backtest/values.h"
 
@@ -34,18 +35,18 @@ static double t_by_time(const Dataset *dataset, Range steps, bool hedged, const 
 }
 
 // The first time through measures the variance, and the second trades by it.
-static int trade_values(Policy *policy, const Dataset *dataset, const Rules *rules, const float *values,
+static int trade_values(Policy *policy, const Dataset *dataset, const Rules *rules, const float *values, int passes,
                         ValueTrial *trial, Error *error) {
     Simulation simulation = {dataset, {policy, 1}, dataset_steps(dataset, policy->validation), rules};
     Script script = {.value = recorded_value, .values = values, .unlimited = true};
     policy->flat = false;
     policy->calibration.variance = 0;
-    for (int pass = 0; pass < 2; pass++) {
+    for (int pass = 0; pass < passes; pass++) {
         Outturn outturn = {0};
         TRY(simulation_trade(&simulation, &script, (TradeListener){add_profit, note_variance, &outturn}, error));
         if (!pass && outturn.variance.seconds > 0)
             trial->variance = outturn.variance.squares / outturn.variance.seconds;
-        trial->growth = exact_log(max_of(1 + outturn.profit / rules->capital, 1e-6));
+        if (pass) trial->growth = exact_log(max_of(1 + outturn.profit / rules->capital, 1e-6));
         policy->calibration.variance = trial->variance;
     }
     return STATUS_OK;
@@ -63,12 +64,13 @@ static void weights_to_positions(const Dataset *dataset, Range steps, float *val
             values[bars.begin] *= (float)dataset->market.quotes[bars.begin].sigma;
 }
 
-int values_try(const Policy *policy, const Dataset *dataset, float *values, ValueTrial *trial, Error *error) {
+static int try_values(const Policy *policy, const Dataset *dataset, float *values, int passes, ValueTrial *trial,
+                      Error *error) {
     Policy tried = *policy;
     Rules *rules = NULL;
     *trial = (ValueTrial){0};
     TRY(dataset_rules(dataset, &policy->settings, &rules, NULL, error));
-    int status = trade_values(&tried, dataset, rules, values, trial, error);
+    int status = trade_values(&tried, dataset, rules, values, passes, trial, error);
     free(rules);
     TRY(status);
     bool given = settings_policy(&tried.settings) == POLICY_WEIGHTS, hedged = policy->calibration.hedged != 0 && !given;
@@ -77,6 +79,14 @@ int values_try(const Policy *policy, const Dataset *dataset, float *values, Valu
     trial->t = t_by_time(dataset, validation_closes(policy, dataset), hedged, values);
     if (isnan(trial->t)) trial->t = NAN; // of one sign on every processor
     return STATUS_OK;
+}
+
+int values_try(const Policy *policy, const Dataset *dataset, float *values, ValueTrial *trial, Error *error) {
+    return try_values(policy, dataset, values, 2, trial, error);
+}
+
+int values_measure(const Policy *policy, const Dataset *dataset, float *values, ValueTrial *trial, Error *error) {
+    return try_values(policy, dataset, values, 1, trial, error);
 }
 
 // Sums over the validation bars.
@@ -157,19 +167,42 @@ static int take_as_it_stands(Policy *policy, const Dataset *dataset, int threads
     return settle(policy, dataset, values, weighing, error);
 }
 
+// Each rung's values are hedged, and the column after them gets the discounted moves.
+typedef struct {
+    const Policy *policy;
+    const Dataset *dataset;
+    float *const *columns;
+    int status[MOST_RUNGS];
+    Error errors[MOST_RUNGS];
+} Columns;
+
+static void finish_column(void *context, int index) {
+    Columns *all = context;
+    const Policy *policy = all->policy;
+    Range steps = validation_closes(policy, all->dataset);
+    bool hedged = policy->calibration.hedged != 0;
+    if (index == policy->voter_count)
+        discount_moves(all->dataset, steps, hedged, policy->settings.train.gamma, all->columns[index]);
+    else if (hedged)
+        all->status[index] = hedge_values(all->dataset, steps, all->columns[index], &all->errors[index]);
+}
+
 // `columns` has an array for each rung, and one more.
 static int weigh(Policy *policy, const Dataset *dataset, int threads, float *const *columns, Weighing *weighing,
                  Error *error) {
     Range steps = validation_closes(policy, dataset);
-    bool hedged = policy->calibration.hedged != 0;
     int rungs = policy->voter_count;
     double gamma = policy->settings.train.gamma;
     for (int rung = 0; rung < rungs; rung++) {
         for (int other = 0; other < rungs; other++) policy->voters[other].weight = other == rung;
         TRY(policy_value_steps(policy, dataset, &dataset->market, steps, threads, columns[rung], error));
-        if (hedged) TRY(hedge_values(dataset, steps, columns[rung], error));
     }
-    discount_moves(dataset, steps, hedged, gamma, columns[rungs]);
+    Columns all = {policy, dataset, .columns = columns};
+    system_parallel(rungs + 1, threads, finish_column, &all);
+    for (int rung = 0; rung < rungs; rung++) {
+        if (all.status[rung]) *error = all.errors[rung];
+        TRY(all.status[rung]);
+    }
     RungSums sums = {.rungs = rungs};
     sum_rungs(dataset, steps, (int64_t)(1.5 + 1 / (1 - gamma)), columns, &sums);
     choose_weights(&sums, weighing);

@@ -11,6 +11,8 @@ typedef struct {
 
 // Of `values`, an array for the market's bars, over the policy's validation range. It changes them in place.
 int values_try(const Policy *policy, const Dataset *dataset, float *values, ValueTrial *trial, Error *error);
+// The same in half the time, without the growth.
+int values_measure(const Policy *policy, const Dataset *dataset, float *values, ValueTrial *trial, Error *error);
 
 typedef struct {
     ValueTrial trial;

@@ -91,7 +91,7 @@ static int group_by_symbol(Rows *rows, Bars *bars, Error *error) {
     if (!status) status = check_listed(rows, next, error);
     if (!status) status = lay_out(rows, next, bars, error);
     for (int64_t i = 0; !status && i < rows->count; i++) order[next[rows->origins[i].symbol]++] = (uint32_t)i;
-    if (!status) rows_permute(rows, (Range){0, rows->count}, order);
+    if (!status) rows_permute_all(rows, order);
     free(next);
     free(order);
     return status;

@@ -1,6 +1,8 @@
 // Moving rows about.
 #include "env/bars/series/rows.h"
 
+#include "base/system/system.h"
+
 #include <stdlib.h>
 
 void rows_swap(Rows *rows, int64_t a, int64_t b) {
@@ -17,24 +19,66 @@ void rows_swap(Rows *rows, int64_t a, int64_t b) {
     }
 }
 
-// Each cycle of the permutation is walked once, so that no second copy of the bars is needed. Its rows lie far
-// apart, so each is asked for a little before its turn.
+// Each cycle of the permutation is walked once, so that no second copy of the bars is needed.
 void rows_permute(Rows *rows, Range range, uint32_t *order) {
-    enum { ROWS_AHEAD = 16 };
     for (int64_t start = 0; start < range_length(range); start++)
-        for (int64_t at = start, next, ahead = start, lead = 0; order[at] != at; at = next, lead--) {
-            for (; lead < ROWS_AHEAD && order[ahead] != start; lead++) {
-                ahead = order[ahead];
-                PREFETCH(rows->bars + range.begin + ahead);
-                PREFETCH((const char *)(rows->bars + range.begin + ahead + 1) - 1);
-                PREFETCH(rows->origins + range.begin + ahead);
-                PREFETCH(row_columns(rows, range.begin + ahead));
-            }
+        for (int64_t at = start, next; order[at] != at; at = next) {
             next = order[at];
             order[at] = (uint32_t)at;
             if (next == start) break;
             rows_swap(rows, range.begin + at, range.begin + next);
         }
+}
+
+enum { ROWS_A_TASK = 1 << 15 };
+
+typedef struct {
+    const Rows *rows;
+    const uint32_t *order;
+    Bar *bars;
+    Origin *origins;
+    double *columns;
+} RowCopy;
+
+static void copy_rows(void *context, int task) {
+    const RowCopy *copy = context;
+    const Rows *rows = copy->rows;
+    int user = rows->reading.user;
+    for (int64_t to = (int64_t)task * ROWS_A_TASK, end = least(to + ROWS_A_TASK, rows->count); to < end; to++) {
+        int64_t from = copy->order[to];
+        copy->bars[to] = rows->bars[from];
+        copy->origins[to] = rows->origins[from];
+        for (int i = 0; i < user; i++) copy->columns[to * user + i] = row_columns(rows, from)[i];
+    }
+}
+
+// Each step of a cycle waits for memory, so a copy is several times as fast where there is room for one.
+void rows_permute_all(Rows *rows, uint32_t *order) {
+    int64_t first = 0;
+    while (first < rows->count && order[first] == first) first++;
+    if (first == rows->count) return;
+    size_t count = (size_t)rows->count + 1, columns = (count * (size_t)rows->reading.user + 1) * sizeof(double);
+    RowCopy copy = {rows, order, NULL, NULL, NULL};
+    if (2 * (count * (sizeof(Bar) + sizeof(Origin)) + columns) < system_free_memory()) {
+        copy.bars = malloc(count * sizeof(Bar));
+        copy.origins = malloc(count * sizeof(Origin));
+        copy.columns = malloc(columns);
+    }
+    if (copy.bars && copy.origins && copy.columns) {
+        int threads = rows->reading.options.threads ? rows->reading.options.threads : system_threads();
+        system_parallel((int)divide_up(rows->count, ROWS_A_TASK), threads, copy_rows, &copy);
+        RowCopy old = {rows, order, rows->bars, rows->origins, rows->columns};
+        rows->bars = copy.bars;
+        rows->origins = copy.origins;
+        rows->columns = copy.columns;
+        rows->capacity = (int64_t)count;
+        copy = old;
+    } else {
+        rows_permute(rows, (Range){0, rows->count}, order);
+    }
+    free(copy.bars);
+    free(copy.origins);
+    free(copy.columns);
 }
 
 void rows_put_oldest_first(Rows *rows, Range range) {
@@ -104,6 +148,14 @@ int64_t rows_interval(const Rows *rows, Range range) {
         int64_t at = range.begin + i * all / count + i % (all / count);
         gaps[i] = rows->bars[at + 1].time - rows->bars[at].time;
     }
+    // Most often one gap has a majority, which needs no sorting to be found.
+    int64_t leader = 0, lead = 0, votes = 0;
+    for (int64_t i = 0; i < count; i++) {
+        if (!lead) leader = gaps[i];
+        lead += gaps[i] == leader ? 1 : -1;
+    }
+    for (int64_t i = 0; i < count; i++) votes += gaps[i] == leader;
+    if (2 * votes > count) return leader;
     if (count > 0) qsort(gaps, (size_t)count, sizeof *gaps, by_size);
     for (int64_t begin = 0, end = 0; begin < count; begin = end) {
         while (end < count && gaps[end] == gaps[begin]) end++;

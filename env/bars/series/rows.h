@@ -91,3 +91,5 @@ int rows_doubt(Rows *rows, Range range, int64_t interval, Error *error);
 void rows_swap(Rows *rows, int64_t a, int64_t b);
 // Row i of the range becomes what its row order[i] was. `order` is spoilt.
 void rows_permute(Rows *rows, Range range, uint32_t *order);
+// The same for all the rows, which may move to other memory.
+void rows_permute_all(Rows *rows, uint32_t *order);
