@@ -34,3 +34,15 @@ def watched(*arguments: object, meanwhile: Callable[[], None] = lambda: None) ->
 
 def read_summary(run: Path) -> dict:
     return json.loads((run / "summary.json").read_text())
+
+
+def has_panel(name: str) -> bool:
+    return (SHARED / f"data/panels/{name}.npz.xz").exists()
+
+
+def write_panel(name: str, folder: Path) -> Path:
+    """Writes a real panel as NAME.csv, and returns NAME.ini, which has the settings that go with it."""
+    bars, config = folder / f"{name}.csv", folder / f"{name}.ini"
+    settings = [f"data.file={bars}", *output_of(sys.executable, SHARED / "markets/panels.py", name, bars).split()]
+    config.write_text("".join("[{}]\n{}\n".format(*setting.split(".", 1)) for setting in settings))
+    return config

@@ -260,7 +260,7 @@ static int begin_tables(Replacement *files, bool basket, bool interest, bool led
         [TABLE_CONTRIBUTIONS] = {CONTRIBUTIONS_FILE, NULL, ""},
     };
     for (int i = 0; i < (basket ? TABLES : TABLE_PORTFOLIO); i++) {
-        if (i == TABLE_LEDGER && !ledger) continue;
+        if ((i == TABLE_LEDGER || i == TABLE_TRADES) && !ledger) continue;
         char path[PATH_BYTES];
         TRY(system_join(path, folder, HEADERS[i].name, error));
         TRY(system_replace_begin(&files[i], path, error));

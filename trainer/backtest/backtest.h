@@ -49,7 +49,7 @@ int backtest_run(Relay relay, const Dataset *dataset, Range steps, const int8_t 
 typedef struct {
     const int8_t *actions;        // as above
     const Groundwork *groundwork; // of the same steps, where that is laid already
-    bool without_ledger;          // for a basket, whose equity is in another file
+    bool without_ledger;          // or trades; for a basket, whose equity is in another file
 } BacktestOptions;
 
 int backtest_run_with(Relay relay, const Dataset *dataset, Range steps, BacktestOptions options, int threads,

@@ -42,7 +42,7 @@ typedef Boundary SettingBOUNDARY;
     X(run, threads, INTEGER, ENGINE, "all", FROM_OR(1, 1024, "all"), "CPU threads; no result depends on them")         \
     X(run, checkpoint_seconds, NUMBER, ENGINE, "60", FROM(0, 1e9), "least time between two checkpoints")               \
     X(run, seed_ledgers, FLAG, NOTE, "false", FORM(FLAG),                                                              \
-      "every seed of a basket's sweep writes its ledger, however large")
+      "every seed of a basket's sweep writes its ledger and its trades")
 
 #define DATA_SETTINGS(X)                                                                                               \
     X(data, file, PATHS, MARKET, "", FORM(PATHS), "the bars; several files are joined in time order")                  \

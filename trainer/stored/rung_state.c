@@ -38,7 +38,7 @@ static const struct {
 static bool in_group(const Array *array, const char *group) { return !strncmp(array->name, group, strlen(group)); }
 
 bool rung_state_takes(const Array *array) {
-    static const char *const GROUPS[] = {"adam_m/", "adam_v/", "best/", "env/", "isv/", "target/"};
+    static const char *const GROUPS[] = {"adam_m/", "adam_v/", "best/", "env/", "isv/", "target/", "weights/"};
     for (int i = 0; i < COUNT_OF(GROUPS); i++)
         if (in_group(array, GROUPS[i])) return true;
     return false;

@@ -65,8 +65,10 @@ static int open_job(Shard *shard, int index, Run *run, Error *error) {
     run->without_ledger = spares_ledgers(shard, run);
     if (run->without_ledger && !shard->told_of_ledgers)
         tell(shard->request.listener, TOLD_NOTE,
-             "the seeds write no " LEDGER_FILE ", since together they would pass two million rows; the ensemble does. "
-             "`trainer eval RUN --out DIR` writes one, and run.seed_ledgers = true has them all written");
+             "the seeds write no " LEDGER_FILE " or " TRADES_FILE
+             ", since their ledgers would pass two million rows. The "
+             "ensemble has both, `trainer eval RUN --out DIR` writes a seed's, and run.seed_ledgers = true writes them "
+             "all");
     shard->told_of_ledgers |= run->without_ledger;
     return STATUS_OK;
 }

@@ -48,20 +48,23 @@ class Backtest:
         """Every setting, by "section.key", as config.ini spells it."""
         return read_settings(self.folder / "config.ini")
 
+    def _unless_spared(self, name: str) -> Path:
+        if self._basket and (self.folder / "summary.json").exists() and name not in self.summary.get("files", [name]):
+            raise InputError(
+                f"{self.folder} has no {name}: the seeds of a large sweep write none, unless run.seed_ledgers is true. "
+                "The run's evaluate() has it, and the sweep's ensemble has its own"
+            )
+        return self.folder / name
+
     @cached_property
     def ledger(self) -> pd.DataFrame:
         """A row for each bar traded: action, units, fill_price, cost, equity and more. A basket's adds symbol, pnl."""
-        if self._basket and (self.folder / "summary.json").exists() and not (self.folder / "test_ledger.csv").exists():
-            raise InputError(
-                f"{self.folder} has no test_ledger.csv: the seeds of a large sweep write none, unless run.seed_ledgers "
-                "is true. run.evaluate().ledger gives it, and the sweep's ensemble has its own"
-            )
-        return read_frame(self.folder / "test_ledger.csv", "time")
+        return read_frame(self._unless_spared("test_ledger.csv"), "time")
 
     @cached_property
     def trades(self) -> pd.DataFrame:
         """A row for each round trip."""
-        return read_frame(self.folder / "trades.csv")
+        return read_frame(self._unless_spared("trades.csv"))
 
     @property
     def forecasts(self) -> pd.DataFrame:

@@ -95,7 +95,7 @@ static void count_fill(Ledger *ledger, const Execution *execution) {
     sums->nights_held += old != 0 && hours_end_between(&ledger->hours, now->time, next->time);
     if (follows_doubt(now, next)) ledger->standing->deductions[LESS_DOUBTED] += fill->pnl;
     if (now->excluded && old == 0) return;
-    bool kept_flat = execution->policy->flat && ledger->files.trades;
+    bool kept_flat = execution->policy->flat && ledger->files.benchmark; // only the policy's books have files
     if (kept_flat || fill->forced) sums->forced[kept_flat ? FLAT_BY_MIN_T : (int)fill->forced]++;
     if (old < 0)
         ledger->standing->free_carry -= min_of(fill->funding + funding_due(&holding->rules, -old, now, next), 0);

@@ -48,7 +48,7 @@ typedef struct {
 } BenchmarkReturn;
 
 // The files that are written to. The last two are a basket's, whose rows also name their symbols, and whose
-// ledger may be NULL.
+// first two may be NULL.
 typedef struct {
     FILE *ledger, *trades, *portfolio, *contributions;
     const BenchmarkReturn *benchmark; // [steps]
