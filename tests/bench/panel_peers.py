@@ -2,8 +2,8 @@
 
 python tests/bench/panel_peers.py [PANEL]
 
-Training is set beside the recipe in JAX, on the same GPU, and the whole fold beside LightGBM, on the same cores. The peers
-need pandas and scipy, and jax or lightgbm. One whose package is missing is skipped.
+Training is set beside the recipe in JAX, on the same GPU, and the whole fold beside LightGBM, on the same cores.
+The peers need pandas and scipy, and jax or lightgbm. One whose package is missing is skipped.
 """
 
 import importlib

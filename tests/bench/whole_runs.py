@@ -39,9 +39,7 @@ class Card:
 
 def plan(folder: Path, words: list[str]) -> dict[str, list[object]]:
     """Each run's arguments."""
-    (folder / "trend.ini").write_text("[data]
-synthetic = trend
-")
+    (folder / "trend.ini").write_text("[data]\nsynthetic = trend\n")
     nq: list[object] = ["--config", ROOT / "configs/nq.ini", "--set", f"data.file={NQ}"]
     narrow = ["--set=fold.count=4", "--set=network.width=64", "--set=train.envs=1024", "--set=train.batch=1024"]
     china: list[object] = ["--config", folder / "china300.ini"]
