@@ -54,7 +54,7 @@ static void take_job(void *context, int job) {
 int groundwork_lay(const Simulation *simulation, int threads, Groundwork *groundwork, Error *error) {
     int instruments = simulation->dataset->count;
     groundwork->least_fees = calloc((size_t)instruments, sizeof *groundwork->least_fees);
-    groundwork->benchmark = calloc((size_t)range_length(simulation->steps), sizeof *groundwork->benchmark);
+    groundwork->benchmark = calloc((size_t)range_length(simulation->steps) + 1, sizeof *groundwork->benchmark);
     if (!groundwork->least_fees || !groundwork->benchmark) return FAIL(error, "out of memory for the backtest");
     groundwork->has_baselines = true;
     for (int i = 0; i < simulation->relay.count; i++)
