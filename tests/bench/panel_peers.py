@@ -14,6 +14,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -34,24 +35,32 @@ def is_installed(package: str) -> bool:
 
 
 def time_recipe(holding: Any, basket: Any, x: Any, train: int, summary: dict) -> None:
-    """With as many networks as the ladder has. The recipe compiles at each call, so that time is taken out again."""
-    jax, compiling = importlib.import_module("jax"), []
+    """With as many networks as the ladder has. The recipe compiles at each call, so its program is timed alone."""
+    jax, seconds = importlib.import_module("jax"), []
+    jit = jax.jit
 
-    def note(event: str, seconds: float, **_: object) -> None:
-        if event.endswith(("backend_compile_duration", "jaxpr_to_mlir_module_duration")):
-            compiling.append(seconds)
+    def timing_jit(function: Callable[..., Any]) -> Callable[..., Any]:
+        def call(*arguments: object) -> Any:
+            program = jit(function).lower(*arguments).compile()
+            for _ in range(2):
+                took, values = timed(lambda: program(*arguments).block_until_ready())
+                seconds.append(took)
+            return values
+
+        return call
 
     t, n, ahead = basket.t, basket.n, holding.AHEAD
     rows = np.flatnonzero((np.roll(n, -ahead) == n) & (np.roll(t, -ahead) < np.minimum(train - 2, t + ahead + 20)))
     thresholds = np.resize(holding.LADDER, len(summary["ladder"]))
-    first = timed(holding.recipe, x, basket.z, rows, thresholds)[0]
-    jax.monitoring.register_event_duration_secs_listener(note)
-    peer = timed(holding.recipe, x, basket.z, rows, thresholds)[0] - sum(compiling)
+    jax.nn.elu(jax.random.uniform(jax.random.key(0), (1,)))  # the device is started before any clock
+    with mock.patch.object(jax, "jit", timing_jit):
+        whole = timed(holding.recipe, x, basket.z, rows, thresholds)[0] - seconds[-1]
+    peer = min(seconds)
     own = summary["timings"]["setup"] + summary["timings"]["training"]
     print(
         f"training {len(thresholds)} networks, with the copy to the device: {own:.2f} s. The recipe, "
-        f"{holding.STEPS} steps on {jax.devices()[0].device_kind}: {peer:.2f} s without compiling ({first:.2f} s at "
-        f"first), which is {peer / own:.1f} times as long"
+        f"{holding.STEPS} steps on {jax.devices()[0].device_kind}: {peer:.2f} s without compiling ({whole:.2f} s "
+        f"with it), which is {peer / own:.1f} times as long"
     )
 
 
