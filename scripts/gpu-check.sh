@@ -28,7 +28,7 @@ help_if_asked "$@"
 export TRAINER=${TRAINER:-$root/build/bin/trainer} TRAINER_SHARED=${TRAINER_SHARED:-$root/../shared} PYTHONUNBUFFERED=1
 logs=${TRAINER_LOGS:-$root/build/gpu-check}
 PATH=$venv/bin:$PATH
-shapes=(small standard large sweep narrow)
+shapes=(small standard large sweep narrow default)
 skipped=77
 
 needs_shared() {

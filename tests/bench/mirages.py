@@ -6,8 +6,10 @@ Running it again finishes what is missing.
 
 import argparse
 import json
+import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from places import ROOT, SHARED, TRAINER, output_of
@@ -79,9 +81,10 @@ def main(arguments: argparse.Namespace) -> int:
     header = ["market", "history", "return", "alpha a year", "verdict", "the check that it names", "others that fail"]
     print(f"| {' | '.join(header)} |\n" + "| --- " * len(header) + "|")
     wrong = []
-    for kind in arguments.kinds:
-        for history in arguments.history[: 1 if kind == TREND else None]:
-            edge, cells = judge(kind, history, arguments)
+    markets = [(kind, each) for kind in arguments.kinds for each in arguments.history[: 1 if kind == TREND else None]]
+    with ThreadPoolExecutor(max((os.cpu_count() or 1) // 4, 1)) as pool:
+        found = pool.map(lambda market: judge(*market, arguments), markets)
+        for (kind, history), (edge, cells) in zip(markets, found, strict=True):
             print(f"| {kind} | {history} | {' | '.join(cells)} |", flush=True)
             if edge != (kind == TREND):
                 wrong.append(f"{kind} (history {history})")
