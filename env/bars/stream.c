@@ -1,5 +1,4 @@
 #include "env/bars/stream.h"
-#include "env/bars/history/history.h"
 #include "env/bars/table/table.h"
 #include "env/bars/table/times.h"
 
@@ -28,17 +27,13 @@ struct BarStream {
     int64_t bars; // given out
     bool broken, had_day, had_dawn;
     uint64_t recent[RECENT_SLOTS];
-    LastRow last[MOST_SYMBOLS + 1];    // by the symbol's number in a basket, and otherwise the first
-    History history[MOST_SYMBOLS + 1]; // likewise
-    bool inherits[MOST_SYMBOLS + 1];   // its last row was no bar, and left its columns in `dropped`
+    LastRow last[MOST_SYMBOLS + 1]; // by the symbol's number in a basket, and otherwise the first
     BarReading reading;
-    double dropped[]; // [MOST_SYMBOLS + 1][reading.user]
 };
 
 int bar_stream_open(const char *path, const ReadOptions *options, StreamOptions feed, BarStream **stream,
                     Error *error) {
-    size_t user = (size_t)least(names_count(options->features), MOST_USER_FEATURES);
-    BarStream *made = calloc(1, sizeof *made + (MOST_SYMBOLS + 1) * user * sizeof(double));
+    BarStream *made = calloc(1, sizeof *made);
     if (!made) return FAIL(error, "out of memory for reading bars");
     made->feed = feed;
     int status = reading_begin(&made->reading, options, error);
@@ -125,29 +120,6 @@ static void follow(BarStream *stream, const LastRow *last, Origin origin, LastRo
     now->met = true;
 }
 
-// A row that is late or revised is the caller's to judge, and leaves no trace in the history.
-static int take_in_turn(BarStream *stream, Origin origin, bool late, Bar *bar, double *columns, bool *kept,
-                        Error *error) {
-    BarReading *reading = &stream->reading;
-    int index = reading->basket ? origin.symbol : 0;
-    History *history = &stream->history[index];
-    if (late) {
-        if (isnan(bar->cash_rate)) bar->cash_rate = history->cash_rate;
-        *kept = true;
-        return STATUS_OK;
-    }
-    double *dropped = stream->dropped + index * reading->user;
-    if (stream->inherits[index]) row_inherit_columns(reading, dropped, columns);
-    HistoryRules rules = {reading->settlement, stream->table->layout.column[ROLE_FUNDING_WITHIN] != NO_COLUMN,
-                          origin.factor, &reading->mends};
-    TRY(history_take(history, rules, bar, &stream->table->place, kept, error));
-    stream->inherits[index] = !*kept;
-    if (!*kept) memcpy(dropped, columns, (size_t)reading->user * sizeof *columns);
-    int status = funding_check(&history->funding, false, error);
-    stream->broken = status;
-    return status;
-}
-
 // A symbol in another letter case is the same one, until the two have had different bars at one time.
 static uint16_t number_by_spelling(BarStream *stream, Origin origin, const Bar *bar) {
     LastRow *first = &stream->last[origin.symbol], *last = first;
@@ -167,8 +139,8 @@ static int take_row(BarStream *stream, Origin origin, double *columns, Arrival *
     LastRow *last = &stream->last[stream->reading.basket ? origin.symbol : 0], now = *last;
     now.bar = arrival->bar;
     now.written = now.bar.time;
-    if (now.bar.ends && now.bar.close == 0 && last->met) row_mend_ending(&now.bar, last->bar.close);
-    TRY(row_check(&now.bar, &origin, table->layout.by_order, table->place, error));
+    if (now.bar.ends && now.bar.close == 0) now.bar.close = now.bar.open;
+    if (now.bar.close != 0) TRY(row_check(&now.bar, &origin, table->layout.by_order, table->place, error));
     TRY(settle_time(stream, last, origin, columns, &now, error));
     if (is_repeat(stream, &now.bar, columns)) return STATUS_OK;
     if (last->met && now.bar.time == last->bar.time && now.bar.symbol != last->bar.symbol) {
@@ -188,8 +160,12 @@ static int take_row(BarStream *stream, Origin origin, double *columns, Arrival *
     }
     reading_instrument_name(&stream->reading, origin.symbol, arrival->symbol);
     if (now.twin) respell(arrival->symbol, origin.spelling);
-    TRY(take_in_turn(stream, origin, now.bar.time <= before, &arrival->bar, columns, taken, error));
-    stream->bars += *taken;
+    arrival->instrument = stream->reading.basket ? origin.symbol : 0;
+    arrival->rules = (HistoryRules){stream->reading.settlement, table->layout.column[ROLE_FUNDING_WITHIN] != NO_COLUMN,
+                                    now.origin.factor, &stream->reading.mends};
+    arrival->place = table->place;
+    *taken = true;
+    stream->bars++;
     return STATUS_OK;
 }
 

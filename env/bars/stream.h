@@ -1,7 +1,7 @@
 // Bars as they arrive. Each is given as soon as its line ends, so the feed's form is decided from the lines up to the
 // first bar alone.
 #pragma once
-#include "env/bars/bars.h"
+#include "env/bars/history/history.h"
 
 typedef enum {
     ARRIVED_BAR,
@@ -17,8 +17,11 @@ typedef struct {
 typedef struct {
     ArrivalKind kind;
     uint32_t line;
-    Bar bar;
+    Bar bar;        // its close is 0 where the row has no price
+    int instrument; // its number in this stream, up to MOST_SYMBOLS
     EventCells events;
+    HistoryRules rules; // with the place, for history_take
+    BarPlace place;
     char symbol[SYMBOL_BYTES]; // "" where the feed has none. A basket's keep their case where two differ in no more
     double extra[MOST_EXTRA_COLUMNS]; // NaN for an empty cell or a missing column
 } Arrival;
@@ -28,10 +31,9 @@ typedef struct BarStream BarStream;
 // `path` is NULL for standard input. It and the options' texts must outlast the stream. Nothing is read yet.
 int bar_stream_open(const char *path, const ReadOptions *options, StreamOptions feed, BarStream **stream, Error *error);
 // Waits for what comes next. It fails only where it cannot go on: the input breaks, or its form cannot be told.
-// Exact repeats of recent bars, rows that are filled forward, and symbols that the options leave out, are passed over.
-// Those rows and untradable bars are told by the rows that this stream has seen. The caller judges late,
-// revised and far-future bars, bad prints, events and empty cells (NaN in `columns`), and applies data.carry_forward
-// and data.interval, since it alone has a memory that outlasts the process.
+// Exact repeats of recent bars, and symbols that the options leave out, are passed over. The caller takes each row into
+// its History, judges late, revised and far-future bars, bad prints, events and empty cells (NaN in `columns`), and
+// applies data.carry_forward and data.interval, since it alone has a memory that outlasts the process.
 int bar_stream_next(BarStream *stream, Arrival *arrival, double *columns, Error *error);
 // Has bar_stream_next call `idle` whenever the input has run dry, before it waits for more.
 void bar_stream_when_idle(BarStream *stream, int (*idle)(void *context, Error *error), void *context);

@@ -81,7 +81,7 @@ struct FeatureStream {
     double gap_decay;
 };
 
-static int64_t lag_of(const FeatureOptions *options, int column) {
+int64_t features_lag(const FeatureOptions *options, int column) {
     char lag[32];
     return strtoll(names_at(options->lags, names_count(options->lags) > 1 ? column : 0, lag, sizeof lag), NULL, 10);
 }
@@ -89,7 +89,7 @@ static int64_t lag_of(const FeatureOptions *options, int column) {
 int64_t features_longest_lag(const FeatureOptions *options) {
     int64_t longest = 0;
     for (int column = 0, user = names_count(options->names); column < user; column++)
-        longest = most(longest, lag_of(options, column));
+        longest = most(longest, features_lag(options, column));
     return longest;
 }
 
@@ -121,7 +121,7 @@ int features_open(const FeatureOptions *options, FeatureStream **stream, Error *
     for (int i = 0; i < MEMORY_MEANS; i++) made->memory_decay[i] = exact_exp(-exact_log(2) / MEMORY_HALF_LIVES[i]);
     made->user = user;
     made->lag = lag;
-    for (int column = 0; column < user; column++) made->lags[column] = lag_of(options, column);
+    for (int column = 0; column < user; column++) made->lags[column] = features_lag(options, column);
     made->fills_outside = options->fills_outside;
     made->spread_unit = options->spread_unit;
     made->delayed = delayed;

@@ -47,7 +47,8 @@ void features_restate(FeatureStream *stream, double divisor, double shares);
 // of the row: the first has the quote and the user's columns. Returns the built-in columns that it wrote.
 enum { FEATURE_GROUPS = 5 };
 Range features_step_group(FeatureStream *stream, int group, const Bar *bar, const double *columns, FeatureRow *row);
-// The longest of the user's columns' lags.
+// The lag of one of the user's columns, and the longest of them.
+int64_t features_lag(const FeatureOptions *options, int column);
 int64_t features_longest_lag(const FeatureOptions *options);
 // Adds the whole state under `group`. A stream opened with the same options carries on from it to the same bits.
 int features_export(const FeatureStream *stream, const char *group, ArrayList *list, Error *error);

@@ -182,7 +182,7 @@ static void a_basket_s_stream_follows_each_symbol_apart(void **state) {
     close_feed(&feed);
 }
 
-static void a_stream_marks_its_bars_as_a_file_does(void **state) {
+static void a_file_marks_its_bars(void **state) {
     (void)state;
     static const char TEXT[] = "date,open,high,low,close,volume,member,dlret,bill,rate,x\n"
                                "2024-01-01,10,10.1,9.9,10,5,0,,4,0.001,1\n"
@@ -201,19 +201,6 @@ static void a_stream_marks_its_bars_as_a_file_does(void **state) {
     assert_true(file.count == 4 && bars[0].excluded && bars[1].untradable && !bars[2].untradable);
     assert_true(bars[1].cash_rate == 5 && fabsf(bars[1].funding - 0.006F) < 1e-9F && file.columns[1] == 2);
     assert_true(bars[3].ends && bars[3].ending == -0.5F && bars[3].untradable && bars[3].close == 11.1);
-
-    Feed feed;
-    Bar fed[4];
-    double columns[4];
-    open_feed(&feed, &options, (StreamOptions){0});
-    for (int i = 0; i < 4; i++) {
-        assert_int_equal(send_text(&feed, i ? "" : TEXT), ARRIVED_BAR);
-        fed[i] = feed.got.bar;
-        columns[i] = feed.column;
-    }
-    assert_true(bars_hash(&(Bars){.count = 4, .items = fed, .user = 1, .columns = columns}) == bars_hash(&file));
-    assert_int_equal(send_text(&feed, "2024-01-08,11,12,0,0,6,1,,,,5\n"), ARRIVED_FAULT);
-    close_feed(&feed);
     bars_free(&file);
 }
 
@@ -292,7 +279,7 @@ int main(void) {
         cmocka_unit_test(a_stream_refuses_what_only_later_lines_could_settle),
         cmocka_unit_test(a_caller_can_take_lines_for_itself),
         cmocka_unit_test(a_basket_s_stream_follows_each_symbol_apart),
-        cmocka_unit_test(a_stream_marks_its_bars_as_a_file_does),
+        cmocka_unit_test(a_file_marks_its_bars),
         cmocka_unit_test(a_stream_parts_symbols_that_differ_in_case_and_waits_for_a_closed_candle),
         cmocka_unit_test(plain_bars_keep_the_hash_that_stored_runs_have),
         cmocka_unit_test(doubts_fall_on_the_very_bars),

@@ -183,6 +183,22 @@ def test_an_instrument_that_fell_silent_gets_a_closing_order_until_it_is_sold(pa
     assert "H" not in orders(panel.run, tmp_path, until(363), {}).rows
 
 
+def test_on_paper_the_closing_order_comes_on_one_morning_alone(panel, tmp_path):
+    held = orders(panel.run, tmp_path, until(344), {"H": 30}).rows["H"]["position"]
+    for _ in range(2):
+        row = orders(panel.run, tmp_path, until(361)).rows["H"]
+        assert (row["order"], row["forced"]) == (f"-{held}", "universe")
+    assert "H" not in orders(panel.run, tmp_path, until(362)).rows
+
+
+def test_the_monitor_sees_a_loss_on_the_morning_that_it_is_told(panel, tmp_path):
+    held = targets(orders(panel.run, tmp_path, until(380), {}, "--equity", 1e5).rows)
+    orders(panel.run, tmp_path, until(381), held, "--equity", 8e4)
+    checks = monitor(tmp_path, panel.run, 3)
+    assert checks["return"]["figure"] == pytest.approx(-0.2)
+    assert checks["broker"]["alarm"]
+
+
 def test_another_policy_takes_over_a_basket(panel, tmp_path_factory, tmp_path):
     other = panel_run(tmp_path_factory.getbasetemp(), "hedged", ()).run
     raw = as_traded(panel_bars(), {("A", 150): 2}, {})
@@ -218,7 +234,11 @@ def test_an_untold_split_freezes_one_instrument_until_it_is_told(panel, tmp_path
     [
         ('\ufeffTicker;Name;Qty\r\n\r\n"A";a, b; 20 \r\n;;\r\n', None),
         ("symbol,position\nA,1,000\n", "held.csv:2: the row has 3 cells"),
-        ("symbol,position\nA,\n", "held.csv:2: the position must be a plain number"),
+        ("symbol,position\nA,\n", "held.csv:2: the position must be a number"),
+        ('Positions of account 7\nas of 9:00; New York\n\nSymbol,Shares\nA,20.000\nB,"(1,000)"\n', None),
+        ("symbol;qty\nA;20,0\n", None),
+        ("symbol;qty\nA;1.100\n", "may be 1.1 or 1100"),
+        ("symbol,position\nA,20%\n", "a number of units"),
         ("symbol,position\nA,1\nA,2\n", "A twice"),
         ("symbol,side,qty\nA,short,20\n", "negative number"),
         ("A,20\n", "no column named symbol"),

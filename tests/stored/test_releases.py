@@ -5,6 +5,7 @@ import json
 import shutil
 import sys
 import tarfile
+from pathlib import Path
 
 import h5py
 import pytest
@@ -59,6 +60,21 @@ def assert_same_books(folder, released, version):
         assert_same_table((folder / name).read_bytes().decode(), (released / name).read_bytes().decode(), version)
 
 
+def assert_same_answers(found, released, version, name):
+    """Version 2 left out of the equity the fee for closing CC, which fell silent, though its backtest paid it."""
+    if name != "deployed":
+        assert_same_table(found, released, version)
+        return
+    command(f"eval deployed.h5 {BASKET_DATA} --from 2024-11-04 --out books --force")
+    fee = float([row for row in read_csv(Path("books/test_ledger.csv")) if row["symbol"] == "CC"][-1]["cost"])
+    new, old = (list(csv.DictReader(text.splitlines())) for text in (found, released))
+    assert float(new[-1]["equity"]) == pytest.approx(float(read_csv(Path("books/portfolio.csv"))[-1]["equity"]), 1e-14)
+    for now, then in zip(new, old, strict=True):
+        if now["time"] >= "2025-01-27":
+            assert float(now.pop("equity")) == pytest.approx(float(then.pop("equity")) - fee, rel=1e-14)
+        assert now == then
+
+
 def manifest(sweep):
     return json.loads((sweep / "sweep.json").read_text())
 
@@ -92,12 +108,12 @@ def test_act_gives_the_release_s_answers_afresh_and_from_its_state(stored, versi
     _, words, feed = ACTS[name]
     released = (stored / f"acts/{name}.csv").read_text()
     assert len({row["units"] for row in csv.DictReader(released.splitlines())}) > 3
-    assert_same_table(command(f"act {words}", input=(stored / feed).read_text()).stdout, released, version)
+    assert_same_answers(command(f"act {words}", input=(stored / feed).read_text()).stdout, released, version, name)
 
     later = split_feed(stored / feed, released)[1]
     header, *answers = released.splitlines(keepends=True)
     done = command(f"act {words} --state acts/{name}.h5", input=later)
-    assert_same_table(done.stdout, header + "".join(answers[1 - later.count("\n") :]), version)
+    assert_same_answers(done.stdout, header + "".join(answers[1 - later.count("\n") :]), version, name)
 
 
 @each_version

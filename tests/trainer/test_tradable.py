@@ -151,7 +151,8 @@ def test_pandas_recomputes_the_equity_through_every_fate(fated):
 
 def test_nothing_is_held_outside_the_universe_and_a_position_is_closed_on_leaving(fated):
     outside = fills(fated).query("chosen_in == 0")
-    assert set(outside["fate"]) == {"outside", "left", "leaves"}
+    assert set(outside["fate"]) == {"leaves"}
+    assert not fated.ledger["symbol"].str.match("outside|left").any()  # what is neither a member nor held has no row
     assert not outside["units"].any()
     closed, trades = outside.query("held != 0"), table(fated.folder / "trades.csv").query("exit == 'universe'")
     assert len(closed) == fated.summary["test"]["forced_flat"]["universe"] > 0

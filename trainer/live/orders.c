@@ -1,7 +1,10 @@
 #include "trainer/live/orders.h"
 
 #include "base/text/json.h"
+#include "trainer/live/feed/marks.h"
+#include "trainer/live/journal/journal.h"
 #include "trainer/live/journal/sheet.h"
+#include "trainer/live/positions.h"
 #include "trainer/live/session.h"
 
 #include <stdlib.h>
@@ -15,40 +18,6 @@ typedef struct {
     int64_t latest; // in the bars
 } Job;
 
-static int read_position(Job *job, const Sheet *sheet, int cells, const int *columns, Error *error) {
-    BrokerReport *report = &job->positions[job->count++];
-    *report = NOTHING_TOLD;
-    if (cells != sheet->columns) return REFUSE(error, "the row has %d cells, and the header %d", cells, sheet->columns);
-    if (!*sheet_text(sheet, columns[0], report->symbol, sizeof report->symbol))
-        return REFUSE(error, "the symbol is missing");
-    return read_figure("the position", sheet->cells[columns[1]], false, &report->position, error);
-}
-
-static int by_symbol(const void *first, const void *second) {
-    return strcmp(((const BrokerReport *)first)->symbol, ((const BrokerReport *)second)->symbol);
-}
-
-static int read_positions(Job *job, Sheet *sheet, Error *error) {
-    static const char *const NAMES[] = {"symbol ticker", "position units quantity qty shares"};
-    int columns[COUNT_OF(NAMES)];
-    TRY(sheet_columns(sheet, NAMES, COUNT_OF(NAMES), columns, error));
-    if (sheet_column(sheet, "side direction") >= 0)
-        return REFUSE(error,
-                      "%s has a column for the side: leave it out, and give a short position as a negative number",
-                      sheet->path);
-    for (int cells = 0; (cells = sheet_next(sheet));) {
-        int status = job->count < MOST_INSTRUMENTS ? read_position(job, sheet, cells, columns, error)
-                                                   : REFUSE(error, "a basket has at most %d symbols", MOST_INSTRUMENTS);
-        if (status) error_prefix(error, "%s:%d", sheet->path, sheet->line);
-        TRY(status);
-    }
-    qsort(job->positions, (size_t)job->count, sizeof *job->positions, by_symbol);
-    for (int i = 1; i < job->count; i++)
-        if (!by_symbol(&job->positions[i - 1], &job->positions[i]))
-            return REFUSE(error, "%s lists %s twice", sheet->path, shown(span_of(job->positions[i].symbol)).text);
-    return STATUS_OK;
-}
-
 static int read_broker(Job *job, Error *error) {
     Live *live = job->live;
     const LiveOptions *options = live->options;
@@ -57,12 +26,7 @@ static int read_broker(Job *job, Error *error) {
     job->positions = calloc(options->positions ? MOST_INSTRUMENTS : 1, sizeof *job->positions);
     if (!job->positions) return FAIL(error, "out of memory for the positions");
     if (options->position) job->positions[job->count++] = live->told;
-    if (!options->positions) return STATUS_OK;
-    Sheet sheet;
-    int status = sheet_open(&sheet, options->positions, error);
-    if (!status) status = read_positions(job, &sheet, error);
-    sheet_close(&sheet);
-    return status;
+    return options->positions ? positions_read(options->positions, job->positions, &job->count, error) : STATUS_OK;
 }
 
 // The file may be in any order. What the features have already taken is not kept.
@@ -83,13 +47,16 @@ static int read_bars(Job *job, Error *error) {
         if (intake_is_in_future(&live->intake, arrival.bar.time))
             return REFUSE(error, "%s:%u: its date lies in the future", live->intake.source, arrival.line);
         live->faults = 0;
-        job->latest = most(job->latest, arrival.bar.time);
         int index = paper_find(paper, arrival.symbol);
-        if (index >= 0 && paper->tracks[index]->bars && arrival.bar.time < paper->tracks[index]->fed)
+        if (index >= 0 && paper->tracks[index]->bars && arrival.bar.time < paper->tracks[index]->fed) {
             paper->tracks[index]->replayed = true;
-        else
+            job->latest = most(job->latest, arrival.bar.time);
+        } else {
             TRY(backlog_add(&live->backlog, &arrival, columns, error));
+        }
     }
+    backlog_sort(&live->backlog);
+    TRY(marks_find_latest(paper, &live->backlog, &job->latest, error));
     char latest[TIME_TEXT], known[TIME_TEXT];
     if (job->latest == INT64_MIN) return REFUSE(error, "%s holds no usable bar", live->intake.source);
     if (job->latest < most(paper->clock, paper->from))
@@ -97,7 +64,6 @@ static int read_bars(Job *job, Error *error) {
                       time_format(most(paper->clock, paper->from), known),
                       job->latest < paper->clock ? "the last that this account has seen"
                                                  : "the end of what the policy was trained and chosen on");
-    backlog_sort(&live->backlog);
     return STATUS_OK;
 }
 
@@ -141,6 +107,18 @@ static int tell_positions(Job *job, Error *error) {
     return STATUS_OK;
 }
 
+// One of the latest answers goes into the journal again, so that the monitor sees today's equity today.
+static void record_equity(LiveState *state) {
+    Paper *paper = &state->paper;
+    int last = 0;
+    for (int i = 0; i < paper->count; i++)
+        if (paper->tracks[i]->answer.time >= paper->tracks[last]->answer.time) last = i;
+    double equity = paper_equity(paper);
+    if (fabs(paper->tracks[last]->answer.equity / equity - 1) < 1e-12) return;
+    paper->tracks[last]->answer.equity = equity;
+    journal_add_answer(&state->journal, paper, last);
+}
+
 // Under equal risk a time's sizes rest on the equity before it, so today's is told afterwards.
 static int take_latest(Job *job, int64_t first, Error *error) {
     Live *live = job->live;
@@ -162,13 +140,14 @@ static int take_latest(Job *job, int64_t first, Error *error) {
     paper->told_equity = live->told.equity;
     paper_take_equity(paper);
     if (!real) paper->drift = 0;
+    record_equity(&live->state);
     return STATUS_OK;
 }
 
 static int take_bars(Job *job, Error *error) {
     Live *live = job->live;
     int64_t first = live->backlog.count;
-    while (first && backlog_at(&live->backlog, first - 1, NULL)->bar.time == job->latest) first--;
+    while (first && backlog_at(&live->backlog, first - 1, NULL)->bar.time >= job->latest) first--;
     TRY(session_take_backlog(live, 0, first, true, error));
     TRY(take_latest(job, first, error));
     TRY(match_positions(job, error));
@@ -189,7 +168,8 @@ static OrderRow row_of(const Job *job, int index, double equity) {
     const Track *track = paper->tracks[index];
     const Holding *holding = &paper->portfolio.holdings[index];
     const Answer *answer = &track->answer;
-    double held = isnan(job->held[index]) ? holding->account.units : job->held[index], target = held;
+    bool sold = track->closed && track->closed < paper->portfolio.time; // on paper, after an earlier morning's order
+    double held = !isnan(job->held[index]) ? job->held[index] : sold ? 0 : holding->account.units, target = held;
     const char *forced = "no_bar";
     if (holding->ended || holding->latest.ends) {
         target = 0;

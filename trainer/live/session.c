@@ -121,7 +121,9 @@ int session_take_bar(Live *live, const Arrival *arrival, const double *columns, 
     BarFate fate = BAR_OLD;
     Error cause;
     int status = intake_take(&live->intake, arrival, columns, &fate, &cause);
-    if (status || fate >= BAR_FAULTY) error_prefix(&cause, "%s:%u", live->intake.source, arrival->line);
+    const char *source = live->intake.source;
+    if ((status || fate >= BAR_FAULTY) && strncmp(cause.text, source, strlen(source)) != 0)
+        error_prefix(&cause, "%s:%u", source, arrival->line);
     if (status) *error = cause;
     TRY(status);
     live->unsaved |=

@@ -25,7 +25,8 @@ static float settle(Funding *funding, float cell, int64_t time, int64_t gap, int
     return due;
 }
 
-float funding_due(Funding *funding, float cell, int64_t time, int64_t gap, int64_t settlement, const BarPlace *place) {
+float funding_payment(Funding *funding, float cell, int64_t time, int64_t gap, int64_t settlement,
+                      const BarPlace *place) {
     float due = settlement ? settle(funding, cell, time, gap, settlement) : cell;
     if (!settlement) count_runs(funding, cell, gap, place);
     funding->cell = cell;

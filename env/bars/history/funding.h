@@ -17,6 +17,7 @@ typedef struct {
 // What the position carried into a row pays, `gap` seconds after the row before (0 where that is not known). With a
 // `settlement` of so many seconds, the cell is a rate that is due at each multiple of them, UTC. Without, it is due
 // now.
-float funding_due(Funding *funding, float cell, int64_t time, int64_t gap, int64_t settlement, const BarPlace *place);
+float funding_payment(Funding *funding, float cell, int64_t time, int64_t gap, int64_t settlement,
+                      const BarPlace *place);
 // Refuses cells that were filled forward. Before the rows have `ended` it takes more to show that.
 int funding_check(const Funding *funding, bool ended, Error *error);

@@ -6,7 +6,7 @@
 static void pay_funding(Funding *funding, HistoryRules rules, Bar *bar, int64_t gap, const BarPlace *place, bool kept) {
     if (bar->funding == 0 && funding->cell == 0 && funding->owed == 0 && funding->unpaid == 0) return;
     if (rules.payments || (!kept && !rules.settlement && bar->funding == funding->cell)) return;
-    bar->funding = funding->owed + funding_due(funding, bar->funding, bar->time, gap, rules.settlement, place);
+    bar->funding = funding->owed + funding_payment(funding, bar->funding, bar->time, gap, rules.settlement, place);
     funding->owed = kept ? 0 : bar->funding;
 }
 

@@ -36,7 +36,7 @@ def make_orders(words: Sequence[str], bars: Bars, positions: "Positions | None",
         if len(files.paths) != 1:
             raise InputError("orders takes one frame or one file of bars")
         told = position_flags(positions, Path(scratch))
-        printed = call(["orders", *words, *flags(data=files.paths[0], json=True), *told], progress)
+        printed = call(["orders", *words, *flags(data=files.paths[0], json=True), *told, *files.reading], progress)
     rows = [json.loads(line) for line in printed.split("\n") if line]
     frame = pd.DataFrame(rows, columns=["time", "symbol", *FIGURES, "forced"]).astype(dict.fromkeys(FIGURES, float))
     return frame.assign(time=pd.to_datetime(frame["time"], utc=True)).set_index("symbol")

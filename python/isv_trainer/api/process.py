@@ -23,6 +23,8 @@ KEYWORDS = {
     "--to": "end=",
     "--data": "bars=",
     "--set": "settings=",
+    "--state": "state=",
+    "--take-over": "take_over=True",
 }
 
 

@@ -84,7 +84,7 @@ class Policy:
         *,
         state: PathLike | None = None,
         start: Time | None = None,
-        position: float | Mapping[str, float] | None = None,
+        position: "Positions | None" = None,
         equity: float | None = None,
         take_over: bool = False,
         progress: Progress = True,
@@ -109,8 +109,11 @@ class Policy:
         policy = LivePolicy(["act", str(self.path), *words], progress)
         if history is not None:
             policy.warm(history)
-        for symbol, units in position.items() if isinstance(position, Mapping) else [(None, position)]:
-            policy.account(position=units, symbol=symbol)
+        if isinstance(position, Mapping | pd.Series):
+            for symbol, units in position.items():
+                policy.account(position=units, symbol=str(symbol))
+        else:
+            policy.account(position=position)
         policy.account(equity=equity)
         return policy
 
@@ -255,7 +258,7 @@ class Sweep(Policy):
         Display(progress).show(f"the sweep's verdict: {report.verdict}")
         with TemporaryDirectory(prefix="isv-trainer-") as scratch, as_files(bars, Path(scratch)) as files:
             words = [*flags(data=files.paths or self._own_bars() or None), *self._reading(bars), *sets(settings)]
-            call(["deploy", str(self.path), *words, *flags(out=file, force=force)], progress)
+            call(["deploy", str(self.path), *words, *files.reading, *flags(out=file, force=force)], progress)
         return Policy(file)
 
     def resume(self, settings: Settings | None = None, *, progress: Progress = True) -> "Sweep":

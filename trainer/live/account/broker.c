@@ -65,13 +65,20 @@ bool paper_take_equity(Paper *paper) {
     return true;
 }
 
-// On paper, as in a backtest, its position counts as closed at its last close. The policy sides gives one answer for
-// each bar, and so this one only to a broker that says it still holds some.
+// On paper, as in a backtest, its position counts as closed at its last close, which silence has now shown to be 0 if
+// its last row said so. The policy sides gives one answer for each bar, and so this one only to a broker that says it
+// still holds some.
 bool paper_close_out(Paper *paper, int index) {
     Track *track = paper->tracks[index];
     Holding *holding = &paper->portfolio.holdings[index];
     if (!holding->ended) return false;
+    if (!track->closed) track->closed = holding->latest.ends ? holding->latest.time : paper->portfolio.time;
     bool open = paper->sizes && (holding->order.units != 0 || (holding->account.units != 0 && !holding->order.forced));
+    if (track->worthless && !paper->real) {
+        holding->pnl -= holding_value(holding);
+        holding->account.units = 0;
+        paper->profits_known = false;
+    }
     if (!isnan(track->told_units)) {
         open = track->told_units != 0;
         holding->pnl -= holding_closing_fee(holding);

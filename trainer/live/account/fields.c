@@ -73,6 +73,7 @@ static void move_orders(Walk *walk, Track *track) {
     MOVE(F64, "broker/units", track->told_units);
     MOVE(F64, "broker/split", track->told.split);
     MOVE(F64, "broker/dividend", track->told.dividend);
+    MOVE(I64, "progress/closed", track->closed);
     MOVE(I64, "answer/time", track->answer.time);
     MOVE_UNDER(ACTIONS, "answer/action", track->answer.action);
     MOVE_UNDER(ANSWER_REASONS, "answer/reason", track->answer.reason);
@@ -91,16 +92,40 @@ static void move_features(Walk *walk, Track *track) {
 
 static void move_run(Walk *walk, const char *name, GapRun *run) { move(walk, name, vector_of(ARRAY_I64, 2), run); }
 
+static void move_bar(Walk *walk, const char *name, Bar *bar) {
+    double cells[BAR_CELLS];
+    BarQueue one = {.cells = cells};
+    queue_push(&one, bar, cells);
+    move(walk, name, vector_of(ARRAY_F64, BAR_CELLS), cells);
+    queue_at(&one, 0, bar);
+}
+
 static void move_resampler(Walk *walk, Resampler *resampler) {
     MOVE(I64, "resampler/fine", resampler->fine);
     MOVE(I64, "resampler/latest", resampler->latest);
     MOVE(I64, "resampler/end", resampler->end);
     MOVE(I64, "resampler/parts", resampler->parts);
-    double cells[BAR_CELLS];
-    BarQueue one = {.cells = cells};
-    queue_push(&one, &resampler->bar, cells);
-    move(walk, "resampler/bar", vector_of(ARRAY_F64, BAR_CELLS), cells);
-    queue_at(&one, 0, &resampler->bar);
+    move_bar(walk, "resampler/bar", &resampler->bar);
+}
+
+// One array, since each costs time at every save. What only serves funding_check starts afresh in each process.
+// clang-format off
+#define HISTORY_FIELDS(X) \
+    X(bool, met) X(int64_t, time) X(float, factor) X(float, cash_rate) X(int64_t, habits.least_gap) \
+    X(double, habits.least_step) X(double, habits.ranged) X(double, habits.flat) X(int, habits.volumes) \
+    X(int64_t, habits.repeats) X(bool, habits.filled) X(bool, habits.coarse) X(bool, habits.locked) \
+    X(float, funding.cell) X(float, funding.unpaid) X(float, funding.owed)
+// clang-format on
+
+static void move_history(Walk *walk, History *history) {
+#define X(type, member) (double)history->member,
+    double cells[] = {HISTORY_FIELDS(X)}, *cell = cells;
+#undef X
+    move(walk, "history/figures", vector_of(ARRAY_F64, COUNT_OF(cells)), cells);
+#define X(type, member) history->member = (type)*cell++;
+    HISTORY_FIELDS(X)
+#undef X
+    move_bar(walk, "history/bar", &history->habits.last);
 }
 
 static void move_feed(Walk *walk, Track *track) {
@@ -126,7 +151,10 @@ static void move_feed(Walk *walk, Track *track) {
     MOVE(F64, "feed/split", track->cells.split);
     MOVE(F64, "feed/dividend", track->cells.dividend);
     MOVE(F64, "feed/factor", track->cells.factor);
+    MOVE(I64, "feed/worthless", track->worthless);
+    MOVE(I64, "feed/signal_from", track->signal_from);
     move_resampler(walk, &track->resampler);
+    move_history(walk, &track->history);
 }
 
 static void move_stake(Walk *walk, Track *track) {

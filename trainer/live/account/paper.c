@@ -14,7 +14,7 @@ double paper_equity(Paper *paper) {
     if (portfolio->rules.sizing == SIZING_ALONE) return portfolio_equity(portfolio);
     for (int i = 0; !paper->profits_known && i < paper->count; i++) {
         const Holding *holding = &portfolio->holdings[i];
-        paper->profits[i] = holding->pnl - (paper->sizes && holding->ended ? holding_closing_fee(holding) : 0);
+        paper->profits[i] = holding->pnl - (holding->ended ? holding_closing_fee(holding) : 0);
     }
     paper->profits_known = true;
     double pnl = portfolio->interest;
@@ -149,15 +149,29 @@ bool paper_has_ended(const Paper *paper, int index, int64_t time) {
     return track->bars && has_fallen_silent(track->fed, paper->portfolio.holdings[index].gap, others);
 }
 
+// As in a backtest, the bars before a signal begins are not cold, and have no value.
+static void step_features(const Paper *paper, Track *track, const Bar *bar, const double *columns) {
+    int signal = paper->policy->signal;
+    double filled[MOST_USER_FEATURES];
+    memcpy(filled, columns, (size_t)paper->user * sizeof *filled);
+    if (signal >= 0 && isnan(filled[signal])) {
+        filled[signal] = 0;
+        track->signal_from = track->bars + 1 + paper->signal_lag;
+    }
+    features_step(track->features, bar, filled, &track->row);
+    if (signal >= 0 && track->bars < track->signal_from) track->row.raw[signal] = NAN;
+}
+
 bool paper_take(Paper *paper, int index, const Bar *bar, const double *columns, bool frozen) {
     Track *track = paper->tracks[index];
     if (paper_has_ended(paper, index, bar->time)) features_restart(track->features);
     track->fed = bar->time;
     if (bar->time > paper->stepped) paper->stepped_before = paper->stepped;
     paper->stepped = most(paper->stepped, bar->time);
-    features_step(track->features, bar, columns, &track->row);
+    step_features(paper, track, bar, columns);
     bool blind = track->bars++ < track->blind_until;
     if (track->agent->latest.close > 0 && bar->time <= track->agent->latest.time) return false;
+    track->closed = 0;
     fill(paper, index, track->row.quote);
     track->restraint = track->row.quote.cold ? HELD_BY_WARMUP
                        : frozen              ? HELD_BY_BAD_PRINT

@@ -54,6 +54,8 @@ typedef struct {
     bool fills_outside;
 
     // The feed's bars, before they are the policy's.
+    History history;
+    bool worthless; // its latest row had a close of 0
     PriceScreen screen;
     GapRun finer, whole; // gaps that are shorter than the policy's bars, and just as long
     bool resampled;      // it proved to be finer
@@ -73,11 +75,13 @@ typedef struct {
     Stake stake;
     int64_t bars, fed;   // that the features have taken, and the latest one's time
     int64_t blind_until; // before that count of bars, the features hold a stand-in for an empty cell
+    int64_t signal_from; // before that count of bars, data.signal has yet to begin
     Holding *agent;      // the account that the agent sees: the real one where that sizes itself, and else `own`
     Holding own;
     bool trading;
     int restraint;     // why it may not add to its position at its latest bar
     double told_units; // what the broker holds by the next close, or NaN
+    int64_t closed;    // the time at which it was found to have ended, or 0
     Answer answer;     // the latest
     bool owed, queued; // it may not have reached the user; it is on its way, which is not saved
 } Track;
@@ -88,6 +92,7 @@ typedef struct {
     bool sizes;  // by the value of holding
     int user;    // columns
     int builtin_inputs, user_inputs;
+    int64_t signal_lag;
     int count;
     Track **tracks; // in the order of their symbols, as the portfolio's holdings are
     Track **folded; // the same, in an order that ignores letter case
@@ -131,7 +136,7 @@ void paper_set_capital(Paper *paper, double capital);
 
 // Whether a bar of that time is decided on, and does not only warm the features.
 RULE bool paper_is_due(const Paper *paper, int64_t time) { return time >= paper->from && !paper->warming; }
-// With every instrument at its latest close. Sizing by value counts those that have ended as sold there.
+// With every instrument at its latest close. Those that have ended count as sold there.
 double paper_equity(Paper *paper);
 
 // As portfolio_has_ended, and also for a history that the account has seen and a new policy's features have not.

@@ -21,6 +21,7 @@ void paper_open(Paper *paper, const Policy *policy) {
                      .capital = settings->market.capital,
                      .told_equity = NAN,
                      .clock = INT64_MIN};
+    if (policy->signal >= 0) paper->signal_lag = features_lag(&options, policy->signal);
     if (paper->sizes) paper->portfolio.rules.sizing = SIZING_BY_VALUE;
     portfolio_calibrate(&paper->portfolio, policy->calibration);
 }
@@ -91,7 +92,7 @@ int paper_forget_bars(const Paper *paper, Track *track, Error *error) {
     features_close(track->features);
     track->features = fresh;
     track->bars = 0;
-    track->blind_until = 0;
+    track->blind_until = track->signal_from = 0;
     track->stake = (Stake){0};
     return STATUS_OK;
 }

@@ -3,6 +3,7 @@
 #include "env/bars/csv/cells.h"
 #include "trainer/live/feed/events.h"
 #include "trainer/live/feed/length.h"
+#include "trainer/live/feed/marks.h"
 #include "trainer/live/feed/prices.h"
 #include "trainer/live/journal/journal.h"
 
@@ -144,13 +145,16 @@ static int take_broker_cells(Intake *intake, const Arrival *arrival, Error *erro
     return tell_paper(&intake->state->paper, &report, error);
 }
 
-static int take_new_bar(Intake *intake, const Arrival *arrival, const double *columns, BarFate *fate, Error *error) {
+static int take_new_bar(Intake *intake, const Arrival *arrival, const double *columns, const History *history,
+                        BarFate *fate, Error *error) {
     Paper *paper = &intake->state->paper;
     const Bar *bar = &arrival->bar;
     int index = 0;
     int64_t clock = paper->clock;
     TRY(advance_clock(intake, arrival, error));
     TRY(paper_track(paper, arrival->symbol, &index, error));
+    paper->tracks[index]->history = *history;
+    paper->tracks[index]->worthless = false;
     if (paper_is_due(paper, bar->time) && bar->time > paper->tracks[index]->agent->latest.time)
         TRY(take_broker_cells(intake, arrival, error));
 
@@ -227,19 +231,22 @@ int intake_take(Intake *intake, const Arrival *arrival, const double *columns, B
         error_set(error, "its date, %s, lies in the future", time_format(arrival->bar.time, at));
         return STATUS_OK;
     }
+    Arrival own = *arrival;
+    if (!marks_find_price(&intake->state->paper, &own, error)) return STATUS_OK;
     Error fault = {""};
     if (belies_leap(intake, arrival)) {
         take_back_leap(intake->state, &fault);
         intake->reached = least(intake->reached, intake->state->paper.clock);
     }
-    TRY(part_twins(&intake->state->paper, arrival, error));
+    TRY(part_twins(&intake->state->paper, &own, error));
     *fate = has_seen(&intake->state->paper, arrival) ? BAR_OLD : BAR_TAKEN;
+    History history;
+    if (*fate == BAR_TAKEN) TRY(marks_judge(intake, &own, columns, &history, fate, error));
     TRY(check_order(intake, arrival, *fate, error));
-    Arrival own = *arrival;
     int index = paper_find(&intake->state->paper, own.symbol);
     if (index >= 0) cancel_stray_roll(intake->state->paper.tracks[index], &own.bar, *fate == BAR_OLD);
     if (*fate == BAR_OLD) TRY(take_old_bar(intake, index, &own, error));
-    if (*fate == BAR_TAKEN) TRY(take_new_bar(intake, &own, columns, fate, error));
+    if (*fate == BAR_TAKEN) TRY(take_new_bar(intake, &own, columns, &history, fate, error));
     intake->replaying = *fate == BAR_OLD && arrival->bar.time < intake->state->paper.clock;
     if (!*fault.text) return STATUS_OK;
     *fate = BAR_FAULTY;

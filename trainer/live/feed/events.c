@@ -118,6 +118,12 @@ bool events_follow_vendor(Paper *paper, int index, const Bar *again, Listener li
     restate(paper, index, (Restatement){shares, divisor}, listener);
     screen->open = again->open;
     screen->close = screen->believed = again->close;
+    Bar *last = &track->history.habits.last;
+    last->open = again->open;
+    last->high = again->high;
+    last->low = again->low;
+    last->close = again->close;
+    last->volume = again->volume;
     track->adjusted = true;
     return true;
 }

@@ -48,6 +48,7 @@ int intake_open(Intake *intake, Error *error);
 typedef enum {
     BAR_TAKEN,
     BAR_OLD,    // no later than its instrument's last: nothing has changed
+    BAR_FILLED, // the row only repeats the one before, and is no bar
     BAR_FAULTY, // it, or the one before it, is not believed. The Error says why
     BAR_FROZEN, // its instrument waits to be told of a split
 } BarFate;

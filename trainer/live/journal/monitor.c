@@ -63,7 +63,8 @@ static Check check_turnover(const Record *live, const Record *tested) {
                    mean_of(tested->moments, tested->count).turnover, NAN, .high = 0};
     for (int64_t i = 0; i + RECENT_TIMES <= tested->count; i++)
         check.high = max_of(check.high, TURNOVER_MARGIN * mean_of(tested->moments + i, RECENT_TIMES).turnover);
-    check.alarm = check.figure * (double)recent > check.high * RECENT_TIMES;
+    check.high *= RECENT_TIMES / (double)most(recent, 1);
+    check.alarm = check.figure > check.high;
     say(&check, "%.1f%% of the equity a bar lately, and %.1f%% in the backtest; the limit is %.1f%%",
         100 * check.figure, 100 * check.usual, 100 * check.high);
     return check;
@@ -149,8 +150,9 @@ static void write_json(Text *report, const Record *live, const Check *checks, in
 
 static void write_words(Text *report, const Record *live, const Check *checks, int count) {
     char first[TIME_TEXT], last[TIME_TEXT];
-    text_printf(report, "%s to %s: %lld bars, and an equity of %.2f\n", time_format(live->moments->time, first),
-                time_format(live->moments[live->count - 1].time, last), (long long)live->count - 1, live->equity);
+    text_printf(report, "%s to %s: %lld bar%s, and an equity of %.2f\n", time_format(live->moments->time, first),
+                time_format(live->moments[live->count - 1].time, last), (long long)live->count - 1,
+                live->count == 2 ? "" : "s", live->equity);
     for (const Check *check = checks; check < checks + count; check++)
         text_printf(report, "  %-5s  %-8s  %s\n", check->alarm ? "ALARM" : "ok", check->name, check->text);
 }

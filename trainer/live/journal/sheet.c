@@ -24,6 +24,14 @@ int sheet_next(Sheet *sheet) {
     return 0;
 }
 
+void sheet_take_header(Sheet *sheet) {
+    sheet->separator = sheet->rest.at[strcspn(sheet->rest.at, ",;\t")];
+    if (!sheet->separator) sheet->separator = ',';
+    sheet->cells = sheet->names;
+    sheet->columns = sheet_next(sheet);
+    sheet->cells += MOST_CELLS;
+}
+
 int sheet_open(Sheet *sheet, const char *path, Error *error) {
     size_t size = 0;
     *sheet = (Sheet){.path = path, .names = calloc(2 * (size_t)MOST_CELLS, sizeof(Span))};
@@ -33,11 +41,7 @@ int sheet_open(Sheet *sheet, const char *path, Error *error) {
         return REFUSE(error, "%s is not text in UTF-8: save it as CSV in that encoding", path);
     sheet->rest = (Span){sheet->bytes, sheet->bytes + size};
     span_take(&sheet->rest, "\xEF\xBB\xBF");
-    sheet->separator = sheet->rest.at[strcspn(sheet->rest.at, ",;\t")];
-    if (!sheet->separator) sheet->separator = ',';
-    sheet->cells = sheet->names;
-    sheet->columns = sheet_next(sheet);
-    sheet->cells += MOST_CELLS;
+    sheet_take_header(sheet);
     return sheet->columns ? STATUS_OK : REFUSE(error, "%s is empty, and needs at least its header", path);
 }
 

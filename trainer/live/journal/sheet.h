@@ -15,6 +15,8 @@ typedef struct {
 // `path` must outlast it. Close it whatever the status.
 int sheet_open(Sheet *sheet, const char *path, Error *error);
 void sheet_close(Sheet *sheet);
+// Takes the next line that is not empty for the header, as sheet_open does with the first.
+void sheet_take_header(Sheet *sheet);
 // The first column whose name is among `words`, as span_among takes them; or -1.
 int sheet_column(const Sheet *sheet, const char *words);
 // As that, for each of `count` lists, and refuses a sheet that lacks one.
