@@ -1,4 +1,4 @@
-// Serves a policy's decisions to a feed of bars on standard input. docs/using.md has the rules.
+// Serves a policy's decisions to a feed of bars on standard input. docs/live.md has the rules.
 #pragma once
 #include "trainer/live/options.h"
 #include "trainer/policy/policy.h"

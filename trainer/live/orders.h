@@ -1,4 +1,4 @@
-// The morning's job: from a file of bars and the broker's account to the orders of the day. docs/using.md has the
+// The morning's job: from a file of bars and the broker's account to the orders of the day. docs/morning.md has the
 // rules.
 #pragma once
 #include "trainer/live/options.h"

@@ -1,4 +1,4 @@
-// Whether an account's journal looks like its backtest. docs/using.md has the limits.
+// Whether an account's journal looks like its backtest. docs/morning.md has the limits.
 #pragma once
 #include "base/text/text.h"
 
