@@ -69,6 +69,7 @@ typedef struct {
 typedef struct {
     const char *extra;   // the names of more columns of numbers, which the feed need not have
     int64_t bar_seconds; // where times mark the bars' ends: their length, until a shorter gap shows another
+    bool any_order;      // the caller sorts the rows, so the row above need not be the one before
 } StreamOptions;
 
 // Reads and joins the files, each a path or a glob. After a failure there is nothing to free.

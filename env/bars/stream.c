@@ -10,6 +10,7 @@ enum { RECENT_SLOTS = 1 << 18 };
 // An instrument's last row, in the order of arrival.
 typedef struct {
     bool met, daytime; // the second: it was not an evening's under the next trading day's date
+    bool unsorted;     // a row has stood below a later one, where any order is allowed
     Bar bar;           // with the time that the feed gave, in UTC
     int64_t local, least_gap;
     uint64_t print;
@@ -104,7 +105,8 @@ static bool is_repeat(BarStream *stream, const Bar *bar, const double *columns) 
 static void follow(BarStream *stream, const LastRow *last, Origin origin, LastRow *now) {
     BarReading *reading = &stream->reading;
     BarPlace place = stream->table->place;
-    if (contract_changes(&now->contracts, &now->bar, origin)) {
+    now->unsorted |= stream->feed.any_order && last->met && now->bar.time < last->bar.time;
+    if (!now->unsorted && contract_changes(&now->contracts, &now->bar, origin)) {
         if (contracts_roll(reading, &now->contracts, stream->table->layout.numbered, origin))
             now->bar.roll = 1;
         else
@@ -112,7 +114,7 @@ static void follow(BarStream *stream, const LastRow *last, Origin origin, LastRo
     }
     if (origin.factor == 0) origin.factor = last->origin.factor;
     now->origin = origin;
-    row_follow(reading, last->met ? &last->bar : NULL, &now->bar, origin, place);
+    row_follow(reading, last->met && !now->unsorted ? &last->bar : NULL, &now->bar, origin, place);
     if (isnan(now->bar.spread)) now->bar.spread = 0;
     int64_t gap = last->met ? now->bar.time - last->bar.time : 0;
     if (!now->least_gap) now->least_gap = stream->feed.bar_seconds;

@@ -70,6 +70,17 @@ def test_a_file_that_ends_with_filled_rows_is_decided_at_its_last_bars(run, tmp_
     assert any(map(float, found.values()))
 
 
+def test_a_futures_rolls_and_an_open_candle_are_read_alike_from_either_end(tmp_path):
+    bars = [bar for bar in panel_bars() if bar["symbol"] == "A"]
+    bars = [bar | {"symbol": f"NQ{day // 30}", "closed": day < DAYS - 1} for day, bar in enumerate(bars)]
+    own = {"data.symbols": None, "risk.hedge": None, "train.policy": "sizes"}
+    train(tmp_path / "run", PANEL | own | {"data.file": write_bars(tmp_path / "bars.csv", bars)})
+    found = targets(tmp_path / "run", tmp_path, bars)
+    (other := tmp_path / "other").mkdir()
+    assert found == targets(tmp_path / "run", other, bars[::-1])
+    assert [(time[:10], float(units) != 0) for (time, _), units in found.items()] == [("2025-02-02", True)]
+
+
 def test_a_last_close_of_zero_is_a_total_loss_once_the_silence_shows_it(tmp_path):
     bars = [bar | {"weight": 0.1} for bar in panel_bars(dict.fromkeys("AB", range(DAYS)) | {"C": range(361)})]
     next(bar for bar in reversed(bars) if bar["symbol"] == "C").update(low=0, close=0)

@@ -265,8 +265,8 @@ int session_open(Live **session, const Policy *policy, const LiveOptions *option
     TRY(intake_open(&live->intake, error));
     TRY(open_state(live, error));
     int64_t seconds = live->intake.feed_seconds ? live->intake.feed_seconds : live->intake.seconds;
-    return bar_stream_open(options->data, &live->reading, (StreamOptions){BROKER_COLUMNS, seconds}, &live->stream,
-                           error);
+    return bar_stream_open(options->data, &live->reading, (StreamOptions){BROKER_COLUMNS, seconds, live->intake.sorted},
+                           &live->stream, error);
 }
 
 int session_finish(Live *live, int status, Error *error) {
