@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from harness import read_csv, read_summary, trainer, write_config
+from harness import read_csv, read_summary, train, trainer, write_config
 from signal_bars import DAYS, SETTINGS, fit, held, ledger_of, panel, write_panel
 
 
@@ -45,6 +45,11 @@ def test_a_forecast_is_traded_alike_in_any_units_and_is_no_input_of_the_baseline
     assert plain["leaks"] == []
     assert plain["signal"]["far_better_in"] is None
     assert "data.features" not in plain["changed_settings"]
+
+
+def test_a_signal_that_the_policy_does_not_trade_is_warned_of(bars, tmp_path):
+    settings = SETTINGS | {"data.file": bars, "data.signal": "x", "data.features": "x", "train.policy": "sizes"}
+    assert "does not trade data.signal" in train(tmp_path / "run", settings, "--dry-run").stderr
 
 
 def test_a_forecast_of_the_wrong_sign_is_not_turned_around(frame, tmp_path):
@@ -146,6 +151,7 @@ def test_a_signal_walks_forward_in_a_grid_and_is_evaluated_and_deployed(frame, b
     assert (tmp_path / "again/test_ledger.csv").read_bytes() == (last / "test_ledger.csv").read_bytes()
     trainer("eval", sweep, "--out", tmp_path / "joined")
     assert read_summary(tmp_path / "joined")["test"]["sharpe"] > 2
+    assert read_summary(tmp_path / "joined")["hedged"] is True
     trainer("deploy", sweep, "--out", tmp_path / "policy.h5")
     assert "truth" in trainer("explain", tmp_path / "policy.h5").stdout
 

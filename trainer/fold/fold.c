@@ -42,10 +42,10 @@ static int cut_ranges(const Settings *settings, const Dataset *dataset, Fold *fo
                       "too few bars to train on: of %" PRId64 ", fold.train_end (%s) leaves %" PRId64
                       ", and the warm-up takes %" PRId64 ". Use more bars, or lower data.warmup_bars",
                       steps, settings->fold.train_end.text, train_end, warmup);
-    if (validation_end - train_end <= embargo)
+    if (validation_end - train_end - embargo < 2)
         return REFUSE(error,
                       "too few bars to validate on: %" PRId64 " lie between fold.train_end and "
-                      "fold.validation_end, and fold.embargo_bars takes %" PRId64,
+                      "fold.validation_end, fold.embargo_bars takes %" PRId64 ", and 2 are needed",
                       validation_end - train_end, embargo);
     bool tested = settings->fold.validation_end.share != WHOLE_SHARE;
     int64_t test_begin = tested ? validation_end + embargo : steps, test_steps = steps - test_begin;
@@ -60,6 +60,7 @@ static int cut_ranges(const Settings *settings, const Dataset *dataset, Fold *fo
     fold->train = (Range){warmup + (settings->fold.window == WINDOW_ROLLING ? shift : 0), train_end + shift};
     fold->validation = (Range){train_end + shift + embargo, validation_end + shift};
     fold->test = (Range){test_begin + shift, test_begin + test_steps * settings->fold.index / count};
+    fold->all_tests = (Range){test_begin, steps};
     return STATUS_OK;
 }
 
@@ -152,6 +153,9 @@ static void find_warnings(const Settings *settings, Stretch training, Fold *fold
     if (!training.market->builtin && !training.market->user)
         notes_add(&fold->warnings,
                   "data.builtin_features is false and data.features is empty, so the agent sees only its account");
+    if (*settings->data.signal && !settings_take_signal(settings))
+        notes_add(&fold->warnings, "train.policy = %s does not trade data.signal: set it to column or weights for that",
+                  settings_policy_name(settings));
     for (const Leak *leak = fold->leaks; leak < fold->leaks + fold->leak_count; leak++)
         if (!leak_is_cleared(settings, leak->column)) warn_of_leak(settings, leak, &fold->warnings);
 }
