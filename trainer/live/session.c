@@ -121,7 +121,9 @@ int session_take_bar(Live *live, const Arrival *arrival, const double *columns, 
     BarFate fate = BAR_OLD;
     Error cause;
     int status = intake_take(&live->intake, arrival, columns, &fate, &cause);
-    if (status || fate >= BAR_FAULTY) error_prefix(&cause, "%s:%u", live->intake.source, arrival->line);
+    const char *source = live->intake.source;
+    if ((status || fate >= BAR_FAULTY) && strncmp(cause.text, source, strlen(source)) != 0)
+        error_prefix(&cause, "%s:%u", source, arrival->line);
     if (status) *error = cause;
     TRY(status);
     live->unsaved |=
@@ -263,8 +265,8 @@ int session_open(Live **session, const Policy *policy, const LiveOptions *option
     TRY(intake_open(&live->intake, error));
     TRY(open_state(live, error));
     int64_t seconds = live->intake.feed_seconds ? live->intake.feed_seconds : live->intake.seconds;
-    return bar_stream_open(options->data, &live->reading, (StreamOptions){BROKER_COLUMNS, seconds}, &live->stream,
-                           error);
+    return bar_stream_open(options->data, &live->reading, (StreamOptions){BROKER_COLUMNS, seconds, live->intake.sorted},
+                           &live->stream, error);
 }
 
 int session_finish(Live *live, int status, Error *error) {
