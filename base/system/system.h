@@ -43,6 +43,8 @@ const char *system_file_name(const char *path);
 // Whether it starts at a root: a slash, or on Windows also a backslash or a drive.
 bool system_is_absolute(const char *path);
 PathKind system_path_kind(const char *path);
+// When the file was last written, in seconds from a fixed time; 0 where it is missing.
+double system_file_time(const char *path);
 // From the root, with the links and dots of its folder resolved where that exists. The file itself need not.
 int system_absolute(const char *path, char absolute[PATH_BYTES], Error *error);
 // Calls `visit` with the path of each folder inside `folder`, in no set order, until one call fails. Links are

@@ -62,7 +62,8 @@ typedef struct {
     Adjusting adjust;
     StampSide stamp;
     DateKind dates;
-    int threads; // 0 for all that the process may use
+    bool literal; // every row is a bar, and no dividend or factor scales it: to tell a file by, never to trade on
+    int threads;  // 0 for all that the process may use
 } ReadOptions;
 
 // What a live feed has beside those. {0} is allowed.

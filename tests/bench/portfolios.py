@@ -65,7 +65,9 @@ def panel(folder: Path, name: str, args: argparse.Namespace) -> str:
 def stocks(folder: Path, kind: str, history: int, args: argparse.Namespace) -> tuple[float, bool, bool]:
     """The share, whether it stayed out, and whether the verdict is an edge."""
     bars = folder / f"stocks-{kind}-{history}.csv"
-    out = sweep(bars, [*script("stocks.py", "write", kind, bars, "--seed", history).split(), "market.cash_rate=0"], args)
+    out = sweep(
+        bars, [*script("stocks.py", "write", kind, bars, "--seed", history).split(), "market.cash_rate=0"], args
+    )
     share = float(script("stocks.py", "score", bars, out / "ensemble"))
     return share, not read_summary(out / "ensemble")["test"]["trades"], verdict(out)["edge"]
 
@@ -85,7 +87,9 @@ def describe(row: str, found: list) -> str:
         return "\n".join(found)
     shares, second, third = zip(*found, strict=True)
     if row == "edge":
-        return f"stocks edge: {in_words(shares, 3)}, mean {np.mean(shares):.3f}; an edge on {sum(third)} of {len(found)}"
+        return (
+            f"stocks edge: {in_words(shares, 3)}, mean {np.mean(shares):.3f}; an edge on {sum(third)} of {len(found)}"
+        )
     if row == "none":
         return f"stocks none: out on {sum(second)} of {len(found)}, an edge on {sum(third)}; {in_words(shares)}"
     if row == "faint-none":

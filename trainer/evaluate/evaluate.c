@@ -121,7 +121,8 @@ static int usual_range(const Evaluation *evaluation, Range *steps, Error *error)
     bool same_bars = dataset->hash == evaluation->policies->data_hash, own = same_bars || evaluation->same_source,
          tested = test.last >= test.first;
     if (own && !same_bars)
-        tell(request->listener, TOLD_WARNING, "the bars have changed since the policy was trained on them");
+        tell(request->listener, TOLD_WARNING, "the bars have changed since the policy was trained on them%s",
+             settings_are_older(&evaluation->policies->settings) ? ", or its older release read them differently" : "");
     int64_t unseen = dataset_step_at(dataset, tested ? test.first : evaluation->policies->validation.last + 1);
     *steps =
         own && tested ? dataset_steps(dataset, test) : (Range){unseen < dataset->steps ? unseen : 0, dataset->steps};

@@ -41,7 +41,9 @@ typedef struct Dataset {
 // Reads data.file or makes data.synthetic, and refuses settings with neither. `terms` is the text of a stored table
 // that stands for market.instruments, or NULL. After a failure there is nothing to free.
 int dataset_load(const Settings *settings, const char *terms, Dataset *dataset, Error *error);
-// The same from bars that have been read, without market.benchmark. It takes over their instruments.
+// Its first part, for data.file. `literal` is that of ReadOptions.
+int dataset_read_files(const Settings *settings, bool literal, Bars *bars, Error *error);
+// The rest, from bars that have been read, without market.benchmark. It takes over their instruments.
 int dataset_build(const Settings *settings, const char *terms, Bars *bars, Dataset *dataset, Error *error);
 void dataset_free(Dataset *dataset);
 // Its last part: fills in the market's choices, `first_decision` and `survivors`.

@@ -63,6 +63,36 @@ static int cut_ranges(const Settings *settings, const Dataset *dataset, Fold *fo
     return STATUS_OK;
 }
 
+// Where the period's last bar is gone, those that start within it take its place.
+static int64_t step_after(const Dataset *dataset, Period period, int64_t interval) {
+    int64_t step = dataset_step_at(dataset, period.last + 1);
+    if (step && dataset->times[step - 1] == period.last) return step;
+    return dataset_step_at(dataset, period.last + (interval ? interval : dataset_interval(dataset, dataset->steps)));
+}
+
+static void keep_ranges(const Dataset *dataset, const KeptTimes *kept, Fold *fold) {
+    const FoldTimes *own = &kept->own;
+    int64_t steps = dataset->steps;
+    if (own->known) {
+        fold->train.begin = most(dataset_step_at(dataset, own->train.first), dataset->first_decision);
+        fold->validation.begin = dataset_step_at(dataset, own->validation.first);
+        fold->train.end = least(step_after(dataset, own->train, own->interval), fold->validation.begin);
+        if (!range_length(fold->test)) return;
+        fold->test.begin = dataset_step_at(dataset, own->test.first);
+        fold->validation.end = least(step_after(dataset, own->validation, own->interval), fold->test.begin);
+        if (fold->test.end < steps) fold->test.end = step_after(dataset, own->test, own->interval);
+        return;
+    }
+    if (kept->previous.known) {
+        int64_t shift = step_after(dataset, kept->previous.test, kept->previous.interval) - fold->test.begin;
+        fold->train.end = most(fold->train.end + shift, fold->train.begin);
+        fold->validation = (Range){most(fold->validation.begin + shift, 0), most(fold->validation.end + shift, 0)};
+        fold->test.begin += shift;
+    }
+    if (kept->next.known) fold->test.end = dataset_step_at(dataset, kept->next.test.first);
+    fold->test.end = most(fold->test.end, fold->test.begin);
+}
+
 // Without the warm-up at its start, nor the `after` bars that follow that.
 static Range warm_part(const Dataset *dataset, int instrument, Range steps, int after) {
     Range bars = dataset_bars(dataset, instrument, steps);
@@ -182,10 +212,16 @@ static int study(const Settings *settings, const Dataset *dataset, Stretch train
 }
 
 int fold_prepare(const Settings *settings, const Dataset *dataset, Fold *fold, Error *error) {
+    return fold_prepare_kept(settings, dataset, &(KeptTimes){0}, fold, error);
+}
+
+int fold_prepare_kept(const Settings *settings, const Dataset *dataset, const KeptTimes *kept, Fold *fold,
+                      Error *error) {
     memset(fold, 0, sizeof *fold);
     fold->spec = settings_run_spec(settings);
     Stretch training = {0};
     int status = cut_ranges(settings, dataset, fold, error);
+    if (!status) keep_ranges(dataset, kept, fold);
     if (!status) status = make_members(settings, dataset, fold, error);
     if (!status) status = dataset_spells(dataset, fold->train, &training, error);
     if (!status) status = study(settings, dataset, training, fold, error);

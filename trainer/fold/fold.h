@@ -15,9 +15,24 @@ typedef struct {
     Notes warnings;
 } Fold;
 
+// The dates of a fold's ranges, as a run stored them. A reader that drops rows moves every cut that is a share of the
+// bars, and a network must never be validated or tested on what it was trained on.
+typedef struct {
+    bool known;
+    Period train, validation, test;
+    int64_t interval; // of the bars, in seconds; 0 where it is not known
+} FoldTimes;
+// A fold that has not begun joins the tests of its neighbours that have.
+typedef struct {
+    FoldTimes previous, own, next;
+} KeptTimes;
+
 // Fold fold.index of fold.count. Refuses a fold that cannot be trained or traded, with the setting to change. After a
 // failure there is nothing to free.
 int fold_prepare(const Settings *settings, const Dataset *dataset, Fold *fold, Error *error);
+// The same, with those ranges that earlier runs have settled.
+int fold_prepare_kept(const Settings *settings, const Dataset *dataset, const KeptTimes *kept, Fold *fold,
+                      Error *error);
 // The same fold for another seed, without the work.
 int fold_copy(const Fold *from, int64_t seed, Fold *to, Error *error);
 void fold_free(Fold *fold);

@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-static int read_files(const Settings *settings, Bars *bars, Error *error) {
+int dataset_read_files(const Settings *settings, bool literal, Bars *bars, Error *error) {
     SettingPATHS paths;
     const char *files[sizeof paths / 2];
     int count = 0;
@@ -14,6 +14,7 @@ static int read_files(const Settings *settings, Bars *bars, Error *error) {
         if ((path = strchr(path, '\n'))) *path++ = 0;
     }
     ReadOptions options = settings_read_options(settings);
+    options.literal = literal;
     int status = bars_read(files, count, &options, bars, error);
     if (status && settings->signal_added && strstr(error->text, "data.features"))
         error_prefix(error, "data.signal is read as one of data.features");
@@ -21,7 +22,7 @@ static int read_files(const Settings *settings, Bars *bars, Error *error) {
 }
 
 static int load_bars(const Settings *settings, Bars *bars, Error *error) {
-    if (*settings->data.file) return read_files(settings, bars, error);
+    if (*settings->data.file) return dataset_read_files(settings, false, bars, error);
     if (!settings->data.synthetic)
         return REFUSE(error, "there are no bars: set data.file to a file of them, or data.synthetic to trend or null");
     const char *kind = settings->data.synthetic == SETTING_SYNTHETIC_TREND ? "trend" : "null";

@@ -361,13 +361,31 @@ int terms_apply(const Terms *terms, const char *symbol, const Settings *base, Se
     return STATUS_OK;
 }
 
-uint64_t terms_hash(const Terms *terms) {
+static uint64_t column_hash(const Terms *terms, int column) {
     uint64_t hash = 0;
     for (int row = 0; row < terms->rows; row++)
-        for (int column = 1; column < terms->columns; column++)
-            if (terms->keys[column] >= 0)
-                hash += (uint64_t)span_hash(span_of(terms_cell(terms, row, 0))) *
-                        (span_hash(span_of(terms_cell(terms, row, column))) ^
-                         span_hash(span_of(SETTING_KEYS[terms->keys[column]].key)));
+        hash += (uint64_t)span_hash(span_of(terms_cell(terms, row, 0))) *
+                (span_hash(span_of(terms_cell(terms, row, column))) ^
+                 span_hash(span_of(SETTING_KEYS[terms->keys[column]].key)));
     return hash;
+}
+
+uint64_t terms_hash(const Terms *terms) {
+    uint64_t hash = 0;
+    for (int column = 1; column < terms->columns; column++)
+        if (terms->keys[column] >= 0) hash += column_hash(terms, column);
+    return hash;
+}
+
+bool terms_had_hash(const Terms *terms, uint64_t hash) {
+    uint64_t parts[20];
+    int count = 0;
+    for (int column = 1; column < terms->columns && count < COUNT_OF(parts); column++)
+        if (terms->keys[column] >= 0) parts[count++] = column_hash(terms, column);
+    for (uint32_t chosen = 0; chosen < 1U << (unsigned)count; chosen++) {
+        uint64_t sum = 0;
+        for (int i = 0; i < count; i++) sum += (chosen >> (unsigned)i & 1U) * parts[i];
+        if (sum == hash) return true;
+    }
+    return false;
 }

@@ -27,3 +27,5 @@ RULE const char *terms_cell(const Terms *terms, int row, int column) {
 int terms_apply(const Terms *terms, const char *symbol, const Settings *base, Settings *own, Error *error);
 // Of all but the labels; 0 for an empty table.
 uint64_t terms_hash(const Terms *terms);
+// Whether that is its hash with some columns taken for labels, as older releases took headers that they did not know.
+bool terms_had_hash(const Terms *terms, uint64_t hash);

@@ -5,6 +5,7 @@
 #include "trainer/policy/explain.h"
 #include "trainer/run/direct.h"
 #include "trainer/run/epochs.h"
+#include "trainer/run/reread.h"
 #include "trainer/run/rungs.h"
 
 #include <stdlib.h>
@@ -42,6 +43,8 @@ static int resume_engine(Batch *batch, Error *error) {
     for (int i = 0; i < batch->count && !status; i++) {
         ArrayList *own = saved + (ptrdiff_t)i * batch->rungs;
         status = run_restore(&batch->runs[i], own, error);
+        if (!status && run_is_outdated(&batch->runs[i].stored, batch->runs[i].dataset))
+            status = reread_restart(&batch->runs[i], own, error);
         if (!status) status = rungs_split(own, batch->rungs, error);
     }
     if (!status) {
@@ -158,6 +161,7 @@ int batch_train(Run *runs, int count, const Placement *placement, Timings timing
     if (!settings_have_networks(&runs->settings)) return direct_fit(runs, count, placement, timings, error);
     for (int i = 0; i < count; i++)
         runs[i].settings.run.precision = (int)placement->precision; // config.ini repeats the run
+    if (run_needs_only_test(runs)) return reread_retest(runs, count, placement, timings, error);
     Batch batch = {.runs = runs,
                    .count = count,
                    .rungs = ladder_rungs(&runs->settings),

@@ -28,7 +28,7 @@ static int fit(Run *run, int threads, ArrayList *best, Error *error) {
     return run_weigh(run, threads, best, error);
 }
 
-static int save_and_test(Run *run, int threads, const ArrayList *best, Error *error) {
+int direct_test(Run *run, int threads, const ArrayList *best, Error *error) {
     char path[PATH_BYTES];
     Policy policy;
     TRY(system_join(path, run->folder, BEST_FILE, error));
@@ -54,7 +54,7 @@ static int carry_out(const DirectFitting *fitting, Run *run, Error *error) {
     int status = fit(run, fitting->threads, &best, error);
     run->timings.training = system_seconds() - started;
     if (!status) status = run_begin(run, error);
-    if (!status) status = save_and_test(run, fitting->threads, &best, error);
+    if (!status) status = direct_test(run, fitting->threads, &best, error);
     arrays_free(&best);
     return status ? status : run_write_summary(run, fitting->placement, error);
 }

@@ -4,3 +4,5 @@
 
 // As batch_train.
 int direct_fit(Run *runs, int count, const Placement *placement, Timings timings, Error *error);
+// Writes `best` as best.h5, and then its backtest and its explanation.
+int direct_test(Run *run, int threads, const ArrayList *best, Error *error);

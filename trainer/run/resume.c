@@ -1,5 +1,6 @@
 // What an earlier process left in a run's folder, and whether this one may go on from it.
 #include "checkpoints/checkpoint.h"
+#include "env/bars/csv/cells.h"
 #include "trainer/run/run.h"
 
 #include <stdlib.h>
@@ -22,7 +23,12 @@ int run_read_fault(const char *folder, Error *fault, Error *error) {
     return STATUS_OK;
 }
 
-DataHashes dataset_hashes(const Dataset *dataset) { return (DataHashes){dataset->hash, terms_hash(&dataset->terms)}; }
+DataHashes dataset_hashes(const Dataset *dataset) {
+    DataHashes hashes = {dataset->hash, terms_hash(&dataset->terms)};
+    for (int i = 0; dataset->groups && i < dataset->count; i++)
+        hashes.terms += (uint64_t)dataset->groups[i] * span_hash(span_of(dataset->instruments[i].symbol));
+    return hashes;
+}
 
 DataHashes hashes_from_json(const JsonValue *object) {
     return (DataHashes){strtoull(json_as_text(json_member(object, "data_hash")), NULL, 16),
@@ -34,7 +40,14 @@ static int read_saved(const ArrayList *arrays, Settings *saved, StoredProgress *
     TRY(arrays_read(arrays, "policy", "data_hash", scalar_of(ARRAY_I64), &stored->hashes.bars, error));
     if (arrays_find(arrays, "state", "terms_hash"))
         TRY(arrays_read(arrays, "state", "terms_hash", scalar_of(ARRAY_I64), &stored->hashes.terms, error));
+    FoldTimes *times = &stored->times;
+    TRY(arrays_read(arrays, "policy", "train_times", vector_of(ARRAY_I64, 2), &times->train, error));
+    TRY(arrays_read(arrays, "policy", "validation_times", vector_of(ARRAY_I64, 2), &times->validation, error));
+    TRY(arrays_read(arrays, "policy", "test_times", vector_of(ARRAY_I64, 2), &times->test, error));
+    TRY(arrays_read(arrays, "policy", "bar_seconds", scalar_of(ARRAY_I64), &times->interval, error));
+    times->known = true;
     TRY(policy_import_settings(saved, arrays, error));
+    stored->older = settings_are_older(saved);
     if (stored->step < 1 || stored->step > saved->run.epochs * saved->train.steps_per_epoch)
         return REFUSE(error, "state/step is %lld, which lies outside the run", (long long)stored->step);
     return STATUS_OK;
@@ -46,10 +59,19 @@ static int survey_checkpoint(const char *folder, Settings *saved, StoredProgress
     ArrayList arrays = {0};
     TRY(checkpoint_peek(path, "last", "policy/", &arrays, NULL, error));
     TRY(checkpoint_peek(path, "last", "state/", &arrays, NULL, error));
+    stored->written = system_file_time(path);
     int status = read_saved(&arrays, saved, stored, error);
     if (status) error_prefix(error, "%s", path);
     arrays_free(&arrays);
     return status;
+}
+
+static bool period_from_json(const JsonValue *ranges, const char *name, Period *period) {
+    const JsonValue *range = json_member(ranges, name);
+    Error unused;
+    *period = (Period){0, -1};
+    return !time_parse(json_as_text(json_member(range, "from")), NULL, &period->first, &unused) &&
+           !time_parse(json_as_text(json_member(range, "to")), NULL, &period->last, &unused);
 }
 
 // The summary tells the data's hashes too, for a finished run whose last.h5 was deleted to save space.
@@ -59,6 +81,18 @@ static void survey_summary(const char *folder, StoredProgress *stored) {
     if (json_load(folder, SUMMARY_FILE, &summary, &unused)) return;
     stored->epochs = json_as_integer(json_member(summary, "epochs"));
     stored->hashes = hashes_from_json(summary);
+    const JsonValue *ranges = json_member(summary, "ranges");
+    stored->times.known = period_from_json(ranges, "train", &stored->times.train) &&
+                          period_from_json(ranges, "validation", &stored->times.validation);
+    period_from_json(ranges, "test", &stored->times.test);
+    stored->best_epoch = json_as_integer(json_member(summary, "best_epoch"));
+    stored->best_return = json_as_number(json_member(summary, "validation_return"));
+    stored->best_t = json_as_number(json_member(summary, "validation_t"));
+    stored->weights_hash = strtoull(json_as_text(json_member(summary, "weights_hash")), NULL, 16);
+    stored->instruments = json_as_integer(json_member(json_member(summary, "data"), "instruments"));
+    stored->older = names_find("0.1.0, 0.2.0", json_as_text(json_member(summary, "version"))) >= 0;
+    char path[PATH_BYTES];
+    if (!system_join(path, folder, SUMMARY_FILE, &unused)) stored->written = system_file_time(path);
     json_release(summary);
 }
 
@@ -88,6 +122,9 @@ int run_survey(const char *folder, Settings *settings, StoredProgress *stored, E
     Settings saved;
     TRY(read_stored(folder, &saved, stored, error));
     if (!saved.format) return STATUS_OK;
+    stored->same_path = !strcmp(saved.data.file, settings->data.file);
+    stored->had_table = *saved.market.instruments;
+    stored->last_fold = saved.fold.index == saved.fold.count;
     if (settings->run.precision == PRECISION_AUTO) {
         if (stored->step) settings->run.precision = saved.run.precision;
         saved.run.precision = settings->run.precision;
@@ -95,6 +132,14 @@ int run_survey(const char *folder, Settings *settings, StoredProgress *stored, E
     int status = settings_check_resume(&saved, settings, error);
     if (status) error_prefix(error, "cannot resume %s", folder);
     return status;
+}
+
+FoldTimes run_read_times(const char *folder, const Dataset *dataset) {
+    Settings saved;
+    StoredProgress stored;
+    Error unused;
+    bool fits = !read_stored(folder, &saved, &stored, &unused) && (stored.older || stored.hashes.bars == dataset->hash);
+    return fits ? stored.times : (FoldTimes){0};
 }
 
 int run_read_scaling(const char *folder, const Dataset *dataset, Fold *fold, Error *error) {
@@ -122,8 +167,9 @@ int run_check_data(const char *folder, DataHashes stored, DataHashes now, Error 
                       folder, (unsigned long long)stored.bars, (unsigned long long)now.bars);
     if (stored.terms != now.terms)
         return REFUSE(error,
-                      "cannot resume %s: the terms in market.instruments have changed; only their path and their "
-                      "labels may. `trainer eval --set market.instruments=FILE` trades a policy on other terms",
+                      "cannot resume %s: the terms in market.instruments have changed; only their path may, and "
+                      "labels that risk.hedge does not use. `trainer eval --set market.instruments=FILE` trades a "
+                      "policy on other terms",
                       folder);
     return STATUS_OK;
 }

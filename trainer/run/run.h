@@ -12,7 +12,7 @@ typedef enum { OLD_RUN_REFUSED, OLD_RUN_RESUMED, OLD_RUN_REPLACED } OldRun;
 // As the folder tells it. RUN_MISSING is all that has not ended.
 typedef enum { RUN_MISSING, RUN_DONE, RUN_FAILED, RUN_STATUSES } RunStatus;
 
-// Of the bars and of market.instruments' terms; {0} where they are not known.
+// Of the bars, and of market.instruments' terms with the hedge's groups; {0} where they are not known.
 typedef struct {
     uint64_t bars, terms;
 } DataHashes;
@@ -22,6 +22,13 @@ typedef struct {
     int64_t step;   // of the checkpoint
     int64_t epochs; // of the summary
     DataHashes hashes;
+    FoldTimes times;
+    int64_t best_epoch, instruments; // these and the next two lines are the summary's
+    double best_return, best_t;
+    uint64_t weights_hash;
+    bool older;                           // a release with another reader did the work
+    bool same_path, had_table, last_fold; // by its settings
+    double written;                       // when, by system_file_time
 } StoredProgress;
 
 // Seconds of this process's phases, some of which overlap.
@@ -76,6 +83,8 @@ int run_inherit(const char *folder, Settings *settings, Error *error);
 // Refuses settings that the folder's run cannot be resumed with. Where run.precision is auto, it becomes that of the
 // work done so far.
 int run_survey(const char *folder, Settings *settings, StoredProgress *stored, Error *error);
+// The dates of the ranges of the folder's run, unless it is known to be of other bars.
+FoldTimes run_read_times(const char *folder, const Dataset *dataset);
 // Gives the fold the feature scaling of the folder's checkpoint, which its weights were trained with.
 int run_read_scaling(const char *folder, const Dataset *dataset, Fold *fold, Error *error);
 DataHashes dataset_hashes(const Dataset *dataset);

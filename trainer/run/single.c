@@ -1,6 +1,7 @@
 #include "trainer/run/single.h"
 
 #include "trainer/fold/plan.h"
+#include "trainer/run/reread.h"
 
 static int open_folder(Run *run, bool planning, Error *error) {
     run->alone = true;
@@ -14,9 +15,11 @@ static int prepare_fold(SingleRun *single, Error *error) {
     Run *run = &single->run;
     TRY(batch_load(&run->settings, &single->dataset, &single->timings, single->listener, error));
     run->dataset = &single->dataset;
-    TRY(run_check_data(run->folder, run->stored.hashes, dataset_hashes(run->dataset), error));
-    TRY(fold_prepare(&run->settings, run->dataset, &run->fold, error));
-    return run->stored.step ? run_read_scaling(run->folder, run->dataset, &run->fold, error) : STATUS_OK;
+    TRY(reread_check(run->folder, &run->stored, &run->settings, run->dataset, &(Rereading){0}, single->listener,
+                     error));
+    TRY(fold_prepare_kept(&run->settings, run->dataset, &(KeptTimes){.own = run->stored.times}, &run->fold, error));
+    return run->stored.step || run_needs_only_test(run) ? run_read_scaling(run->folder, run->dataset, &run->fold, error)
+                                                        : STATUS_OK;
 }
 
 int single_open(SingleRun *single, bool planning, Error *error) {

@@ -118,6 +118,12 @@ static double to_millionths(double value) { return floor(value * 1e6 + 0.5) / 1e
 static EpochRecord standing_of(const Run *run) {
     EpochRecord standing =
         run->history.epochs ? history_standing(&run->history, run->history.epochs) : (EpochRecord){0};
+    const StoredProgress *stored = &run->stored;
+    if (!run->history.epochs && settings_have_networks(&run->settings)) // it was only tested again
+        standing = (EpochRecord){.epoch = stored->epochs,
+                                 .best_epoch = stored->best_epoch,
+                                 .best_return = stored->best_return,
+                                 .best_t = stored->best_t};
     if (!settings_sizes(&run->settings)) return standing;
     standing.best_t = run->weighing.trial.t;
     standing.best_return =

@@ -295,3 +295,7 @@ bool settings_key_is_changed(const Settings *settings, int key);
 // Refuses by name every change but to run.epochs (upward), run.device, run.threads, run.checkpoint_seconds,
 // the paths and the keys of SCOPE_NOTE. The caller compares the data's hashes.
 int settings_check_resume(const Settings *saved, const Settings *now, Error *error);
+// Whether a release stored them whose reader could give other bars for the same file.
+static inline bool settings_are_older(const Settings *settings) {
+    return settings->format == 1 || settings->format == 2;
+}

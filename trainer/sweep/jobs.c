@@ -47,12 +47,31 @@ static bool same_fold(const Sweep *sweep, int run, int other) {
     return run / sweep->seed_count == other / sweep->seed_count;
 }
 
+// Of any seed that has begun the fold `offset` after that run's.
+static FoldTimes stored_times(const Shard *shard, int run, int offset) {
+    const Sweep *sweep = &shard->sweep;
+    int fold = sweep_fold(sweep, run) + offset, first = run - run % sweep->seed_count + offset * sweep->seed_count;
+    FoldTimes times = {0};
+    if (shard->request.force || fold < 1 || fold > sweep->fold_count) return times;
+    char path[PATH_BYTES];
+    Error unused;
+    for (int seed = 0; seed < sweep->seed_count && !times.known; seed++)
+        if (!sweep_path(sweep, first + seed, path, &unused) && system_path_kind(path) == PATH_FOLDER)
+            times = run_read_times(path, &shard->dataset);
+    return times;
+}
+
 static void study_fold(void *context, int index) {
     Shard *shard = context;
     StudiedFold *studied = &shard->folds[index];
     Settings settings;
     job_settings(shard, studied->run, &settings);
-    studied->status = fold_prepare(&settings, &shard->dataset, &studied->fold, &studied->error);
+    KeptTimes kept = {.own = stored_times(shard, studied->run, 0)};
+    if (!kept.own.known) {
+        kept.previous = stored_times(shard, studied->run, -1);
+        kept.next = stored_times(shard, studied->run, 1);
+    }
+    studied->status = fold_prepare_kept(&settings, &shard->dataset, &kept, &studied->fold, &studied->error);
     if (studied->status || shard->request.force || !shard->dataset.market.user || !settings_have_networks(&settings))
         return;
     // A fold's seeds trade as one policy, so all keep the scaling of one that has begun, whichever release found it.
@@ -148,20 +167,55 @@ static int first_on_market(const Shard *shard, int market) {
     return first;
 }
 
+// A run that finished on an older reading is tested again, so that a verdict never mixes two readings.
+static int check_data(Shard *shard, int run, const char *path, Rereading *rereading, Error *error) {
+    SweepJob *job = &shard->jobs[run];
+    Settings settings;
+    job_settings(shard, run, &settings);
+    TRY(reread_check(path, &job->stored, &settings, &shard->dataset, rereading, shard->request.listener, error));
+    if (job->pending || !run_is_outdated(&job->stored, &shard->dataset) || run_status(path) != RUN_DONE)
+        return STATUS_OK;
+    job->pending = true;
+    job->only_tested = reread_only_tests(path, &job->stored, &settings, &shard->dataset);
+    return run_check_folder(path, &settings, error);
+}
+
+// An older sweep.json has a hash that only its runs can vouch for, and those may all be other shards'.
+static int check_other_shards(Shard *shard, int market, Rereading *rereading, Error *error) {
+    const Sweep *sweep = &shard->sweep;
+    if (sweep->shard_count == 1 || shard->request.force) return STATUS_OK;
+    for (int run = 0; run < sweep->run_count; run++) {
+        char path[PATH_BYTES];
+        Settings settings;
+        StoredProgress stored;
+        Error unused;
+        if (sweep_point(sweep, run)->market != market) continue;
+        TRY(sweep_path(sweep, run, path, error));
+        if (system_path_kind(path) != PATH_FOLDER) continue;
+        sweep_settings(sweep, run, &settings);
+        if (run_survey(path, &settings, &stored, &unused) || !stored.hashes.bars) continue;
+        if (!stored.older) break;
+        return reread_check(path, &stored, &settings, &shard->dataset, rereading, shard->request.listener, error);
+    }
+    return STATUS_OK;
+}
+
 static int check_market(Shard *shard, int market, Error *error) {
     Sweep *sweep = &shard->sweep;
     Notes warned = {0};
+    Rereading rereading = {0};
     int checked = -1, first = first_on_market(shard, market);
     if (first < 0) return STATUS_OK;
     TRY(enter_market(shard, first, error));
     DataHashes hashes = dataset_hashes(&shard->dataset);
     for (Point *point = sweep->points; point < sweep->points + sweep->point_count; point++)
         if (point->market == market) point->hashes = hashes;
+    TRY(check_other_shards(shard, market, &rereading, error));
     EACH_OWN_RUN (run, sweep) {
         if (sweep_point(sweep, run)->market != market) continue;
         char path[PATH_BYTES];
         TRY(sweep_path(sweep, run, path, error));
-        TRY(run_check_data(path, shard->jobs[run].stored.hashes, hashes, error));
+        TRY(check_data(shard, run, path, &rereading, error));
         if (!shard->jobs[run].pending || (checked >= 0 && same_fold(sweep, run, checked))) continue;
         checked = run;
         int status = check_fold(shard, run, &warned, error);

@@ -1,10 +1,12 @@
 // What a shard knows of its runs, which it finds out before it trains any.
 #pragma once
 #include "trainer/run/batch.h"
+#include "trainer/run/reread.h"
 #include "trainer/sweep/sweep.h"
 
 typedef struct {
     bool pending;
+    bool only_tested; // by reread_only_tests
     StoredProgress stored;
     int precision; // as the run's checkpoint may have settled it
 } SweepJob;

@@ -34,6 +34,7 @@ static int size_batch(Shard *shard, int first, const Fold **fold, Placement *pla
 static bool can_join(const Shard *shard, int first, int run) {
     const SweepJob *leader = &shard->jobs[first], *job = &shard->jobs[run];
     return job->pending && job->stored.step == leader->stored.step && job->precision == leader->precision &&
+           job->only_tested == leader->only_tested &&
            sweep_point(&shard->sweep, run)->engine == sweep_point(&shard->sweep, first)->engine;
 }
 
@@ -160,7 +161,10 @@ int shard_describe(Shard *shard, Text *text, Error *error) {
         char path[PATH_BYTES];
         TRY(sweep_path(&shard->sweep, run, path, error));
         const SweepJob *job = &shard->jobs[run];
-        const char *fate = !job->pending ? run_status_name(run_status(path)) : job->stored.step ? "resume" : "start";
+        const char *fate = !job->pending      ? run_status_name(run_status(path))
+                           : job->only_tested ? "test"
+                           : job->stored.step ? "resume"
+                                              : "start";
         text_printf(text, "  %-7s %s\n", fate, path);
     }
     return STATUS_OK;

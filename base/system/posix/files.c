@@ -19,6 +19,11 @@ PathKind system_path_kind(const char *path) {
     return S_ISDIR(status.st_mode) ? PATH_FOLDER : PATH_FILE;
 }
 
+double system_file_time(const char *path) {
+    struct stat status;
+    return stat(path, &status) ? 0 : (double)status.st_mtime;
+}
+
 int system_absolute(const char *path, char absolute[PATH_BYTES], Error *error) {
     const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
     char folder[PATH_BYTES], resolved[PATH_BYTES];

@@ -71,6 +71,13 @@ PathKind system_path_kind(const char *path) {
     return attributes & FILE_ATTRIBUTE_DIRECTORY ? PATH_FOLDER : PATH_FILE;
 }
 
+double system_file_time(const char *path) {
+    WidePath wide = wide_path(path);
+    WIN32_FILE_ATTRIBUTE_DATA data;
+    if (!GetFileAttributesExW(wide.text, GetFileExInfoStandard, &data)) return 0;
+    return (double)((uint64_t)data.ftLastWriteTime.dwHighDateTime << 32U | data.ftLastWriteTime.dwLowDateTime) / 1e7;
+}
+
 int system_absolute(const char *path, char absolute[PATH_BYTES], Error *error) {
     WidePath wide = wide_path(*path ? path : "."), full;
     DWORD length = GetFullPathNameW(wide.text, PATH_BYTES, full.text, NULL);

@@ -99,6 +99,7 @@ void rows_adjust(Rows *rows, Range range) {
     for (int64_t i = range.end - 1; i >= range.begin; i--) {
         Bar *bar = &rows->bars[i];
         Events events = i > range.begin ? events_at(rows, i) : (Events){1, 1, 1};
+        if (rows->reading.options.literal) events.factor = events.dividend = 1;
         if (events.factor != 1) events.factor = factor_shown(events.factor, &evidence, bar);
         tally(&unseen, events.dividend != 1 && !raw, i);
         if (!raw) events.dividend = 1;

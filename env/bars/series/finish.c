@@ -11,7 +11,7 @@ static int take_in_turn(Rows *rows, Range range, Range *kept, Error *error) {
         BarPlace place = row_place(rows, i);
         HistoryRules rules = {reading->settlement, row_file(rows, i)->payments, rows->origins[i].factor,
                               &reading->mends};
-        TRY(history_take(&history, rules, &rows->bars[i], &place, &is_bar, error));
+        if (!reading->options.literal) TRY(history_take(&history, rules, &rows->bars[i], &place, &is_bar, error));
         if (is_bar && kept->end < i) rows_swap(rows, kept->end, i);
         kept->end += is_bar;
     }

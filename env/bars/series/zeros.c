@@ -54,7 +54,7 @@ int rows_settle_zeros(Rows *rows, Error *error) {
     if (!rows->any_zero) return STATUS_OK;
     Life *lives = calloc(MOST_SYMBOLS + 1, sizeof *lives);
     if (!lives) return FAIL(error, "out of memory for reading bars");
-    mark_losses(rows, lives, find_lives(rows, lives));
+    if (!rows->reading.options.literal) mark_losses(rows, lives, find_lives(rows, lives));
     int64_t count = 0;
     for (int64_t i = 0; i < rows->count; i++) {
         const Life *life = life_of(rows, lives, i);

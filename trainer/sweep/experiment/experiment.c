@@ -37,7 +37,8 @@ static int compare_point(const Sweep *sweep, const Point *point, const StoredPoi
     if (status)
         error_prefix(error, "%s holds a sweep with other settings (use another --out, or --force)", sweep->folder);
     TRY(status);
-    return run_check_data(sweep->folder, stored->hashes, point->hashes, error);
+    // An older release may have read the same file differently, so there each run is checked by itself.
+    return settings_are_older(&saved) ? STATUS_OK : run_check_data(sweep->folder, stored->hashes, point->hashes, error);
 }
 
 int sweep_compare(const Sweep *sweep, const Manifest *manifest, Error *error) {
@@ -167,8 +168,12 @@ static int json_point(const Sweep *sweep, const Manifest *previous, int point, T
     TRY(sweep_point_name(sweep, point, name, error));
     const StoredPoint *stored = manifest_find(previous, name);
     StoredPoint now = {.hashes = sweep->points[point].hashes, .removed = stored ? stored->removed : ""};
-    if (stored && !now.hashes.bars) now.hashes = stored->hashes; // another shard has read bars that this one has not
-    Settings settings = sweep->points[point].settings;
+    Settings settings;
+    if (stored && stored->settings && !now.hashes.bars) { // another shard has read bars that this one has not
+        TRY(stored_point_settings(stored, &settings, error));
+        if (!settings_are_older(&settings)) now.hashes = stored->hashes;
+    }
+    settings = sweep->points[point].settings;
     generalise(&settings);
     char *text = settings_text(&settings);
     if (!text) return FAIL(error, "out of memory for the settings' text");
