@@ -4,7 +4,8 @@
     git worktree add ../second dbde314 && ../second/scripts/build.sh
     tests/stored/make_fixtures.py 2 ../second/build/bin/trainer
 
-Version 1 is 376d384. Only what was stopped differs from one making to the next, by the step at which the signal lands.
+Version 1 is 376d384. With `filled` for the version, the second release writes its sweep on a file that is now read
+differently. Only what was stopped differs from one making to the next, by the step at which the signal lands.
 """
 
 import csv
@@ -18,7 +19,10 @@ import tempfile
 import time
 from pathlib import Path
 
+import h5py
+
 ARCHIVES = {1: Path(__file__).with_name("first-release.tar.xz"), 2: Path(__file__).with_name("second-release.tar.xz")}
+FILLED_ARCHIVE = Path(__file__).with_name("second-release-filled.tar.xz")
 START, DAY, BARS, DAYS = 1_704_067_200, 86_400, 1500, 420
 
 # As a user wrote it: it names few keys, so that every changed default would show.
@@ -86,6 +90,8 @@ DD,10,5,,,0.02,,,oil
 
 SWEEP = "sweep --config user.ini --set run.epochs=2 --grid train.gamma=0.9,0.95"
 BASKET_SWEEP = "sweep --config basket.ini"
+FILLED_CONFIG = BASKET_CONFIG.replace("count = 2", "count = 3")
+FILLED_SWEEP = "sweep --config filled.ini --out filled"
 # Version 3 has no train.keep_epoch.
 KEEP_EPOCH_SWEEP = "sweep --config user.ini --set run.epochs=1 --grid train.keep_epoch=latest,highest"
 
@@ -147,12 +153,42 @@ def write_basket(path):
                 writer.writerow([date, symbol, *prices, 100 * rng.randint(5, 20), signals[symbol]])
 
 
+def write_filled(folder):
+    """With all that version 2 passed over: filled rows, a universe, dividends, a last close of 0, and a header."""
+    write_basket(folder / "basket.csv")
+    header, *lines = (folder / "basket.csv").read_text().splitlines()
+    given, latest, rows = {tuple(line.split(",")[:2]): line.split(",")[2:] for line in lines}, {}, []
+    for day in range(DAYS):
+        date = time.strftime("%Y-%m-%d", time.gmtime(START + DAY * day))
+        for symbol in SPANS:
+            traded = (date, symbol) in given
+            if traded:
+                latest[symbol] = given[date, symbol]
+            if symbol == "CC" and day == SPANS[symbol][1]:
+                rows.append(f"{date},{symbol},0,0,0,0,0,0,1,0")
+            elif symbol in latest and day < SPANS[symbol][1] and (traded or day < DAYS // 2):
+                member, dividend = symbol != "BB" or not 60 < day < 120, 0.05 * (traded and day % 91 == 44)
+                rows.append(",".join([date, symbol, *latest[symbol], str(int(member)), str(dividend)]))
+    (folder / "basket.csv").write_text("\n".join([f"{header},member,dividend", *rows, ""]))
+    (folder / "instruments.csv").write_text(INSTRUMENTS.replace("multiplier", "Point Value"))
+    (folder / "filled.ini").write_text(FILLED_CONFIG)
+
+
 def split_feed(path, answers):
     """The bars that a stored state has seen, which end with 5 open positions in a row, and 100 or more later ones."""
     header, *bars = path.read_text().splitlines(keepends=True)
     held = [float(row["units"]) != 0 for row in csv.DictReader(answers.splitlines())]
     later = next(count for count in range(100, len(held) - 5) if all(held[-count - 5 : -count]))
     return header + "".join(bars[:-later]), header + "".join(bars[-later:])
+
+
+def coarsen(path):
+    """Rounds the networks to powers of 2, which take a tenth of the room in an archive."""
+    with h5py.File(path, "r+") as file:
+        del file.attrs["checksum"]
+        for group in ("weights", "best/weights", "target", "adam_m", "adam_v"):
+            for array in file.get(group, {}).values():
+                array[...] = (array[()].view("u4") & 0xFF800000).view("f4")
 
 
 class Release:
@@ -211,6 +247,16 @@ class Release:
                 (self.folder / f"acts/{name}.csv").write_text(answers)
                 self.run(f"act {words} --state acts/{name}.h5", split_feed(self.folder / feed, answers)[0])
 
+    def make_filled(self):
+        """The first fold has finished, the second has not begun, and one seed of the third is under way."""
+        write_filled(self.folder)
+        for shard in (1, 2):
+            self.run(f"{FILLED_SWEEP} --seeds 1-2 --shard {shard}/6")
+        self.stop(f"{FILLED_SWEEP} --seeds 1-2 --shard 5/6", "filled/fold-3/seed-1")
+        self.remove("filled/fold-1/seed-2/last.h5", "filled/fold-3/seed-1/best.h5", "*.csv", "*.ini")
+        for path in self.folder.rglob("*.h5"):
+            coarsen(path)
+
     def make(self):
         self.train_one_instrument()
         if self.version >= 2:
@@ -230,8 +276,10 @@ def without_owner(member):
 
 def main(version, trainer):
     with tempfile.TemporaryDirectory() as scratch:
-        Release(int(version), Path(trainer).resolve(), Path(scratch)).make()
-        with tarfile.open(ARCHIVES[int(version)], "w:xz") as file:
+        filled = version == "filled"
+        release = Release(2 if filled else int(version), Path(trainer).resolve(), Path(scratch))
+        release.make_filled() if filled else release.make()
+        with tarfile.open(FILLED_ARCHIVE if filled else ARCHIVES[release.version], "w:xz") as file:
             for path in sorted(Path(scratch).iterdir()):
                 file.add(path, path.name, filter=without_owner)
 

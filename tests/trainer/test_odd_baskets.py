@@ -139,3 +139,13 @@ def test_the_memory_is_dropped_with_a_note_past_the_network_s_limit(tmp_path, co
     notes = summary_of(tmp_path, bars, own)["data"]["notes"]
     assert arrays(tmp_path / "run/best.h5")["weights/encoder.w"][0] == (inputs, 64)
     assert any("no room for their memory" in note for note in notes) == (columns == 49)
+
+
+def test_a_resume_takes_other_labels_only_where_the_hedge_s_groups_stay(tmp_path):
+    def resume(name, first_outside, status):
+        settings = settings_for(tmp_path, BARS, sector=lambda symbol: name if symbol < first_outside else "rest")
+        return train(tmp_path / "run", settings | QUICK | {"risk.hedge": "sector"}, "--resume", status=status).stderr
+
+    resume("banks", "S03", 0)
+    resume("lenders", "S03", 0)
+    assert "labels that risk.hedge does not use" in resume("banks", "S02", 2)

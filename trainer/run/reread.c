@@ -1,5 +1,6 @@
 #include "trainer/run/reread.h"
 
+#include "env/time/duration.h"
 #include "env/world/collect.h"
 #include "trainer/backtest/baselines.h"
 #include "trainer/run/direct.h"
@@ -9,10 +10,10 @@
 bool run_is_outdated(const StoredProgress *stored, const Dataset *dataset) {
     DataHashes now = dataset_hashes(dataset);
     return stored->older && stored->hashes.bars &&
-           (stored->hashes.bars != now.bars || stored->hashes.terms != now.terms);
+           (stored->gains_keys || stored->hashes.bars != now.bars || stored->hashes.terms != now.terms);
 }
 
-// Older releases also cut periods otherwise, knew no endings, and named by ticker what now has a number.
+// Older releases also cut periods otherwise, and named by ticker what now has a number.
 static void read_again(const Settings *settings, Rereading *rereading) {
     Bars bars;
     Error unused;
@@ -20,9 +21,10 @@ static void read_again(const Settings *settings, Rereading *rereading) {
     rereading->decisive = !*settings->data.file;
     if (!*settings->data.file || dataset_read_files(settings, true, &bars, &unused)) return;
     const char *symbol = bars.instruments->symbol;
-    rereading->decisive = !*settings->data.interval && !(*symbol && !symbol[strspn(symbol, "0123456789")]);
+    int64_t period = 0;
+    (void)interval_read("data.interval", settings->data.interval, &period, &unused);
+    rereading->decisive = !period && !(*symbol && !symbol[strspn(symbol, "0123456789")]);
     for (Bar *bar = bars.items; bar < bars.items + bars.count; bar++) {
-        rereading->decisive &= !bar->ends;
         bar->ends = bar->excluded = bar->untradable = false;
         bar->funding_within = bar->cash_rate = 0;
     }
@@ -49,15 +51,14 @@ static bool files_predate(const Settings *settings, double time) {
 }
 
 // Either reading may have a last period that the other lacks, and a long weekend's rows may have been dropped.
-static bool ranges_fit(const StoredProgress *stored, const Settings *settings, const Dataset *dataset) {
+static bool ranges_fit(const StoredProgress *stored, const Dataset *dataset) {
     const FoldTimes *times = &stored->times;
     if (!times->known) return true;
     int64_t interval = dataset_interval(dataset, dataset->steps), last = dataset->times[dataset->steps - 1];
     int64_t slack = most(interval + interval / 4, interval < SECONDS_A_DAY ? 0 : 4 * SECONDS_A_DAY);
     int64_t reached = times->test.last < times->test.first ? times->validation.last : times->test.last;
     return dataset->times[0] <= times->train.first && reached <= last + slack &&
-           (!stored->last_fold || last <= reached + slack) &&
-           (!stored->instruments || stored->instruments == dataset->count || !*settings->data.symbols);
+           (!stored->last_fold || last <= reached + slack);
 }
 
 int reread_check(const char *folder, const StoredProgress *stored, const Settings *settings, const Dataset *dataset,
@@ -67,7 +68,7 @@ int reread_check(const char *folder, const StoredProgress *stored, const Setting
     if (then.bars != now.bars && !rereading->done) read_again(settings, rereading);
     bool proven = then.bars == now.bars || then.bars == rereading->hash;
     bool untouched = !proven && stored->same_path && files_predate(settings, stored->written);
-    if (proven || ((untouched || !rereading->decisive) && ranges_fit(stored, settings, dataset))) then.bars = now.bars;
+    if (proven || ((untouched || !rereading->decisive) && ranges_fit(stored, dataset))) then.bars = now.bars;
     if (stored->had_table && terms_had_hash(&dataset->terms, then.terms)) then.terms = now.terms;
     TRY(run_check_data(folder, then, now, error));
     if (rereading->told) return STATUS_OK;

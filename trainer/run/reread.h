@@ -9,7 +9,8 @@ typedef struct {
     bool decisive; // an older release would have stored that hash for them
 } Rereading;
 
-// Whether the work was done on an older release's reading, and that differs from the dataset.
+// Whether the work was done on an older release's reading, and that differs from the dataset, or lacked a key now
+// given.
 bool run_is_outdated(const StoredProgress *stored, const Dataset *dataset);
 // As run_check_data, but takes outdated work unless the file shows that it has changed, and tells so once.
 int reread_check(const char *folder, const StoredProgress *stored, const Settings *settings, const Dataset *dataset,

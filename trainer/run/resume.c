@@ -89,7 +89,6 @@ static void survey_summary(const char *folder, StoredProgress *stored) {
     stored->best_return = json_as_number(json_member(summary, "validation_return"));
     stored->best_t = json_as_number(json_member(summary, "validation_t"));
     stored->weights_hash = strtoull(json_as_text(json_member(summary, "weights_hash")), NULL, 16);
-    stored->instruments = json_as_integer(json_member(json_member(summary, "data"), "instruments"));
     stored->older = names_find("0.1.0, 0.2.0", json_as_text(json_member(summary, "version"))) >= 0;
     char path[PATH_BYTES];
     if (!system_join(path, folder, SUMMARY_FILE, &unused)) stored->written = system_file_time(path);
@@ -122,6 +121,7 @@ int run_survey(const char *folder, Settings *settings, StoredProgress *stored, E
     Settings saved;
     TRY(read_stored(folder, &saved, stored, error));
     if (!saved.format) return STATUS_OK;
+    stored->gains_keys = settings_gain_keys(&saved, settings);
     stored->same_path = !strcmp(saved.data.file, settings->data.file);
     stored->had_table = *saved.market.instruments;
     stored->last_fold = saved.fold.index == saved.fold.count;

@@ -23,12 +23,12 @@ typedef struct {
     int64_t epochs; // of the summary
     DataHashes hashes;
     FoldTimes times;
-    int64_t best_epoch, instruments; // these and the next two lines are the summary's
+    int64_t best_epoch; // this and the next two lines are the summary's
     double best_return, best_t;
     uint64_t weights_hash;
-    bool older;                           // a release with another reader did the work
-    bool same_path, had_table, last_fold; // by its settings
-    double written;                       // when, by system_file_time
+    bool older;                                       // a release with another reader did the work
+    bool same_path, had_table, last_fold, gains_keys; // by its settings
+    double written;                                   // when, by system_file_time
 } StoredProgress;
 
 // Seconds of this process's phases, some of which overlap.

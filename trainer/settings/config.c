@@ -180,7 +180,20 @@ void settings_inherit(Settings *settings, const Settings *stored) {
     values_follow(settings);
 }
 
+// Keys that older releases lacked, and that their files may need in order to be read or judged today.
+static bool is_gained(const Settings *saved, int key) {
+    return settings_are_older(saved) && (key == KEY_data_encoding || key == KEY_data_universe_column ||
+                                         key == KEY_market_funding_interval || key == KEY_market_financing);
+}
+
+bool settings_gain_keys(const Settings *saved, const Settings *now) {
+    for (int key = 0; (key = settings_difference(saved, now, SCOPE_ALL, key)) >= 0; key++)
+        if (is_gained(saved, key)) return true;
+    return false;
+}
+
 static bool may_change(const Settings *saved, const Settings *now, int key) {
+    if (is_gained(saved, key)) return true;
     if (key == KEY_run_epochs) return now->run.epochs > saved->run.epochs;
     return key == KEY_run_device || key == KEY_run_threads || key == KEY_run_checkpoint_seconds ||
            key == KEY_data_file || key == KEY_market_instruments;

@@ -299,3 +299,5 @@ int settings_check_resume(const Settings *saved, const Settings *now, Error *err
 static inline bool settings_are_older(const Settings *settings) {
     return settings->format == 1 || settings->format == 2;
 }
+// Whether `now` gives an older run one of the few later keys that it may take on resuming.
+bool settings_gain_keys(const Settings *saved, const Settings *now);

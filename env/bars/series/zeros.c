@@ -54,12 +54,13 @@ int rows_settle_zeros(Rows *rows, Error *error) {
     if (!rows->any_zero) return STATUS_OK;
     Life *lives = calloc(MOST_SYMBOLS + 1, sizeof *lives);
     if (!lives) return FAIL(error, "out of memory for reading bars");
-    if (!rows->reading.options.literal) mark_losses(rows, lives, find_lives(rows, lives));
+    bool literal = rows->reading.options.literal;
+    if (!literal) mark_losses(rows, lives, find_lives(rows, lives));
     int64_t count = 0;
     for (int64_t i = 0; i < rows->count; i++) {
         const Life *life = life_of(rows, lives, i);
         const Bar *bar = &rows->bars[i];
-        if (bar->close != 0 || (bar->ends && life->priced && bar->time >= life->first))
+        if (bar->close != 0 || (!literal && bar->ends && life->priced && bar->time >= life->first))
             rows_swap(rows, count++, i);
         else
             mends_add(&rows->reading.mends, MEND_ZERO, row_place(rows, i), 1);
