@@ -131,7 +131,8 @@ static int read_file(Rows *rows, File *file, ByteStream *bytes, Error *error) {
         file->numbered = table->layout.numbered;
         file->ends = table->layout.ends;
         file->factors = table->layout.column[ROLE_FACTOR] != NO_COLUMN;
-        rows->any_events |= file->factors || table->layout.column[ROLE_DIVIDEND] != NO_COLUMN;
+        rows->any_events |= file->factors || table->layout.column[ROLE_DIVIDEND] != NO_COLUMN ||
+                            table->layout.column[ROLE_RETURN] != NO_COLUMN;
         file->payments = table->layout.column[ROLE_FUNDING_WITHIN] != NO_COLUMN;
         rows->any_ends |= file->ends;
     }

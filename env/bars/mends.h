@@ -31,7 +31,8 @@
     X(ADJUSTED, "prices scaled by the adjusted close; data.adjust = false keeps them raw", "bar")                      \
     X(CLOSE_RAW, "the adjusted close taken as the close, since the other prices are adjusted already", "file")         \
     X(SPLIT_APPLIED, "earlier bars scaled by the column of splits; data.adjust = false keeps them raw", "split")       \
-    X(FACTOR_APPLIED, "earlier bars scaled by the column of adjustment factors; data.adjust = false keeps them raw",   \
+    X(FACTOR_APPLIED,                                                                                                  \
+      "earlier bars scaled by the column of adjustment factors or returns; data.adjust = false keeps them raw",        \
       "change")                                                                                                        \
     X(DIVIDEND_APPLIED, "earlier bars scaled by the column of dividends; data.adjust = false keeps them raw",          \
       "dividend")                                                                                                      \

@@ -180,7 +180,7 @@ static int take_row(BarStream *stream, Origin origin, double *columns, Arrival *
     *last = now;
     arrival->bar = now.bar;
     arrival->events = (EventCells){origin.split ? stream->reading.split_ratio[origin.split] : 0, origin.dividend,
-                                   table->layout.column[ROLE_FACTOR] == NO_COLUMN ? 0 : origin.factor};
+                                   table->layout.column[ROLE_FACTOR] == NO_COLUMN ? 0 : origin.factor, origin.base};
     if (table->layout.ends && (origin.flags & ROW_CLOCKED)) {
         if (!now.least_gap)
             return REFUSE_AT(table->place, error, "the time is the bar's end, and no bar before it tells its length");

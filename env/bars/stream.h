@@ -12,6 +12,7 @@ typedef enum {
 // What a row says of a split, a dividend and its running adjustment factor, as written; 0 where it says nothing.
 typedef struct {
     double split, dividend, factor;
+    double base; // the close before, as its return implies it
 } EventCells;
 
 typedef struct {

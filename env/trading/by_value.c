@@ -231,6 +231,25 @@ static void size_by_value(const Portfolio *portfolio, Legs legs, int members, Va
     if (yearly > 0) find_weights(portfolio, legs, rules->target_volatility / sqrt(yearly), shorts);
 }
 
+// A sale that may not fill frees nothing, so the others must fit beside all that halted instruments still hold.
+static void spare_halted(const Portfolio *portfolio, Legs legs) {
+    double unsold = 0, tradable = 0;
+    for (int i = 0; i < portfolio->count; i++)
+        if (holding_is_halted(portfolio, &portfolio->holdings[i]))
+            unsold += fabs(holding_value(&portfolio->holdings[i])) / portfolio->equity;
+    if (unsold == 0) return;
+    for (const Leg *leg = legs.first; leg < legs.end; leg++) {
+        bool halted = holding_is_halted(portfolio, &portfolio->holdings[leg->instrument]);
+        double held = fabs(holding_value(&portfolio->holdings[leg->instrument])) / portfolio->equity;
+        if (halted) unsold += max_of(fabs(leg->weight) - held, 0);
+        if (!halted) *(leg->free ? &tradable : &unsold) += fabs(leg->weight);
+    }
+    double room = max_of(portfolio->rules.leverage - unsold, 0);
+    for (Leg *leg = legs.first; leg < legs.end && tradable > room + TOLERANCE; leg++)
+        if (leg->free && !holding_is_halted(portfolio, &portfolio->holdings[leg->instrument]))
+            leg->weight *= room / tradable;
+}
+
 // The portfolio is marked at the latest closes.
 static void rebalance(Portfolio *portfolio, bool final) {
     Legs legs;
@@ -239,6 +258,7 @@ static void rebalance(Portfolio *portfolio, bool final) {
     Variance variance = variance_after(portfolio, members);
     if (portfolio->equity > 0 && given) take_given_weights(portfolio, legs);
     if (portfolio->equity > 0 && !given) size_by_value(portfolio, legs, members, variance, shorts);
+    if (portfolio->equity > 0) spare_halted(portfolio, legs);
 
     for (Holding *holding = portfolio->holdings; holding < portfolio->holdings + portfolio->count; holding++) {
         Forced forced = leg_forced(portfolio, holding);

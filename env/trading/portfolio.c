@@ -79,6 +79,11 @@ bool portfolio_has_ended(const Portfolio *portfolio, int instrument, int64_t tim
     return holding->latest.ends || has_fallen_silent(holding->latest.time, holding->gap, portfolio->time);
 }
 
+bool holding_is_halted(const Portfolio *portfolio, const Holding *holding) {
+    bool overdue = holding->gap && portfolio->time - holding->latest.time > holding->gap;
+    return holding->bars && !holding->ended && (holding->latest.untradable || overdue);
+}
+
 static bool shares_risk(const Holding *holding) { return holding->ready && !holding->ended; }
 
 // A position in an instrument that has ended counts as closed at its last close.
@@ -103,13 +108,16 @@ static void begin_time(Portfolio *portfolio, int64_t time) {
 static void share_out_risk(Portfolio *portfolio) {
     const PortfolioRules *rules = &portfolio->rules;
     int sharing = 0;
-    double gross = 0; // of positions that each have a volatility of 1
+    double room = rules->leverage; // less what has left the universe and cannot be sold
+    double gross = 0;              // of positions that each have a volatility of 1
     for (const Holding *holding = portfolio->holdings; holding < portfolio->holdings + portfolio->count; holding++) {
+        if (!shares_risk(holding) && holding_is_halted(portfolio, holding) && portfolio->equity > 0)
+            room -= fabs(holding_value(holding)) / portfolio->equity;
         if (!shares_risk(holding)) continue;
         sharing++;
         gross += 1 / (double)holding->latest.volatility;
     }
-    double most_each = rules->leverage / gross;
+    double most_each = max_of(room, 0) / gross;
     double each =
         min_of(rules->target_volatility / joint_volatility(sharing, rules->correlation), HEADROOM * most_each);
     for (Holding *holding = portfolio->holdings; holding < portfolio->holdings + portfolio->count; holding++) {
@@ -209,7 +217,7 @@ Order portfolio_order(Portfolio *portfolio, const Isv *isv, int instrument, int 
     X(float, exposure.sigma)                                                                                           \
     X(double, change)                                                                                                  \
     X(double, probe)                                                                                                   \
-    X(double, probe_weight)
+    X(double, probe_weight) X(bool, latest.untradable)
 #define IN_ACCOUNT(type, array_type, name) X(type, account.name)
 
 // NOLINTNEXTLINE(bugprone-macro-parentheses): a term of a sum

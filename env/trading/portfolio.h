@@ -121,6 +121,8 @@ void portfolio_rebalance(Portfolio *portfolio, bool final);
 
 // Whether the instrument has ended before a bar of that time, which is then a first one again.
 bool portfolio_has_ended(const Portfolio *portfolio, int instrument, int64_t time);
+// Whether nobody could trade at its latest bar, or it has missed bars since.
+bool holding_is_halted(const Portfolio *portfolio, const Holding *holding);
 // With every instrument at its latest close.
 double portfolio_equity(const Portfolio *portfolio);
 

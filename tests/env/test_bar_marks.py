@@ -90,6 +90,19 @@ def test_a_new_listing_is_locked_from_its_second_day(read):
     assert untradable(read(bars)) == [1, 2, 3, 4]
 
 
+def test_a_listing_without_any_range_yet_is_locked_from_its_third_day_and_later_locks_still_show(read):
+    bars = walk(24)
+    bars[:12] = [flat(bar, bars[12]["open"] / 1.1 ** (11 - i)) for i, bar in enumerate(bars[:12])]
+    bars[16] = flat(bars[16], bars[15]["close"] * 0.9)
+    assert untradable(read(bars)) == [*range(2, 12), 16]
+
+
+def test_a_row_with_only_a_delisting_return_needs_no_features(read):
+    bars = walk(9, dlret="", x=2)
+    bars[-1] = flat(bars[-1], "", volume="", dlret=-0.3, x="")
+    assert float(read(bars, {"data.features": "x"})[-1]["delisting_return"]) == pytest.approx(-0.3)
+
+
 def test_closes_alone_and_single_ticks_are_no_limits(read):
     assert not untradable(read([flat(bar, bar["close"] * (1 + i % 2 / 10)) for i, bar in enumerate(walk(200))]))
     rng, cents, bars = random.Random(1), 20, []

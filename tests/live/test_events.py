@@ -1,5 +1,6 @@
 """trainer act across splits and dividends, at the end of its history, and at the end of a longer period."""
 
+import csv
 import itertools
 import sys
 import time
@@ -63,6 +64,21 @@ def test_splits_and_dividends_give_the_account_of_adjusted_bars(panel, way):
     assert_same_account(
         act(panel.run, [header, *lines]), act(panel.run, panel.lines), 1e-4 if way == "factor" else 1e-6
     )
+
+
+def test_crsp_s_returns_tell_the_splits_and_dividends_in_a_file_and_in_a_feed(hedged, tmp_path):
+    closes, bars = {}, []
+    for clean, raw in zip(panel_bars(), as_traded(panel_bars(), SPLITS, DIVIDENDS), strict=True):
+        before, closes[raw["symbol"]] = closes.get(raw["symbol"]), clean["close"]
+        named = {"PRC" if name == "close" else name: cell for name, cell in plain(raw).items()}
+        bars.append(named | {"RET": clean["close"] / before - 1 if before else "C"})
+    assert_same_account(act(hedged.run, csv_lines(bars)), act(hedged.run, hedged.lines), 1e-4)
+
+    def closes_read(rows):
+        printed = trainer("bars", write_bars(tmp_path / "bars.csv", rows), "--set", "data.symbols=all").stdout
+        return [float(row["close"]) for row in csv.DictReader(printed.splitlines())]
+
+    assert closes_read(bars) == pytest.approx(closes_read(panel_bars()), rel=1e-5)
 
 
 def test_columns_beside_prices_that_are_adjusted_already_change_nothing(hedged):

@@ -165,3 +165,14 @@ def test_a_run_with_interest_can_be_replaced(bars, tmp_path, which):
     assert {"test_ledger.csv", "portfolio.csv" if not which else "checks.csv"} <= set(read_summary(run)["files"])
     trainer("--config", tmp_path / "run.ini", "--set", "data.signal=x", "--out", run, "--force")
     assert read_summary(run)["signal"]["column"] == "x"
+
+
+@pytest.mark.parametrize("leaves", [False, True])
+def test_what_cannot_be_sold_leaves_the_others_less_room(frame, tmp_path, leaves):
+    first, later = frame["symbol"] == "S00", frame["day"] >= DAYS - 50
+    weight = np.where(later, ~first / 16, first * 0.9)
+    marks = {"halted": first & (frame["day"] >= DAYS - 50), "member": ~(first & later & leaves)}
+    bars = write_panel(tmp_path / "bars.csv", frame.assign(weight=weight, **marks))
+    run = fit(tmp_path / "run", bars, {"data.signal": "weight", "train.policy": "weights", "risk.leverage": 1})
+    gross = ledger_of(run, "portfolio.csv")["gross_exposure"]
+    assert 0.98 < gross.tail(45).min() <= gross.max() < 1.02

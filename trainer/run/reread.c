@@ -83,23 +83,16 @@ int reread_check(const char *folder, const StoredProgress *stored, const Setting
     return STATUS_OK;
 }
 
-static int view_replay(ArrayList *saved, const char *name, ArrayShape shape, void *pointer, Error *error) {
-    return arrays_view(saved, "replay", name, shape, (const void **)pointer, error);
-}
-
 // The learner draws from every row that its step count says is written, so all get what a new run's first rows hold:
 // the steps of envs that act at random.
 static int refill_replay(const Run *run, ArrayList *saved, Error *error) {
     const RunSpec *spec = &run->fold.spec;
     const Market *market = &run->dataset->market;
     int64_t envs = run->settings.train.envs, rows = envs * run->settings.train.replay_steps;
-    World ring = {0};
+    ReplayColumns ring;
     Isv isv;
     TRY(isv_import(&isv, "isv", saved, error));
-    TRY(view_replay(saved, "bar", vector_of(ARRAY_I32, rows), (void *)&ring.replay.bar, error));
-    TRY(view_replay(saved, "action", vector_of(ARRAY_I32, rows), (void *)&ring.replay.action, error));
-    TRY(view_replay(saved, "reward", vector_of(ARRAY_F32, rows), (void *)&ring.replay.reward, error));
-    TRY(view_replay(saved, "accounts", matrix_of(ARRAY_F32, rows, ROW_FEATURES), (void *)&ring.replay.accounts, error));
+    TRY(replay_columns(saved, rows, false, &ring, error));
     for (int env = 0; env < envs; env++) {
         Account account = {0};
         int32_t bar = -1;
@@ -110,13 +103,12 @@ static int refill_replay(const Run *run, ArrayList *saved, Error *error) {
             const Member *member = spec->members + (spec->member_count > 1 ? now->instrument : 0);
             const Rules *rules = &member->rules;
             if (starts) account = account_open(rules);
-            float *features = ring.replay.accounts + row * ROW_FEATURES;
             int action = choose_action(spec, rules->allow_short, 0, round, env, ACTION_FLAT);
-            account_features(rules, &isv, &account, now, features);
-            ring.replay.reward[row] = (float)account_step(rules, &isv, &account, now, next, action).reward;
-            account_features(rules, &isv, &account, next, features + ACCOUNT_FEATURES);
-            ring.replay.action[row] = action + (account.halted || next->ends ? ACTIONS : 0);
-            ring.replay.bar[row] = bar++;
+            account_features(rules, &isv, &account, now, ring.accounts[row][BEFORE_STEP]);
+            ring.reward[row] = (float)account_step(rules, &isv, &account, now, next, action).reward;
+            account_features(rules, &isv, &account, next, ring.accounts[row][AFTER_STEP]);
+            ring.action[row] = action + (account.halted || next->ends ? ACTIONS : 0);
+            ring.bar[row] = bar++;
             if (account.halted || !is_holdable(next) || account.age >= rules->episode_bars ||
                 bar >= member->train.end - 1)
                 bar = -1;

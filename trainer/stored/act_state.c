@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { OLD_BAR_CELLS = 10, NEW_BAR_CELLS = 6, QUEUED_BARS = 42, NEW_HOLDING_COLUMNS = 11, OLD_FORCED_REASONS = 5 };
+enum { OLD_BAR_CELLS = 10, NEW_BAR_CELLS = 6, QUEUED_BARS = 42, NEW_HOLDING_COLUMNS = 12, OLD_FORCED_REASONS = 5 };
 
 // Zeros, of the shape of an array that version 2 has beside them.
 static const struct {

@@ -293,7 +293,7 @@ static int find_columns(const Sample *sample, const ReadOptions *options, Header
     if (given(options->symbol) && !chosen && column[ROLE_SYMBOL] == NO_COLUMN)
         mends_describe(mends, MEND_UNUSED, place, "data.symbol");
     if (options->adjust == ADJUST_ALWAYS && column[ROLE_ADJUSTED] == NO_COLUMN && column[ROLE_SPLIT] == NO_COLUMN &&
-        column[ROLE_FACTOR] == NO_COLUMN && column[ROLE_DIVIDEND] == NO_COLUMN)
+        column[ROLE_FACTOR] == NO_COLUMN && column[ROLE_DIVIDEND] == NO_COLUMN && column[ROLE_RETURN] == NO_COLUMN)
         mends_describe(mends, MEND_UNUSED, place, "data.adjust");
     return STATUS_OK;
 }

@@ -17,6 +17,7 @@ typedef enum {
     ROLE_SPLIT,    // a ratio
     ROLE_FACTOR,   // a running one, by which prices are adjusted
     ROLE_DIVIDEND,
+    ROLE_RETURN, // CRSP's, to a holder since the day before, with dividends and across splits
     ROLE_MEMBER, // of the universe
     ROLE_HALTED,
     ROLE_TRADING, // its opposite

@@ -169,4 +169,7 @@ void layout_refine_roles(const Sample *sample, const ReadOptions *options, const
     int *column = layout->column;
     if (column[ROLE_ADJUSTED] != NO_COLUMN || options->adjust == ADJUST_NEVER)
         column[ROLE_SPLIT] = column[ROLE_FACTOR] = column[ROLE_DIVIDEND] = NO_COLUMN;
+    else if (layout->midpoints && column[ROLE_DIVIDEND] == NO_COLUMN) // elsewhere such a name may be tomorrow's return
+        for (int i = 0; i < header->count; i++)
+            if (span_among(header->names[i], "ret dlyret")) column[ROLE_RETURN] = i;
 }

@@ -40,11 +40,17 @@ static bool only_repeats(Habits *habits, const Bar *bar) {
     return wide || lasting || (habits->filled && traded);
 }
 
+// A listing may be locked before it has shown any range. One leap could as well be a series of closes alone.
+static bool climbs_on(const Habits *habits, const Bar *bar) {
+    return habits->climbs >= 0 && is_flat(bar) && is_daily(habits) && bar->close >= 1.045 * habits->last.close;
+}
+
 // The narrowest limits are 2% a day. A bar of a thin market is flat too, but so are many others there, and it lies a
 // tick or two from the close before.
 static bool is_locked(const Habits *habits, const Bar *bar) {
     double move = fabs(bar->close - habits->last.close);
     if (move == 0) return habits->locked;
+    if (habits->climbs > 0 && climbs_on(habits, bar)) return true;
     if (bar->roll || habits->ranged <= RANGED_TO_FLAT * habits->flat) return false;
     bool new_listing = is_daily(habits) && habits->ranged < RANGED_TO_FLAT; // whose tick has not shown yet
     return move >= (is_daily(habits) ? 0.019 : 0.029) * habits->last.close &&
@@ -78,6 +84,8 @@ static void learn(Habits *habits, const Bar *bar, RowKind kind) {
         habits->flat += is_flat(bar);
         habits->ranged += !is_flat(bar);
     }
+    if (habits->last.close > 0 || !is_flat(bar)) habits->climbs = climbs_on(habits, bar) ? habits->climbs + 1 : -1;
+    if (habits->climbs > 1) habits->flat = 0;
     habits->locked = kind == ROW_LOCKED;
     habits->last = *bar;
 }

@@ -11,6 +11,7 @@ typedef struct {
     double ranged, flat; // fading counts of tradable bars with a range, and without
     int volumes;         // up for a bar with volume, and down for one that moves without any
     int64_t repeats;     // rows on end that were like the one before
+    int climbs;          // flat daily bars that have each leapt up since its first; -1 once another has come
     bool filled;         // such a run has been too long for chance
     bool coarse;         // its prices have repeated by chance, with another volume
     bool locked;         // `last` was at a limit

@@ -19,6 +19,7 @@ static Events events_at(const Rows *rows, int64_t i) {
     Events events = {1, 1, 1};
     if (row_file(rows, i)->factors && row_file(rows, i - 1)->factors && origin->factor > 0 && before->factor > 0)
         events.factor = (double)origin->factor / before->factor;
+    if (events.factor == 1) events.factor = return_event(bar[-1].close, origin->base, bar->time - bar[-1].time);
     if (events.factor != 1) return events;
     if (origin->split && origin->split != before->split) {
         double shown = split_shown(rows->reading.split_ratio[origin->split], bar - 1, bar);

@@ -26,7 +26,7 @@ static int fill_columns(Rows *rows, Range range, Error *error) {
             if (!isnan(*cell) || isnan(above)) continue;
             *cell = above;
             char name[128];
-            if (!rows->reading.carried[column])
+            if (!rows->reading.carried[column] && !rows->bars[i].ends) // nothing is decided at an ending
                 return REFUSE_AT(row_place(rows, i), error,
                                  "the cell of '%s' is empty, after earlier bars had values: only a column's leading "
                                  "cells may be. Fill it in, or name the column in data.carry_forward",

@@ -93,6 +93,7 @@ int table_refuse_unread(const BarTable *table, unsigned unread, Error *error) {
                                                     [ROLE_SPREAD] = "spread",
                                                     [ROLE_FACTOR] = "adjustment factor",
                                                     [ROLE_DIVIDEND] = "dividend",
+                                                    [ROLE_RETURN] = "return",
                                                     [ROLE_MEMBER] = "membership of the universe",
                                                     [ROLE_HALTED] = "mark of a suspension",
                                                     [ROLE_TRADING] = "trading status",

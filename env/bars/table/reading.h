@@ -31,6 +31,7 @@ void reading_instrument_name(const BarReading *reading, int number, char name[SY
 typedef struct {
     float factor;   // its running factor, or its adjusted close over its close; 0 where it has none
     float dividend; // a share, going ex at its open
+    float base;     // the close before, as its return implies it; 0 where it has none
     uint32_t line;
     int32_t offset;    // as in a Stamp
     uint32_t contract; // a hash, 0 where there is none
@@ -81,3 +82,8 @@ bool contracts_roll(const BarReading *reading, const ContractTally *tally, bool 
 void row_follow(BarReading *reading, const Bar *before, Bar *bar, Origin origin, BarPlace place);
 // Whether a split of that ratio shows in the gap between two bars: 0 if not, or else what divides the earlier prices.
 double split_shown(double ratio, const Bar *before, const Bar *bar);
+// What divides the close `before` to give the one that a row's return implies, `gap` seconds later; 1 for no event. A
+// return is a day's, so after a longer gap it says nothing. Less than a basis point is rounding.
+RULE double return_event(double before, double base, int64_t gap) {
+    return base > 0 && gap <= 4 * SECONDS_A_DAY && fabs(before - base) > 1e-4 * base ? before / base : 1;
+}

@@ -41,10 +41,16 @@ bool optional_parse(Span cell, char mark, double *value) {
 }
 
 // CRSP writes a letter, or -55 to -99 in steps of 11, where it has no return.
-static bool ending_parse(Span cell, char mark, double *value) {
+static bool return_parse(Span cell, char mark, double *value) {
     if (span_length(cell) == 1 && is_letter(*cell.at)) cell.end = cell.at;
     if (!optional_parse(cell, mark, value)) return false;
-    if (*value == 0 || (*value <= -55 && *value >= -99 && fmod(*value, 11) == 0)) *value = NAN;
+    if (*value <= -55 && *value >= -99 && fmod(*value, 11) == 0) *value = NAN;
+    return true;
+}
+
+static bool ending_parse(Span cell, char mark, double *value) {
+    if (!return_parse(cell, mark, value)) return false;
+    if (*value == 0) *value = NAN;
     return true;
 }
 
@@ -57,6 +63,8 @@ static bool role_parse(Role role, Span cell, char mark, double *value) {
         return flag_parse(cell, value);
     case ROLE_TRADING:
         return status_parse(cell, value);
+    case ROLE_RETURN:
+        return return_parse(cell, mark, value);
     case ROLE_ENDING:
         return ending_parse(cell, mark, value);
     case ROLE_CASH_RATE: // it is in percent with the sign or without

@@ -106,6 +106,7 @@ int values_to_bar(const RowSetting *setting, double *value, Bar *bar, Origin *or
     if (bar->close == 0) keep_open(bar, row_adjusts(setting));
     if (column[ROLE_FACTOR] != NO_COLUMN) origin->factor = adjustment_of(value[ROLE_FACTOR]);
     origin->dividend = adjustment_of(value[ROLE_DIVIDEND] * reading->options.price_scale);
+    origin->base = value[ROLE_RETURN] > -1 ? adjustment_of(value[ROLE_CLOSE] / (1 + value[ROLE_RETURN])) : 0;
     origin->split = split_number(reading, value[ROLE_SPLIT]);
     return STATUS_OK;
 }

@@ -63,11 +63,14 @@ static Restatement read_cells(Paper *paper, const Track *track, const Bar *bar, 
     const PriceScreen *screen = &track->screen;
     const EventCells *before = &track->cells;
     double factor = cells.factor > 0 && before->factor > 0 ? cells.factor / before->factor : 1;
+    double implied =
+        factor == 1 && !screen->suspects.count ? return_event(screen->believed, cells.base, bar->time - track->fed) : 1;
+    if (implied != 1) factor = implied;
     double ratio = factor != 1 ? factor : cells.split > 0 && cells.split != before->split ? cells.split : 1;
     double shares = ratio != 1 && (factor == 1 || is_large(factor)) ? shown_split(screen, ratio, bar) : 1;
     Restatement event = {shares, shares};
     if (factor == 1 && cells.dividend != before->dividend) event = with_dividend(screen, shares, cells.dividend);
-    if (factor != 1 && !is_large(factor)) event.divisor = max_of(factor, 1 / factor);
+    if (factor != 1 && !is_large(factor)) event.divisor = implied != 1 ? implied : max_of(factor, 1 / factor);
     if (event.divisor != shares && (track->adjusted || !is_in_prices(paper, screen, event, bar)))
         event.divisor = shares;
     return event;
