@@ -22,6 +22,9 @@ typedef struct {
     bool untradable;      // nobody could trade at the open
 } Bar;
 
+// It only tells what holders got, which may be settled long after trading stopped, so it is no new instrument's bar.
+RULE bool bar_settles(const Bar *bar) { return bar->ends && bar->untradable; }
+
 typedef struct {
     char symbol[SYMBOL_BYTES];
     Range bars;

@@ -46,7 +46,7 @@ typedef struct {
 
 static bool follows_silence(const Filling *filling, const Bar *bar, int64_t bars_before) {
     int64_t latest = bar[-1].time, gap = bars_before > 1 ? latest - bar[-2].time : 0;
-    if (!has_fallen_silent(latest, gap, bar->time)) return false;
+    if (bar_settles(bar) || !has_fallen_silent(latest, gap, bar->time)) return false;
     int64_t place = time_place(filling->times, filling->time_count, bar->time);
     return place && has_fallen_silent(latest, gap, filling->times[place - 1]);
 }

@@ -1,5 +1,6 @@
 """Policies without networks: the lasso, the user's own forecast, and the user's own weights."""
 
+import io
 import json
 
 import numpy as np
@@ -176,3 +177,17 @@ def test_what_cannot_be_sold_leaves_the_others_less_room(frame, tmp_path, leaves
     run = fit(tmp_path / "run", bars, {"data.signal": "weight", "train.policy": "weights", "risk.leverage": 1})
     gross = ledger_of(run, "portfolio.csv")["gross_exposure"]
     assert 0.98 < gross.tail(45).min() <= gross.max() < 1.02
+
+
+@pytest.mark.parametrize("ending", [{"dlret": -0.6}, {"open": 0, "high": 0, "low": 0, "close": 0, "dlret": np.nan}])
+def test_an_ending_that_is_told_after_a_long_silence_is_still_booked(frame, tmp_path, ending):
+    first, day = frame["symbol"] == "S00", frame["day"]
+    told = frame.loc[first & (day == DAYS - 20), ["time", "symbol"]].assign(**ending)
+    rows = pd.concat([frame.assign(weight=first * 0.5)[~first | (day < DAYS - 60)], told])
+    bars = write_panel(tmp_path / "bars.csv", rows.sort_values(["time", "symbol"]))
+    run = fit(tmp_path / "run", bars, {"data.signal": "weight", "train.policy": "weights"})
+    equity = ledger_of(run, "portfolio.csv")["equity"]
+    assert equity.iloc[-1] / equity.iloc[-50] - 1 == pytest.approx(-0.5 if "close" in ending else -0.3, abs=0.02)
+    if "close" not in ending:
+        answers = pd.read_csv(io.StringIO(trainer("act", run, input=bars.read_text()).stdout))
+        assert answers["equity"].iloc[-1] == pytest.approx(equity.iloc[-1], rel=1e-3)

@@ -151,7 +151,7 @@ bool paper_has_ended(const Paper *paper, int index, int64_t time) {
 
 bool paper_take(Paper *paper, int index, const Bar *bar, const double *columns, bool frozen) {
     Track *track = paper->tracks[index];
-    if (paper_has_ended(paper, index, bar->time)) features_restart(track->features);
+    if (paper_has_ended(paper, index, bar->time) && !bar_settles(bar)) features_restart(track->features);
     track->fed = bar->time;
     if (bar->time > paper->stepped) paper->stepped_before = paper->stepped;
     paper->stepped = most(paper->stepped, bar->time);
