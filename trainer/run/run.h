@@ -55,14 +55,16 @@ typedef struct {
     Settings settings;
     char folder[PATH_BYTES];
     OldRun old_run;
-    bool alone; // not in a sweep
+    bool alone;          // not in a sweep
+    bool without_ledger; // by run.seed_ledgers
 
     FileLock lock;
     StoredProgress stored;
     const Dataset *dataset;
     Fold fold;
     Baselines baselines;
-    Weighing weighing; // of its voters, at the latest checkpoint
+    const Groundwork *groundwork; // of its test, where that could be laid before training ended
+    Weighing weighing;            // of its voters, at the latest checkpoint
     History history;
 
     Fault fault;
@@ -99,7 +101,7 @@ int run_check_folder(const char *folder, const Settings *settings, Error *error)
 int run_check_idle(const char *folder, Error *error);
 // Removes a run's files, unless another process is using them.
 int run_discard(const char *folder, Error *error);
-// Gives the config.ini of a finished run those keys of `settings` that only the verdict reads.
+// Gives the config.ini of a finished run the keys of SCOPE_NOTE that `settings` has.
 int run_update_notes(const char *folder, const Settings *settings, bool *changed, Error *error);
 
 // Locks the folder where it exists, and refuses it or surveys it as `old_run` says.
@@ -123,5 +125,7 @@ int run_write_summary(const Run *run, const Placement *placement, Error *error);
 void run_describe(const Run *run, const Placement *placement, Text *text);
 // Adds `data`, `terms_hash` and `changed_settings` to an open summary.
 void summary_json_data(Json *json, const Settings *settings, const Dataset *dataset);
+// `policy`, and `hedged` for all but the DQN.
+void summary_json_policy(Json *json, const Settings *settings, bool hedged);
 // Those that training found, and the signal's.
 void summary_json_leaks(Json *json, const Settings *settings, const Leak *leaks, int count, const Backtest *backtest);

@@ -151,6 +151,12 @@ class Run:
         return self.policy in ("sides", "sizes")
 
     @property
+    def voters(self) -> int:
+        """The seeds that an evaluation traded as one policy."""
+        with reading(self.folder / "summary.json"):
+            return int(self.summary.get("voters", 1))
+
+    @property
     def named_benchmark(self) -> str | None:
         """What market.benchmark comes to, in words. None where it is auto."""
         with reading(self.folder / "summary.json"):
@@ -167,6 +173,11 @@ class Run:
     def has_cash_rate(self) -> bool:
         rate, column = (self.settings.get(key, "") for key in ("market.cash_rate", "market.cash_rate_column"))
         return rate not in ("", "none") or bool(column)
+
+    @property
+    def has_ledger(self) -> bool:
+        """The seeds of a basket's large sweep have none."""
+        return not self.is_basket or (self.folder / "test_ledger.csv").exists()
 
     @property
     def equity_file(self) -> Path:
