@@ -22,6 +22,9 @@ typedef struct {
     bool untradable;      // nobody could trade at the open
 } Bar;
 
+// It only tells what holders got, which may be settled long after trading stopped, so it is no new instrument's bar.
+RULE bool bar_settles(const Bar *bar) { return bar->ends && bar->untradable; }
+
 typedef struct {
     char symbol[SYMBOL_BYTES];
     Range bars;
@@ -62,7 +65,8 @@ typedef struct {
     Adjusting adjust;
     StampSide stamp;
     DateKind dates;
-    int threads; // 0 for all that the process may use
+    bool literal; // every row is a bar, and no dividend or factor scales it: to tell a file by, never to trade on
+    int threads;  // 0 for all that the process may use
 } ReadOptions;
 
 // What a live feed has beside those. {0} is allowed.

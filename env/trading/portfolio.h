@@ -24,7 +24,7 @@ typedef struct {
 } PortfolioRules;
 
 // Whether a holding may trade. Only the check of late fills overrules the timetable.
-typedef enum { TURN_BY_TIMETABLE, TURN_NOW, TURN_LATER } Turn;
+typedef enum { TURN_BY_TIMETABLE, TURN_NOW, TURN_LATER } RebalanceTurn;
 
 // One instrument's account, and the order that stands.
 typedef struct {
@@ -39,7 +39,7 @@ typedef struct {
     double pnl;    // so far, after costs and interest
     bool ready;    // it may be held from its latest close
     bool ended;    // by the present time
-    Turn turn;
+    RebalanceTurn turn;
     // Shares of the equity at the present time: what a new position takes, and the most that one may be worth.
     double weight, limit;
 
@@ -125,6 +125,8 @@ void portfolio_rebalance(Portfolio *portfolio, bool final);
 
 // Whether the instrument has ended before a bar of that time, which is then a first one again.
 bool portfolio_has_ended(const Portfolio *portfolio, int instrument, int64_t time);
+// Whether nobody could trade at its latest bar, or it has missed bars since.
+bool holding_is_halted(const Portfolio *portfolio, const Holding *holding);
 // With every instrument at its latest close.
 double portfolio_equity(const Portfolio *portfolio);
 

@@ -19,6 +19,7 @@ static Events events_at(const Rows *rows, int64_t i) {
     Events events = {1, 1, 1};
     if (row_file(rows, i)->factors && row_file(rows, i - 1)->factors && origin->factor > 0 && before->factor > 0)
         events.factor = (double)origin->factor / before->factor;
+    if (events.factor == 1) events.factor = return_event(bar[-1].close, origin->base, bar->time - bar[-1].time);
     if (events.factor != 1) return events;
     if (origin->split && origin->split != before->split) {
         double shown = split_shown(rows->reading.split_ratio[origin->split], bar - 1, bar);
@@ -99,6 +100,7 @@ void rows_adjust(Rows *rows, Range range) {
     for (int64_t i = range.end - 1; i >= range.begin; i--) {
         Bar *bar = &rows->bars[i];
         Events events = i > range.begin ? events_at(rows, i) : (Events){1, 1, 1};
+        if (rows->reading.options.literal) events.factor = events.dividend = 1;
         if (events.factor != 1) events.factor = factor_shown(events.factor, &evidence, bar);
         tally(&unseen, events.dividend != 1 && !raw, i);
         if (!raw) events.dividend = 1;
