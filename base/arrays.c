@@ -1,5 +1,7 @@
 #include "base/arrays.h"
 
+#include "base/system/system.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -30,7 +32,7 @@ int arrays_add(ArrayList *list, const char *group, const char *name, ArrayShape 
         list->capacity = capacity;
     }
     size_t bytes = array_bytes(shape);
-    array.data = calloc(bytes + 1, 1);
+    array.data = system_expect_filling(calloc(bytes + 1, 1), bytes);
     if (!array.data) return FAIL(error, "out of memory for the array %s (%zu bytes)", array.name, bytes);
     if (data) memcpy(array.data, data, bytes);
     list->items[list->count++] = array;

@@ -14,6 +14,9 @@ void system_sleep(double seconds);
 size_t system_free_memory(void);
 // The same on Linux, as the proc and sys in the folder `root` tell it.
 size_t system_free_memory_under(const char *root);
+// For memory from malloc that is about to be filled. Where the system has large pages, that then takes a fraction of
+// the page faults. Returns `memory`, which may be NULL.
+void *system_expect_filling(void *memory, size_t bytes);
 // C11's aligned_alloc, which Windows lacks. Only system_aligned_free takes it back.
 void *system_aligned_alloc(size_t alignment, size_t bytes);
 void system_aligned_free(void *memory);

@@ -9,7 +9,8 @@
 enum { MOST_FILES = UINT16_MAX, MOST_REPEATS = 100000 };
 
 static bool resize(Rows *rows, int64_t capacity) {
-    Bar *bars = realloc(rows->bars, (size_t)capacity * sizeof *bars);
+    size_t bytes = (size_t)capacity * sizeof(Bar);
+    Bar *bars = system_expect_filling(realloc(rows->bars, bytes), bytes);
     if (bars) rows->bars = bars;
     Origin *origins = realloc(rows->origins, (size_t)capacity * sizeof *origins);
     if (origins) rows->origins = origins;

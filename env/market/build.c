@@ -22,9 +22,9 @@ static int allocate(Market *market, Error *error) {
            raw = bars * (size_t)market->user * sizeof(double);
     // Linux grants more than there is, and kills the process that goes on to use it.
     if (quotes + features + raw < system_free_memory()) {
-        market->quotes = malloc(quotes + 1);
-        market->features = malloc(features + 1);
-        market->raw = malloc(raw + 1);
+        market->quotes = system_expect_filling(malloc(quotes + 1), quotes);
+        market->features = system_expect_filling(malloc(features + 1), features);
+        market->raw = system_expect_filling(malloc(raw + 1), raw);
     }
     if (market->quotes && market->features && market->raw) return STATUS_OK;
     return REFUSE(error, "the features of %zu bars need %zu MB of memory, which cannot be had", bars,
@@ -51,6 +51,15 @@ static bool follows_silence(const Filling *filling, const Bar *bar, int64_t bars
     return place && has_fallen_silent(latest, gap, filling->times[place - 1]);
 }
 
+// Groups share each row's lines of the cache, so each writes many rows at a time.
+enum { ROWS_A_LOT = 128 };
+
+static void write_lot(Market *market, int64_t first, int64_t rows, Range columns, float lot[][MOST_BUILTIN]) {
+    for (int64_t row = 0; row < rows; row++)
+        memcpy(market->features + (first + row) * market->builtin + columns.begin, lot[row] + columns.begin,
+               (size_t)range_length(columns) * sizeof(float));
+}
+
 static void fill_part(void *context, int part) {
     Filling *filling = context;
     const Bars *bars = filling->bars;
@@ -65,6 +74,7 @@ static void fill_part(void *context, int part) {
     }
     Range own = bars->instruments[instrument].bars, written = {0, market->builtin};
     FeatureRow row = {0};
+    float lot[ROWS_A_LOT][MOST_BUILTIN];
     for (int64_t i = own.begin; !status && i < own.end; i++) {
         const double *columns = bars->user ? bars->columns + i * bars->user : NULL;
         if (i > own.begin && follows_silence(filling, &bars->items[i], i - own.begin)) features_restart(stream);
@@ -72,8 +82,9 @@ static void fill_part(void *context, int part) {
             written = features_step_group(stream, group, &bars->items[i], columns, &row);
         else
             features_step(stream, &bars->items[i], columns, &row);
-        memcpy(market->features + i * market->builtin + written.begin, row.features + written.begin,
-               (size_t)range_length(written) * sizeof(float));
+        int64_t place = (i - own.begin) % ROWS_A_LOT;
+        memcpy(lot[place], row.features, sizeof *lot);
+        if (place == ROWS_A_LOT - 1 || i == own.end - 1) write_lot(market, i - place, place + 1, written, lot);
         if (group) continue;
         row.quote.instrument = (uint16_t)instrument;
         market->quotes[i] = row.quote;

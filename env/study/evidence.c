@@ -1,65 +1,115 @@
 // How much a training range can tell. Products are summed over the instruments of one time before they are
 // squared, which is how standard errors are clustered.
+#include "base/system/system.h"
+#include "env/market/features.h"
 #include "env/study/study.h"
 
 #include <stdlib.h>
 
-// For each of the market's inputs, and then for a constant: its mean, and its products with the next move as a total,
-// squared bar by bar, and squared time by time.
+// For each of the market's inputs, and then for a constant: its products with the next move as a total, squared bar by
+// bar, and squared time by time.
 typedef struct {
-    int inputs;
-    double drift; // the mean move, which the products leave out
-    double mean[MOST_INPUTS], total[MOST_INPUTS], by_bar[MOST_INPUTS], by_time[MOST_INPUTS];
+    double total[MOST_INPUTS], by_bar[MOST_INPUTS], by_time[MOST_INPUTS];
 } ClusteredSums;
 
-// Returns the total of the moves.
-static double find_means(Stretch stretch, const Scaling *scaling, ClusteredSums *sums) {
-    double count = 0, moves = 0;
-    float row[MOST_INPUTS] = {0};
-    for (const Range *range = stretch.ranges; range < stretch.ranges + stretch.count; range++)
-        for (int64_t bar = range->begin; bar < range->end - 1; bar++) {
-            count++;
-            moves += next_move(stretch.market->quotes + bar);
-            write_market_inputs(stretch.market, scaling, bar, row);
-            for (int column = 0; column < sums->inputs; column++) sums->mean[column] += row[column];
-        }
-    for (int column = 0; column < sums->inputs; column++) sums->mean[column] /= count;
-    sums->drift = moves / count;
-    return moves;
+typedef struct {
+    double bars, moves, inputs[MOST_INPUTS];
+} Totals;
+
+// The times are cut into so many parts whatever the count of threads, and the parts' sums are added in order.
+enum { PARTS = 16 };
+
+typedef struct {
+    Stretch stretch;
+    const Scaling *scaling;
+    const int64_t *times;
+    int64_t time_count;
+    int inputs;
+    double drift, mean[MOST_INPUTS]; // of the moves and of the inputs, which the products leave out
+    Range *bars;                     // [PARTS][stretch.count]: those that a part has yet to take
+    Totals totals[PARTS];
+    ClusteredSums sums[PARTS];
+} Survey;
+
+static Range times_of(const Survey *survey, int part) {
+    return (Range){survey->time_count * part / PARTS, survey->time_count * (part + 1) / PARTS};
 }
 
-// `next` has room for a bar of each instrument.
-static void sum_products(Stretch stretch, const Scaling *scaling, const int64_t *times, int64_t time_count,
-                         int64_t *next, ClusteredSums *sums) {
+// A range's last bar has no next move.
+static void find_totals(void *context, int part) {
+    Survey *survey = context;
+    const Market *market = survey->stretch.market;
+    Range times = times_of(survey, part), *bars = survey->bars + (ptrdiff_t)part * survey->stretch.count;
+    Totals totals = {0};
+    float row[MOST_INPUTS] = {0};
+    for (int i = 0; range_length(times) && i < survey->stretch.count; i++) {
+        Range moving = {survey->stretch.ranges[i].begin, survey->stretch.ranges[i].end - 1};
+        bars[i] = (Range){market_bar_at(market, moving, survey->times[times.begin]),
+                          market_bar_at(market, moving, survey->times[times.end - 1] + 1)};
+        for (int64_t bar = bars[i].begin; bar < bars[i].end; bar++) {
+            totals.bars++;
+            totals.moves += next_move(market->quotes + bar);
+            write_market_inputs(market, survey->scaling, bar, row);
+            for (int column = 0; column < survey->inputs; column++) totals.inputs[column] += row[column];
+        }
+    }
+    survey->totals[part] = totals;
+}
+
+static void sum_products(void *context, int part) {
     enum { FLOATS_A_LINE = 16 }; // of the cache
-    const Market *market = stretch.market;
-    int columns = sums->inputs + 1;
+    Survey *survey = context;
+    const Market *market = survey->stretch.market;
+    Range times = times_of(survey, part), *first = survey->bars + (ptrdiff_t)part * survey->stretch.count;
+    int columns = survey->inputs + 1;
     float row[MOST_INPUTS] = {0};
     double together[MOST_INPUTS] = {0};
-    for (int i = 0; i < stretch.count; i++) next[i] = stretch.ranges[i].begin;
-    for (const int64_t *time = times; time < times + time_count; time++) {
-        for (int i = 0; i < stretch.count; i++) {
-            if (next[i] >= stretch.ranges[i].end - 1 || market->quotes[next[i]].time != *time) continue;
-            double move = next_move(market->quotes + next[i]) - sums->drift;
-            write_market_inputs(market, scaling, next[i]++, row);
+    ClusteredSums sums = {0};
+    for (const int64_t *time = survey->times + times.begin; time < survey->times + times.end; time++) {
+        for (Range *bars = first; bars < first + survey->stretch.count; bars++) {
+            if (bars->begin >= bars->end || market->quotes[bars->begin].time != *time) continue;
+            double move = next_move(market->quotes + bars->begin) - survey->drift;
+            write_market_inputs(market, survey->scaling, bars->begin++, row);
             for (int column = 0; column < market->builtin; column += FLOATS_A_LINE)
-                PREFETCH(market->features + next[i] * market->builtin + column); // for the next time
-            PREFETCH(market->quotes + next[i] + 1);
-            row[sums->inputs] = 1;
+                PREFETCH(market->features + bars->begin * market->builtin + column); // for the next time
+            PREFETCH(market->quotes + bars->begin + 1);
+            row[survey->inputs] = 1;
 #pragma omp simd
             for (int column = 0; column < columns; column++) {
-                double product = (row[column] - sums->mean[column]) * move;
+                double product = (row[column] - survey->mean[column]) * move;
                 together[column] += product;
-                sums->by_bar[column] += product * product;
+                sums.by_bar[column] += product * product;
             }
         }
 #pragma omp simd
         for (int column = 0; column < columns; column++) {
-            sums->total[column] += together[column];
-            sums->by_time[column] += together[column] * together[column];
+            sums.total[column] += together[column];
+            sums.by_time[column] += together[column] * together[column];
             together[column] = 0;
         }
     }
+    survey->sums[part] = sums;
+}
+
+// Returns the total of the moves.
+static double add_up(Survey *survey, ClusteredSums *sums) {
+    Totals all = {0};
+    system_parallel(PARTS, system_threads(), find_totals, survey);
+    for (const Totals *part = survey->totals; part < survey->totals + PARTS; part++) {
+        all.bars += part->bars;
+        all.moves += part->moves;
+        for (int column = 0; column < survey->inputs; column++) all.inputs[column] += part->inputs[column];
+    }
+    for (int column = 0; column < survey->inputs; column++) survey->mean[column] = all.inputs[column] / all.bars;
+    survey->drift = all.moves / all.bars;
+    system_parallel(PARTS, system_threads(), sum_products, survey);
+    for (const ClusteredSums *part = survey->sums; part < survey->sums + PARTS; part++)
+        for (int column = 0; column <= survey->inputs; column++) {
+            sums->total[column] += part->total[column];
+            sums->by_bar[column] += part->by_bar[column];
+            sums->by_time[column] += part->by_time[column];
+        }
+    return all.moves;
 }
 
 static double crowding_of(const ClusteredSums *sums, int column) {
@@ -73,12 +123,12 @@ static double t_of(const ClusteredSums *sums, int column, double total) {
 int study_evidence(Stretch stretch, const Scaling *scaling, const int64_t *times, int64_t time_count,
                    Evidence *evidence, Error *error) {
     int inputs = stretch.market->builtin + stretch.market->user;
-    ClusteredSums sums = {.inputs = inputs};
-    double moves = find_means(stretch, scaling, &sums), squares = 0;
-    int64_t *next = calloc((size_t)stretch.count, sizeof *next);
-    if (!next) return FAIL(error, "out of memory for %d instruments", stretch.count);
-    sum_products(stretch, scaling, times, time_count, next, &sums);
-    free(next);
+    Survey survey = {stretch,    scaling, times,
+                     time_count, inputs,  .bars = calloc((size_t)stretch.count * PARTS + 1, sizeof(Range))};
+    if (!survey.bars) return FAIL(error, "out of memory for %d instruments", stretch.count);
+    ClusteredSums sums = {0};
+    double moves = add_up(&survey, &sums), squares = 0;
+    free(survey.bars);
 
     for (int column = 0; column < inputs; column++) squares += crowding_of(&sums, column) * crowding_of(&sums, column);
     evidence->crowding = inputs ? sqrt(squares / inputs) : 1;
@@ -87,7 +137,7 @@ int study_evidence(Stretch stretch, const Scaling *scaling, const int64_t *times
         evidence->input_t[column] = column < inputs ? t_of(&sums, column, sums.total[column]) : 0;
     }
     evidence->drift_crowding = crowding_of(&sums, inputs);
-    evidence->drift = sums.drift;
+    evidence->drift = survey.drift;
     evidence->drift_t = t_of(&sums, inputs, moves);
     return STATUS_OK;
 }

@@ -88,8 +88,26 @@ int engine_copy(Engine *engine, void *to, const void *from, size_t bytes, Error 
     return engine->shop.device.ops->copy(&engine->shop.device, to, from, bytes, error);
 }
 
+// A piece of the market on its way to the device.
+enum { PIECE_BARS = 1 << 17, PART_BARS = 1 << 13 };
+typedef struct {
+    const Market *market;
+    Range bars;
+    RoundedFeatures *rounded;
+} Rounding;
+
+static void round_part(void *context, int part) {
+    const Rounding *piece = context;
+    int builtin = piece->market->builtin;
+    int64_t first = piece->bars.begin + (int64_t)part * PART_BARS;
+    for (int64_t bar = first; bar < least(first + PART_BARS, piece->bars.end); bar++) {
+        const float *features = piece->market->features + bar * builtin;
+        uint16_t *columns = piece->rounded[bar - piece->bars.begin].columns;
+        for (int column = 0; column < builtin; column++) columns[column] = fp16_bits(features[column]);
+    }
+}
+
 static int share_rounded(Engine *engine, const Market *market, Error *error) {
-    enum { PIECE = 16384 }; // bars
     Device *device = &engine->shop.device;
     World *world = &engine->shop.world;
     world->market.features = NULL;
@@ -98,16 +116,16 @@ static int share_rounded(Engine *engine, const Market *market, Error *error) {
     world->net.features = features;
     if (frame_width(engine->shape.net) == LEAST_FRAME && market->builtin >= BUILTIN_FEATURES)
         world->net.gathered = market->builtin;
-    RoundedFeatures *piece = calloc(PIECE, sizeof *piece);
-    int status = piece ? STATUS_OK : FAIL(error, "out of memory");
-    for (int64_t first = 0; piece && first < market->bars && !status; first += PIECE) {
-        int64_t bars = least(PIECE, market->bars - first);
-        for (int64_t bar = 0; bar < bars; bar++)
-            for (int column = 0; column < market->builtin; column++)
-                piece[bar].columns[column] = fp16_bits(market->features[(first + bar) * market->builtin + column]);
-        status = engine_copy(engine, features + first, piece, (size_t)bars * sizeof *piece, error);
+    size_t bytes = (size_t)least(PIECE_BARS, market->bars) * sizeof *features;
+    Rounding piece = {market, {0, 0}, system_expect_filling(calloc(bytes, 1), bytes)};
+    int status = piece.rounded ? STATUS_OK : FAIL(error, "out of memory");
+    while (piece.rounded && piece.bars.end < market->bars && !status) {
+        piece.bars = (Range){piece.bars.end, least(piece.bars.end + PIECE_BARS, market->bars)};
+        system_parallel((int)divide_up(range_length(piece.bars), PART_BARS), system_threads(), round_part, &piece);
+        status = engine_copy(engine, features + piece.bars.begin, piece.rounded,
+                             (size_t)range_length(piece.bars) * sizeof *features, error);
     }
-    free(piece);
+    free(piece.rounded);
     return status;
 }
 

@@ -1,9 +1,11 @@
-// How much memory is left, as Linux tells it.
+// How much memory is left, as Linux tells it, and how large amounts are best taken.
 #include "base/system/system.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 static FILE *open_in(const char *folder, const char *name) {
     char path[PATH_BYTES];
@@ -80,6 +82,14 @@ size_t system_free_memory_under(const char *root) {
 }
 
 size_t system_free_memory(void) { return system_free_memory_under("/"); }
+
+// The advice covers whole pages, so that a block's mapping stays in one piece and realloc can still move it.
+void *system_expect_filling(void *memory, size_t bytes) {
+    enum { WORTH_LARGE_PAGES = 4 << 20 };
+    size_t before = (uintptr_t)memory % (uintptr_t)sysconf(_SC_PAGESIZE);
+    if (memory && bytes >= WORTH_LARGE_PAGES) madvise((char *)memory - before, before + bytes, MADV_HUGEPAGE);
+    return memory;
+}
 
 void *system_aligned_alloc(size_t alignment, size_t bytes) {
     return aligned_alloc(alignment, (size_t)round_up((int64_t)bytes, (int64_t)alignment));

@@ -54,6 +54,11 @@ size_t system_free_memory(void) {
     return status.ullAvailPhys < status.ullAvailPageFile ? status.ullAvailPhys : status.ullAvailPageFile;
 }
 
+void *system_expect_filling(void *memory, size_t bytes) {
+    (void)bytes;
+    return memory;
+}
+
 void *system_aligned_alloc(size_t alignment, size_t bytes) { return _aligned_malloc(bytes, alignment); }
 
 void system_aligned_free(void *memory) { _aligned_free(memory); }

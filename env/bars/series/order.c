@@ -60,7 +60,7 @@ void rows_permute_all(Rows *rows, uint32_t *order) {
     size_t count = (size_t)rows->count + 1, columns = (count * (size_t)rows->reading.user + 1) * sizeof(double);
     RowCopy copy = {rows, order, NULL, NULL, NULL};
     if (2 * (count * (sizeof(Bar) + sizeof(Origin)) + columns) < system_free_memory()) {
-        copy.bars = malloc(count * sizeof(Bar));
+        copy.bars = system_expect_filling(malloc(count * sizeof(Bar)), count * sizeof(Bar));
         copy.origins = malloc(count * sizeof(Origin));
         copy.columns = malloc(columns);
     }

@@ -23,8 +23,8 @@ template <class Work> void launch_tiles(Queue *queue, const Work &work, bool hop
     } else if constexpr (WIDTH == 128) {
         if (work.tasks(16) <= 2 * wave)
             launch_on_mma<1, 8, 1>(queue, work);
-        else
-            launch_on_mma<4, 2, 4>(queue, work);
+        else // four blocks of the backward pass would spill
+            launch_on_mma<4, 2, Work::FOLLOWS_UPDATE ? 4 : 3>(queue, work);
     } else if constexpr (WIDTH == 256) {
         if (hopper && 2 * work.tasks(16) <= wave)
             launch_on_pairs(queue, work);
