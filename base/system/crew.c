@@ -57,7 +57,7 @@ static bool drain(Crew *crew, int index) {
             done += range_length(tasks);
         }
     }
-    return done && (crew->left -= done) == 0;
+    return done && atomic_fetch_sub(&crew->left, done) == done;
 }
 
 // Until `value` is no longer `old` or, where `old` is -1, until it is 0.

@@ -25,7 +25,7 @@ static Backtest backtest_all(const int8_t *script, const Policy *policy, const D
     for (int64_t bar = 0; bar < dataset->steps; bar++)
         actions[bar] = (int8_t)(policy->flat ? ACTION_FLAT : script ? script[bar] : ACTION_LONG);
     Dataset ordered = *dataset;
-    ordered.order = calloc((size_t)dataset->steps, sizeof *ordered.order);
+    ordered.order = calloc((size_t)dataset->steps + 1, sizeof *ordered.order);
     assert_non_null(ordered.order);
     for (int32_t bar = 0; bar < dataset->steps; bar++) ordered.order[bar] = bar;
     if (system_make_folders(FOLDER, &error) ||
