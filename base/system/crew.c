@@ -86,12 +86,13 @@ static void help(void *context) {
 }
 
 void crew_run(Crew *crew, int64_t count, void (*work)(const void *context, Range tasks), const void *context) {
-    double start = crew && count > 1 ? system_seconds() : 0;
-    if (start > 0 && crew->active < crew->size && start > crew->rest_until) {
+    bool shared = crew && count > 1 && crew->size > 1;
+    double start = shared ? system_seconds() : 0;
+    if (shared && crew->active < crew->size && start > crew->rest_until) {
         crew->active++;
         crew->rest_until = start + crew->rest;
     }
-    if (!crew || count <= 1 || crew->active == 1) {
+    if (!shared || crew->active == 1) {
         work(context, (Range){0, count});
         return;
     }
