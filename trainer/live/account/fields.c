@@ -93,7 +93,7 @@ static void move_features(Walk *walk, Track *track) {
 static void move_run(Walk *walk, const char *name, GapRun *run) { move(walk, name, vector_of(ARRAY_I64, 2), run); }
 
 static void move_bar(Walk *walk, const char *name, Bar *bar) {
-    double cells[BAR_CELLS];
+    double cells[BAR_CELLS] = {0};
     BarQueue one = {.cells = cells};
     queue_push(&one, bar, cells);
     move(walk, name, vector_of(ARRAY_F64, BAR_CELLS), cells);
