@@ -46,7 +46,7 @@ static int read_mix(const char *typed, ValueOrigin source, BenchmarkMix *mix, Er
         if (strlen(symbol) >= SYMBOL_BYTES || (!*symbol && (more || mix->count)) ||
             (strchr(symbol, '/') && strspn(symbol, "0123456789/") == strlen(symbol)))
             return REFUSE(error, "give each symbol with its share, as in 60%% SPY, 40%% TLT");
-        snprintf(mix->symbols[mix->count], SYMBOL_BYTES, "%s", symbol);
+        memcpy(mix->symbols[mix->count], symbol, strlen(symbol) + 1);
         shared += !isnan(*share);
         total += isnan(*share) ? 0 : *share;
     }
