@@ -7,6 +7,7 @@
 #define HAS_WGMMA true
 #else
 #define HAS_WGMMA false
+#pragma nv_diag_suppress declared_but_not_referenced
 #endif
 
 // True in one lane of the warp. After a test of the lane's index instead, ptxas wraps each bulk copy in a loop.
