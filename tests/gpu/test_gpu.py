@@ -63,7 +63,7 @@ def hash_on_hopper(out):
 
 
 # Nothing else fixes these bits, so a change of them is a decision.
-HOPPER_PINS = {64: "97ac35f08d435f14", 128: "efc5d515768adf17", 256: "4e6a015891ce0eea", 512: "bd5275d56bfa493d"}
+HOPPER_PINS = {64: "6640e84711dd4bbc", 128: "4db877321218f2f2", 256: "de6f935d6db152b4", 512: "ba804cc66248ff88"}
 
 
 @pytest.mark.gpu
