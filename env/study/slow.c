@@ -27,8 +27,13 @@ int study_periods(Stretch stretch, int64_t *periods, Error *error) {
     int64_t longest = least(stretch_bars(stretch) + 1, LONGEST_PERIOD);
     int64_t *runs = malloc((size_t)(longest + 1) * sizeof *runs);
     if (!runs) return FAIL(error, "out of memory for the columns' periods");
-    for (int column = 0; column < stretch.market->columns; column++)
-        periods[column] = median_run(stretch, column, runs, longest);
+    int status = STATUS_OK;
+    for (int column = 0; !status && column < stretch.market->columns; column++) {
+        int64_t run = median_run(stretch, column, runs, longest), jumps = 0;
+        status = study_jumps(stretch, column, &jumps, error);
+        // A ratio that is rounded keeps its value for a few bars, and its figure for far longer.
+        periods[column] = jumps > 2 * run ? jumps : run;
+    }
     free(runs);
-    return STATUS_OK;
+    return status;
 }

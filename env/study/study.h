@@ -59,8 +59,11 @@ typedef struct {
 int study_evidence(Stretch stretch, const Scaling *scaling, const int64_t *times, int64_t time_count,
                    Evidence *evidence, Error *error);
 
-// The bars for which each of the user's columns usually keeps a value, into periods[columns].
+// The bars for which each of the user's columns or the figure inside it usually keeps a value, into periods[columns].
 int study_periods(Stretch stretch, int64_t *periods, Error *error);
+
+// The bars between a column's regular jumps, or 0 where it has none.
+int study_jumps(Stretch stretch, int column, int64_t *period, Error *error);
 
 // The least step between the prices of one instrument's bars; 0 where they lie on no grid.
 int study_price_step(const Market *market, Range bars, double *step, Error *error);

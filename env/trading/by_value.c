@@ -80,7 +80,25 @@ static double gross_weight(Legs legs, bool free) {
     return gross;
 }
 
-// Holds those whose values pass their group's, with `room` of the equity, or as much of it as the caps allow.
+// Lifts all the values until `room` is used. At so large a scale, each name that passes is held at its cap.
+static void admit_next_best(Legs legs, double scale, double room) {
+    double low = 0, high = 0;
+    for (const Leg *leg = legs.first; leg < legs.end; leg++)
+        if (leg->free && leg->load > 0)
+            high = max_of(high, 2 *
+                                    (fabs(leg->value) + leg->frictions.band + fabs(leg->frictions.long_carry) +
+                                     leg->cap * leg->sigma / scale) /
+                                    leg->load);
+    for (int halving = 0; halving < HALVINGS; halving++) {
+        double lift = (low + high) / 2;
+        weigh_group(legs, scale, -lift);
+        double excess = gross_weight(legs, true) - room;
+        if (excess <= 0 && excess > -TOLERANCE) return;
+        *(excess > 0 ? &high : &low) = lift;
+    }
+}
+
+// Holds those whose values pass their group's, with `room` of the equity. What their caps leave goes to the next best.
 static void invest(Legs legs, double scale, double room) {
     for (Legs group = group_at(legs.first, legs); group.first < legs.end; group = group_at(group.end, legs)) {
         double shift = common_part(group, false);
@@ -94,6 +112,7 @@ static void invest(Legs legs, double scale, double room) {
         if (excess <= 0 && excess > -TOLERANCE) return;
         *(excess > 0 ? &high : &low) = scale;
     }
+    if (gross_weight(legs, true) < room - TOLERANCE) admit_next_best(legs, scale, room);
 }
 
 // Scales the free legs down, where together they pass `room`.
@@ -114,10 +133,14 @@ static void take_given_weights(const Portfolio *portfolio, Legs legs) {
     fit_into(legs, max_of(rules->leverage - gross_weight(legs, false), 0));
 }
 
+static double most_gross(const Portfolio *portfolio, bool shorts) {
+    bool invested = portfolio->calibration.hedged != 0 && !shorts && !portfolio->rules.given_weights;
+    return invested ? min_of(portfolio->rules.leverage, 1) : portfolio->rules.leverage;
+}
+
 static void find_weights(const Portfolio *portfolio, Legs legs, double scale, bool shorts) {
     bool hedged = portfolio->calibration.hedged != 0;
-    double most_gross = hedged && !shorts ? min_of(portfolio->rules.leverage, 1) : portfolio->rules.leverage;
-    double room = max_of(most_gross - gross_weight(legs, false), 0), gross = 0;
+    double room = max_of(most_gross(portfolio, shorts) - gross_weight(legs, false), 0), gross = 0;
     for (int attempt = 0; attempt < LEVERAGE_TRIES && (!attempt || (gross > room && room > 0)); attempt++) {
         if (attempt) scale *= 0.98 * room / gross;
         if (hedged && !shorts) invest(legs, scale, room);
@@ -211,6 +234,32 @@ static double leg_units(const Portfolio *portfolio, const Leg *leg) {
     return (units - old) * (aim - old) > 0 ? units : old;
 }
 
+static double unit_weight(const Portfolio *portfolio, const Holding *holding) {
+    return holding->latest.close * holding->rules.multiplier / portfolio->equity;
+}
+
+// Sales stop short of their aims too. Where that passes the limit, those furthest over their aims sell one more lot.
+static void trim_lots(Portfolio *portfolio, Legs legs, double limit) {
+    for (;;) {
+        double gross = gross_weight(legs, false), furthest = 0;
+        Holding *trimmed = NULL;
+        for (const Leg *leg = legs.first; leg < legs.end; leg++) {
+            Holding *holding = &portfolio->holdings[leg->instrument];
+            if (!leg->free) continue;
+            double weight = fabs(holding->order.units) * unit_weight(portfolio, holding);
+            gross += weight;
+            if (!(holding->rules.lot > 0) || holding->rules.units > 0 || weight <= fabs(leg->weight) + furthest)
+                continue;
+            furthest = weight - fabs(leg->weight);
+            trimmed = holding;
+        }
+        if (!trimmed || gross <= limit + TOLERANCE) return;
+        double lot = trimmed->rules.lot, lots = ceil(fabs(trimmed->order.units) / lot - 1.5);
+        trimmed->order =
+            order_for_units(trimmed->account.units, sign_of(trimmed->order.units) * max_of(lots, 0) * lot + 0.0);
+    }
+}
+
 void portfolio_calibrate(Portfolio *portfolio, Calibration calibration) {
     double seconds = calibration.variance > 0 ? VARIANCE_HALF_LIFE / exact_log(2) : 0;
     portfolio->calibration = calibration;
@@ -269,6 +318,7 @@ static void rebalance(Portfolio *portfolio, bool final) {
         Holding *holding = &portfolio->holdings[leg->instrument];
         if (leg->free) holding->order = order_for_units(holding->account.units, leg_units(portfolio, leg));
     }
+    if (portfolio->equity > 0) trim_lots(portfolio, legs, most_gross(portfolio, shorts));
     if (!final) return;
     portfolio->variance = variance;
     keep_probes(portfolio, legs);

@@ -3,7 +3,9 @@
 // Three things need no step: settings carry a format of their own, and slots and traces are imported by name.
 #include "trainer/stored/stored.h"
 
+#include "base/text/text.h"
 #include "checkpoints/checkpoint.h"
+#include "env/bars/bars.h"
 #include "isv/learner.h"
 #include "kernels/net/net.h"
 #include "trainer/settings/settings.h"
@@ -47,7 +49,46 @@ static int from_version_1(const char *kind, ArrayList *arrays, Error *error) {
     return STATUS_OK;
 }
 
+static bool is_newer_than_version_2(const char *header, int length) {
+    static const char ADDED_KEYS[] =
+        "market.benchmark, market.financing, market.cash_rate, market.cash_rate_column, market.funding_interval, "
+        "data.encoding, data.memory, data.signal, data.survivorship_free, data.universe_column, risk.hedge, "
+        "risk.max_weight, risk.rebalance, run.seed_ledgers, train.policy";
+    char name[128];
+    int key = 0;
+    Error unused;
+    snprintf(name, sizeof name, "%s%.*s", memchr(header, '.', (size_t)length) ? "" : "market.", length, header);
+    return !settings_key_find(name, &key, &unused) && names_find(ADDED_KEYS, settings_key_name(key)) >= 0;
+}
+
+// Version 2 took any header of the instruments' table that it did not know for a label. Those that have since become
+// keys are marked, so that they stay labels.
+static int mark_labels(Array *table, Error *error) {
+    Text marked = {0};
+    const char *at = table->data;
+    while (*at && *at != '\n') {
+        size_t length = strcspn(at, "\t\n");
+        if (is_newer_than_version_2(at, (int)length)) text_add(&marked, "label:");
+        length += at[length] == '\t';
+        text_append(&marked, at, length);
+        at += length;
+    }
+    text_add(&marked, at);
+    int status = text_check(&marked, error);
+    if (status) {
+        text_free(&marked);
+        return status;
+    }
+    free(table->data);
+    table->data = marked.data;
+    table->shape = vector_of(ARRAY_TEXT, (int64_t)marked.length);
+    return STATUS_OK;
+}
+
 static int from_version_2(const char *kind, ArrayList *arrays, Error *error) {
+    for (Array *array = arrays->items; array < arrays->items + arrays->count; array++)
+        if (!strcmp(array->name, "policy/instruments") && array->shape.type == ARRAY_TEXT)
+            TRY(mark_labels(array, error));
     return strcmp(kind, "act-state") ? STATUS_OK : act_state_from_version_2(arrays, error);
 }
 

@@ -212,8 +212,8 @@ def late_fills(evidence: Evidence) -> Check:
     held = f"; the first bar holds {percent(share)} of the profit" if isfinite(share) else ""
     reason = (
         f"It does not survive late fills: with each order filled one bar later, alpha is {yearly(alpha)}{held}. "
-        "A bid-ask bounce, bad prints, stale prices and a column that is a bar early all look like this: "
-        "use mid prices or longer bars, or lag your columns."
+        "A bid-ask bounce, bad prints, stale prices, markets that close hours apart and a column that is a bar early "
+        "all look like this: use mid prices or longer bars, or lag your columns."
     )
     return of_alpha("late_fills", alpha, reason, held)
 
