@@ -69,6 +69,11 @@ def from_series(values: "pd.Series[Any] | pd.Index[Any]") -> pa.Array:
 
     if isinstance(values.dtype, pd.PeriodDtype):
         values = pd.PeriodIndex(values).to_timestamp()
+    if values.dtype == object and pd.api.types.infer_dtype(values) == "datetime":
+        zones = {str(value.tzinfo) for value in values.dropna()}
+        if len(zones) == 1 and zones != {"None"}:  # as text, they would lose their zone's name
+            with suppress(ValueError):  # out of pandas' range
+                values = pd.DatetimeIndex(values)
     # Objects, which may be of several kinds, and types that Arrow lacks are spelt as `to_csv` spells them.
     with suppress(pa.ArrowException, TypeError, OverflowError):
         if values.dtype != object:

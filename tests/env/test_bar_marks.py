@@ -192,6 +192,11 @@ def test_funding_that_is_filled_forward(read, tmp_path, hours):
     assert (day["rate"], day["funding_within"]) == ("0.001", "0.004")
 
 
+def test_funding_that_is_filled_forward_for_only_a_part_of_the_rows(tmp_path):
+    rates = [1e-6 * (1 + hour % 7) for hour in range(200)] + [1e-4 * (1 + hour // 8 % 5) for hour in range(160)]
+    assert "filled forward" in refusal(tmp_path, with_column(walk(len(rates), HOUR), "rate", rates), FUNDING)
+
+
 @pytest.mark.parametrize("seconds", [HOUR, 8 * HOUR])
 def test_funding_may_rest_at_its_floor(read, seconds):
     rates = [0.0001] * 20 + [0.0002, 0.0003, 0.0002] + [0.0001] * 20

@@ -98,3 +98,19 @@ def test_without_shorts_the_best_names_are_held_fully_invested(tmp_path):
     costly = sized(tmp_path, {"market.allow_short": False, "market.cost_bps": 10})
     assert costly.weight.min().min() == 0
     assert costly.gross.between(0.999, 1 + 1e-9).all()
+
+
+@pytest.mark.parametrize("cost", [0, 10])
+def test_without_shorts_what_the_caps_leave_goes_to_the_next_best_names(tmp_path, cost):
+    book = sized(tmp_path, {"market.allow_short": False, "market.cost_bps": cost, "risk.max_weight": 0.12})
+    assert book.gross.between(0.999, 1 + 1e-9).all()
+    assert book.weight.max().max() <= 0.12 + 1e-9
+    worst = (book.x / book.load).rank(axis=1) == 1
+    assert book.weight[worst].sum(axis=1).mean() < (0.03 if cost else 1e-9)
+
+
+@pytest.mark.parametrize("limit", [{"market.allow_short": False}, {"risk.leverage": 1, "risk.target_volatility": 1}])
+def test_whole_lots_do_not_pass_the_limit_on_the_gross(tmp_path, limit):
+    book = sized(tmp_path, limit | {"market.lot": 500})
+    assert not (book.ordered % 500).any().any()
+    assert 0.99 < book.gross.max() <= 1.0001

@@ -117,6 +117,7 @@ def test_the_frames_zone_sets_the_week_unless_another_is_named(tmp_path):
     (tmp_path / "user.ini").write_text("[market]\nsession_zone = Asia/Tokyo\n")
     for bars, config, zone in [
         (NEW_YORK, None, "America/New_York"),
+        (NEW_YORK.set_axis(HOURS.astype(object)), None, "America/New_York"),
         (NEW_YORK.tz_convert("+05:00"), None, "+05:00"),
         (tmp_path / "bars.parquet", None, "America/New_York"),
         (NEW_YORK, tmp_path / "user.ini", "Asia/Tokyo"),

@@ -8,6 +8,7 @@ import tarfile
 from pathlib import Path
 
 import h5py
+import numpy as np
 import pytest
 from make_fixtures import ACTS, ARCHIVES, BASKET_DATA, BASKET_SWEEP, EVALS, KEEP_EPOCH_SWEEP, SWEEP, split_feed
 
@@ -114,6 +115,19 @@ def test_act_gives_the_release_s_answers_afresh_and_from_its_state(stored, versi
     header, *answers = released.splitlines(keepends=True)
     done = command(f"act {words} --state acts/{name}.h5", input=later)
     assert_same_answers(done.stdout, header + "".join(answers[1 - later.count("\n") :]), version, name)
+
+
+@pytest.mark.parametrize("version", [2])
+def test_a_stored_label_stays_one_though_its_name_has_become_a_key(stored, version):
+    labels = ["financing", "Cash Rate", "funding_interval", "benchmark", "risk.hedge"]
+    with h5py.File(stored / "deployed.h5", "r+") as file:
+        header, *rows = file["policy/instruments"][()].decode().splitlines()
+        lines = ["\t".join([header, *labels]), *(row + "\tmargin\t50\tdaily\tSPX\tnone" for row in rows)]
+        del file["policy/instruments"], file.attrs["checksum"]
+        file["policy/instruments"] = np.bytes_("\n".join([*lines, ""]))
+    command("eval deployed.h5 --set data.file=basket.csv --from 2024-12-01 --out again")
+    assert read_csv(stored / "again/test_ledger.csv") == read_csv(stored / "evals/deployed/test_ledger.csv")
+    assert set(labels) < set(read_csv(stored / "again/contributions.csv")[0])
 
 
 @each_version

@@ -53,6 +53,14 @@ def test_a_signal_that_the_policy_does_not_trade_is_warned_of(bars, tmp_path):
     assert "does not trade data.signal" in train(tmp_path / "run", settings, "--dry-run").stderr
 
 
+@pytest.mark.parametrize(("rate", "noted"), [(0.045, True), (4.5, False), (0, False)])
+def test_a_cash_rate_that_looks_like_a_fraction_is_noted(bars, tmp_path, rate, noted):
+    config = write_config(
+        tmp_path / "rate.ini", SETTINGS | {"data.file": bars, "data.signal": "x", "market.cash_rate": rate}
+    )
+    assert ("write 4.5 if you meant 4.5%" in trainer("--config", config, "--dry-run").stderr) == noted
+
+
 def test_a_forecast_of_the_wrong_sign_is_not_turned_around(frame, tmp_path):
     bars = write_panel(tmp_path / "bars.csv", frame.assign(wrong=-frame["truth"]))
     assert read_summary(fit(tmp_path / "run", bars, {"data.signal": "wrong"}))["test"]["trades"] == 0

@@ -47,6 +47,8 @@ static void what_is_in_doubt_is_refused_by_name(void **state) {
         {"a title\nsymbol,Spread\nA,0.25\n", ":2: the column 'Spread'"},
         {"symbol,Commission (%)\nA,0.1\n", "'Commission (%)'"},
         {"symbol,Slippage (ticks)\nA,1\n", "'Slippage (ticks)'"},
+        {"symbol,Borrow\nA,50bp\n", "Name it funding_short if"},
+        {"symbol,Mult\nA,x50\n", "Name it multiplier if"},
         {"symbol,gics\nA,45\nB,\n", "name it label:gics"},
         {"symbol,multiplier,Point Value\nA,1,1\n", "two columns give market.multiplier"},
         {"symbol;multiplier\nES;50\n\nCL;1.000\n", ":4: multiplier: '1.000' may be 1 or 1000"},

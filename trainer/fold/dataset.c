@@ -132,6 +132,18 @@ static int build_risk(Dataset *dataset, const Settings *settings, Error *error) 
     return risk_build(&dataset->market, dataset->order, dataset->groups, dataset->count, error);
 }
 
+// A rate that is written as a fraction leaves money almost free, and yet counts as stated.
+static void note_small_cash_rate(Dataset *dataset) {
+    const double SMALL_PERCENT = 0.2;
+    double highest = 0;
+    for (const Quote *quote = dataset->market.quotes; quote < dataset->market.quotes + dataset->market.bars; quote++)
+        highest = max_of(highest, (double)quote->cash_rate);
+    if (highest > 0 && highest < SMALL_PERCENT)
+        notes_add(&dataset->notes,
+                  "cash earns at most %.3g%% a year. The rate is in percent, so write %.3g if you meant %.3g%%",
+                  highest, 100 * highest, 100 * highest);
+}
+
 typedef struct {
     const Bars *bars;
     uint64_t hash;
@@ -162,6 +174,7 @@ int dataset_build(const Settings *settings, const char *terms, Bars *bars, Datas
                                       : build_around_signal(dataset, settings, bars, error));
     if (!status) status = universe_survey(dataset, settings->data.warmup_bars, error);
     if (!status && settings_sizes(settings)) status = build_risk(dataset, settings, error);
+    if (!status && settings_have_cash_rate(settings)) note_small_cash_rate(dataset);
     if (settings->data.memory && !settings_feature_options(settings).memory)
         notes_add(&dataset->notes,
                   "data.features names %d columns, which leaves the network's %d inputs no room for their memory: it "

@@ -34,6 +34,9 @@ static const struct {
     {"commis", "Name it commission if it is money a unit a side, or cost_bps if basis points a side"},
     {"fee", "Name it commission if it is money a unit a side, or cost_bps if basis points a side"},
     {"cost", "Name it commission if it is money a unit a side, or cost_bps if basis points a side"},
+    {"borrow", "Name it funding_short if it is percent a year"},
+    {"funding", "Name it funding_long or funding_short if it is percent a year"},
+    {"mult", "Name it multiplier if it is the money that one unit earns on one price point"},
     {"size", "Name it multiplier if it is the money that one unit earns on one price point, or lot if units are "
              "multiples of it"},
     {"value", "Name it multiplier if it is the money that one unit earns on one price point"},

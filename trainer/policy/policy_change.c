@@ -86,7 +86,8 @@ int policy_change(Policy *policy, const char *const *assignments, int count, Not
     for (int key = 0; (key = settings_difference(&policy->settings, &changed, SCOPE_ALL, key)) >= 0; key++)
         if (!may_change(settings_key_name(key)))
             return REFUSE(error,
-                          "%s was settled by training; a saved policy takes [market], [risk], fold.min_t and how its "
+                          "%s was settled by training; a saved policy takes [market], [risk] but for the hedge, "
+                          "fold.min_t and how its "
                           "bars are read",
                           settings_key_name(key));
     TRY(keep_trained_order(&policy->settings, &changed, notes, error));

@@ -10,6 +10,8 @@ typedef struct {
     int64_t length;             // of the run of that cell's value so far, in rows
     int64_t least_gap, repeats; // of the rows that repeat a rate: the least gap before one, and how many there are
     int64_t runs, singles;      // whole runs of a rate, and those of one row
+    int64_t last_length, alike; // the latest whole run, and how many in a row before it were as long and no singles
+    bool filled;                // so many were that this stretch must have been filled forward
     bool whole;                 // the run in hand began with a change
     BarPlace first_repeat;
 } Funding;
