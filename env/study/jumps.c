@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-enum { ENOUGH_BARS = 1 << 16 };        // of more, some instruments stand for all
+enum { ENOUGH_BARS = 1 << 15 };        // of more, some instruments stand for all
 enum { NEIGHBOURS = 8, AS_LARGE = 5 }; // on each side of a jump; and how many of them may be a quarter of its size
 enum { FEWEST_REPEATS = 4 };           // within one instrument, since all may share one column
 enum { PERIODS = 4 };
@@ -17,7 +17,7 @@ static const double NEWS = 2.5;   // typical moves of the price
 enum { FORM_PLAIN, FORM_OVER_PRICE, FORM_PRICE_OVER, FORM_LOG_OVER_PRICE, FORM_LOG_PRICE_OVER, FORMS };
 
 typedef struct {
-    int64_t time;
+    int64_t time, place;
     double value, price, log_price;
     double change; // of the figure, from the bar before
     int month;     // since the year 0
@@ -49,17 +49,28 @@ static double figure_change(int form, const ColumnBar *from, const ColumnBar *to
     return fabs(change) > 1e-5 * fabs(to->value) ? change : 0; // the rest is rounding, or an empty cell
 }
 
-static void gather(const Market *market, Range range, int column, ColumnBar *bars) {
-    for (int64_t i = 0; i < range_length(range); i++) {
-        const Quote *quote = market->quotes + range.begin + i;
+// The step that takes about one bar a day.
+static int64_t daily_step(const Market *market, Range range) {
+    int64_t seconds = market->quotes[range.end - 1].time - market->quotes[range.begin].time;
+    return most(range_length(range) * SECONDS_A_DAY / (seconds + SECONDS_A_DAY), 1);
+}
+
+// Returns how many bars it took.
+static int64_t gather(const Market *market, Range range, int column, ColumnBar *bars) {
+    int64_t count = 0, step = daily_step(market, range);
+    for (int64_t bar = range.begin; bar < range.end; bar += step, count++) {
+        const Quote *quote = market->quotes + bar, *before = count ? quote - step : quote;
         Date date = date_from_days(floor_divide(quote->time, SECONDS_A_DAY));
-        bars[i] = (ColumnBar){quote->time,
-                              market->raw[(range.begin + i) * market->user + column],
-                              quote->close,
-                              exact_log(quote->close),
-                              .month = 12 * date.year + date.month - 1,
-                              .news = i && fabs(next_move(quote - 1)) > NEWS};
+        bars[count] =
+            (ColumnBar){quote->time,
+                        bar,
+                        market->raw[bar * market->user + column],
+                        quote->close,
+                        exact_log(quote->close),
+                        .month = 12 * date.year + date.month - 1,
+                        .news = fabs(quote->level / before->level - 1) > NEWS * before->sigma * sqrt((double)step)};
     }
+    return count;
 }
 
 // Returns how many there are.
@@ -80,7 +91,7 @@ static void add_repeat(int form, const ColumnBar *bars, int64_t jump, int64_t ne
     int64_t reach = (next - jump) / 4;
     double size = bars[jump].change, wander = fabs(bars[next].value - bars[jump].value);
     rhythm->repeats++;
-    rhythm->bars += (double)(next - jump);
+    rhythm->bars += (double)(bars[next].place - bars[jump].place);
     rhythm->lasting += clamp(figure_change(form, bars + most(jump - 1 - reach, 0), bars + jump + reach) / size, -1, 3);
     rhythm->wandering += wander > 0 ? wander / (wander + fabs(size)) : 0;
 }
@@ -155,16 +166,20 @@ static const Rhythm *find_dated(const Rhythms *all) {
 }
 
 int study_jumps(Stretch stretch, int column, int64_t *period, Error *error) {
-    int64_t longest = 1, stride = stretch_bars(stretch) / ENOUGH_BARS + 1, seen = 0;
-    for (int i = 0; i < stretch.count; i++) longest = most(longest, range_length(stretch.ranges[i]));
+    int64_t longest = 1, days = 0, seen = 0, taken = 0;
+    for (const Range *range = stretch.ranges; range < stretch.ranges + stretch.count; range++) {
+        int64_t count = range_length(*range) ? range_length(*range) / daily_step(stretch.market, *range) + 1 : 0;
+        longest = most(longest, count);
+        days += count;
+    }
     ColumnBar *bars = calloc((size_t)longest, sizeof *bars);
     if (!bars) return FAIL(error, "out of memory for the columns' periods");
     Rhythms all = {0};
     for (const Range *range = stretch.ranges; range < stretch.ranges + stretch.count; range++) {
         seen += range_length(*range);
-        if (!range_length(*range) || (int64_t)all.bars * stride >= seen) continue;
-        gather(stretch.market, *range, column, bars);
-        add_instrument(bars, range_length(*range), &all);
+        if (!range_length(*range) || taken * (days / ENOUGH_BARS + 1) >= seen) continue;
+        taken += range_length(*range);
+        add_instrument(bars, gather(stretch.market, *range, column, bars), &all);
     }
     free(bars);
     const Rhythm *found = find_spaced(&all) ? find_spaced(&all) : find_dated(&all);
