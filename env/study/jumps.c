@@ -166,13 +166,13 @@ static const Rhythm *find_dated(const Rhythms *all) {
 }
 
 int study_jumps(Stretch stretch, int column, int64_t *period, Error *error) {
-    int64_t longest = 1, days = 0, seen = 0, taken = 0;
+    int64_t longest = 0, days = 0, seen = 0, taken = 0;
     for (const Range *range = stretch.ranges; range < stretch.ranges + stretch.count; range++) {
         int64_t count = range_length(*range) ? range_length(*range) / daily_step(stretch.market, *range) + 1 : 0;
         longest = most(longest, count);
         days += count;
     }
-    ColumnBar *bars = calloc((size_t)longest, sizeof *bars);
+    ColumnBar *bars = calloc((size_t)longest + 1, sizeof *bars);
     if (!bars) return FAIL(error, "out of memory for the columns' periods");
     Rhythms all = {0};
     for (const Range *range = stretch.ranges; range < stretch.ranges + stretch.count; range++) {

@@ -3,6 +3,7 @@
 // band does not trade for the hedge's sake.
 #include "env/market/holding.h"
 #include "env/market/risk.h"
+#include "env/time/calendar.h"
 #include "env/trading/portfolio.h"
 
 static const double VARIANCE_HALF_LIFE = SECONDS_A_YEAR / 2;
@@ -138,9 +139,23 @@ static double most_gross(const Portfolio *portfolio, bool shorts) {
     return invested ? min_of(portfolio->rules.leverage, 1) : portfolio->rules.leverage;
 }
 
+// Of the members, those that do not trade at other hours of the day. The first to come would otherwise take all the
+// equity, and never give any up.
+static double share_at_this_hour(const Portfolio *portfolio) {
+    double members = 0, others = 0;
+    for (const Holding *holding = portfolio->holdings; holding < portfolio->holdings + portfolio->count; holding++) {
+        if (!holding->ready || holding->ended) continue;
+        int64_t since = portfolio->time - holding->latest.time;
+        members++;
+        others += since > 0 && since < holding->gap && since < SECONDS_A_DAY - 3600; // a day may lose an hour
+    }
+    return 1 - others / max_of(members, 1);
+}
+
 static void find_weights(const Portfolio *portfolio, Legs legs, double scale, bool shorts) {
     bool hedged = portfolio->calibration.hedged != 0;
     double room = max_of(most_gross(portfolio, shorts) - gross_weight(legs, false), 0), gross = 0;
+    if (hedged && !shorts) room = min_of(room, most_gross(portfolio, shorts) * share_at_this_hour(portfolio));
     for (int attempt = 0; attempt < LEVERAGE_TRIES && (!attempt || (gross > room && room > 0)); attempt++) {
         if (attempt) scale *= 0.98 * room / gross;
         if (hedged && !shorts) invest(legs, scale, room);

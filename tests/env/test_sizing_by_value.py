@@ -114,3 +114,11 @@ def test_whole_lots_do_not_pass_the_limit_on_the_gross(tmp_path, limit):
     book = sized(tmp_path, limit | {"market.lot": 500})
     assert not (book.ordered % 500).any().any()
     assert 0.99 < book.gross.max() <= 1.0001
+
+
+def test_without_shorts_markets_that_trade_at_other_hours_share_the_equity(tmp_path):
+    late = BARS["symbol"] >= "S06"
+    settings = settings_for(tmp_path, BARS.assign(time=BARS["time"] + 8 * 3600 * late)) | ROOMY
+    book = wide(show("positions", tmp_path, settings | {"market.allow_short": False, "risk.hedge": "market"}))
+    held = (book.ordered * wide(BARS.assign(time=BARS["time"] + 8 * 3600 * late)).close / book.equity).mean()
+    assert [held[:6].sum(), held[6:].sum()] == pytest.approx([0.45, 0.55], abs=0.05)
