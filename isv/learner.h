@@ -6,7 +6,7 @@
 
 #define PENALTY_RAMP_STEPS 2000.0 // inputs that count only together need time to find each other
 #define PENALTY_RELIEF 2.5F       // the largest input bears 1 / (1 + this) of the penalty
-#define ACCOUNT_THRESHOLD 2.0     // times the market's inputs'
+#define DOUBTED_THRESHOLD 2.0     // times the other inputs'
 #define TARGET_SPANS 18.0         // the target network comes to average the last 1 / this of the steps so far
 #define CLEAR_OF_JITTER 1.5
 
@@ -37,7 +37,7 @@ RULE InputSums weigh_input(const Isv *isv, const LearnerSettings *learner, int i
     float penalty = (float)(isv->slot[ISV_INPUT_PENALTY].value * step_of_one_t(isv, learner)) * learner->asked[input];
     bool alive =
         !(penalty > 0) || size * clampf(penalty, 0, 1) > (float)(CLEAR_OF_JITTER * isv->slot[ISV_LEARNING_RATE].value);
-    if (family < FAMILY_ACCOUNT) sums.largest = size;
+    if (family < FAMILY_DOUBTED) sums.largest = size;
     for (int other = 0; other < FAMILIES; other++) sums.alive[other] = alive && other == family;
     return sums;
 }
@@ -46,7 +46,7 @@ RULE InputSums weigh_input(const Isv *isv, const LearnerSettings *learner, int i
 RULE double family_threshold(const LearnerSettings *learner, int family, int alive) {
     double all = learner->family_size[family];
     enum { USUAL_FAMILY = 56 };
-    if (family == FAMILY_ACCOUNT) return ACCOUNT_THRESHOLD;
+    if (family == FAMILY_DOUBTED) return DOUBTED_THRESHOLD;
     if (all < 1) return 1;
     double one_of_all = 1 + exact_log(all), eased = (1 + exact_log(all / (double)most(alive, 1))) / one_of_all;
     return sqrt(sqrt(sqrt(one_of_all / (1 + exact_log(USUAL_FAMILY)) * eased * eased * eased)));

@@ -78,7 +78,8 @@ typedef struct {
 } Isv;
 
 // The inputs that the penalty treats alike. The sides, whether the account is long or short, are exempt from it.
-typedef enum { FAMILY_BUILTIN, FAMILY_USER, FAMILY_ACCOUNT, FAMILIES, FAMILY_EXEMPT = FAMILIES } Family;
+// More is asked of the doubted: the account's inputs, and memory that shows nothing of its own.
+typedef enum { FAMILY_BUILTIN, FAMILY_USER, FAMILY_DOUBTED, FAMILIES, FAMILY_EXEMPT = FAMILIES } Family;
 
 // What the learner's controllers steer by; isv/learner.h has their formulas.
 typedef struct {

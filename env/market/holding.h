@@ -5,7 +5,7 @@
 
 #define BAND_FEES 1.5 // a position moves only as far as brings it within so many fees of one side of its value
 
-// What trading and holding take from a value.
+// What trading and holding take from a value, which is over cash already.
 typedef struct {
     double band;
     double long_carry, short_carry; // over the bars that the value looks ahead
@@ -13,10 +13,9 @@ typedef struct {
 
 // `ahead` is the seconds that the value looks ahead.
 RULE Frictions frictions_at(const Rules *rules, const Quote *now, double sigma, double ahead) {
-    double cash = rules->takes_cash ? (double)now->cash_rate : 0, years = ahead * (0.01 / SECONDS_A_YEAR) / sigma;
+    double years = ahead * (0.01 / SECONDS_A_YEAR) / sigma;
     Frictions frictions = {BAND_FEES * quote_fee(rules, now, now->close) / (rules->multiplier * now->close * sigma),
-                           (rules->funding_long + cash) * years,
-                           rules->allow_short ? (rules->funding_short - cash) * years : NO_BOUND};
+                           rules->funding_long * years, rules->allow_short ? rules->funding_short * years : NO_BOUND};
     return frictions;
 }
 

@@ -73,7 +73,8 @@ typedef struct {
     int64_t choice_count;
     int columns; // the user's own, which come first in `raw`
     // For the value of holding, and NULL otherwise: [bars]. A move is what a long position that is ordered at a bar's
-    // close earns from the next open to the one after, in typical moves. It is NaN where none may be ordered.
+    // close earns from the next open to the one after, over cash and in typical moves. It is NaN where none may be
+    // ordered.
     Exposure *exposures;
     float *moves[MOVE_KINDS];
 } Market;

@@ -82,6 +82,7 @@ typedef struct {
     Market *market;
     const int32_t *order;
     const int *groups;
+    const Rules *rules;
     int instruments, parts;
     double *commons;    // [bars]: its group's common move
     RiskEntry *entries; // [parts][instruments]
@@ -95,14 +96,17 @@ static bool goes_on(const Market *market, int64_t bar) {
 
 static double open_level(const Quote *quote) { return quote->open * quote->level / quote->close; }
 
-// What a long position that is ordered at the close of `bar` earns until the open after next, less its funding.
-static void find_move(Market *market, int64_t bar) {
+// What a long position that is ordered at the close of `bar` earns until the open after next, less its funding and
+// the interest on what it cost.
+static void find_move(Market *market, const Rules *rules, int64_t bar) {
     const Quote *now = market->quotes + bar;
     double move = NAN;
     if (is_holdable(now) && goes_on(market, bar)) {
         bool sold_at_close = !goes_on(market, bar + 1);
         move = (sold_at_close ? now[1].level : open_level(now + 2)) / open_level(now + 1) - 1;
         move -= (double)now[1].funding_within + (sold_at_close ? 0 : (double)now[2].funding);
+        double years = (double)(sold_at_close ? 0 : now[2].time - now[1].time) / SECONDS_A_YEAR;
+        if (rules->takes_cash) move -= 0.01 * (double)now[1].cash_rate * years;
         if (now[1].untradable) move = 0;
     }
     market->moves[MOVES_PLAIN][bar] = (float)(move / now->sigma);
@@ -183,7 +187,7 @@ static void find_exposures(void *context, int part) {
         entry.bar = risk_bar_at(market, bar, &entry.sums);
         add_bar(&entry, building->commons[bar]);
         market->exposures[bar] = entry.exposure;
-        find_move(market, bar);
+        find_move(market, building->rules + market->quotes[bar].instrument, bar);
     }
 }
 
@@ -203,13 +207,15 @@ static void hedge_ended_moves(void *context, int part) {
     }
 }
 
-int risk_build(Market *market, const int32_t *order, const int *groups, int instruments, Error *error) {
+int risk_build(Market *market, const int32_t *order, const int *groups, const Rules *rules, int instruments,
+               Error *error) {
     enum { BARS_WORTH_A_THREAD = 2048 };
     int parts = (int)least(system_threads(), market->bars / BARS_WORTH_A_THREAD + 1);
     size_t bars = (size_t)market->bars, count = (size_t)instruments * (size_t)parts;
     RiskBuilding building = {market,
                              order,
                              groups,
+                             rules,
                              instruments,
                              parts,
                              calloc(bars, sizeof(double)),

@@ -2,7 +2,7 @@
 // come from the past alone, by the same steps for a whole file and for a live feed.
 #pragma once
 #include "base/error.h"
-#include "env/market/market.h"
+#include "env/market/account.h"
 
 // Exponential sums over an instrument's bars. Plain doubles, which start as zeros.
 typedef struct {
@@ -33,7 +33,8 @@ typedef struct {
 void risk_step(RiskEntry *entries, int count);
 
 // Fills in the market's `exposures` and `moves`. `order` has its bars by time and then by instrument.
-int risk_build(Market *market, const int32_t *order, const int *groups, int instruments, Error *error);
+int risk_build(Market *market, const int32_t *order, const int *groups, const Rules *rules, int instruments,
+               Error *error);
 
 // Sorts elements that start with a group and then an instrument, both int, if they are not all of one group.
 void sort_by_group(void *elements, int count, size_t size);

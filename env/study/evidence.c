@@ -7,9 +7,10 @@
 #include <stdlib.h>
 
 // For each of the market's inputs, and then for a constant: its products with the next move as a total, squared bar by
-// bar, and squared time by time.
+// bar, and squared time by time. For the user's inputs, also their squares and their products with their own column.
 typedef struct {
     double total[MOST_INPUTS], by_bar[MOST_INPUTS], by_time[MOST_INPUTS];
+    double squares[MOST_INPUTS], with_column[MOST_INPUTS];
 } ClusteredSums;
 
 typedef struct {
@@ -56,6 +57,14 @@ static void find_totals(void *context, int part) {
     survey->totals[part] = totals;
 }
 
+static void add_views(const Market *market, const float *row, const double *mean, ClusteredSums *sums) {
+    for (int view = market->builtin; view < market->builtin + market->user; view += market->columns)
+        for (int i = view, column = market->builtin; i < view + market->columns; i++, column++) {
+            sums->squares[i] += (row[i] - mean[i]) * (row[i] - mean[i]);
+            sums->with_column[i] += (row[i] - mean[i]) * (row[column] - mean[column]);
+        }
+}
+
 static void sum_products(void *context, int part) {
     enum { FLOATS_A_LINE = 16 }; // of the cache
     Survey *survey = context;
@@ -73,6 +82,7 @@ static void sum_products(void *context, int part) {
             for (int column = 0; column < market->builtin; column += FLOATS_A_LINE)
                 PREFETCH(market->features + bars->begin * market->builtin + column); // for the next time
             PREFETCH(market->quotes + bars->begin + 1);
+            add_views(market, row, survey->mean, &sums);
             row[survey->inputs] = 1;
 #pragma omp simd
             for (int column = 0; column < columns; column++) {
@@ -108,6 +118,8 @@ static double add_up(Survey *survey, ClusteredSums *sums) {
             sums->total[column] += part->total[column];
             sums->by_bar[column] += part->by_bar[column];
             sums->by_time[column] += part->by_time[column];
+            sums->squares[column] += part->squares[column];
+            sums->with_column[column] += part->with_column[column];
         }
     return all.moves;
 }
@@ -118,6 +130,16 @@ static double crowding_of(const ClusteredSums *sums, int column) {
 
 static double t_of(const ClusteredSums *sums, int column, double total) {
     return sums->by_time[column] > 0 ? total / sqrt(sums->by_time[column]) : 0;
+}
+
+// A partial t, from the two plain ones. A view that is all but its column adds nothing.
+static double added_t(const Market *market, const ClusteredSums *sums, const double *t, int input) {
+    int view = input - market->builtin;
+    if (view < market->columns || view >= market->user) return 0;
+    int column = market->builtin + view % market->columns;
+    double correlation = sums->with_column[input] / sqrt(sums->squares[input] * sums->squares[column]);
+    double own = 1 - correlation * correlation;
+    return own > 0.01 ? (t[input] - correlation * t[column]) / sqrt(own) : 0;
 }
 
 int study_evidence(Stretch stretch, const Scaling *scaling, const int64_t *times, int64_t time_count,
@@ -136,6 +158,8 @@ int study_evidence(Stretch stretch, const Scaling *scaling, const int64_t *times
         evidence->input_crowding[column] = column < inputs ? crowding_of(&sums, column) : evidence->crowding;
         evidence->input_t[column] = column < inputs ? t_of(&sums, column, sums.total[column]) : 0;
     }
+    for (int input = 0; input < MOST_INPUTS; input++)
+        evidence->added_t[input] = added_t(stretch.market, &sums, evidence->input_t, input);
     evidence->drift_crowding = crowding_of(&sums, inputs);
     evidence->drift = survey.drift;
     evidence->drift_t = t_of(&sums, inputs, moves);

@@ -53,6 +53,8 @@ typedef struct {
     double crowding;       // the root mean square of the market's inputs'
     double input_crowding[MOST_INPUTS];
     double input_t[MOST_INPUTS]; // of its slope to next_move, taken alone, with the crowding allowed for
+    // Of a view in a column's memory: the same for what it adds to that column. 0 for other inputs.
+    double added_t[MOST_INPUTS];
 } Evidence;
 
 // `times` lists every time that the stretch has, rising.

@@ -100,3 +100,11 @@ def test_each_column_has_two_means_and_a_distance_and_the_clock_its_harmonics(tm
         angle = 2 * np.pi * given.x.index.to_numpy() / period
         np.testing.assert_allclose(getattr(got, f"harmonic{2 * place}")["S01"], np.sin(angle), atol=1e-6)
         np.testing.assert_allclose(getattr(got, f"harmonic{2 * place + 1}")["S01"], np.cos(angle), atol=1e-6)
+
+
+@pytest.mark.parametrize(("financing", "percent"), [("cash", 40), ("none", 0)])
+def test_a_move_is_over_the_interest_on_what_was_paid_for_it(tmp_path, financing, percent):
+    settings = settings_for(tmp_path, make_panel(stocks=2)) | {"market.financing": financing}
+    free, paid = (wide(show("bars", tmp_path, settings | {"market.cash_rate": rate})) for rate in (0, 40))
+    interest = ((free.plain - paid.plain) * free.own_sigma)[100:200]
+    np.testing.assert_allclose(interest, percent / 100 / 365.25, atol=1e-7)

@@ -33,7 +33,7 @@ static void a_high_penalty_takes_every_input_but_the_sides(void **state) {
     Rig free = rig_open(SMALL "train.input_threshold=0"), taxed = rig_open(SMALL "isv.input_penalty=100");
     rig_steps(free, 150);
     rig_steps(taxed, 150);
-    assert_near(slot_of(free, ISV_INPUTS_ALIVE), MOST_BUILTIN, 0);
+    assert_near(slot_of(free, ISV_INPUTS_ALIVE), BUILTIN_FEATURES, 0); // the harmonics are doubted
     assert_near(slot_of(taxed, ISV_INPUTS_ALIVE), 0, 0);
     for (int input = 0; input < MOST_BUILTIN + ACCOUNT_FEATURES; input++) {
         bool side = input == MOST_BUILTIN + ACCOUNT_LONG || input == MOST_BUILTIN + ACCOUNT_SHORT;

@@ -10,7 +10,7 @@ import pytest
 
 import isv_trainer as isv
 from harness import ROOT, TRAINER, random_bars, read_summary, run, train, trainer, write_bars, write_config
-from isv_trainer import ablation, tensorboard
+from isv_trainer import ablation
 from isv_trainer.folders.study import open_study
 from isv_trainer.report import compare, make_report
 
@@ -92,7 +92,7 @@ def test_the_page_speaks_of_values_and_reads_no_ledger(swept, tmp_path):
         assert words not in (report.html + report.text).lower()
     assert report.data["policy"] == "sizes"
     assert report.data["buy_and_hold"]["name"] == "equal-risk portfolio"
-    tensorboard.export(open_study(copy), tmp_path / "events")
+    pytest.importorskip("isv_trainer.tensorboard").export(open_study(copy), tmp_path / "events")
     assert len(list((tmp_path / "events").rglob("events.out.*"))) == 4
 
 

@@ -16,7 +16,7 @@ PINNED_RUN = {
 
 # These hold within a release, and a change of them is a decision.
 PINS = {
-    "sides": {"weights": "0ab0b46bb012740a", "files": "8b140e36478e7fcf"},
+    "sides": {"weights": "05d0bc93d73fa94f", "files": "cfb919c994a083af"},
     "sizes": {"weights": "407c441d1df3d7c5", "files": "b48f3ef6b0d1b7c8"},
 }
 

@@ -1,6 +1,8 @@
 // A fold's ranges, and the folds that are refused.
 #include "trainer/fold/fold.h"
 
+#include "kernels/maths/random.h"
+
 #include <setjmp.h>
 #include <stdarg.h>
 
@@ -123,6 +125,33 @@ static void bars_drawn_thousands_of_times_are_warned_of(void **state) {
     assert_int_equal(fold.warnings.count, 0);
 }
 
+// Two columns, whose fast means are partly news of their own. The first column tells the next move, and so does the
+// news in the second's mean. So the first's mean foretells much, and adds nothing.
+static void memory_is_doubted_unless_it_adds_to_its_column(void **state) {
+    enum { COLUMNS = 2, USER = COLUMNS * MEMORY_VIEWS, MEAN = VIEW_FAST_MEAN * COLUMNS };
+    static double raw[BARS][USER];
+    double close = 100;
+    for (int bar = 0; bar < BARS; bar++) {
+        quotes[bar].close = quotes[bar].level = close;
+        for (uint32_t i = 0; i < USER; i++) raw[bar][i] = standard_normal(roll_dice(1, bar, i, FOR_CHECKS));
+        double forecast = 0.2 * (raw[bar][0] + raw[bar][MEAN + 1]);
+        for (int column = 0; column < COLUMNS; column++) raw[bar][MEAN + column] += raw[bar][column];
+        close *= 1 + 1e-4 * (forecast + standard_normal(roll_dice(2, bar, 0, FOR_CHECKS)));
+    }
+    const Market plain = dataset.market;
+    dataset.market.user = USER;
+    dataset.market.columns = COLUMNS;
+    dataset.market.raw = *raw;
+    assert_int_equal(prepare("data.features=told,remembered\ndata.file=a.csv"), STATUS_OK);
+    const LearnerSettings *learner = &fold.spec.isv.learner;
+    for (int i = 0; i < USER; i++)
+        assert_int_equal(learner->family[BUILTIN_FEATURES + i],
+                         i < COLUMNS || i == MEAN + 1 ? FAMILY_USER : FAMILY_DOUBTED);
+    assert_int_equal(learner->family_size[FAMILY_USER], COLUMNS + 1);
+    dataset.market = plain;
+    make_market(state);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(ranges_follow_shares_and_dates),
@@ -130,6 +159,7 @@ int main(void) {
         cmocka_unit_test(walk_forward_parts_tile_the_test_range),
         cmocka_unit_test(hopeless_folds_are_refused),
         cmocka_unit_test(bars_drawn_thousands_of_times_are_warned_of),
+        cmocka_unit_test(memory_is_doubted_unless_it_adds_to_its_column),
     };
     return cmocka_run_group_tests(tests, make_market, NULL);
 }

@@ -1,6 +1,7 @@
 """The policy `sizes` as a user meets it: what it learns, and a ladder of networks that is one run."""
 
 import json
+import signal
 from types import SimpleNamespace
 
 import numpy as np
@@ -129,16 +130,18 @@ def test_nothing_of_the_test_range_reaches_the_policy(ladder, tmp_path):
 
 
 @each_back_end
-def test_a_run_stopped_within_an_epoch_resumes_on_other_threads_to_the_same_bits(tmp_path, back_end):
-    steps = 24 if back_end["run.device"] == "cpu" else 2000
-    settings = settings_for(tmp_path, BARS) | LEARNING | back_end | {"train.steps_per_epoch": steps, "run.epochs": 7}
+def test_a_stopped_run_resumes_on_other_threads_to_the_same_bits(tmp_path, back_end):
+    """A GPU has whole epochs enqueued, so only a CPU can be stopped within one."""
+    on_cpu, steps = back_end["run.device"] == "cpu", 24
+    length = {"train.steps_per_epoch": steps, "run.epochs": 7 if on_cpu else 150}
+    settings = settings_for(tmp_path, BARS) | LEARNING | back_end | length
     out, config = tmp_path / "stopped", write_config(tmp_path / "stopped.ini", settings)
     step = 0
-    while step % steps == 0:  # a stop may chance on an epoch's end
+    while step == 0 or (on_cpu and step % steps == 0):
         with running("--config", config, "--out", out, "--resume") as process:
             wait_until(lambda step=step: epochs_traced(out) > step // steps, process)
             process.terminate()
-            process.wait()
+            assert process.wait() == 128 + signal.SIGTERM
         step = saved_step(out)
     train(out, settings | {"run.threads": 2}, "--resume")
     train(tmp_path / "whole", settings)

@@ -129,7 +129,11 @@ static int build_risk(Dataset *dataset, const Settings *settings, Error *error) 
     if (!dataset->groups) return FAIL(error, "out of memory for %d instruments", dataset->count);
     for (int i = 0; i < dataset->count; i++)
         TRY(hedge_group(settings, &dataset->terms, symbol_of(dataset, settings, i), &dataset->groups[i], error));
-    return risk_build(&dataset->market, dataset->order, dataset->groups, dataset->count, error);
+    Rules *rules = NULL;
+    TRY(dataset_rules(dataset, settings, &rules, NULL, error));
+    int status = risk_build(&dataset->market, dataset->order, dataset->groups, rules, dataset->count, error);
+    free(rules);
+    return status;
 }
 
 // A rate that is written as a fraction leaves money almost free, and yet counts as stated.

@@ -18,31 +18,52 @@ double fold_typical_fee(const Fold *fold, const Market *market) {
     return sum / count;
 }
 
-static void sort_inputs(const Market *market, LearnerSettings *learner) {
+// What the best of so many useless inputs would reach.
+static double chance_t(int inputs) { return sqrt(2 * exact_log((double)most(inputs, FEWEST_CANDIDATES))); }
+
+// Memory multiplies the inputs by four, and most of it only repeats its column. Taken on equal terms, it would raise
+// what is asked of every column, and blur the ones that count.
+static bool is_idle_memory(const Market *market, const Evidence *evidence, int input) {
+    bool harmonic = input >= BUILTIN_FEATURES && input < market->builtin;
+    if (!harmonic && input < market->builtin + market->columns) return false;
+    return fabs((harmonic ? evidence->input_t : evidence->added_t)[input]) < chance_t(market->builtin + market->user);
+}
+
+static void sort_inputs(const Market *market, const Evidence *evidence, LearnerSettings *learner) {
     int account = market->builtin + market->user;
     for (int input = 0; input < MOST_INPUTS; input++) {
         bool exempt =
             input == account + ACCOUNT_LONG || input == account + ACCOUNT_SHORT || input >= account + ACCOUNT_FEATURES;
-        Family family = exempt                     ? FAMILY_EXEMPT
-                        : input >= account         ? FAMILY_ACCOUNT
-                        : input >= market->builtin ? FAMILY_USER
-                                                   : FAMILY_BUILTIN;
+        Family family = exempt                                                        ? FAMILY_EXEMPT
+                        : input >= account || is_idle_memory(market, evidence, input) ? FAMILY_DOUBTED
+                        : input >= market->builtin                                    ? FAMILY_USER
+                                                                                      : FAMILY_BUILTIN;
         learner->family[input] = (uint8_t)family;
         if (!exempt) learner->family_size[family]++;
     }
 }
 
-// An input is proved where its own t passes what the best of so many useless ones would reach. Less is asked of it, and
-// always less than a whole step of Adam's, which nothing could outgrow. Returns the highest t over that bar.
-static double ask_of_inputs(const Evidence *evidence, int inputs, LearnerSettings *learner) {
-    double bar = sqrt(2 * exact_log((double)most(inputs, FEWEST_CANDIDATES))), best = 0;
+// An input is proved where its own t passes chance_t. Less is asked of it, and always less than a whole step of Adam's,
+// which nothing could outgrow. Returns the highest t over that bar.
+static double ask_of_inputs(const Evidence *evidence, LearnerSettings *learner) {
+    double bar = chance_t(learner->family_size[FAMILY_BUILTIN] + learner->family_size[FAMILY_USER]), best = 0;
     for (int input = 0; input < MOST_INPUTS; input++) {
         double asked = evidence->input_crowding[input], steps = learner->threshold * sqrt(learner->batch_share) * asked;
-        double proof = fabs(evidence->input_t[input]) / bar;
+        double proof = learner->family[input] < FAMILY_DOUBTED ? fabs(evidence->input_t[input]) / bar : 0;
         learner->asked[input] = (float)(proof > 1 ? asked / (1.2 + steps) : asked);
         best = max_of(best, proof);
     }
     return best;
+}
+
+// The ladder asks the same of every input.
+static void level_inputs(const Market *market, LearnerSettings *learner) {
+    for (int input = 0; input < MOST_INPUTS; input++) {
+        learner->asked[input] = 1;
+        learner->family[input] = input >= observation_columns(market) ? FAMILY_EXEMPT
+                                 : input >= market->builtin           ? FAMILY_USER
+                                                                      : FAMILY_BUILTIN;
+    }
 }
 
 // Discounting makes the fee of leaving look smaller the longer it is put off, and the charge undoes that. It also takes
@@ -63,15 +84,12 @@ int fold_tune_learner(const Settings *settings, const Dataset *dataset, Stretch 
     TRY(study_evidence(stretch, &spec->scaling, dataset->times + fold->train.begin, range_length(fold->train),
                        &evidence, error));
     spec->crowding = evidence.crowding;
-    sort_inputs(&dataset->market, learner);
     learner->batch_share = (double)settings->train.batch / (double)spec->choices;
-    if (settings_have_ladder(settings)) { // the ladder asks the same of every input, and nothing needs a charge
-        memset(learner->family_size, 0, sizeof learner->family_size);
-        for (int input = 0; input < MOST_INPUTS; input++) learner->asked[input] = 1;
-        for (int input = observation_columns(&dataset->market); input < MOST_INPUTS; input++)
-            learner->family[input] = FAMILY_EXEMPT;
+    if (settings_have_ladder(settings)) { // which needs no charge
+        level_inputs(&dataset->market, learner);
     } else {
-        double proof = ask_of_inputs(&evidence, dataset->market.builtin + dataset->market.user, learner);
+        sort_inputs(&dataset->market, &evidence, learner);
+        double proof = ask_of_inputs(&evidence, learner);
         double chance = 0.9 * evidence.drift_crowding / sqrt((double)spec->choices);
         fold->sure = fit_charge(settings, fold_typical_fee(fold, &dataset->market), chance, proof, learner);
     }
