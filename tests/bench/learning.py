@@ -104,7 +104,7 @@ def parse() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     add = parser.add_argument
     add("--histories", nargs="+", type=int, default=[1, 2, 3])
-    add("--seeds", default="1-3")
+    add("--seeds", default="1-5")
     add("--set", action="append", default=[], metavar="SECTION.KEY=VALUE")
     add("--peers", type=Path, default=os.environ.get("TRAINER_PEERS"), help="keeps the peers' shares, which are slow")
     add("--before", default=os.environ.get("TRAINER_BEFORE"), help="an earlier trainer, to compare the step's time")
