@@ -12,7 +12,7 @@
 #   baskets    the same on baskets, and the time and memory of large ones
 #   mirages    the verdict on random walks dressed as edges
 #   gradients  the error of the worst bf16 gradient tensor, over 50 seeds and two batches
-#   runs       the time and memory of whole runs
+#   runs       the time and memory of whole runs, and a panel's fold beside LightGBM and JAX
 #   sanitize   compute-sanitizer's memcheck, racecheck and initcheck on every kernel
 #
 # TRAINER names the binary (build/bin/trainer), TRAINER_LOGS the logs' folder (build/gpu-check), and TRAINER_SHARED the
@@ -43,7 +43,9 @@ check_learning() { needs_shared referee && python3 "$root/tests/bench/learning.p
 check_portfolios() { needs_shared data/panels && python3 "$root/tests/bench/portfolios.py"; }
 check_baskets() { needs_shared markets && python3 "$root/tests/bench/baskets.py"; }
 check_mirages() { needs_shared markets && python3 "$root/tests/bench/mirages.py" "$logs/mirages"; }
-check_runs() { needs_shared data/series && python3 "$root/tests/bench/whole_runs.py"; }
+check_runs() {
+    needs_shared data && python3 "$root/tests/bench/whole_runs.py" && python3 "$root/tests/bench/panel_peers.py"
+}
 
 # NAME [OPTION]...
 bench_as() { "$TRAINER" bench "${@:2}" | sed "s/^trainer/$1/"; }
@@ -62,7 +64,7 @@ check_peer() {
     for shape in "${shapes[@]}"; do
         XLA_PYTHON_CLIENT_PREALLOCATE=false python3 "$TRAINER_SHARED/peers/peer_jax.py" "$shape" &
     done | cat >"$logs/both.tsv"
-    "$TRAINER" bench 2>/dev/null >>"$logs/both.tsv" || return
+    "$TRAINER" bench "${shapes[@]/#/--shape=}" 2>/dev/null >>"$logs/both.tsv" || return
     awk -F '\t' '$1 == "jax" { jax[$2] = $3 } $1 == "trainer" {
         if (!($2 in jax)) exit 1
         printf "%s: %.1f us against %.1f for JAX, %.2f times as fast\n", $2, $3, jax[$2], jax[$2] / $3 }' "$logs/both.tsv"

@@ -41,7 +41,7 @@ def large_basket(folder: Path, instruments: int, days: int = 5000) -> Path:
 
 
 def main(folder: Path, args: argparse.Namespace) -> None:
-    (folder / "basket.ini").write_text("[data]\nsymbols = all\n")
+    (folder / "basket.ini").write_text("[data]\nsymbols = all\n[market]\nfinancing = none\n")
     markets = [("trend", history) for history in args.trend] + [("none", history) for history in args.none]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         files = [pool.submit(large_basket, folder, size) for size in args.sizes]

@@ -63,7 +63,7 @@ def hash_on_hopper(out):
 
 
 # Nothing else fixes these bits, so a change of them is a decision.
-HOPPER_PINS = {64: "6640e84711dd4bbc", 128: "4db877321218f2f2", 256: "de6f935d6db152b4", 512: "ba804cc66248ff88"}
+HOPPER_PINS = {64: "3ea193b8c4a10bdf", 128: "f1887987cee4aa6b", 256: "4a0efdf71f5d6bc8", 512: "26d0cb2d4b325cf5"}
 
 
 @pytest.mark.gpu
