@@ -131,7 +131,9 @@ def main(folder: Path, args: argparse.Namespace) -> None:
         print(f"| {kind} |", *(f"{share:.3f} |" for share in row), *(f"{each:.2f}" for each in histories[:, 0]), "|")
     print("| mean |", *(f"{share:.3f} |" for share in shares.mean(axis=0)), "|")
     lead = (shares[:, 0] - shares[:, -1]).min()
-    print("the least lead over the best peer:", "skipped, without the peers' shares" if np.isnan(lead) else f"{lead:+.3f}")
+    print(
+        "the least lead over the best peer:", "skipped, without the peers' shares" if np.isnan(lead) else f"{lead:+.3f}"
+    )
     print("none, share of bars flat:", *(f"{share:.1%}" for share in table[-1, :, 0]))
     print(f"planted trend: {plants[0].result():.3f}; on a CPU, with 256 envs and 16 epochs: {plants[1].result():.3f}")
     for name, row in zip(("one's share at a t of 7", "none's bars flat"), shorts, strict=True):

@@ -131,3 +131,14 @@ def test_features_go_by_name_wherever_they_stand(resampled):
     assert act(run, swapped) == act(run, lines) == act(run, lines, "--set", "data.features=mood,survey")
     renamed = lines[0].replace("mood", "other")
     assert "mood" in trainer("act", run, input="".join([renamed, *lines[1:]]), status=2).stderr
+
+
+def test_the_equity_of_a_basket_too_large_to_add_up_at_each_bar_is_the_backtest_s(tmp_path):
+    bars = panel_bars({f"S{i:03}": set(range(i % 3, 24)) for i in range(600)})
+    file = write_bars(tmp_path / "bars.csv", sorted(bars, key=lambda bar: bar["time"]))
+    changes = {"data.file": file, "data.symbols": "all", "data.warmup_bars": 4, "run.epochs": 1}
+    train(tmp_path / "run", changes | {"train.policy": "sides", "fold.min_t": "none", "data.features": "signal"})
+    answered = {row["time"]: float(row["equity"]) for row in act(tmp_path / "run", [file.read_text()])}
+    steps = read_csv(tmp_path / "run/portfolio.csv")[:-1]  # the last pays for closing
+    assert len({row["equity"] for row in steps}) > 2
+    assert [answered[row["time"]] for row in steps] == pytest.approx([float(row["equity"]) for row in steps], 1e-13)

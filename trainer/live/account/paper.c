@@ -9,17 +9,39 @@ const char *answer_reason_name(int reason) {
     return reason ? flat_reason_name(reason) : "";
 }
 
+static void gather_profits(Paper *paper) {
+    for (int i = 0; !paper->profits_known && i < paper->count; i++) {
+        const Holding *holding = &paper->portfolio.holdings[i];
+        paper->profits[i] = holding->pnl - (holding->ended ? holding_closing_fee(holding) : 0);
+        paper->parts[i / PROFITS_A_PART].known = false;
+    }
+    paper->profits_known = true;
+}
+
+static double add_profits(const Paper *paper, double sum, int first, int count) {
+    for (int i = first; i < least(first + count, paper->count); i++) sum += paper->profits[i];
+    return sum;
+}
+
 double paper_equity(Paper *paper) {
     const Portfolio *portfolio = &paper->portfolio;
     if (portfolio->rules.sizing == SIZING_ALONE) return portfolio_equity(portfolio);
-    for (int i = 0; !paper->profits_known && i < paper->count; i++) {
-        const Holding *holding = &portfolio->holdings[i];
-        paper->profits[i] = holding->pnl - (holding->ended ? holding_closing_fee(holding) : 0);
+    gather_profits(paper);
+    return portfolio->rules.capital + add_profits(paper, portfolio->interest, 0, paper->count);
+}
+
+// paper_equity, to within rounding, for each bar's answer. Only the parts of a large basket that have changed are added
+// up again, or the time for a bar would grow with the basket.
+static double running_equity(Paper *paper) {
+    if (paper->count <= PROFITS_A_PART) return paper_equity(paper);
+    gather_profits(paper);
+    double pnl = paper->portfolio.interest;
+    for (int first = 0; first < paper->count; first += PROFITS_A_PART) {
+        ProfitPart *part = &paper->parts[first / PROFITS_A_PART];
+        if (!part->known) *part = (ProfitPart){add_profits(paper, 0, first, PROFITS_A_PART), true};
+        pnl += part->sum;
     }
-    paper->profits_known = true;
-    double pnl = portfolio->interest;
-    for (int i = 0; i < paper->count; i++) pnl += paper->profits[i];
-    return portfolio->rules.capital + pnl;
+    return paper->portfolio.rules.capital + pnl;
 }
 
 // Until trading begins the account does not age, and a position that is told counts as taken at this close.
@@ -62,6 +84,7 @@ static void fill(Paper *paper, int index, Quote quote) {
     paper->profits_known &= quote.time <= paper->portfolio.time; // a later time finds who has ended
     portfolio_fill(&paper->portfolio, isv, index, &quote);
     paper->profits[index] = real->pnl;
+    paper->parts[index / PROFITS_A_PART].known = false;
     if (agent == real && due) paper_take_own_equity(paper, &before, track->trading && !real->account.age);
     if (quote.restarts) track->trading = false;
     if (!track->trading) begin_account(agent, seen);
@@ -75,7 +98,7 @@ Answer plain_answer(int64_t time, Order order, int reason, double equity) {
 }
 
 static Answer answer_of(Paper *paper, int64_t time, Order order, int reason) {
-    return plain_answer(time, order, reason, paper_equity(paper));
+    return plain_answer(time, order, reason, running_equity(paper));
 }
 
 Market paper_market(const Paper *paper, Track *track) {

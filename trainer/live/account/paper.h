@@ -2,6 +2,7 @@
 #pragma once
 #include "env/bars/resample.h"
 #include "env/bars/stream.h"
+#include "env/bars/table/symbols.h"
 #include "env/market/interval.h"
 #include "env/market/risk.h"
 #include "trainer/live/account/screen.h"
@@ -86,6 +87,12 @@ typedef struct {
     bool owed, queued; // it may not have reached the user; it is on its way, which is not saved
 } Track;
 
+enum { PROFITS_A_PART = 512 };
+typedef struct {
+    double sum;
+    bool known;
+} ProfitPart;
+
 typedef struct {
     const Policy *policy;
     bool basket; // its lines and its file name their symbols
@@ -99,6 +106,7 @@ typedef struct {
     Portfolio portfolio;
     double *profits; // [count]: each holding's, side by side for a quick sum, where `profits_known`
     bool profits_known;
+    ProfitPart parts[MOST_SYMBOLS / PROFITS_A_PART + 1];
     Round round;
     RiskEntry *entries;              // room for `count`
     int64_t from;                    // the earliest time to decide at

@@ -159,6 +159,7 @@ static int insert_track(Paper *paper, Track *track, int place, Error *error) {
     put_at(paper->tracks, paper->count, place, track);
     memmove(paper->profits + place + 1, paper->profits + place, (size_t)(paper->count++ - place) * sizeof(double));
     paper->profits[place] = 0;
+    memset(paper->parts, 0, sizeof paper->parts);
     return STATUS_OK;
 }
 
