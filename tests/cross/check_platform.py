@@ -5,6 +5,7 @@ import gzip
 import os
 import re
 import shlex
+import shutil
 import signal
 import subprocess
 import time
@@ -153,7 +154,7 @@ def test_zones_globs_gzip_and_encodings(tmp_path, encoding):
     folder.mkdir()
     times = [datetime(2024, month, 15, 9, 30) for month in range(1, 13)]
     for part in range(2):
-        rows = "".join(f"{at},10,12,9,11.5,100,0.1\r\n" for at in times[6 * part : 6 * part + 6])
+        rows = "".join(f"{at},10,12,9,11.5,{at.month},0.1\r\n" for at in times[6 * part : 6 * part + 6])
         text = "time,open,high,low,close,volume,größe €\r\n" + rows
         (folder / f"Jahr {part}.csv.gz").write_bytes(gzip.compress(text.encode(encoding)))
     settings = sets({"data.timezone": "Australia/Lord_Howe", "data.features": "größe €"})
@@ -171,6 +172,15 @@ if WINDOWS:
         assert [path.name for path in (tmp_path / "runs").iterdir()] == ["run-seed-1"]
         call(THERE, "eval", "runs\\run-seed-1\\best.h5", "--out", ".\\a b\\c\\", cwd=tmp_path)
         assert read_csv(tmp_path / "a b/c/test_ledger.csv") == read_csv(tmp_path / "runs/run-seed-1/test_ledger.csv")
+
+    def test_a_write_of_no_bytes_does_not_end_a_feed(home, tmp_path):
+        writer = tmp_path / "empty_write.exe"
+        run("x86_64-w64-mingw32-gcc", "-Wall", "-Werror", Path(__file__).with_name("empty_write.c"), "-o", writer)
+        shutil.copy(home / "here/best.h5", tmp_path)
+        header, *lines = (home / "бары.csv").read_text().splitlines(keepends=True)[:5]
+        command = f'"{spelt(PROGRAM)}" act best.h5 --from 2000-01-01'
+        said = run(*THERE[:-1], writer, command, header + "".join(lines[:2]), "".join(lines[2:]), cwd=tmp_path).stdout
+        assert len(said.splitlines()) == 1 + len(lines)
 
     def test_the_program_imports_only_what_windows_has():
         imports = re.findall(r"dll name: (\S+)", run("x86_64-w64-mingw32-objdump", "-p", PROGRAM).stdout.lower())

@@ -29,9 +29,9 @@ static DWORD WINAPI fill(void *argument) {
     Piece *piece = argument;
     bool console = GetFileType(piece->input) == FILE_TYPE_CHAR;
     bool is_pipe = GetFileType(piece->input) == FILE_TYPE_PIPE, succeeded = false;
-    // A pipe ends with an error. A read of no bytes that succeeds only says that the writer wrote none.
+    // A read of no bytes from a pipe that is still open only says that the writer wrote none.
     do succeeded = ReadFile(piece->input, piece->bytes, PIECE_BYTES, &piece->got, NULL);
-    while (succeeded && is_pipe && !piece->got);
+    while (succeeded && is_pipe && !piece->got && PeekNamedPipe(piece->input, NULL, 0, NULL, NULL, NULL));
     if (!succeeded && GetLastError() != ERROR_BROKEN_PIPE && GetLastError() != ERROR_HANDLE_EOF)
         piece->cause = last_cause();
     if (console && piece->got && *piece->bytes == '\x1A') piece->got = 0; // Ctrl-Z
