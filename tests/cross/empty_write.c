@@ -4,9 +4,12 @@
 
 int main(int argc, char **argv) {
     SECURITY_ATTRIBUTES inherited = {sizeof inherited, NULL, TRUE};
-    HANDLE from = NULL, to = NULL;
-    if (argc != 4 || !CreatePipe(&from, &to, &inherited, 0) || !SetHandleInformation(to, HANDLE_FLAG_INHERIT, 0))
-        return 1;
+    // Wine passes such a write on only in a pipe of messages.
+    const char *name = "\\\\.\\pipe\\empty_write";
+    HANDLE from = CreateNamedPipeA(name, PIPE_ACCESS_INBOUND, PIPE_TYPE_MESSAGE | PIPE_READMODE_MESSAGE, 1, 0, 1 << 16,
+                                   0, &inherited);
+    HANDLE to = CreateFileA(name, GENERIC_WRITE, 0, NULL, OPEN_EXISTING, 0, NULL);
+    if (argc != 4 || from == INVALID_HANDLE_VALUE || to == INVALID_HANDLE_VALUE) return 1;
     STARTUPINFOA start = {.cb = sizeof start,
                           .dwFlags = STARTF_USESTDHANDLES,
                           .hStdInput = from,
