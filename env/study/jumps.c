@@ -182,7 +182,8 @@ int study_jumps(Stretch stretch, int column, int64_t *period, Error *error) {
         add_instrument(bars, gather(stretch.market, *range, column, bars), &all);
     }
     free(bars);
-    const Rhythm *found = find_spaced(&all) ? find_spaced(&all) : find_dated(&all);
+    const Rhythm *found = find_spaced(&all);
+    if (!found) found = find_dated(&all);
     *period = found ? (int64_t)ceil(found->bars / found->repeats) : 0;
     return STATUS_OK;
 }

@@ -2,7 +2,7 @@
 
 #include "env/world/collect.h"
 
-static int64_t replay_rows(const World *world) { return world->replay_steps * world->producers.envs; }
+int64_t world_replay_rows(const World *world) { return world->replay_steps * world->producers.envs; }
 
 void world_plan(World *world, Arena *arena) {
     int envs = world->producers.envs;
@@ -12,7 +12,7 @@ void world_plan(World *world, Arena *arena) {
 #undef X
     arena_add(arena, "env/bar", BUFFER_STATE, vector_of(ARRAY_I32, envs), &world->bar);
     if (!world->sizes)
-        arena_add(arena, "replay/rows", BUFFER_PACKED, BYTES_OF(ReplayRow, replay_rows(world)), &world->replay);
+        arena_add(arena, "replay/rows", BUFFER_PACKED, BYTES_OF(ReplayRow, world_replay_rows(world)), &world->replay);
     arena_add(arena, "state/best_epoch", BUFFER_STATE, scalar_of(ARRAY_I64), &world->best_epoch);
     arena_add(arena, "state/best_figures", BUFFER_STATE, vector_of(ARRAY_F64, 2), &world->best_figures);
     arena_add(arena, "state/champion", BUFFER_STATE, vector_of(ARRAY_F64, 2), &world->champion);
@@ -92,7 +92,7 @@ static int check_indices(const RunSpec *spec, const ArrayList *arrays, const cha
 
 int world_check(const World *world, const RunSpec *spec, int64_t step, const ArrayList *arrays, Error *error) {
     int envs = world->producers.envs;
-    int64_t rows = replay_rows(world), written = least(step + 1, world->replay_steps) * envs;
+    int64_t rows = world_replay_rows(world), written = least(step + 1, world->replay_steps) * envs;
     TRY(check_indices(spec, arrays, "env/bar", envs, envs, is_choice, error));
     if (world->sizes) return STATUS_OK;
     TRY(check_indices(spec, arrays, "replay/bar", rows, written, is_choice, error));

@@ -64,6 +64,7 @@ typedef struct {
 
 extern const WorldStages CPU_WORLD, CUDA_WORLD;
 
+int64_t world_replay_rows(const World *world);
 // Adds the world's own buffers, once the sizes in it are set.
 void world_plan(World *world, Arena *arena);
 // Points the parts at each other's buffers, once the arena is bound.

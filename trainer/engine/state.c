@@ -16,12 +16,11 @@ static bool holds_replay(const Engine *engine, const Buffer *buffer) {
     return buffer->pointer == &engine->shop.world.replay;
 }
 
-static int64_t replay_rows(const Buffer *buffer) { return (int64_t)(array_bytes(buffer->shape) / sizeof(ReplayRow)); }
-
-static int import_replay(const Buffer *buffer, ArrayList arrays, ReplayRow *rows, Error *error) {
+static int import_replay(const World *world, ArrayList arrays, ReplayRow *rows, Error *error) {
+    int64_t count = world_replay_rows(world);
     ReplayColumns columns;
-    TRY(replay_columns(&arrays, replay_rows(buffer), false, &columns, error));
-    replay_from_columns(rows, (Range){0, replay_rows(buffer)}, columns);
+    TRY(replay_columns(&arrays, count, false, &columns, error));
+    replay_from_columns(rows, (Range){0, count}, columns);
     return STATUS_OK;
 }
 
@@ -34,7 +33,7 @@ static int unpack(const Engine *engine, const Buffer *buffer, const ArrayList *a
                   Error *error) {
     const ParameterLayout *layout = &engine->shop.world.net.layout;
     if (holds_isv(engine, buffer)) return isv_import(bytes, fresh ? "isv" : buffer->name, arrays, error);
-    if (holds_replay(engine, buffer)) return import_replay(buffer, *arrays, bytes, error);
+    if (holds_replay(engine, buffer)) return import_replay(&engine->shop.world, *arrays, bytes, error);
     if (holds_parameters(buffer)) {
         bool is_moment = buffer->pointer == &engine->shop.world.net.m || buffer->pointer == &engine->shop.world.net.v;
         if (fresh && is_moment) return STATUS_OK;
@@ -115,12 +114,13 @@ static int drain(Engine *engine, int run, size_t offset, void *to, size_t bytes,
 
 static int export_replay(Engine *engine, int run, const Buffer *buffer, ArrayList *arrays, Error *error) {
     enum { PIECE = 32768 }; // rows
+    int64_t count = world_replay_rows(&engine->shop.world);
     ReplayColumns columns;
-    TRY(replay_columns(arrays, replay_rows(buffer), true, &columns, error));
+    TRY(replay_columns(arrays, count, true, &columns, error));
     ReplayRow *piece = malloc(PIECE * sizeof *piece);
     int status = piece ? STATUS_OK : FAIL(error, "out of memory");
-    for (int64_t first = 0; piece && first < replay_rows(buffer) && !status; first += PIECE) {
-        Range rows = {first, least(first + PIECE, replay_rows(buffer))};
+    for (int64_t first = 0; piece && first < count && !status; first += PIECE) {
+        Range rows = {first, least(first + PIECE, count)};
         status = drain(engine, run, buffer->offset + (size_t)first * sizeof *piece, piece,
                        (size_t)range_length(rows) * sizeof *piece, error);
         if (!status) replay_to_columns(piece, rows, columns);
