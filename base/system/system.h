@@ -125,6 +125,9 @@ void system_thread_join(Thread *thread);
 // Calls work(context, i) for each i in [0, count), started in that order, on up to `threads` threads, this one
 // among them, and never more than system_threads.
 void system_parallel(int count, int threads, void (*work)(void *context, int index), void *context);
+// The same for work that can fail. All of it is done, and the failure of the lowest i is the result.
+int system_try_parallel(int count, int threads, int (*work)(void *context, int index, Error *error), void *context,
+                        Error *error);
 
 // A mutex with a condition.
 typedef struct Monitor Monitor;

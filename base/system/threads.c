@@ -35,3 +35,32 @@ void system_parallel(int count, int threads, void (*work)(void *context, int ind
     drain(&queue);
     while (started) system_thread_join(helpers[--started]);
 }
+
+typedef struct {
+    int (*work)(void *context, int index, Error *error);
+    void *context;
+    atomic_flag noting; // held while the three below change
+    int index, status;
+    Error *error;
+} Attempts;
+
+static void attempt(void *context, int index) {
+    Attempts *attempts = context;
+    Error error;
+    int status = attempts->work(attempts->context, index, &error);
+    if (!status) return;
+    while (atomic_flag_test_and_set(&attempts->noting)) system_sleep(1e-5);
+    if (index < attempts->index) {
+        attempts->index = index;
+        attempts->status = status;
+        *attempts->error = error;
+    }
+    atomic_flag_clear(&attempts->noting);
+}
+
+int system_try_parallel(int count, int threads, int (*work)(void *context, int index, Error *error), void *context,
+                        Error *error) {
+    Attempts attempts = {work, context, ATOMIC_FLAG_INIT, count, STATUS_OK, error};
+    system_parallel(count, threads, attempt, &attempts);
+    return attempts.status;
+}

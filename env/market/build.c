@@ -3,7 +3,6 @@
 #include "env/market/features.h"
 #include "env/market/interval.h"
 
-#include <stdatomic.h>
 #include <stdlib.h>
 
 void market_free(Market *market) {
@@ -39,9 +38,6 @@ typedef struct {
     int64_t time_count;
     Market *market;
     int groups; // 1 where a stream does them all
-    atomic_flag failed;
-    int status;
-    Error *error;
 } Filling;
 
 static bool follows_silence(const Filling *filling, const Bar *bar, int64_t bars_before) {
@@ -60,22 +56,17 @@ static void write_lot(Market *market, int64_t first, int64_t rows, Range columns
                (size_t)range_length(columns) * sizeof(float));
 }
 
-static void fill_part(void *context, int part) {
-    Filling *filling = context;
+static int fill_part(void *context, int part, Error *error) {
+    const Filling *filling = context;
     const Bars *bars = filling->bars;
     Market *market = filling->market;
     int instrument = part / filling->groups, group = part % filling->groups;
     FeatureStream *stream = NULL;
-    Error error;
-    int status = features_open(&filling->options[instrument], &stream, &error);
-    if (status && !atomic_flag_test_and_set(&filling->failed)) {
-        filling->status = status;
-        *filling->error = error;
-    }
+    TRY(features_open(&filling->options[instrument], &stream, error));
     Range own = bars->instruments[instrument].bars, written = {0, market->builtin};
     FeatureRow row = {0};
     float lot[ROWS_A_LOT][MOST_BUILTIN];
-    for (int64_t i = own.begin; !status && i < own.end; i++) {
+    for (int64_t i = own.begin; i < own.end; i++) {
         const double *columns = bars->user ? bars->columns + i * bars->user : NULL;
         if (i > own.begin && follows_silence(filling, &bars->items[i], i - own.begin)) features_restart(stream);
         if (filling->groups > 1)
@@ -91,6 +82,7 @@ static void fill_part(void *context, int part) {
         memcpy(market->raw + i * market->user, row.raw, (size_t)market->user * sizeof(double));
     }
     features_close(stream);
+    return STATUS_OK;
 }
 
 static int check_hours(const Market *market, Range bars, const FeatureOptions *options, Error *error) {
@@ -111,16 +103,16 @@ int market_build(const Bars *bars, const FeatureOptions *options, const int64_t 
     if (names_count(options->names) != bars->user)
         return REFUSE(error, "data.features names columns that these bars do not have: it needs a data.file");
     bool by_group = options->builtin && threads >= 2 * bars->instrument_count;
-    Filling filling = {bars,      options, times, time_count, market, by_group ? FEATURE_GROUPS : 1, ATOMIC_FLAG_INIT,
-                       STATUS_OK, error};
-    filling.status = allocate(market, error);
-    if (!filling.status) system_parallel(bars->instrument_count * filling.groups, threads, fill_part, &filling);
-    for (int i = 0; !filling.status && i < bars->instrument_count; i++) {
-        filling.status = check_hours(market, bars->instruments[i].bars, &options[i], error);
-        if (filling.status && bars->instrument_count > 1) error_prefix(error, "%s", bars->instruments[i].symbol);
+    Filling filling = {bars, options, times, time_count, market, by_group ? FEATURE_GROUPS : 1};
+    int status = allocate(market, error);
+    if (!status)
+        status = system_try_parallel(bars->instrument_count * filling.groups, threads, fill_part, &filling, error);
+    for (int i = 0; !status && i < bars->instrument_count; i++) {
+        status = check_hours(market, bars->instruments[i].bars, &options[i], error);
+        if (status && bars->instrument_count > 1) error_prefix(error, "%s", bars->instruments[i].symbol);
     }
-    if (filling.status) market_free(market);
-    return filling.status;
+    if (status) market_free(market);
+    return status;
 }
 
 int64_t time_place(const int64_t *times, int64_t count, int64_t time) {

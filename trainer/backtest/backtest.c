@@ -4,7 +4,6 @@
 #include "base/system/system.h"
 #include "trainer/backtest/scrutiny/checks.h"
 
-#include <stdatomic.h>
 #include <stdlib.h>
 
 enum { SCRIPT_POLICY, SCRIPT_COSTED, SCRIPT_LATE, SCRIPT_DELAYED, SCRIPTS };
@@ -29,19 +28,9 @@ typedef struct {
     Script scripts[SCRIPTS];
     ScriptBooks books[SCRIPTS];
     Replacement files[TABLES];
-
-    atomic_flag failed; // the first failure among threads
-    int status;
-    Error *error;
 } Backtesting;
 
-static void note_failure(Backtesting *test, int status, const Error *error) {
-    if (!status || atomic_flag_test_and_set(&test->failed)) return;
-    test->status = status;
-    *test->error = *error;
-}
-
-static void decide_instrument(void *context, int instrument) {
+static int decide_instrument(void *context, int instrument, Error *error) {
     Backtesting *test = context;
     const Simulation *simulation = &test->simulation;
     const Policy *first = simulation->relay.policies, *end = first + simulation->relay.count;
@@ -55,14 +44,13 @@ static void decide_instrument(void *context, int instrument) {
         while (policy + 1 < end && policy[1].first_decision <= market->quotes[turn.begin].time) policy++;
         int64_t limit = policy + 1 < end ? market_bar_at(market, bars, policy[1].first_decision) : bars.end;
         while (turn.end < limit && !market->quotes[turn.end].cold) turn.end++;
-        Error error;
         if (range_length(turn))
-            note_failure(test, policy_decide(policy, &rules, market, turn, threads, &account, test->decided, &error),
-                         &error);
+            TRY(policy_decide(policy, &rules, market, turn, threads, &account, test->decided, error));
         else
             account.age = 0;
         bars.begin = most(turn.end, turn.begin + 1);
     }
+    return STATUS_OK;
 }
 
 static int find_values(const Backtesting *test, const Market *seen, float *values, Error *error) {
@@ -87,8 +75,7 @@ static int decide(Backtesting *test, const Market *seen, Decisions *decisions, E
     if (!decisions->actions) return FAIL(error, "out of memory for the backtest");
     test->seen = seen;
     test->decided = decisions->actions;
-    system_parallel(test->simulation.dataset->count, test->threads, decide_instrument, test);
-    return STATUS_OK; // its failures are noted already
+    return system_try_parallel(test->simulation.dataset->count, test->threads, decide_instrument, test, error);
 }
 
 static int decide_delayed(Backtesting *test, Backtest *result, Error *error) {
@@ -101,18 +88,14 @@ static int decide_delayed(Backtesting *test, Backtest *result, Error *error) {
 
 enum { JOB_GROUNDWORK, JOB_DECISIONS, JOB_SIGNAL, JOBS };
 
-static int do_job(Backtesting *test, int job, Error *error) {
+static int prepare(void *context, int job, Error *error) {
+    Backtesting *test = context;
     if (job == JOB_SIGNAL) return signal_judge(&test->simulation, &test->result->signal, error);
     if (job == JOB_GROUNDWORK && test->groundwork == &test->laid)
         return groundwork_lay(&test->simulation, test->threads, &test->laid, error);
     if (job == JOB_GROUNDWORK || test->given) return STATUS_OK;
     TRY(decide(test, &test->simulation.dataset->market, &test->own, error));
     return decide_delayed(test, test->result, error);
-}
-
-static void prepare(void *context, int job) {
-    Error error;
-    note_failure(context, do_job(context, job, &error), &error);
 }
 
 static void survey_bars(const Backtesting *test, Backtest *result) {
@@ -136,9 +119,9 @@ static void survey_bars(const Backtesting *test, Backtest *result) {
     result->least_cost_bps /= most(bars, 1);
 }
 
-static void trade_script(Backtesting *test, int index) {
+static int trade_script(Backtesting *test, int index, Error *error) {
     const Replacement *files = test->files;
-    if (script_only_holds(&test->scripts[index])) return;
+    if (script_only_holds(&test->scripts[index])) return STATUS_OK;
     const LedgerFiles own = {files[TABLE_LEDGER].file,
                              files[TABLE_TRADES].file,
                              files[TABLE_PORTFOLIO].file,
@@ -146,21 +129,16 @@ static void trade_script(Backtesting *test, int index) {
                              test->groundwork->benchmark,
                              settings_have_cash_rate(&test->simulation.relay.policies->settings),
                              test->threads};
-    Error error;
-    int status = books_keep(&test->simulation, &test->scripts[index], index == SCRIPT_POLICY ? &own : NULL,
-                            &test->books[index], &error);
-    note_failure(test, status, &error);
+    return books_keep(&test->simulation, &test->scripts[index], index == SCRIPT_POLICY ? &own : NULL,
+                      &test->books[index], error);
 }
 
 // The forecasts are judged beside the scripts, since they need none of their books.
-static void trade_or_judge(void *context, int task) {
+static int trade_or_judge(void *context, int task, Error *error) {
     Backtesting *test = context;
-    Error error;
-    if (task < SCRIPTS)
-        trade_script(test, task);
-    else if (test->own.values)
-        note_failure(test, forecasts_judge(&test->simulation, test->own.values, &test->result->forecasts, &error),
-                     &error);
+    if (task < SCRIPTS) return trade_script(test, task, error);
+    if (!test->own.values) return STATUS_OK;
+    return forecasts_judge(&test->simulation, test->own.values, &test->result->forecasts, error);
 }
 
 static Performance with_curve(const Backtesting *test, const ScriptBooks *books) {
@@ -223,18 +201,16 @@ static void write_scripts(Backtesting *test, const int8_t *actions, const Backte
     scripts[SCRIPT_LATE].late = true;
 }
 
-static int trade_all(Backtesting *test, const int8_t *given, Backtest *result) {
+static int trade_all(Backtesting *test, const int8_t *given, Backtest *result, Error *error) {
     const Dataset *dataset = test->simulation.dataset;
-    system_parallel(JOBS, test->threads, prepare, test);
-    TRY(test->status);
+    TRY(system_try_parallel(JOBS, test->threads, prepare, test, error));
     survey_bars(test, result);
     result->financing_stated = true;
     for (const Rules *rules = test->simulation.rules; rules < test->simulation.rules + dataset->count; rules++)
         for (int side = rules->allow_short ? -1 : 1; side <= 1; side += 2)
             result->financing_stated &= financing_is_stated(&test->simulation.relay.policies->settings, rules, side);
     write_scripts(test, given, result);
-    system_parallel(SCRIPTS + 1, test->threads, trade_or_judge, test);
-    TRY(test->status);
+    TRY(system_try_parallel(SCRIPTS + 1, test->threads, trade_or_judge, test, error));
     result->test = with_curve(test, &test->books[SCRIPT_POLICY]);
     result->has_baselines = test->groundwork->has_baselines;
     result->buy_and_hold = with_curve(test, &test->groundwork->hold);
@@ -281,13 +257,12 @@ int backtest_run_with(Relay relay, const Dataset *dataset, Range steps, Backtest
     memcpy(result->benchmark_name, dataset->benchmark.name, BENCHMARK_NAME_BYTES);
     Rules *rules = NULL;
     TRY(dataset_rules(dataset, &relay.policies->settings, &rules, &result->cost_stated, error));
-    Backtesting test = {{dataset, relay, steps, rules}, threads, result, .failed = ATOMIC_FLAG_INIT, .error = error};
-    test.given = options.actions;
+    Backtesting test = {{dataset, relay, steps, rules}, threads, result, .given = options.actions};
     test.groundwork = options.groundwork ? options.groundwork : &test.laid;
     int status = begin_tables(test.files, dataset->basket, settings_have_cash_rate(&relay.policies->settings),
                               !options.without_ledger, folder, error);
     FILE *contributions = test.files[TABLE_CONTRIBUTIONS].file;
-    if (!status && result->bars) status = trade_all(&test, options.actions, result);
+    if (!status && result->bars) status = trade_all(&test, options.actions, result, error);
     if (!status && !result->bars && contributions) fputs("symbol,pnl,costs,trades\n", contributions);
     for (Replacement *file = test.files; file < test.files + TABLES; file++) {
         if (!status && file->file) status = system_replace_commit(file, error);

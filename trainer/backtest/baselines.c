@@ -47,8 +47,6 @@ typedef struct {
     Simulation simulation;
     Script script;
     double equity, profit, returns;
-    int status;
-    Error error;
 } Candidate;
 
 static void add_profit(void *context, const Execution *execution) {
@@ -65,21 +63,20 @@ static void add_return(void *context, const Portfolio *portfolio, int64_t step) 
 }
 
 // Its actions are found first, along each instrument's bars, which is the order that they have in memory.
-static void try_candidate(void *context, int index) {
+static int try_candidate(void *context, int index, Error *error) {
     Candidate *candidate = (Candidate *)context + index;
     const Simulation *simulation = &candidate->simulation;
     candidate->simulation.relay = (Relay){&candidate->policy, 1};
     candidate->equity = simulation->rules->capital;
     int8_t *actions = malloc((size_t)simulation->dataset->market.bars);
-    for (int i = 0; actions && i < simulation->dataset->count; i++)
+    if (!actions) return FAIL(error, "out of memory for the baselines");
+    for (int i = 0; i < simulation->dataset->count; i++)
         for (Range bars = simulation_decisions(simulation, i); bars.begin < bars.end; bars.begin++)
             actions[bars.begin] = (int8_t)candidate->script.signal(NULL, simulation, &candidate->policy, bars.begin);
     const Script recorded = {.signal = recorded_action, .actions = actions, .unlimited = true};
-    candidate->status = actions
-                            ? simulation_trade(simulation, &recorded,
-                                               (TradeListener){add_profit, add_return, candidate}, &candidate->error)
-                            : FAIL(&candidate->error, "out of memory for the baselines");
+    int status = simulation_trade(simulation, &recorded, (TradeListener){add_profit, add_return, candidate}, error);
     free(actions);
+    return status;
 }
 
 // Bands are tried on the validation range, and must beat staying out. Spans are tried on both ranges.
@@ -100,13 +97,11 @@ static int choose(Policy *policy, Simulation known, double deviation, int thread
             candidate->simulation.steps = dataset_steps(known.dataset, policy->validation);
         }
     }
-    system_parallel(spans + bands, threads, try_candidate, candidates);
+    TRY(system_try_parallel(spans + bands, threads, try_candidate, candidates, error));
     double best[2] = {-INFINITY, 0};
     policy->baselines.span = SHORTEST_SPAN;
     policy->baselines.band = INFINITY;
     for (int i = 0; i < spans + bands; i++) {
-        if (candidates[i].status) *error = candidates[i].error;
-        TRY(candidates[i].status);
         if (!(candidates[i].returns > best[i >= spans])) continue;
         best[i >= spans] = candidates[i].returns;
         if (i < spans) policy->baselines.span = candidates[i].policy.baselines.span;
@@ -168,21 +163,17 @@ typedef struct {
     Range train, validation;
     int threads;
     double deviation; // of the lasso's forecast, which the bands are measured in
-    int status[PARTS];
-    Error errors[PARTS];
 } Tuning;
 
-static void fit_part(void *context, int part) {
+static int fit_part(void *context, int part, Error *error) {
     Tuning *tuning = context;
     Policy *policy = tuning->policies[part];
+    if (part == PART_LINEAR)
+        return fit_linear(policy, tuning->dataset, tuning->train, tuning->validation, tuning->threads,
+                          &tuning->deviation, error);
     Range known = {tuning->train.begin + 1, tuning->validation.end};
-    bool banded = !settings_sizes(&policy->settings);
-    if (banded && tuning->status[PART_LINEAR]) return;
-    tuning->status[part] = part == PART_LINEAR
-                               ? fit_linear(policy, tuning->dataset, tuning->train, tuning->validation, tuning->threads,
-                                            &tuning->deviation, &tuning->errors[part])
-                               : fit_rules(policy, tuning->dataset, known, banded ? tuning->deviation : 0,
-                                           tuning->threads, &tuning->errors[part]);
+    return fit_rules(policy, tuning->dataset, known, settings_sizes(&policy->settings) ? 0 : tuning->deviation,
+                     tuning->threads, error);
 }
 
 // A value of holding has no band to tune, so momentum need not wait for its lasso.
@@ -193,11 +184,7 @@ int baselines_fit(Policy *policy, const Dataset *dataset, int threads, Error *er
     bool apart = settings_sizes(&policy->settings);
     Policy ruled = *policy;
     Tuning tuning = {{policy, apart ? &ruled : policy}, dataset, train, validation, .threads = threads};
-    system_parallel(PARTS, apart ? threads : 1, fit_part, &tuning);
-    for (int part = 0; part < PARTS; part++) {
-        if (tuning.status[part]) *error = tuning.errors[part];
-        TRY(tuning.status[part]);
-    }
+    TRY(system_try_parallel(PARTS, apart ? threads : 1, fit_part, &tuning, error));
     policy->baselines.span = tuning.policies[PART_RULES]->baselines.span;
     policy->baselines.band = tuning.policies[PART_RULES]->baselines.band;
     return STATUS_OK;

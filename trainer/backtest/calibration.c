@@ -172,19 +172,17 @@ typedef struct {
     const Policy *policy;
     const Dataset *dataset;
     float *const *columns;
-    int status[MOST_RUNGS];
-    Error errors[MOST_RUNGS];
 } Columns;
 
-static void finish_column(void *context, int index) {
-    Columns *all = context;
+static int finish_column(void *context, int index, Error *error) {
+    const Columns *all = context;
     const Policy *policy = all->policy;
     Range steps = validation_closes(policy, all->dataset);
     bool hedged = policy->calibration.hedged != 0;
-    if (index == policy->voter_count)
-        discount_moves(all->dataset, steps, hedged, policy->settings.train.gamma, all->columns[index]);
-    else if (hedged)
-        all->status[index] = hedge_values(all->dataset, steps, all->columns[index], &all->errors[index]);
+    if (index < policy->voter_count)
+        return hedged ? hedge_values(all->dataset, steps, all->columns[index], error) : STATUS_OK;
+    discount_moves(all->dataset, steps, hedged, policy->settings.train.gamma, all->columns[index]);
+    return STATUS_OK;
 }
 
 // `columns` has an array for each rung, and one more.
@@ -197,12 +195,7 @@ static int weigh(Policy *policy, const Dataset *dataset, int threads, float *con
         for (int other = 0; other < rungs; other++) policy->voters[other].weight = other == rung;
         TRY(policy_value_steps(policy, dataset, &dataset->market, steps, threads, columns[rung], error));
     }
-    Columns all = {policy, dataset, .columns = columns};
-    system_parallel(rungs + 1, threads, finish_column, &all);
-    for (int rung = 0; rung < rungs; rung++) {
-        if (all.status[rung]) *error = all.errors[rung];
-        TRY(all.status[rung]);
-    }
+    TRY(system_try_parallel(rungs + 1, threads, finish_column, &(Columns){policy, dataset, columns}, error));
     RungSums sums = {.rungs = rungs};
     sum_rungs(dataset, steps, (int64_t)(1.5 + 1 / (1 - gamma)), columns, &sums);
     choose_weights(&sums, weighing);

@@ -4,7 +4,6 @@
 #include "trainer/backtest/baselines.h"
 #include "trainer/backtest/books/benchmark.h"
 
-#include <stdatomic.h>
 #include <stdlib.h>
 
 // Each instrument's least fee is one more job.
@@ -13,9 +12,6 @@ enum { JOB_LINEAR, JOB_MOMENTUM, JOB_BENCHMARK, JOBS };
 typedef struct {
     const Simulation *simulation;
     Groundwork *groundwork;
-    atomic_flag failed; // the first failure among threads
-    int status;
-    Error *error;
 } Laying;
 
 bool groundwork_is_common(const Settings *settings) { return settings_portfolio(settings).sizing != SIZING_ALONE; }
@@ -33,22 +29,15 @@ static int find_least_fee(const Simulation *simulation, int instrument, double *
     return STATUS_OK;
 }
 
-static int do_job(const Simulation *simulation, int job, Groundwork *groundwork, Error *error) {
+static int do_job(void *context, int job, Error *error) {
+    const Simulation *simulation = ((Laying *)context)->simulation;
+    Groundwork *groundwork = ((Laying *)context)->groundwork;
     if (job >= JOBS) return find_least_fee(simulation, job - JOBS, &groundwork->least_fees[job - JOBS], error);
     if (job == JOB_BENCHMARK) return benchmark_hold(simulation, &groundwork->hold, groundwork->benchmark, error);
     if (!groundwork->has_baselines) return STATUS_OK;
     Script script = job == JOB_LINEAR ? linear_script(&simulation->relay.policies->settings) : momentum_script();
     return books_keep(simulation, &script, NULL, job == JOB_LINEAR ? &groundwork->linear : &groundwork->momentum,
                       error);
-}
-
-static void take_job(void *context, int job) {
-    Laying *laying = context;
-    Error error;
-    int status = do_job(laying->simulation, job, laying->groundwork, &error);
-    if (!status || atomic_flag_test_and_set(&laying->failed)) return;
-    laying->status = status;
-    *laying->error = error;
 }
 
 int groundwork_lay(const Simulation *simulation, int threads, Groundwork *groundwork, Error *error) {
@@ -59,9 +48,7 @@ int groundwork_lay(const Simulation *simulation, int threads, Groundwork *ground
     groundwork->has_baselines = true;
     for (int i = 0; i < simulation->relay.count; i++)
         groundwork->has_baselines &= simulation->relay.policies[i].baselines.span > 0;
-    Laying laying = {simulation, groundwork, ATOMIC_FLAG_INIT, STATUS_OK, error};
-    system_parallel(JOBS + instruments, threads, take_job, &laying);
-    return laying.status;
+    return system_try_parallel(JOBS + instruments, threads, do_job, &(Laying){simulation, groundwork}, error);
 }
 
 void groundwork_free(Groundwork *groundwork) {

@@ -4,18 +4,10 @@
 #include "trainer/policy/explain.h"
 #include "trainer/stored/stored.h"
 
-#include <stdlib.h>
-
-typedef struct {
-    int status;
-    Error error;
-} Outcome;
-
 typedef struct {
     Run *runs;
     const Placement *placement;
     int threads; // of each run
-    Outcome *outcomes;
 } DirectFitting;
 
 // Fills an empty list with what best.h5 holds.
@@ -44,7 +36,9 @@ int direct_test(Run *run, int threads, const ArrayList *best, Error *error) {
     return status;
 }
 
-static int carry_out(const DirectFitting *fitting, Run *run, Error *error) {
+static int fit_run(void *context, int index, Error *error) {
+    const DirectFitting *fitting = context;
+    Run *run = &fitting->runs[index];
     if (system_stop_signal()) {
         error_set(error, "stopped by signal %d, with nothing lost", system_stop_signal());
         return STATUS_SIGNAL + system_stop_signal();
@@ -59,22 +53,9 @@ static int carry_out(const DirectFitting *fitting, Run *run, Error *error) {
     return status ? status : run_write_summary(run, fitting->placement, error);
 }
 
-static void fit_run(void *context, int index) {
-    const DirectFitting *fitting = context;
-    Outcome *outcome = &fitting->outcomes[index];
-    outcome->status = carry_out(fitting, &fitting->runs[index], &outcome->error);
-}
-
 int direct_fit(Run *runs, int count, const Placement *placement, Timings timings, Error *error) {
-    int threads = settings_threads(&runs->settings), status = STATUS_OK;
-    DirectFitting fitting = {runs, placement, (int)divide_up(threads, count), calloc((size_t)count, sizeof(Outcome))};
-    if (!fitting.outcomes) return FAIL(error, "out of memory for %d runs", count);
+    int threads = settings_threads(&runs->settings);
+    DirectFitting fitting = {runs, placement, (int)divide_up(threads, count)};
     for (int i = 0; i < count; i++) runs[i].timings = timings;
-    system_parallel(count, threads, fit_run, &fitting);
-    for (int i = 0; i < count && !status; i++) {
-        status = fitting.outcomes[i].status;
-        if (status) *error = fitting.outcomes[i].error;
-    }
-    free(fitting.outcomes);
-    return status;
+    return system_try_parallel(count, threads, fit_run, &fitting, error);
 }
