@@ -12,9 +12,10 @@ static bool resize(Rows *rows, int64_t capacity) {
     size_t bytes = (size_t)capacity * sizeof(Bar);
     Bar *bars = system_expect_filling(realloc(rows->bars, bytes), bytes);
     if (bars) rows->bars = bars;
-    Origin *origins = realloc(rows->origins, (size_t)capacity * sizeof *origins);
+    bytes = (size_t)capacity * sizeof(Origin);
+    Origin *origins = system_expect_filling(realloc(rows->origins, bytes), bytes);
     if (origins) rows->origins = origins;
-    double *columns = realloc(rows->columns, (size_t)(capacity * rows->reading.user + 1) * sizeof *columns);
+    double *columns = realloc(rows->columns, (size_t)(capacity * rows->reading->user + 1) * sizeof *columns);
     if (columns) rows->columns = columns;
     rows->capacity = capacity;
     return bars && origins && columns;
@@ -23,7 +24,7 @@ static bool resize(Rows *rows, int64_t capacity) {
 // Room for one more than the limit, since only a row that has been read can be refused.
 static int grow(Rows *rows, BarPlace place, Error *error) {
     int64_t capacity = least(rows->capacity + rows->capacity / 2 + 4096, MOST_BARS + 1);
-    size_t row = sizeof(Bar) + sizeof(Origin) + (size_t)rows->reading.user * sizeof(double);
+    size_t row = sizeof(Bar) + sizeof(Origin) + (size_t)rows->reading->user * sizeof(double);
     size_t more = (size_t)(capacity - rows->capacity) * row;
     if ((more < (64U << 20U) || more < system_free_memory()) && resize(rows, capacity)) return STATUS_OK;
     return REFUSE_AT(place, error,
@@ -37,7 +38,7 @@ static bool repeats_last(const Rows *rows, const File *file) {
     return rows->count > file->begin && bar->time == bar[-1].time && bar->roll == bar[-1].roll &&
            origin->offset == origin[-1].offset && origin->contract == origin[-1].contract &&
            rows_agree(bar, row_columns(rows, rows->count), bar - 1, row_columns(rows, rows->count - 1),
-                      rows->reading.user);
+                      rows->reading->user);
 }
 
 static int read_rows(Rows *rows, File *file, BarTable *table, Error *error) {
@@ -50,7 +51,7 @@ static int read_rows(Rows *rows, File *file, BarTable *table, Error *error) {
         if (ended) return STATUS_OK;
         origin->file = (uint16_t)(file - rows->files);
         if (origin->orders)
-            TRY(dates_observe(&file->dates, &rows->reading.options, bar->time, origin->orders, table->place, error));
+            TRY(dates_observe(&file->dates, &rows->reading->options, bar->time, origin->orders, table->place, error));
         // A file of many contracts has spreads that go below zero. There, the fault to name is the mixing.
         if (bar->close == 0)
             rows->any_zero = true;
@@ -60,7 +61,7 @@ static int read_rows(Rows *rows, File *file, BarTable *table, Error *error) {
             rows->faulty = row_check(bar, origin, table->layout.by_order, table->place, &rows->fault);
 
         if (repeats_last(rows, file)) {
-            mends_add(&rows->reading.mends, MEND_DUPLICATE, table->place, 1);
+            mends_add(rows->mends, MEND_DUPLICATE, table->place, 1);
             if (++repeats > MOST_REPEATS)
                 return REFUSE_AT(table->place, error, "one row is repeated more often than the limit of %d times",
                                  MOST_REPEATS);
@@ -124,7 +125,7 @@ static int read_file(Rows *rows, File *file, ByteStream *bytes, Error *error) {
         .name = file->name, .bytes = bytes, .stem = file->stem.text, .among_several = rows->file_count > 1};
     BarTable *table = NULL;
     file->begin = rows->count;
-    int status = table_open(&rows->reading, input, &table, error);
+    int status = table_open(rows->reading, input, &table, error);
     if (!status) status = read_rows(rows, file, table, error);
     file->end = rows->count;
     if (!status) {
@@ -148,7 +149,7 @@ static int read_file(Rows *rows, File *file, ByteStream *bytes, Error *error) {
 }
 
 static int refuse_none(const Rows *rows, Error *error) {
-    const BarReading *reading = &rows->reading;
+    const BarReading *reading = rows->reading;
     BarPlace place = {.file = rows->file_count ? rows->files[0].name : "data.file"};
     if (!given(reading->options.symbol) || !reading->symbols.count) return REFUSE_AT(place, error, "there are no bars");
     char list[900];
@@ -157,25 +158,28 @@ static int refuse_none(const Rows *rows, Error *error) {
 }
 
 static int hand_over(Rows *rows, Bars *bars, Error *error) {
-    if (!rows->count && !(rows->reading.listed && rows->file_count)) return refuse_none(rows, error);
+    if (!rows->count && !(rows->reading->listed && rows->file_count)) return refuse_none(rows, error);
     TRY(rows_settle_dates(rows, error));
     TRY(rows_to_instruments(rows, bars, error));
     resize(rows, rows->count); // where shrinking fails, the larger block serves as well
     bars->count = rows->count;
     bars->items = rows->bars;
-    bars->user = rows->reading.user;
+    bars->user = rows->reading->user;
     bars->columns = rows->columns;
     bars->date_order = rows->date_order;
     rows->bars = NULL;
     rows->columns = NULL;
-    mends_write(&rows->reading.mends, &bars->notes);
+    mends_write(rows->mends, &bars->notes);
     return STATUS_OK;
 }
 
 static int begin(const ReadOptions *options, Rows **rows, Bars *bars, Error *error) {
     memset(bars, 0, sizeof *bars);
     if (!(*rows = calloc(1, sizeof **rows))) return FAIL(error, "out of memory for reading bars");
-    return reading_begin(&(*rows)->reading, options, error);
+    BarReading *reading = (*rows)->reading = calloc(1, sizeof *reading);
+    if (!reading) return FAIL(error, "out of memory for reading bars");
+    (*rows)->mends = &reading->mends;
+    return reading_begin(reading, options, error);
 }
 
 static int finish(Rows *rows, int status, Bars *bars, Error *error) {
@@ -190,6 +194,7 @@ static int finish(Rows *rows, int status, Bars *bars, Error *error) {
     free(rows->bars);
     free(rows->origins);
     free(rows->columns);
+    free(rows->reading);
     free(rows);
     return status;
 }

@@ -17,6 +17,14 @@ void mends_describe(Mends *mends, Mend mend, BarPlace place, const char *format,
     mends_add(mends, mend, place, 1);
 }
 
+void mends_merge(Mends *mends, const Mends *later) {
+    for (int i = 0; i < MEND_KINDS; i++)
+        if (mends->kind[i].count)
+            mends->kind[i].count += later->kind[i].count;
+        else
+            mends->kind[i] = later->kind[i];
+}
+
 // The end of a path, where all of it would leave no room for the cause.
 static const char *tail(const char *path, size_t room) {
     return strlen(path) > room ? path + strlen(path) - room : path;

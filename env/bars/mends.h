@@ -96,6 +96,8 @@ RULE void mends_add(Mends *mends, Mend mend, BarPlace place, int64_t count) {
 }
 // Counts one, and keeps the detail if it is the first.
 void mends_describe(Mends *mends, Mend mend, BarPlace place, const char *format, ...) PRINTF_LIKE(4, 5);
+// Adds a tally of later rows.
+void mends_merge(Mends *mends, const Mends *later);
 void mends_write(const Mends *mends, Notes *notes);
 
 // Puts "FILE:LINE: " before the error, or "FILE: " for line 0, and returns `status`.

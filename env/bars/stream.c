@@ -114,7 +114,8 @@ static void follow(BarStream *stream, const LastRow *last, Origin origin, LastRo
     }
     if (origin.factor == 0) origin.factor = last->origin.factor;
     now->origin = origin;
-    row_follow(reading, last->met && !now->unsorted ? &last->bar : NULL, &now->bar, origin, place);
+    row_follow(&reading->symbols, &reading->mends, last->met && !now->unsorted ? &last->bar : NULL, &now->bar, origin,
+               place);
     if (isnan(now->bar.spread)) now->bar.spread = 0;
     int64_t gap = last->met ? now->bar.time - last->bar.time : 0;
     if (!now->least_gap) now->least_gap = stream->feed.bar_seconds;

@@ -22,7 +22,7 @@ static Events events_at(const Rows *rows, int64_t i) {
     if (events.factor == 1) events.factor = return_event(bar[-1].close, origin->base, bar->time - bar[-1].time);
     if (events.factor != 1) return events;
     if (origin->split && origin->split != before->split) {
-        double shown = split_shown(rows->reading.split_ratio[origin->split], bar - 1, bar);
+        double shown = split_shown(rows->reading->split_ratio[origin->split], bar - 1, bar);
         if (shown > 0) events.split = shown;
     }
     double close = bar[-1].close / events.split;
@@ -95,12 +95,12 @@ void rows_adjust(Rows *rows, Range range) {
                                     MEND_DIVIDEND_UNSEEN};
     EventTally splits = {0}, factors = {0}, dividends = {0}, unseen = {0};
     EventEvidence evidence = evidence_with_others(rows, range);
-    bool raw = evidence.of[DIVIDEND_IS_RAW] > 0 || rows->reading.options.adjust == ADJUST_ALWAYS;
+    bool raw = evidence.of[DIVIDEND_IS_RAW] > 0 || rows->reading->options.adjust == ADJUST_ALWAYS;
     double divisor = 1, shares = 1;
     for (int64_t i = range.end - 1; i >= range.begin; i--) {
         Bar *bar = &rows->bars[i];
         Events events = i > range.begin ? events_at(rows, i) : (Events){1, 1, 1};
-        if (rows->reading.options.literal) events.factor = events.dividend = 1;
+        if (rows->reading->options.literal) events.factor = events.dividend = 1;
         if (events.factor != 1) events.factor = factor_shown(events.factor, &evidence, bar);
         tally(&unseen, events.dividend != 1 && !raw, i);
         if (!raw) events.dividend = 1;
@@ -120,6 +120,5 @@ void rows_adjust(Rows *rows, Range range) {
     }
     const EventTally tallies[] = {splits, factors, dividends, unseen};
     for (int i = 0; i < COUNT_OF(tallies); i++)
-        if (tallies[i].count)
-            mends_add(&rows->reading.mends, MENDS_OF[i], row_place(rows, tallies[i].first), tallies[i].count);
+        if (tallies[i].count) mends_add(rows->mends, MENDS_OF[i], row_place(rows, tallies[i].first), tallies[i].count);
 }

@@ -93,7 +93,7 @@ static Evenings evenings_as_sorted(const Rows *rows, Range range) {
 }
 
 int rows_settle_evenings(Rows *rows, Range range, Error *error) {
-    DateKind kind = rows->reading.options.dates;
+    DateKind kind = rows->reading->options.dates;
     const Origin *first = &rows->origins[range.begin];
     if (kind == DATES_CALENDAR || (kind == DATES_AUTO && first->offset == 0)) return STATUS_OK;
     Evenings evenings = evenings_as_traded(rows, range);
@@ -111,14 +111,14 @@ int rows_settle_evenings(Rows *rows, Range range, Error *error) {
         int64_t local = rows->bars[i].time;
         if (!(rows->origins[i].flags & ROW_CLOCKED)) continue;
         rows->bars[i].time = time_from_trading_date(local, time_of_day(local) >= starts, night_session);
-        if (rows->bars[i].time != local) mends_add(&rows->reading.mends, MEND_EVENINGS, row_place(rows, i), 1);
+        if (rows->bars[i].time != local) mends_add(rows->mends, MEND_EVENINGS, row_place(rows, i), 1);
     }
     return STATUS_OK;
 }
 
 int rows_settle_zone(Rows *rows, Range range, Error *error) {
     const File *file = row_file(rows, range.begin);
-    const Zone *zone = file->zone ? file->zone : &rows->reading.zone;
+    const Zone *zone = file->zone ? file->zone : &rows->reading->zone;
     int64_t before = INT64_MIN, latest = INT64_MIN;
     for (int64_t i = range.begin; i < range.end; i++) {
         int64_t local = rows->bars[i].time;
@@ -141,7 +141,7 @@ void rows_move_to_starts(Rows *rows, Range range, int64_t interval) {
         int64_t end = rows->bars[i].time;
         bool moved = file->ends && (rows->origins[i].flags & ROW_CLOCKED);
         if (moved) rows->bars[i].time = time_from_end(end, interval, before);
-        if (moved && !file->moved) mends_add(&rows->reading.mends, MEND_ENDS, row_place(rows, i), 1);
+        if (moved && !file->moved) mends_add(rows->mends, MEND_ENDS, row_place(rows, i), 1);
         file->moved |= moved;
         if (i > range.begin) rows->bars[i].time = most(rows->bars[i].time, rows->bars[i - 1].time + 1);
         before = end;

@@ -27,7 +27,7 @@ static double price_before(const Survey *survey, int64_t i) {
 
 static void doubt(Survey *survey, Range bars, Mend kind, int64_t count) {
     for (int64_t i = bars.begin; i < bars.end; i++) survey->bars[i].doubted = 1;
-    mends_add(&survey->rows->reading.mends, kind, row_place(survey->rows, survey->first + bars.begin), count);
+    mends_add(survey->rows->mends, kind, row_place(survey->rows, survey->first + bars.begin), count);
 }
 
 // By bisection on the sizes' bits, which order as they do, to within a sixteenth. It has no branches to mispredict.
@@ -129,9 +129,9 @@ static bool looks_like_split(double gap) {
 
 static void doubt_jump(Survey *survey, int64_t i, bool split) {
     survey->bars[i].doubted = 1;
-    mends_describe(&survey->rows->reading.mends, split ? MEND_SPLIT : MEND_JUMP,
-                   row_place(survey->rows, survey->first + i), "from %.8g to %.8g%s", price_before(survey, i),
-                   split ? survey->bars[i].open : survey->bars[i].close, split ? "; see data.adjust" : "");
+    mends_describe(survey->rows->mends, split ? MEND_SPLIT : MEND_JUMP, row_place(survey->rows, survey->first + i),
+                   "from %.8g to %.8g%s", price_before(survey, i), split ? survey->bars[i].open : survey->bars[i].close,
+                   split ? "; see data.adjust" : "");
 }
 
 static void doubt_bar(Survey *survey, int64_t i) {

@@ -3,12 +3,12 @@
 
 // A continuous future may go back and forth once around a roll. Symbols that keep alternating are mixed.
 static int check_symbols(const Rows *rows, Range range, Error *error) {
-    int64_t changes = 0, symbols = rows->reading.symbols.count;
+    int64_t changes = 0, symbols = rows->reading->symbols.count;
     for (int64_t i = range.begin + 1; i < range.end && symbols > 1; i++) {
         const Bar *bar = &rows->bars[i];
         if (bar->symbol == bar[-1].symbol || !bar->symbol || !bar[-1].symbol) continue;
         if (bar->time == bar[-1].time || ++changes > 3 * symbols)
-            return refuse_several_symbols(&rows->reading, row_place(rows, i), error);
+            return refuse_several_symbols(rows->reading, row_place(rows, i), error);
     }
     return STATUS_OK;
 }
@@ -67,7 +67,7 @@ static bool merge_ending(Rows *rows, int64_t kept, int64_t other) {
 
 // Moves the rows that are kept to `kept->begin` and on.
 static int keep_one_of_each(Rows *rows, Range range, Range *kept, Error *error) {
-    Mends *mends = &rows->reading.mends;
+    Mends *mends = rows->mends;
     for (int64_t i = range.begin; i < range.end; i++) {
         int64_t last = kept->end - 1;
         if (last < kept->begin || rows->bars[last].time != rows->bars[i].time) {
@@ -78,7 +78,7 @@ static int keep_one_of_each(Rows *rows, Range range, Range *kept, Error *error) 
         }
         if (merge_ending(rows, last, i)) continue;
         bool same = rows_agree(&rows->bars[last], row_columns(rows, last), &rows->bars[i], row_columns(rows, i),
-                               rows->reading.user);
+                               rows->reading->user);
         if (!same && !is_revision(rows, last, i)) return refuse_conflict(rows, last, i, error);
         mends_add(mends, same ? MEND_DUPLICATE : MEND_REVISED, row_place(rows, i), 1);
         if (!same && is_fuller(&rows->bars[i], &rows->bars[last])) rows_swap(rows, last, i);
@@ -122,10 +122,10 @@ static void mark_contract_rolls(Rows *rows, Range range) {
     for (int64_t i = range.begin; i < range.end && any; i++) contract_changes(&whole, &rows->bars[i], rows->origins[i]);
     for (int64_t i = range.begin; i < range.end && any; i++) {
         if (!contract_changes(&tally, &rows->bars[i], rows->origins[i])) continue;
-        if (contracts_roll(&rows->reading, &whole, row_file(rows, i)->numbered, rows->origins[i]))
+        if (contracts_roll(rows->reading, &whole, row_file(rows, i)->numbered, rows->origins[i]))
             rows->bars[i].roll = 1;
         else
-            mends_add(&rows->reading.mends, MEND_CONTRACT, row_place(rows, i), 1);
+            mends_add(rows->mends, MEND_CONTRACT, row_place(rows, i), 1);
     }
 }
 
@@ -171,19 +171,18 @@ static int mend_endings(Rows *rows, Range range, Error *error) {
 }
 
 int rows_join(Rows *rows, Range range, Range *kept, Error *error) {
-    BarReading *reading = &rows->reading;
     TRY(put_in_order(rows, range, error));
     TRY(keep_one_of_each(rows, range, kept, error));
     if (rows->any_zero) TRY(mend_endings(rows, *kept, error));
-    if (ends_unfinished(rows, *kept)) mends_add(&reading->mends, MEND_UNFINISHED, row_place(rows, --kept->end), 1);
+    if (ends_unfinished(rows, *kept)) mends_add(rows->mends, MEND_UNFINISHED, row_place(rows, --kept->end), 1);
     TRY(rows_check_prices(rows, *kept, error));
     int64_t interval = rows_interval(rows, *kept);
     if (rows->any_ends) rows_move_to_starts(rows, *kept, interval);
     mark_contract_rolls(rows, *kept);
     if (rows->any_events) carry_factors(rows, *kept);
     for (int64_t i = kept->begin; i < kept->end; i++)
-        row_follow(reading, i > kept->begin ? &rows->bars[i - 1] : NULL, &rows->bars[i], rows->origins[i],
-                   row_place(rows, i));
+        row_follow(&rows->reading->symbols, rows->mends, i > kept->begin ? &rows->bars[i - 1] : NULL, &rows->bars[i],
+                   rows->origins[i], row_place(rows, i));
     rows->bars[kept->begin].roll = 0;
     return fill_first_spreads(rows, *kept, error);
 }

@@ -12,7 +12,7 @@ void rows_swap(Rows *rows, int64_t a, int64_t b) {
     rows->origins[a] = rows->origins[b];
     rows->bars[b] = bar;
     rows->origins[b] = origin;
-    for (int i = 0; i < rows->reading.user; i++) {
+    for (int i = 0; i < rows->reading->user; i++) {
         double value = row_columns(rows, a)[i];
         row_columns(rows, a)[i] = row_columns(rows, b)[i];
         row_columns(rows, b)[i] = value;
@@ -43,7 +43,7 @@ typedef struct {
 static void copy_rows(void *context, int task) {
     const RowCopy *copy = context;
     const Rows *rows = copy->rows;
-    int user = rows->reading.user;
+    int user = rows->reading->user;
     for (int64_t to = (int64_t)task * ROWS_A_TASK, end = least(to + ROWS_A_TASK, rows->count); to < end; to++) {
         int64_t from = copy->order[to];
         copy->bars[to] = rows->bars[from];
@@ -57,16 +57,15 @@ void rows_permute_all(Rows *rows, uint32_t *order) {
     int64_t first = 0;
     while (first < rows->count && order[first] == first) first++;
     if (first == rows->count) return;
-    size_t count = (size_t)rows->count + 1, columns = (count * (size_t)rows->reading.user + 1) * sizeof(double);
+    size_t count = (size_t)rows->count + 1, columns = (count * (size_t)rows->reading->user + 1) * sizeof(double);
     RowCopy copy = {rows, order, NULL, NULL, NULL};
     if (2 * (count * (sizeof(Bar) + sizeof(Origin)) + columns) < system_free_memory()) {
         copy.bars = system_expect_filling(malloc(count * sizeof(Bar)), count * sizeof(Bar));
-        copy.origins = malloc(count * sizeof(Origin));
+        copy.origins = system_expect_filling(malloc(count * sizeof(Origin)), count * sizeof(Origin));
         copy.columns = malloc(columns);
     }
     if (copy.bars && copy.origins && copy.columns) {
-        int threads = rows->reading.options.threads ? rows->reading.options.threads : system_threads();
-        system_parallel((int)divide_up(rows->count, ROWS_A_TASK), threads, copy_rows, &copy);
+        system_parallel((int)divide_up(rows->count, ROWS_A_TASK), reading_threads(rows->reading), copy_rows, &copy);
         RowCopy old = {rows, order, rows->bars, rows->origins, rows->columns};
         rows->bars = copy.bars;
         rows->origins = copy.origins;
@@ -86,7 +85,7 @@ void rows_put_oldest_first(Rows *rows, Range range) {
     for (int64_t i = range.begin + 1; i < range.end && trend < range.end - i; i++)
         trend += (rows->bars[i].time > rows->bars[i - 1].time) - (rows->bars[i].time < rows->bars[i - 1].time);
     if (trend >= 0) return;
-    mends_add(&rows->reading.mends, MEND_REVERSED, row_place(rows, range.begin), range_length(range));
+    mends_add(rows->mends, MEND_REVERSED, row_place(rows, range.begin), range_length(range));
     for (int64_t i = 0; i < range_length(range) / 2; i++) rows_swap(rows, range.begin + i, range.end - 1 - i);
 }
 

@@ -1,5 +1,6 @@
 // The rows of all the files of one reading, on their way to being Bars.
 #pragma once
+#include "env/bars/resample.h"
 #include "env/bars/table/times.h"
 
 typedef struct {
@@ -38,7 +39,8 @@ typedef struct {
     bool faulty; // a row's prices are wrong, which is said only if the files do not mix symbols
     Error fault;
     int64_t joined, averaged; // bars before any resampling, and those that look like averages
-    BarReading reading;
+    BarReading *reading;
+    Mends *mends; // the reading's, or those of one lot of instruments
 } Rows;
 
 RULE const File *row_file(const Rows *rows, int64_t row) { return &rows->files[rows->origins[row].file]; }
@@ -48,14 +50,16 @@ RULE BarPlace row_place(const Rows *rows, int64_t row) {
                       .line = origin->line,
                       .dated = true,
                       .local = rows->bars[row].time + 60 * (int64_t)origin->shift,
-                      .symbol = rows->reading.symbols.name[origin->symbol].text};
+                      .symbol = rows->reading->symbols.name[origin->symbol].text};
 }
-RULE double *row_columns(const Rows *rows, int64_t row) { return rows->columns + row * rows->reading.user; }
+RULE double *row_columns(const Rows *rows, int64_t row) { return rows->columns + row * rows->reading->user; }
 
 // Chooses each file's order of day and month.
 int rows_settle_dates(Rows *rows, Error *error);
-// Parts the rows by instrument, joins and resamples each one's, and fills in what `bars` says of instruments.
+// Parts the rows by instrument, makes each one's bars, and fills in what `bars` says of instruments.
 int rows_to_instruments(Rows *rows, Bars *bars, Error *error);
+// Its second part: joins, finishes and resamples each one's rows, and leaves out the instruments that are of no use.
+int rows_to_bars(Rows *rows, Resampling resampling, Bars *bars, Error *error);
 // One instrument's rows into one bar for each time, in UTC, oldest first, with rolls marked. `kept` starts
 // empty, at or before the range, and grows to hold them.
 int rows_join(Rows *rows, Range range, Range *kept, Error *error);

@@ -20,12 +20,12 @@ int rows_check_columns(Rows *rows, Range range, Error *error) {
     }
     bool outside = widened > 1 + count / 20 || 2 * widened > count;
     bool reversed = backward >= 8 + 3 * forward;
-    if (reversed && !file->by_order && !given(rows->reading.options.columns))
+    if (reversed && !file->by_order && !given(rows->reading->options.columns))
         return REFUSE_AT(
             row_place(rows, range.begin), error,
             "the opens and closes look swapped: bars close at the open before them, and do not open at the "
             "close before. Give the true order in data.columns, as in time,close,high,low,open,volume");
-    if (reversed && !file->by_order) mends_add(&rows->reading.mends, MEND_SWAPPED, row_place(rows, range.begin), 1);
+    if (reversed && !file->by_order) mends_add(rows->mends, MEND_SWAPPED, row_place(rows, range.begin), 1);
     if (!file->by_order || !(outside || reversed)) return STATUS_OK;
     return REFUSE_AT(row_place(rows, first), error,
                      "no name tells the columns, and the prices do not bear out open, high, low, close: %s. "

@@ -40,7 +40,7 @@ static bool is_asked_for(const BarReading *reading, SpeltRow row) {
 
 // One symbol's rows. Where the settings have some of its spellings to the letter, the others are left out.
 static void set_apart(Rows *rows, SpeltRow *spelt, int64_t count) {
-    BarReading *reading = &rows->reading;
+    BarReading *reading = rows->reading;
     qsort(spelt, (size_t)count, sizeof *spelt, by_spelling);
     bool chosen = false, named = false;
     for (int64_t i = 0; i < count && !chosen; i++)
@@ -83,7 +83,7 @@ typedef struct {
 } Spellings;
 
 int rows_settle_spellings(Rows *rows, Error *error) {
-    if (!rows->reading.symbols.count) return STATUS_OK;
+    if (!rows->reading->symbols.count) return STATUS_OK;
     Spellings *seen = calloc(MOST_SYMBOLS + 1, sizeof *seen);
     if (!seen) return FAIL(error, "out of memory for reading bars");
     for (const Origin *origin = rows->origins; origin < rows->origins + rows->count; origin++) {
@@ -92,7 +92,7 @@ int rows_settle_spellings(Rows *rows, Error *error) {
         own->spelling = origin->spelling;
     }
     int64_t count = 0;
-    for (int number = 1; number <= rows->reading.symbols.count; number++)
+    for (int number = 1; number <= rows->reading->symbols.count; number++)
         count += seen[number].mixed ? seen[number].rows : 0;
     SpeltRow *spelt = count ? calloc((size_t)count, sizeof *spelt) : NULL;
     for (int64_t i = 0, at = 0; spelt && i < rows->count; i++) {

@@ -11,7 +11,7 @@ typedef struct {
 } Life;
 
 static Life *life_of(const Rows *rows, Life *lives, int64_t row) {
-    return &lives[rows->reading.basket ? rows->origins[row].symbol : 0];
+    return &lives[rows->reading->basket ? rows->origins[row].symbol : 0];
 }
 
 // Returns the latest time at which any instrument has a price.
@@ -54,7 +54,7 @@ int rows_settle_zeros(Rows *rows, Error *error) {
     if (!rows->any_zero) return STATUS_OK;
     Life *lives = calloc(MOST_SYMBOLS + 1, sizeof *lives);
     if (!lives) return FAIL(error, "out of memory for reading bars");
-    bool literal = rows->reading.options.literal;
+    bool literal = rows->reading->options.literal;
     if (!literal) mark_losses(rows, lives, find_lives(rows, lives));
     int64_t count = 0;
     for (int64_t i = 0; i < rows->count; i++) {
@@ -63,7 +63,7 @@ int rows_settle_zeros(Rows *rows, Error *error) {
         if (bar->close != 0 || (!literal && bar->ends && life->priced && bar->time >= life->first))
             rows_swap(rows, count++, i);
         else
-            mends_add(&rows->reading.mends, MEND_ZERO, row_place(rows, i), 1);
+            mends_add(rows->mends, MEND_ZERO, row_place(rows, i), 1);
     }
     free(lives);
     rows->count = count;

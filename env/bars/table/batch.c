@@ -1,4 +1,5 @@
-// Two batches take turns: while the caller takes the rows of one, a thread fills the other and has it parsed.
+// Three batches go round: while the caller takes the rows of one, threads parse the next, and another fills the third
+// with lines.
 #include "env/bars/table/batch.h"
 #include "base/system/system.h"
 
@@ -21,11 +22,13 @@ typedef struct {
     char text[BATCH_BYTES + MOST_LINE_BYTES];
 } RowBatch;
 
+enum { IN_HAND, BEING_PARSED, BEING_FILLED, BATCHES };
+
 struct RowBatches {
-    RowBatch *in_hand, *coming;
-    int next;       // row in hand
-    Thread *filler; // of the one that is coming
-    RowBatch both[2];
+    RowBatch *at[BATCHES];
+    Thread *workers[BATCHES];
+    int next; // row in hand
+    RowBatch all[BATCHES];
     double columns[];
 };
 
@@ -39,7 +42,6 @@ static void parse_share(void *context, int share) {
 
 static void fill(void *context) {
     RowBatch *batch = context;
-    batch->count = 0;
     for (size_t used = 0; batch->count < BATCH_ROWS && used < BATCH_BYTES; batch->count++) {
         Line *line = &batch->rows[batch->count].line;
         batch->status = source_next(batch->source, line, &batch->error);
@@ -53,47 +55,68 @@ static void fill(void *context) {
         line->text.end = line->text.at + size;
         used += size;
     }
+}
+
+static void parse(void *context) {
+    RowBatch *batch = context;
     system_parallel((int)divide_up(batch->count, SHARE_ROWS), batch->parsers, parse_share, batch);
 }
 
 RowBatches *batches_open(TextStream *source, const ColumnLayout *layout, int threads) {
     int width = layout->user + layout->extra;
-    RowBatches *batches = malloc(sizeof *batches + 2 * (size_t)BATCH_ROWS * (size_t)width * sizeof(double));
+    RowBatches *batches = malloc(sizeof *batches + BATCHES * (size_t)BATCH_ROWS * (size_t)width * sizeof(double));
     if (!batches) return NULL;
-    for (int i = 0; i < 2; i++) {
-        RowBatch *batch = &batches->both[i];
+    for (int i = 0; i < BATCHES; i++) {
+        RowBatch *batch = batches->at[i] = &batches->all[i];
+        batches->workers[i] = NULL;
         batch->source = source;
         batch->layout = layout;
-        batch->parsers = (int)least(most(threads - 2, 1), MOST_PARSERS);
+        batch->parsers = (int)least(most(threads - BATCHES, 1), MOST_PARSERS);
         batch->width = width;
         batch->count = 0;
         batch->last = false;
         batch->columns = batches->columns + i * BATCH_ROWS * width;
     }
-    batches->in_hand = &batches->both[0];
-    batches->coming = &batches->both[1];
     batches->next = 0;
-    batches->filler = NULL;
     return batches;
 }
 
-static void take_turns(RowBatches *batches) {
-    RowBatch *filled = batches->coming;
-    if (batches->filler)
-        system_thread_join(batches->filler);
-    else
-        fill(filled);
-    batches->filler = NULL;
-    batches->coming = batches->in_hand;
-    batches->in_hand = filled;
-    batches->next = 0;
-    Error unused; // without a thread, the next turn fills it
-    if (!filled->last) (void)system_thread_start(&batches->filler, fill, batches->coming, &unused);
+static void await_workers(RowBatches *batches) {
+    for (int i = 0; i < BATCHES; i++) {
+        system_thread_join(batches->workers[i]);
+        batches->workers[i] = NULL;
+    }
+}
+
+static void set_to_work(RowBatches *batches, int place, void (*work)(void *batch)) {
+    Error unused;
+    if (system_thread_start(&batches->workers[place], work, batches->at[place], &unused)) work(batches->at[place]);
+}
+
+// The first two turns bring empty batches.
+static void take_turn(RowBatches *batches) {
+    await_workers(batches);
+    RowBatch **at = batches->at, *emptied = at[IN_HAND];
+    at[IN_HAND] = at[BEING_PARSED];
+    at[BEING_PARSED] = at[BEING_FILLED];
+    at[BEING_FILLED] = emptied;
+    emptied->count = batches->next = 0;
+    if (at[IN_HAND]->last) return;
+    if (!at[BEING_PARSED]->last) set_to_work(batches, BEING_FILLED, fill);
+    set_to_work(batches, BEING_PARSED, parse);
+}
+
+// Other cores have written the rows, so each is asked for a little before its turn.
+RULE void ask_for_row(const RowBatch *batch, int index) {
+    enum { CACHE_LINE = 64 };
+    if (index >= batch->count) return;
+    for (size_t at = 0; at < sizeof(ParsedRow); at += CACHE_LINE) PREFETCH((const char *)&batch->rows[index] + at);
 }
 
 int batches_next(RowBatches *batches, ParsedRow **row, double *columns, Error *error) {
-    if (batches->next == batches->in_hand->count && !batches->in_hand->last) take_turns(batches);
-    RowBatch *batch = batches->in_hand;
+    enum { ROWS_AHEAD = 8 };
+    while (batches->next == batches->at[IN_HAND]->count && !batches->at[IN_HAND]->last) take_turn(batches);
+    RowBatch *batch = batches->at[IN_HAND];
     if (batches->next == batch->count) {
         *row = &batch->ending;
         if (batch->status) *error = batch->error;
@@ -101,11 +124,13 @@ int batches_next(RowBatches *batches, ParsedRow **row, double *columns, Error *e
     }
     if (batch->width)
         memcpy(columns, batch->columns + batches->next * batch->width, (size_t)batch->width * sizeof *columns);
+    ask_for_row(batch, batches->next + 2 * ROWS_AHEAD);
+    if (batches->next + ROWS_AHEAD < batch->count) PREFETCH(batch->rows[batches->next + ROWS_AHEAD].symbol.at);
     *row = &batch->rows[batches->next++];
     return STATUS_OK;
 }
 
 void batches_close(RowBatches *batches) {
-    if (batches) system_thread_join(batches->filler);
+    if (batches) await_workers(batches);
     free(batches);
 }

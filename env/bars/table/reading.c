@@ -1,4 +1,5 @@
 #include "env/bars/table/reading.h"
+#include "base/system/system.h"
 #include "env/time/duration.h"
 
 #include <stdio.h>
@@ -42,6 +43,10 @@ int reading_begin(BarReading *reading, const ReadOptions *options, Error *error)
     int status = zone_load(own->timezone, &reading->zone, error);
     if (status) error_prefix(error, "data.timezone");
     return status;
+}
+
+int reading_threads(const BarReading *reading) {
+    return reading->options.threads ? (int)least(reading->options.threads, system_threads()) : system_threads();
 }
 
 int refuse_several_symbols(const BarReading *reading, BarPlace place, Error *error) {
@@ -140,8 +145,7 @@ bool contracts_roll(const BarReading *reading, const ContractTally *tally, bool 
     return !numbered || continuous || 4 * tally->renumberings <= tally->nights;
 }
 
-void row_follow(BarReading *reading, const Bar *before, Bar *bar, Origin origin, BarPlace place) {
-    Mends *mends = &reading->mends;
+void row_follow(const Symbols *symbols, Mends *mends, const Bar *before, Bar *bar, Origin origin, BarPlace place) {
     if (origin.flags & ROW_WIDENED) mends_add(mends, MEND_WIDENED, place, 1);
     if (isnan(bar->spread)) {
         mends_add(mends, MEND_NO_SPREAD, place, 1);
@@ -151,8 +155,8 @@ void row_follow(BarReading *reading, const Bar *before, Bar *bar, Origin origin,
     bool renamed = bar->symbol != before->symbol && bar->symbol && before->symbol;
     if (renamed) bar->roll = 1;
     if (renamed && !mends->kind[MEND_ROLL].count)
-        mends_describe(mends, MEND_ROLL, place, "%s to %s", symbols_name_of_hash(&reading->symbols, before->symbol),
-                       symbols_name_of_hash(&reading->symbols, bar->symbol));
+        mends_describe(mends, MEND_ROLL, place, "%s to %s", symbols_name_of_hash(symbols, before->symbol),
+                       symbols_name_of_hash(symbols, bar->symbol));
     else if (bar->roll)
         mends_add(mends, MEND_ROLL, place, 1);
 }

@@ -22,6 +22,8 @@ typedef struct {
 
 // Refuses options that make no sense. Their texts must outlast the reading, which starts as {0}.
 int reading_begin(BarReading *reading, const ReadOptions *options, Error *error);
+// How many it may keep busy.
+int reading_threads(const BarReading *reading);
 // For a reading that is no basket.
 int refuse_several_symbols(const BarReading *reading, BarPlace place, Error *error);
 // A basket's name for that symbol.
@@ -79,7 +81,7 @@ bool contract_changes(ContractTally *tally, const Bar *bar, Origin origin);
 bool contracts_roll(const BarReading *reading, const ContractTally *tally, bool numbered, Origin origin);
 // Takes a bar on from the one before it, which is NULL at the start: marks a change of symbol as a roll, fills in a
 // missing spread, and notes what was mended.
-void row_follow(BarReading *reading, const Bar *before, Bar *bar, Origin origin, BarPlace place);
+void row_follow(const Symbols *symbols, Mends *mends, const Bar *before, Bar *bar, Origin origin, BarPlace place);
 // Whether a split of that ratio shows in the gap between two bars: 0 if not, or else what divides the earlier prices.
 double split_shown(double ratio, const Bar *before, const Bar *bar);
 // What divides the close `before` to give the one that a row's return implies, `gap` seconds later; 1 for no event. A

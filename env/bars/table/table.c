@@ -1,5 +1,4 @@
 #include "env/bars/table/table.h"
-#include "base/system/system.h"
 #include "env/bars/table/values.h"
 
 #include <stdlib.h>
@@ -82,8 +81,7 @@ static int find_form(BarTable *table, Error *error) {
 
 // Past its sample, a file is inflated and parsed on several threads.
 static void start_batches(BarTable *table) {
-    int wanted = table->reading->options.threads;
-    int threads = wanted ? (int)least(wanted, system_threads()) : system_threads();
+    int threads = reading_threads(table->reading);
     table->batches_tried = true;
     if (table->input.feed || table->sides || threads < 2) return;
     table->batches = batches_open(table->source, &table->layout, threads);
