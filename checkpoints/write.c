@@ -10,7 +10,6 @@ enum {
     CHUNK_BYTES = 1 << 19,
     COMPACT_BYTES = 8192,
     COMPACT_TEXT_BYTES = 32768,
-    PAGE_BYTES = 4096,
     OVERHEAD_BYTES = 8192
 }; // the last is generous for one array's header and index
 
@@ -122,8 +121,7 @@ static bool reserve_image(Image *image, const ArrayList *arrays) {
     size_t size = OVERHEAD_BYTES;
     for (int i = 0; i < arrays->count; i++) size += array_bytes(arrays->items[i].shape) + OVERHEAD_BYTES;
     image->capacity = size + size / 64;
-    image->bytes = malloc(image->capacity);
-    for (size_t at = 0; image->bytes && at < image->capacity; at += PAGE_BYTES) ((volatile char *)image->bytes)[at] = 0;
+    image->bytes = system_take_pages(malloc(image->capacity), image->capacity, 1);
     return image->bytes != NULL;
 }
 

@@ -17,6 +17,8 @@ size_t system_free_memory_under(const char *root);
 // For memory from malloc that is about to be filled. Where the system has large pages, that then takes a fraction of
 // the page faults. Returns `memory`, which may be NULL.
 void *system_expect_filling(void *memory, size_t bytes);
+// The same, where one thread or few would fill it: up to `threads` first take its page faults, by writing zeros.
+void *system_take_pages(void *memory, size_t bytes, int threads);
 // C11's aligned_alloc, which Windows lacks. Only system_aligned_free takes it back.
 void *system_aligned_alloc(size_t alignment, size_t bytes);
 void system_aligned_free(void *memory);

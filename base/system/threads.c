@@ -64,3 +64,22 @@ int system_try_parallel(int count, int threads, int (*work)(void *context, int i
     system_parallel(count, threads, attempt, &attempts);
     return attempts.status;
 }
+
+enum { PAGE_BYTES = 4096, STRETCH_BYTES = 4 << 20 };
+
+typedef struct {
+    volatile char *start;
+    int64_t bytes;
+} Pages;
+
+static void touch_stretch(void *context, int stretch) {
+    const Pages *pages = context;
+    int64_t first = (int64_t)stretch * STRETCH_BYTES;
+    for (int64_t at = first; at < least(first + STRETCH_BYTES, pages->bytes); at += PAGE_BYTES) pages->start[at] = 0;
+}
+
+void *system_take_pages(void *memory, size_t bytes, int threads) {
+    Pages pages = {system_expect_filling(memory, bytes), (int64_t)bytes};
+    if (memory) system_parallel((int)divide_up(pages.bytes, STRETCH_BYTES), threads, touch_stretch, &pages);
+    return memory;
+}

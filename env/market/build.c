@@ -15,15 +15,15 @@ void market_free(Market *market) {
     *market = (Market){0};
 }
 
-static int allocate(Market *market, Error *error) {
+static int allocate(Market *market, int threads, Error *error) {
     size_t bars = (size_t)market->bars, quotes = bars * sizeof(Quote);
     size_t features = bars * (size_t)market->builtin * sizeof(float),
            raw = bars * (size_t)market->user * sizeof(double);
     // Linux grants more than there is, and kills the process that goes on to use it.
     if (quotes + features + raw < system_free_memory()) {
-        market->quotes = system_expect_filling(malloc(quotes + 1), quotes);
-        market->features = system_expect_filling(malloc(features + 1), features);
-        market->raw = system_expect_filling(malloc(raw + 1), raw);
+        market->quotes = system_take_pages(malloc(quotes + 1), quotes, threads);
+        market->features = system_take_pages(malloc(features + 1), features, threads);
+        market->raw = system_take_pages(malloc(raw + 1), raw, threads);
     }
     if (market->quotes && market->features && market->raw) return STATUS_OK;
     return REFUSE(error, "the features of %zu bars need %zu MB of memory, which cannot be had", bars,
@@ -104,7 +104,7 @@ int market_build(const Bars *bars, const FeatureOptions *options, const int64_t 
         return REFUSE(error, "data.features names columns that these bars do not have: it needs a data.file");
     bool by_group = options->builtin && threads >= 2 * bars->instrument_count;
     Filling filling = {bars, options, times, time_count, market, by_group ? FEATURE_GROUPS : 1};
-    int status = allocate(market, error);
+    int status = allocate(market, threads, error);
     if (!status)
         status = system_try_parallel(bars->instrument_count * filling.groups, threads, fill_part, &filling, error);
     for (int i = 0; !status && i < bars->instrument_count; i++) {

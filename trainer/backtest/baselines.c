@@ -50,7 +50,7 @@ typedef struct {
 } Candidate;
 
 static void add_profit(void *context, const Execution *execution) {
-    ((Candidate *)context)->profit += execution->fill.pnl;
+    ((Candidate *)context)->profit += execution->fill->pnl;
 }
 
 static void add_return(void *context, const Portfolio *portfolio, int64_t step) {

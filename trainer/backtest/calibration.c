@@ -12,7 +12,7 @@ typedef struct {
 } Outturn;
 
 static void add_profit(void *context, const Execution *execution) {
-    ((Outturn *)context)->profit += execution->fill.pnl;
+    ((Outturn *)context)->profit += execution->fill->pnl;
 }
 
 static void note_variance(void *context, const Portfolio *portfolio, int64_t step) {

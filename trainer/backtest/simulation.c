@@ -42,14 +42,15 @@ static const Policy *policy_at(Relay relay, int64_t time) {
     return policy;
 }
 
-// The bar as the script meets it.
-static Quote quote_met(const Script *script, const Quote *quote, bool first) {
-    Quote met = *quote;
-    if (script->late && !first && !quote->roll && !quote->restarts) {
-        met.open = quote[-1].close;
-        met.untradable = quote[-1].untradable;
-    }
-    if (script_only_holds(script)) met.shut = met.outside = false;
+// The bar as the script meets it: the quote itself, or else a copy in `met`.
+static const Quote *quote_met(const Script *script, const Quote *quote, bool first, Quote *met) {
+    bool late = script->late && !first && !quote->roll && !quote->restarts;
+    bool heedless = script_only_holds(script) && (quote->shut || quote->outside);
+    if (!late && !heedless) return quote;
+    *met = *quote;
+    if (late) met->open = quote[-1].close;
+    if (late && quote->untradable != quote[-1].untradable) met->untradable = quote[-1].untradable;
+    if (heedless) met->shut = met->outside = false;
     return met;
 }
 
@@ -161,22 +162,27 @@ static void take_bar(Trading *trading, int64_t bar, bool counted) {
     int instrument = given->instrument;
     Holding *holding = &trading->portfolio.holdings[instrument];
     Range decisions = trading->decisions[instrument];
-    Quote next = quote_met(trading->script, given, !holding->bars), now = holding->bars ? holding->latest : next;
-    Execution execution = {instrument,
-                           holding,
-                           policy_at(simulation->relay, now.time),
-                           &now,
-                           holding->account.units,
-                           .bar = bar,
-                           .decided = bar > decisions.begin && !now.cold};
+    Quote met;
+    const Quote *next = quote_met(trading->script, given, !holding->bars, &met);
+    const Quote now = holding->bars ? holding->latest : *next;
+    const Policy *policy = policy_at(simulation->relay, now.time);
+    double old = holding->account.units;
     bool last = bar + 1 == dataset->instruments[instrument].bars.end || given[1].restarts;
-    execution.ends = last && (next.ends || next.time < dataset->times[simulation->steps.end - 1]);
-    execution.fill = portfolio_fill(&trading->portfolio, &execution.policy->isv, instrument, &next);
+    const Fill fill = portfolio_fill(&trading->portfolio, &policy->isv, instrument, next);
+    const Execution execution = {instrument,
+                                 holding,
+                                 policy,
+                                 &now,
+                                 old,
+                                 bar,
+                                 bar > decisions.begin && !now.cold,
+                                 last && (next->ends || next->time < dataset->times[simulation->steps.end - 1]),
+                                 &fill};
     if (counted) trading->listener.filled(trading->listener.context, &execution);
     if (!execution.decided) holding->account.age = 0;
-    if (next.restarts) trading->waiting[instrument].signal = NAN;
+    if (next->restarts) trading->waiting[instrument].signal = NAN;
     // An instrument's last bar has a value too, since it bears on the others' hedge. It has no recorded action.
-    if (!next.cold && (trading->script->value || bar < decisions.end)) give_signal(trading, bar);
+    if (!next->cold && (trading->script->value || bar < decisions.end)) give_signal(trading, bar);
 }
 
 // The bars of one time lie far apart in memory, so each is asked for a little before its turn.

@@ -51,7 +51,7 @@ typedef struct {
     int64_t bar;
     bool decided; // an order had been given
     bool ends;    // the instrument ends with this bar, which may only show later
-    Fill fill;
+    const Fill *fill;
 } Execution;
 
 typedef struct {

@@ -1,4 +1,5 @@
 // Moves a run's state between the device and named arrays, by the arena's table.
+#include "base/system/system.h"
 #include "trainer/engine/parts.h"
 
 #include <stdlib.h>
@@ -112,21 +113,36 @@ static int drain(Engine *engine, int run, size_t offset, void *to, size_t bytes,
     return engine->shop.device.ops->drain(&engine->shop.device, to, from, bytes, error);
 }
 
-static int export_replay(Engine *engine, int run, const Buffer *buffer, ArrayList *arrays, Error *error) {
-    enum { PIECE = 32768 }; // rows
-    int64_t count = world_replay_rows(&engine->shop.world);
+enum { PIECE_ROWS = 1 << 15 };
+
+typedef struct {
+    Engine *engine;
+    int run;
+    size_t offset; // of the ring, in a run's block
     ReplayColumns columns;
-    TRY(replay_columns(arrays, count, true, &columns, error));
-    ReplayRow *piece = malloc(PIECE * sizeof *piece);
-    int status = piece ? STATUS_OK : FAIL(error, "out of memory");
-    for (int64_t first = 0; piece && first < count && !status; first += PIECE) {
-        Range rows = {first, least(first + PIECE, count)};
-        status = drain(engine, run, buffer->offset + (size_t)first * sizeof *piece, piece,
-                       (size_t)range_length(rows) * sizeof *piece, error);
-        if (!status) replay_to_columns(piece, rows, columns);
-    }
+} ReplayExport;
+
+static int export_piece(void *context, int index, Error *error) {
+    const ReplayExport *ring = context;
+    int64_t first = (int64_t)index * PIECE_ROWS;
+    Range rows = {first, least(first + PIECE_ROWS, world_replay_rows(&ring->engine->shop.world))};
+    size_t bytes = (size_t)range_length(rows) * sizeof(ReplayRow);
+    ReplayRow *piece = malloc(bytes);
+    if (!piece) return FAIL(error, "out of memory");
+    int status = drain(ring->engine, ring->run, ring->offset + (size_t)first * sizeof *piece, piece, bytes, error);
+    if (!status) replay_to_columns(piece, rows, ring->columns);
     free(piece);
     return status;
+}
+
+// Runs are exported side by side, so each has only its share of the threads.
+static int export_replay(Engine *engine, int run, const Buffer *buffer, ArrayList *arrays, Error *error) {
+    enum { MOST_THREADS = 8 };
+    int64_t count = world_replay_rows(&engine->shop.world);
+    ReplayExport ring = {engine, run, buffer->offset, {0}};
+    TRY(replay_columns(arrays, count, true, &ring.columns, error));
+    int threads = (int)least(divide_up(system_threads(), engine->shape.runs), MOST_THREADS);
+    return system_try_parallel((int)divide_up(count, PIECE_ROWS), threads, export_piece, &ring, error);
 }
 
 static int export_buffer(Engine *engine, int run, const Buffer *buffer, ArrayList *arrays, Error *error) {

@@ -95,9 +95,21 @@ static void merge_times(Dataset *dataset, const Bars *bars, int64_t **spare) {
     }
 }
 
-// A counting sort by step. `starts` has room for the steps.
-static void place_bars(Dataset *dataset, const Bars *bars, int64_t *starts) {
-    memset(starts, 0, (size_t)dataset->steps * sizeof *starts);
+static int find_times(Dataset *dataset, const Bars *bars, Error *error) {
+    size_t count = (size_t)bars->count;
+    int64_t *spare = calloc(count, sizeof *spare);
+    dataset->times = calloc(count, sizeof *dataset->times);
+    bool allocated = spare && dataset->times;
+    if (allocated) merge_times(dataset, bars, &spare);
+    free(spare);
+    return allocated ? STATUS_OK : FAIL(error, "out of memory for the times of %zu bars", count);
+}
+
+// A counting sort by step.
+static int order_by_time(Dataset *dataset, const Bars *bars, Error *error) {
+    dataset->order = malloc((size_t)bars->count * sizeof *dataset->order);
+    int64_t *starts = dataset->order ? calloc((size_t)dataset->steps, sizeof *starts) : NULL;
+    if (!starts) return FAIL(error, "out of memory for the order of %lld bars", (long long)bars->count);
     for (int64_t bar = 0, step = -1; bar < bars->count; bar++) {
         step = dataset_step_near(dataset, step + 1, bars->items[bar].time);
         starts[step]++;
@@ -110,18 +122,8 @@ static void place_bars(Dataset *dataset, const Bars *bars, int64_t *starts) {
         step = dataset_step_near(dataset, step + 1, bars->items[bar].time);
         dataset->order[starts[step]++] = (int32_t)bar;
     }
-}
-
-static int order_by_time(Dataset *dataset, const Bars *bars, Error *error) {
-    size_t count = (size_t)bars->count;
-    int64_t *spare = calloc(count, sizeof *spare);
-    dataset->order = malloc(count * sizeof *dataset->order);
-    dataset->times = calloc(count, sizeof *dataset->times);
-    bool allocated = spare && dataset->order && dataset->times;
-    if (allocated) merge_times(dataset, bars, &spare);
-    if (allocated) place_bars(dataset, bars, spare);
-    free(spare);
-    return allocated ? STATUS_OK : FAIL(error, "out of memory for the order of %zu bars", count);
+    free(starts);
+    return STATUS_OK;
 }
 
 static int build_risk(Dataset *dataset, const Settings *settings, Error *error) {
@@ -148,14 +150,23 @@ static void note_small_cash_rate(Dataset *dataset) {
                   highest, 100 * highest, 100 * highest);
 }
 
-typedef struct {
-    const Bars *bars;
-    uint64_t hash;
-} Hashing;
+enum { JOB_MARKET, JOB_ORDER, JOB_HASH, JOBS };
 
-static void hash_bars(void *context) {
-    Hashing *hashing = context;
-    hashing->hash = bars_hash(hashing->bars);
+typedef struct {
+    Dataset *dataset;
+    const Settings *settings;
+    Bars *bars;
+} DatasetJobs;
+
+// A signal's empty cells get filled in, so its bars are hashed first.
+static int do_job(void *context, int job, Error *error) {
+    const DatasetJobs *jobs = context;
+    Dataset *dataset = jobs->dataset;
+    if (job == JOB_ORDER) return order_by_time(dataset, jobs->bars, error);
+    if (job == (dataset->signal < 0 ? JOB_HASH : JOB_MARKET)) dataset->hash = bars_hash(jobs->bars);
+    if (job == JOB_HASH) return STATUS_OK;
+    return dataset->signal < 0 ? build_market(dataset, jobs->settings, jobs->bars, error)
+                               : build_around_signal(dataset, jobs->settings, jobs->bars, error);
 }
 
 int dataset_build(const Settings *settings, const char *terms, Bars *bars, Dataset *dataset, Error *error) {
@@ -167,15 +178,10 @@ int dataset_build(const Settings *settings, const char *terms, Bars *bars, Datas
                          .date_order = bars->date_order,
                          .averaged = bars->averaged,
                          .notes = bars->notes};
-    Hashing hashing = {bars, 0};
-    Thread *hasher = NULL;
-    bool beside = settings_threads(settings) > 1 && dataset->signal < 0; // a signal's empty cells get filled in
-    if (!beside || system_thread_start(&hasher, hash_bars, &hashing, error)) hash_bars(&hashing);
     int status = load_terms(dataset, settings, terms, error);
-    if (!status) status = order_by_time(dataset, bars, error);
-    if (!status)
-        status = (dataset->signal < 0 ? build_market(dataset, settings, bars, error)
-                                      : build_around_signal(dataset, settings, bars, error));
+    if (!status) status = find_times(dataset, bars, error);
+    DatasetJobs jobs = {dataset, settings, bars};
+    if (!status) status = system_try_parallel(JOBS, settings_threads(settings), do_job, &jobs, error);
     if (!status) status = universe_survey(dataset, settings->data.warmup_bars, error);
     if (!status && settings_sizes(settings)) status = build_risk(dataset, settings, error);
     if (!status && settings_have_cash_rate(settings)) note_small_cash_rate(dataset);
@@ -184,8 +190,6 @@ int dataset_build(const Settings *settings, const char *terms, Bars *bars, Datas
                   "data.features names %d columns, which leaves the network's %d inputs no room for their memory: it "
                   "is left out",
                   names_count(settings->data.features), MOST_INPUTS);
-    system_thread_join(hasher);
-    dataset->hash = hashing.hash;
     bars->instruments = NULL;
     if (status) dataset_free(dataset);
     dataset->feature_seconds = system_seconds() - start;

@@ -19,6 +19,21 @@ static bool follows_choice(const Market *market, int64_t bar) {
     return bar && quote[-1].instrument == quote->instrument && is_holdable(quote - 1) && !quote->restarts;
 }
 
+// The quotes are read in their own order, since in that of time each would be a wait for memory.
+static int list_choices(Dataset *dataset, int64_t first_warm, Error *error) {
+    Market *market = &dataset->market;
+    bool *follows = calloc((size_t)market->bars + 1, sizeof *follows);
+    if (!follows) return FAIL(error, "out of memory for the universe");
+    int64_t count = 0;
+    for (int64_t bar = 0; bar < market->bars; bar++) count += follows[bar] = follows_choice(market, bar);
+    bool listed = dataset->count > 1 || count < market->bars - first_warm - 1;
+    if (listed) market->choices = malloc((size_t)(count + 1) * sizeof *market->choices);
+    for (const int32_t *bar = dataset->order; market->choices && bar < dataset->order + market->bars; bar++)
+        if (follows[*bar]) market->choices[market->choice_count++] = *bar - 1;
+    free(follows);
+    return !listed || market->choices ? STATUS_OK : FAIL(error, "out of memory for the universe");
+}
+
 int universe_survey(Dataset *dataset, int64_t warmup_bars, Error *error) {
     Market *market = &dataset->market;
     dataset->survivors = dataset->count >= MANY_INSTRUMENTS;
@@ -29,14 +44,7 @@ int universe_survey(Dataset *dataset, int64_t warmup_bars, Error *error) {
     dataset->first_decision = first < market->bars
                                   ? dataset_step_at(dataset, market->quotes[dataset->order[first]].time)
                                   : most(dataset->steps, warmup_bars);
-    int64_t count = 0;
-    for (int64_t bar = 0; bar < market->bars; bar++) count += follows_choice(market, bar);
-    if (dataset->count == 1 && count >= market->bars - first - 1) return STATUS_OK;
-    market->choices = malloc((size_t)(count + 1) * sizeof *market->choices);
-    if (!market->choices) return FAIL(error, "out of memory for the universe");
-    for (const int32_t *bar = dataset->order; bar < dataset->order + market->bars; bar++)
-        if (follows_choice(market, *bar)) market->choices[market->choice_count++] = *bar - 1;
-    return STATUS_OK;
+    return list_choices(dataset, first, error);
 }
 
 // The first choice that is filled after that step.

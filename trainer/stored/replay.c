@@ -9,6 +9,7 @@
 // Floats are handled as their bits, and numbers are little-endian, as on every machine that the program supports.
 #include "trainer/stored/replay.h"
 
+#include "base/system/system.h"
 #include "env/world/replay_row.h"
 
 #include <stdlib.h>
@@ -78,7 +79,7 @@ static bool follows(const Ring *ring, int64_t row) {
            !memcmp(ring->accounts[row].before, ring->accounts[row - ring->envs].after, sizeof ring->accounts->after);
 }
 
-// Returns the row's end. It may write a few bytes beyond.
+// Returns the row's end. It may write a few bytes beyond, but within MOST_ROW_BYTES.
 static uint8_t *pack_row(const Hindsight *seen, const Ring *ring, int64_t row, uint8_t *start) {
     uint8_t *at = start + HEAD_BYTES;
     uint32_t head = ring->action[row], guess[MISSES];
@@ -140,30 +141,61 @@ static int find_ring(ArrayList *arrays, int64_t rows, bool adding, Ring *ring, E
     return STATUS_OK;
 }
 
-static int pack_ring(Hindsight *seen, const Ring *ring, Array *packed, Error *error) {
-    // Pages that are never written cost nothing.
-    uint8_t *start = calloc(sizeof ring->rows + (size_t)(ring->rows + 1) * MOST_ROW_BYTES + SLACK_BYTES, 1);
-    if (!start) return FAIL(error, "out of memory");
-    *packed = (Array){.name = PACKED_REPLAY, .data = start};
-    memcpy(start, &ring->rows, sizeof ring->rows);
-    uint8_t *at = start + sizeof ring->rows;
-    for (int64_t row = 0; row < ring->rows; row++) {
-        if (ring->action[row] >= ACTION_CODES) return FAIL(error, "replay/action holds %u", ring->action[row]);
-        at = pack_row(seen, ring, row, at);
-        learn_row(seen, ring, row);
+// To learn from a row is far quicker than to pack it. So each thread packs a share of the ring, once it has learned
+// from all the rows before that, and the bytes are those of a single pass.
+enum { MOST_SHARES = 4, ROWS_WORTH_A_SHARE = 1 << 16 };
+
+typedef struct {
+    Ring ring;
+    int shares;
+    uint8_t *starts[MOST_SHARES], *ends[MOST_SHARES];
+} Packing;
+
+static Range share_of(const Packing *packing, int share) {
+    return (Range){packing->ring.rows * share / packing->shares, packing->ring.rows * (share + 1) / packing->shares};
+}
+
+static int pack_share(void *context, int share, Error *error) {
+    Packing *packing = context;
+    const Ring ring = packing->ring;
+    Range own = share_of(packing, share);
+    Hindsight *seen = calloc(1, sizeof *seen);
+    if (!seen) return FAIL(error, "out of memory");
+    uint8_t *at = packing->starts[share];
+    int64_t row = 0;
+    for (; row < own.end && ring.action[row] < ACTION_CODES; row++) {
+        if (row >= own.begin) at = pack_row(seen, &ring, row, at);
+        learn_row(seen, &ring, row);
     }
-    packed->shape = vector_of(ARRAY_I32, divide_up(at - start + MOST_ROW_BYTES, WORD_BYTES));
-    return STATUS_OK;
+    packing->ends[share] = at;
+    free(seen);
+    return row == own.end ? STATUS_OK : FAIL(error, "replay/action holds %u", ring.action[row]);
 }
 
 int replay_pack(const ArrayList *arrays, Array *packed, Error *error) {
-    Ring ring;
+    Packing packing;
     ArrayList unchanged = *arrays;
-    TRY(find_ring(&unchanged, arrays_find(arrays, "replay", "bar")->shape.extent[0], false, &ring, error));
-    Hindsight *seen = calloc(1, sizeof *seen);
-    int status = seen ? pack_ring(seen, &ring, packed, error) : FAIL(error, "out of memory");
-    free(seen);
-    return status;
+    int64_t rows = arrays_find(arrays, "replay", "bar")->shape.extent[0];
+    TRY(find_ring(&unchanged, rows, false, &packing.ring, error));
+    packing.shares = (int)least(least(divide_up(rows, ROWS_WORTH_A_SHARE), system_threads()), MOST_SHARES);
+    // Pages that are never written cost nothing.
+    size_t room = sizeof rows + (size_t)(rows + 1) * MOST_ROW_BYTES + SLACK_BYTES;
+    uint8_t *start = system_expect_filling(malloc(room), room);
+    if (!start) return FAIL(error, "out of memory");
+    *packed = (Array){.name = PACKED_REPLAY, .data = start};
+    memcpy(start, &rows, sizeof rows);
+    for (int share = 0; share < packing.shares; share++)
+        packing.starts[share] = start + sizeof rows + share_of(&packing, share).begin * MOST_ROW_BYTES;
+    TRY(system_try_parallel(packing.shares, packing.shares, pack_share, &packing, error));
+    uint8_t *at = start + sizeof rows;
+    for (int share = 0; share < packing.shares; share++) {
+        size_t bytes = (size_t)(packing.ends[share] - packing.starts[share]);
+        memmove(at, packing.starts[share], bytes);
+        at += bytes;
+    }
+    memset(at, 0, MOST_ROW_BYTES + SLACK_BYTES);
+    packed->shape = vector_of(ARRAY_I32, divide_up(at - start + MOST_ROW_BYTES, WORD_BYTES));
+    return STATUS_OK;
 }
 
 static int corrupted(Error *error) { return REFUSE(error, "the file is corrupted (" PACKED_REPLAY " is no ring)"); }

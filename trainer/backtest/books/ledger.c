@@ -58,7 +58,7 @@ static void end_trade(Ledger *ledger, Book *book, int64_t time, double price, in
 
 // A reversal's cost is shared: the old trade pays for its own units and their funding.
 static void follow_trade(Ledger *ledger, Book *book, const Execution *execution) {
-    const Fill *fill = &execution->fill;
+    const Fill *fill = execution->fill;
     const Account *account = &execution->holding->account;
     const Quote *next = &execution->holding->latest;
     book->trade_costs += fill->closed ? fabs(execution->old) * fill->fee + fill->funding : fill->cost;
@@ -84,7 +84,7 @@ static void close_trade(Ledger *ledger, Book *book, const Holding *holding, doub
 static void count_fill(Ledger *ledger, const Execution *execution) {
     const Holding *holding = execution->holding;
     const Quote *now = execution->now, *next = &holding->latest;
-    const Fill *fill = &execution->fill;
+    const Fill *fill = execution->fill;
     double old = execution->old;
     Performance *sums = ledger->sums;
     sums->funding += fill->funding + fill->funding_within;
@@ -137,7 +137,7 @@ static void close_ended(Ledger *ledger, const Execution *execution, Entry *entry
 static void take_fill(void *context, const Execution *execution) {
     Ledger *ledger = context;
     const Holding *holding = execution->holding;
-    const Fill *fill = &execution->fill;
+    const Fill *fill = execution->fill;
     Book *book = &ledger->books[execution->instrument];
     Entry *entry = &ledger->entries[ledger->entry_count++];
     *entry = (Entry){.instrument = execution->instrument,
