@@ -25,6 +25,12 @@ template <class OwnFrame> struct Backward {
         return {group, run, index % tiles * (height / 16), stream, end - start};
     }
 
+    METHOD TaskVectors vectors(Task task) const {
+        const auto &all = Widths::vectors_of(net, task.run);
+        if (task.kind == GROUP_Q) return {&all.q[0].head, sizeof all.q[0].head};
+        return {&all.aux, sizeof all.aux};
+    }
+
     template <class Tile> METHOD void run(Tile &tile, Task task) const {
         if (task.kind == GROUP_Q)
             q_backward(tile, net, task.run);

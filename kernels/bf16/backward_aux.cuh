@@ -63,7 +63,6 @@ DEVICE void note_losses(Band band, const Net &net, int run, float logit, float l
 
 template <class Tile> DEVICE void aux_forward_and_backward(Tile &tile, const Net &net, int run) {
     auto &vectors = *(typename Tile::AuxVectors *)tile.vectors;
-    tile.stage(&vectors, &Tile::vectors_of(net, run).aux, sizeof vectors);
     await_predecessors();
     Fetched<Tile> saved;
     saved.template fetch<Tile::WIDE>(tile, Tile::SAVED_ENCODER);

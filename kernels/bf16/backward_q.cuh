@@ -75,7 +75,6 @@ template <class Tile> DEVICE void ungate(Tile &tile, int half, const Fetched<Til
 
 template <class Tile> DEVICE void q_backward(Tile &tile, const Net &net, int run) {
     auto &head = *(typename Tile::FoldedHead *)tile.vectors;
-    tile.stage(&head, &Tile::vectors_of(net, run).q[0].head, sizeof head);
     await_predecessors();
     ErrorSources evidence[2];
     tile.each_band([&](Band band) {

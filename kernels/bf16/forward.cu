@@ -39,9 +39,11 @@ template <class OwnFrame> struct Forward {
         return {pass, run, index % tiles * (height / 16), Widths::forward_stream(net, run, pass), most_units()};
     }
 
+    METHOD TaskVectors vectors(Task task) const {
+        return {Widths::vectors_of(net, task.run).q + pass_uses_target(task.kind), sizeof(typename Widths::QVectors)};
+    }
+
     template <class Tile> METHOD void run(Tile &tile, Task task) const {
-        tile.stage(tile.vectors, Tile::vectors_of(net, task.run).q + pass_uses_target(task.kind),
-                   sizeof(typename Tile::QVectors));
         q_forward(tile, net, task, first_inputs(tile, net, task), task.kind == PASS_LEARN);
     }
 };

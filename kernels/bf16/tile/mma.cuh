@@ -56,7 +56,7 @@ template <class Widths, int BANDS, int DEPTH> struct MmaTile : Widths, FarStore 
         if (threadIdx.x / 32 < BANDS) f(band(threadIdx.x / 32));
     }
 
-    METHOD void stage(void *to, const void *from, int bytes) { copy_by_block<THREADS>(to, from, bytes); }
+    METHOD void stage(TaskVectors own) { copy_by_block<THREADS>(vectors, own.from, own.bytes); }
     METHOD void await_staged() {
         commit_copies();
         await_copies<0>();

@@ -92,7 +92,7 @@ template <class Widths> struct PairTile : Widths, FarStore {
         f(band);
     }
 
-    METHOD void stage(void *to, const void *from, int bytes) { copy_by_block<32 * WORKERS>(to, from, bytes); }
+    METHOD void stage(TaskVectors own) { copy_by_block<32 * WORKERS>(vectors, own.from, own.bytes); }
     METHOD void await_staged() {
         commit_copies();
         await_copies<0>();
@@ -145,6 +145,7 @@ __global__ __launch_bounds__(PairTile<typename Work::Widths>::THREADS,
             if (elected()) Tile::feed(room, task, warp - Tile::WORKERS);
         } else {
             Tile tile(room, work.net, task, warp);
+            tile.stage(work.vectors(task));
             work.run(tile, task);
         }
     }

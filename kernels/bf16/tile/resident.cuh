@@ -29,7 +29,7 @@ template <class Widths, int WARPS, bool ON_WGMMA, class Store = FarStore> struct
     METHOD ResidentTile(Room &room, const Net &net, Task task)
         : vectors(room.vectors), weights((const char *)(&room + 1)),
           band(band_of<Widths>(net, task, threadIdx.x / 32, room.bands + threadIdx.x / 32)), staged(false) {
-        stage(&room + 1, task.stream, task.units * UNIT_BYTES);
+        copy_by_block<THREADS>(&room + 1, task.stream, task.units * UNIT_BYTES);
     }
     // With vectors and weights that are in shared memory already.
     METHOD ResidentTile(Band own, void *staged_vectors, const char *stream, Store store = {})
@@ -48,9 +48,7 @@ template <class Widths, int WARPS, bool ON_WGMMA, class Store = FarStore> struct
     }
     template <class F> METHOD void each_band(F f) { f(band); }
 
-    METHOD void stage(void *to, const void *from, int bytes) {
-        if (!staged) copy_by_block<THREADS>(to, from, bytes);
-    }
+    METHOD void stage(TaskVectors own) { copy_by_block<THREADS>(vectors, own.from, own.bytes); }
     METHOD void await_staged() {
         if (staged) return;
         commit_copies();

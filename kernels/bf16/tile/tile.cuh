@@ -9,7 +9,7 @@
 //                       sums[N units] = current[K units] x the stream's next weights, saving `current` from unit `at`
 //   publish<N>()        lets every warp read the N units that have been put
 //   sync()              orders shared memory between the warps that work on the same rows
-//   stage, await_staged copy small vectors into `vectors`
+//   await_staged()      waits until the task's vectors are in `vectors`
 //
 // BLOCKS is how many blocks share the tile. Every sum takes its terms in the same order in all kinds, so they give the
 // same bits.
@@ -70,6 +70,12 @@ struct Task {
     int kind, run, first_band;
     const char *stream;
     int units; // in the stream
+};
+
+// What a task needs beside its stream.
+struct TaskVectors {
+    const void *from;
+    int bytes;
 };
 
 template <class F> DEVICE Band band_of(const Net &net, Task task, int offset, BandRoom<F::WIDE> *room) {
@@ -161,6 +167,7 @@ __global__ __launch_bounds__(Tile::THREADS, RESIDENT) void run_tiles(const __gri
         Task task = work.task(blockIdx.x, Tile::ROWS);
         if (Work::FOLLOWS_UPDATE) await_predecessors();
         Tile tile(*(typename Tile::Room *)shared, work.net, task);
+        tile.stage(work.vectors(task));
         work.run(tile, task);
     }
 }

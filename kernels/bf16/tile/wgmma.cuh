@@ -14,26 +14,28 @@ template <class Widths, int GROUPS> struct WgmmaTile : Widths, FarStore {
     static constexpr int WORKERS = 128 * GROUPS, THREADS = WORKERS + (GROUPS == 1 ? 32 : 128);
     static constexpr int SLOTS = WIDE, ROWS = 64 * GROUPS, BLOCKS = 1;
     static constexpr bool SHORT_OF_REGISTERS = false;
-    enum { TURN_BARRIER = 1, GROUP_BARRIER = 3 }; // the first of each pair
+    static constexpr int TURN_BARRIER = 1; // the first of a pair
 
     struct Room {
         char ring[STAGES][CHUNK_BYTES];
         BandRoom<WIDE> bands[4 * GROUPS];
-        char vectors[GROUPS][Widths::VECTOR_BYTES];
+        char vectors[2][Widths::VECTOR_BYTES]; // of even and odd tasks
         RingBarriers<STAGES> barriers;
+        RingBarriers<2> vector_barriers;
     };
 
     Room &room;
     char *vectors;
     Band band;
     int group;
+    uint32_t round;  // the block's tasks before this one
     uint32_t &chunk; // read so far, by all tasks
     Fragment fragments[WIDE];
     float accumulators[WIDE * 8];
 
-    METHOD WgmmaTile(Room &shared, const Net &net, Task task, int warp, uint32_t &chunks)
-        : room(shared), vectors(shared.vectors[warp / 4]), band(band_of<Widths>(net, task, warp, shared.bands + warp)),
-          group(warp / 4), chunk(chunks) {}
+    METHOD WgmmaTile(Room &shared, const Net &net, Task task, int warp, uint32_t rounds, uint32_t &chunks)
+        : room(shared), vectors(shared.vectors[rounds % 2]),
+          band(band_of<Widths>(net, task, warp, shared.bands + warp)), group(warp / 4), round(rounds), chunk(chunks) {}
 
     METHOD Spot beside(Spot spot) const { return {band, spot.unit + HALF, spot.slot + HALF}; }
     METHOD float *sums(Spot spot) { return accumulators + 8 * spot.slot; }
@@ -48,14 +50,7 @@ template <class Widths, int GROUPS> struct WgmmaTile : Widths, FarStore {
     }
     template <class F> METHOD void each_band(F f) { f(band); }
 
-    METHOD void sync_group() { asm volatile("bar.sync %0, 128;" ::"r"(GROUP_BARRIER + group) : "memory"); }
-    METHOD void stage(void *to, const void *from, int bytes) { copy_by_block<128>(to, from, bytes); }
-    METHOD void await_staged() {
-        commit_copies();
-        await_copies<0>();
-        fence_for_async();
-        sync_group();
-    }
+    METHOD void await_staged() { room.vector_barriers.await_full(round); }
 
     DEVICE void take_turn(int group) {
         if (GROUPS == 2) asm volatile("bar.sync %0, 256;" ::"r"(TURN_BARRIER + group) : "memory");
@@ -122,8 +117,11 @@ constexpr int CACHED_RUNS = 4;
 template <class Tile, class Work> DEVICE void feed_ring(typename Tile::Room &room, const Work &work, int tasks) {
     uint32_t chunk = 0;
     bool once = work.net.runs > CACHED_RUNS;
-    for (int index = blockIdx.x; index < tasks; index += gridDim.x) {
+    for (int index = blockIdx.x, round = 0; index < tasks; index += gridDim.x, round++) {
         Task task = work.task(index, Tile::ROWS);
+        TaskVectors vectors = work.vectors(task);
+        room.vector_barriers.claim(round, vectors.bytes);
+        room.vector_barriers.fill(round, room.vectors[round % 2], vectors.from, vectors.bytes, false);
         ROLLED
         for (int at = 0; at < task.units * UNIT_BYTES; at += Tile::CHUNK_BYTES, chunk++) {
             room.barriers.claim(chunk, Tile::CHUNK_BYTES);
@@ -140,6 +138,7 @@ __global__ __launch_bounds__(WgmmaTile<typename Work::Widths, GROUPS>::THREADS,
         extern __shared__ __align__(128) char shared[];
         auto &room = *(typename Tile::Room *)shared;
         int warp = __shfl_sync(~0U, threadIdx.x / 32, 0); // so that the compiler knows it for uniform
+        if (warp == 0 && elected()) room.vector_barriers.open_share(0, 1, 1, Tile::WORKERS);
         room.barriers.open(warp, 1, 4 * GROUPS);
         if (Work::FOLLOWS_UPDATE) await_predecessors();
         if (warp >= 4 * GROUPS) {
@@ -149,11 +148,11 @@ __global__ __launch_bounds__(WgmmaTile<typename Work::Widths, GROUPS>::THREADS,
             if (GROUPS == 2) asm volatile("setmaxnreg.inc.sync.aligned.u32 240;");
             uint32_t chunk = 0;
             if (warp / 4 == 1) Tile::give_turn(1);
-            for (int index = blockIdx.x; index < tasks; index += gridDim.x) {
+            for (int index = blockIdx.x, round = 0; index < tasks; index += gridDim.x, round++) {
                 Task task = work.task(index, Tile::ROWS);
-                Tile tile(room, work.net, task, warp, chunk);
+                Tile tile(room, work.net, task, warp, round, chunk);
                 work.run(tile, task);
-                tile.sync_group(); // before the next task stages its vectors over these
+                room.vector_barriers.release_by_thread(round);
             }
             if (warp / 4 == 0) Tile::take_turn(0);
         }
