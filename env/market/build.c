@@ -48,41 +48,55 @@ static bool follows_silence(const Filling *filling, const Bar *bar, int64_t bars
 }
 
 // Groups share each row's lines of the cache, so each writes many rows at a time.
-enum { ROWS_A_LOT = 128 };
+enum { ROWS_A_LOT = 128, BARS_AHEAD = 16 };
 
-static void write_lot(Market *market, int64_t first, int64_t rows, Range columns, float lot[][MOST_BUILTIN]) {
-    for (int64_t row = 0; row < rows; row++)
-        memcpy(market->features + (first + row) * market->builtin + columns.begin, lot[row] + columns.begin,
+RULE void ask_for_columns(const Market *market, int64_t bar, Range columns) {
+    enum { COLUMNS_A_LINE = 16 };
+    for (int64_t column = columns.end - 1; column >= columns.begin; column -= COLUMNS_A_LINE)
+        PREFETCH(market->features + bar * market->builtin + column);
+    PREFETCH(market->features + bar * market->builtin + columns.begin);
+}
+
+static void write_lot(Market *market, int instrument, Range bars, Range columns, bool with_quotes, FeatureRow *lot) {
+    for (int64_t i = bars.begin; i < bars.end; i++, lot++) {
+        memcpy(market->features + i * market->builtin + columns.begin, lot->features + columns.begin,
                (size_t)range_length(columns) * sizeof(float));
+        if (!with_quotes) continue;
+        market->quotes[i] = lot->quote;
+        market->quotes[i].instrument = (uint16_t)instrument;
+        memcpy(market->raw + i * market->user, lot->raw, (size_t)market->user * sizeof(double));
+    }
+}
+
+static void fill_bars(const Filling *filling, int instrument, int group, FeatureStream *stream, FeatureRow *lot) {
+    const Bars *bars = filling->bars;
+    Range own = bars->instruments[instrument].bars, written = {0, filling->market->builtin};
+    for (int64_t i = own.begin; i < own.end; i++) {
+        const double *columns = bars->user ? bars->columns + i * bars->user : NULL;
+        int64_t place = (i - own.begin) % ROWS_A_LOT;
+        PREFETCH(bars->items + least(i + BARS_AHEAD, own.end - 1));
+        if (i > own.begin && follows_silence(filling, &bars->items[i], i - own.begin)) features_restart(stream);
+        if (filling->groups > 1)
+            written = features_step_group(stream, group, &bars->items[i], columns, lot + place);
+        else
+            features_step(stream, &bars->items[i], columns, lot + place);
+        ask_for_columns(filling->market, i, written);
+        if (place == ROWS_A_LOT - 1 || i == own.end - 1)
+            write_lot(filling->market, instrument, (Range){i - place, i + 1}, written, !group, lot);
+    }
 }
 
 static int fill_part(void *context, int part, Error *error) {
     const Filling *filling = context;
-    const Bars *bars = filling->bars;
-    Market *market = filling->market;
-    int instrument = part / filling->groups, group = part % filling->groups;
+    int instrument = part / filling->groups;
     FeatureStream *stream = NULL;
     TRY(features_open(&filling->options[instrument], &stream, error));
-    Range own = bars->instruments[instrument].bars, written = {0, market->builtin};
-    FeatureRow row = {0};
-    float lot[ROWS_A_LOT][MOST_BUILTIN];
-    for (int64_t i = own.begin; i < own.end; i++) {
-        const double *columns = bars->user ? bars->columns + i * bars->user : NULL;
-        if (i > own.begin && follows_silence(filling, &bars->items[i], i - own.begin)) features_restart(stream);
-        if (filling->groups > 1)
-            written = features_step_group(stream, group, &bars->items[i], columns, &row);
-        else
-            features_step(stream, &bars->items[i], columns, &row);
-        int64_t place = (i - own.begin) % ROWS_A_LOT;
-        memcpy(lot[place], row.features, sizeof *lot);
-        if (place == ROWS_A_LOT - 1 || i == own.end - 1) write_lot(market, i - place, place + 1, written, lot);
-        if (group) continue;
-        row.quote.instrument = (uint16_t)instrument;
-        market->quotes[i] = row.quote;
-        memcpy(market->raw + i * market->user, row.raw, (size_t)market->user * sizeof(double));
-    }
+    FeatureRow *lot = malloc(ROWS_A_LOT * sizeof *lot);
+    int status = lot ? STATUS_OK : FAIL(error, "out of memory for the features");
+    if (lot) fill_bars(filling, instrument, part % filling->groups, stream, lot);
+    free(lot);
     features_close(stream);
-    return STATUS_OK;
+    return status;
 }
 
 static int check_hours(const Market *market, Range bars, const FeatureOptions *options, Error *error) {

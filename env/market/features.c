@@ -195,25 +195,27 @@ static void finish_quote(FeatureStream *stream, const Bar *bar, Quote *quote) {
     quote->restarts = first && state->running.close > 0;
 }
 
-// Brings the adjusted price and sigma up to this bar, and starts its RecentBar.
-static Quote next_quote(FeatureStream *stream, const Bar *bar) {
-    FeatureState *state = &stream->state;
+// Brings the adjusted price up to this bar.
+static void start_quote(FeatureState *state, const Bar *bar, Quote *quote) {
     bool first = !state->counts.bars;
     // The reader of a restarted stream has not seen the bar before, so the symbol is compared here too.
     bool renamed = bar->symbol && state->counts.symbol && bar->symbol != state->counts.symbol;
-    Quote quote = {.time = bar->time, .open = bar->open, .close = bar->close, .roll = !first && (bar->roll || renamed)};
-    if (quote.roll) state->running.factor *= state->running.close / bar->open;
-    quote.level = bar->close * state->running.factor;
+    bool roll = !first && (bar->roll || renamed);
+    if (roll) state->running.factor *= state->running.close / bar->open;
+    *quote = (Quote){bar->time, bar->open, bar->close, bar->close * state->running.factor, .roll = roll};
+}
 
+// Then sigma, which starts the bar's RecentBar.
+static void follow_sigma(FeatureStream *stream, const Bar *bar, Quote *quote) {
+    FeatureState *state = &stream->state;
     RecentBar *now = bars_ago(state, 0);
-    now->log_level = exact_log(quote.level);
-    double change = first ? 0 : now->log_level - bars_ago(state, 1)->log_level;
+    now->log_level = exact_log(quote->level);
+    double change = state->counts.bars ? now->log_level - bars_ago(state, 1)->log_level : 0;
     // A halt, or a weekend filled in with flat bars, leaves sigma as it was.
     if (change != 0 || bar->high != bar->low) average_in(stream, MEAN_SQUARE, change * change);
     double weight = state->running.weight[MEAN_SQUARE];
-    quote.sigma = max_of(weight > 0 ? sqrt(state->running.sum[MEAN_SQUARE] / weight) : 0, 1e-5);
-    now->z = change / quote.sigma;
-    return quote;
+    quote->sigma = max_of(weight > 0 ? sqrt(state->running.sum[MEAN_SQUARE] / weight) : 0, 1e-5);
+    now->z = change / quote->sigma;
 }
 
 // Each group writes its columns and returns the place after them. What needs more bars than there are is 0.
@@ -247,12 +249,15 @@ static double *place_features(FeatureState *state, const Bar *bar, double level,
     return out;
 }
 
-static double *volatility_features(FeatureStream *stream, const Bar *bar, double sigma, double *out) {
-    FeatureState *state = &stream->state;
-    RecentBar *now = bars_ago(state, 0);
-    for (int i = 0; i < VOLATILITIES; i++)
-        *out++ = 3 * exact_log(sqrt(average_in(stream, MEAN_VOLATILITY + i, now->z * now->z)) + 1e-3);
-    now->log_range = exact_log(bar->high / bar->low);
+static double *volatility_features(FeatureStream *stream, double *out) {
+    double z = bars_ago(&stream->state, 0)->z;
+    for (int i = 0; i < VOLATILITIES; i++) out[i] = sqrt(average_in(stream, MEAN_VOLATILITY + i, z * z)) + 1e-3;
+    for (int i = 0; i < VOLATILITIES; i++) out[i] = 3 * exact_log(out[i]);
+    return out + VOLATILITIES;
+}
+
+static double *range_features(FeatureState *state, const Bar *bar, double sigma, double *out) {
+    bars_ago(state, 0)->log_range = exact_log(bar->high / bar->low);
     for (int lag = 0; lag < LAGGED_RANGES; lag++)
         *out++ = state->counts.bars >= lag ? bars_ago(state, lag)->log_range / sigma - 1.3 : 0;
     return out;
@@ -287,19 +292,21 @@ static double *clock_features(const Zone *zone, int64_t time, bool harmonics, do
     return out;
 }
 
-enum { RETURN_GROUP, PLACE_GROUP, VOLATILITY_GROUP, VOLUME_GROUP, CLOCK_GROUP };
+enum { QUOTE_GROUP, RETURN_GROUP, PLACE_GROUP, VOLATILITY_GROUP, RANGE_GROUP, VOLUME_GROUP, CLOCK_GROUP };
 
 static Range builtin_features(FeatureStream *stream, int group, const Bar *bar, const Quote *quote, float *features) {
     enum {
         PLACES = 2 * TRENDS + LAGGED_RETURNS,
         MOVES = PLACES + WINDOWS,
-        LOUDNESS = MOVES + VOLATILITIES + LAGGED_RANGES
+        RANGES = MOVES + VOLATILITIES,
+        LOUDNESS = RANGES + LAGGED_RANGES
     };
-    static const int FIRST_COLUMN[FEATURE_GROUPS] = {0, PLACES, MOVES, LOUDNESS, LOUDNESS + VOLUMES};
+    static const int FIRST_COLUMN[FEATURE_GROUPS] = {0, 0, PLACES, MOVES, RANGES, LOUDNESS, LOUDNESS + VOLUMES};
     double values[MOST_BUILTIN], *out = values;
     if (group == RETURN_GROUP) out = return_features(stream, quote->sigma, out);
     if (group == PLACE_GROUP) out = place_features(&stream->state, bar, quote->level, out);
-    if (group == VOLATILITY_GROUP) out = volatility_features(stream, bar, quote->sigma, out);
+    if (group == VOLATILITY_GROUP) out = volatility_features(stream, out);
+    if (group == RANGE_GROUP) out = range_features(&stream->state, bar, quote->sigma, out);
     if (group == VOLUME_GROUP) out = volume_features(stream, bar->volume, out);
     if (group == CLOCK_GROUP) out = clock_features(&stream->hours.zone, bar->time, stream->memory, out);
     for (int i = 0; i < out - values; i++) features[FIRST_COLUMN[group] + i] = (float)clamp(values[i], -8, 8);
@@ -335,8 +342,9 @@ static Range step_groups(FeatureStream *stream, int first, int last, const Bar *
                          FeatureRow *row) {
     FeatureState *state = &stream->state;
     Range written = {0, 0};
-    if (first < VOLUME_GROUP) row->quote = next_quote(stream, bar);
-    if (first == RETURN_GROUP) {
+    if (first < VOLUME_GROUP) start_quote(state, bar, &row->quote);
+    if (first < VOLUME_GROUP && first != PLACE_GROUP) follow_sigma(stream, bar, &row->quote);
+    if (first == QUOTE_GROUP) {
         finish_quote(stream, bar, &row->quote);
         user_features(stream, columns, row);
         row->quote.cold = !row->complete || state->counts.bars < stream->warmup_bars;

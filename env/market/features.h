@@ -45,7 +45,7 @@ void features_restart(FeatureStream *stream);
 void features_restate(FeatureStream *stream, double divisor, double shares);
 // As features_step, for one of FEATURE_GROUPS streams that share the work on the same bars. It writes only its own part
 // of the row: the first has the quote and the user's columns. Returns the built-in columns that it wrote.
-enum { FEATURE_GROUPS = 5 };
+enum { FEATURE_GROUPS = 7 };
 Range features_step_group(FeatureStream *stream, int group, const Bar *bar, const double *columns, FeatureRow *row);
 // The lag of one of the user's columns, and the longest of them.
 int64_t features_lag(const FeatureOptions *options, int column);

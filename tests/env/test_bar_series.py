@@ -197,3 +197,27 @@ def test_threads_change_nothing(odd, ending, status, tmp_path):
     )
     assert (one.stdout, one.stderr) == (four.stdout, four.stderr)
     assert one.stdout.count("\n") == (0 if status else 40_001)
+
+
+@pytest.mark.parametrize("conflicts", [False, True])
+def test_a_large_basket_reads_as_its_instruments_do_alone(conflicts, tmp_path):
+    """Each instrument has rows enough to be worked on by a thread of its own. A and C lose rows, and B is left out."""
+    bars = {name: random_bars(17_000, seed) for seed, name in enumerate("ABC")}
+    rows = [
+        {"symbol": name, **bar, "x": "" if name == "B" or index < 3 else index}
+        for name in bars
+        for index, bar in enumerate(bars[name])
+    ]
+    again = [row | ({"open": row["high"]} if conflicts else {}) for row in (rows[40_000], rows[5], rows[9])]
+    path = write_bars(tmp_path / "basket.csv", rows + again)
+    settings = {"data.features": "x", "run.threads": 4}
+    done = bars_of(path, ALL | settings, status=2 if conflicts else 0, env={"OMP_NUM_THREADS": "4"})
+    if conflicts:
+        assert ":51003: two different bars at one time" in done.stderr
+        return
+    assert "exact duplicates dropped: 3 rows, the first at line 51003" in done.stderr
+    assert "left out of the basket: 1 instrument" in done.stderr
+    alone = [
+        row | {"symbol": name} for name in "AC" for row in rows_of(bars_of(path, {"data.symbol": name} | settings))
+    ]
+    assert sorted(rows_of(done), key=lambda row: row["symbol"]) == alone

@@ -1,11 +1,13 @@
 // The packed ring gives back every bit, whether or not its rows are what training makes, and damage is refused.
+#include "base/system/system.h"
 #include "kernels/maths/random.h"
 #include "tests/support/near.h"
 #include "trainer/stored/replay.h"
 
 #include <stdlib.h>
 
-enum { ENVS = 7, ROWS = 300 * ENVS, FEATURES = 8, ROW_BYTES = 4 * (3 + 2 * FEATURES) };
+// So many rows are packed in three shares.
+enum { ENVS = 7, ROWS = 20000 * ENVS, FEATURES = 8, ROW_BYTES = 4 * (3 + 2 * FEATURES) };
 static const char *const PARTS[] = {"bar", "action", "reward", "accounts"};
 
 static uint32_t draw(int64_t row, uint32_t column) { return (uint32_t)roll_dice(1, row, column, FOR_BATCHES).first; }
@@ -65,6 +67,21 @@ static void every_bit_comes_back(void **state) {
     }
 }
 
+static void threads_change_no_byte(void **state) {
+    (void)state;
+    ArrayList ring = make_ring(5);
+    Array packed[2];
+    Error error;
+    for (int i = 0; i < 2; i++) {
+        system_set_threads(i ? 3 : 1);
+        assert_int_equal(replay_pack(&ring, &packed[i], &error), 0);
+    }
+    assert_int_equal(packed[0].shape.extent[0], packed[1].shape.extent[0]);
+    assert_memory_equal(packed[0].data, packed[1].data, array_bytes(packed[0].shape));
+    for (int i = 0; i < 2; i++) free(packed[i].data);
+    arrays_free(&ring);
+}
+
 static void a_ring_that_is_cut_short_is_refused(void **state) {
     (void)state;
     ArrayList ring = make_ring(5);
@@ -81,7 +98,7 @@ static void a_ring_that_is_cut_short_is_refused(void **state) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(every_bit_comes_back),
+    const struct CMUnitTest tests[] = {cmocka_unit_test(every_bit_comes_back), cmocka_unit_test(threads_change_no_byte),
                                        cmocka_unit_test(a_ring_that_is_cut_short_is_refused)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

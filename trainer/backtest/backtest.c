@@ -181,6 +181,20 @@ static void write_checks(const Backtesting *test, const Backtest *result) {
                          test->groundwork->benchmark, series[i].less);
 }
 
+// The checks' table is written beside the finding of the curves.
+static void sum_up(void *context, int task) {
+    const Backtesting *test = context;
+    Backtest *result = test->result;
+    if (task) {
+        write_checks(test, result);
+        return;
+    }
+    result->test = with_curve(test, &test->books[SCRIPT_POLICY]);
+    result->buy_and_hold = with_curve(test, &test->groundwork->hold);
+    result->momentum = with_curve(test, &test->groundwork->momentum);
+    result->linear = with_curve(test, &test->groundwork->linear);
+}
+
 static Script script_of(Decisions decisions, const double *least_fees) {
     return (Script){.signal = decisions.actions ? recorded_action : NULL,
                     .actions = decisions.actions,
@@ -211,13 +225,9 @@ static int trade_all(Backtesting *test, const int8_t *given, Backtest *result, E
             result->financing_stated &= financing_is_stated(&test->simulation.relay.policies->settings, rules, side);
     write_scripts(test, given, result);
     TRY(system_try_parallel(SCRIPTS + 1, test->threads, trade_or_judge, test, error));
-    result->test = with_curve(test, &test->books[SCRIPT_POLICY]);
     result->has_baselines = test->groundwork->has_baselines;
-    result->buy_and_hold = with_curve(test, &test->groundwork->hold);
-    result->momentum = with_curve(test, &test->groundwork->momentum);
-    result->linear = with_curve(test, &test->groundwork->linear);
     result->vanished = test->books[SCRIPT_POLICY].vanished;
-    write_checks(test, result);
+    system_parallel(2, test->threads, sum_up, test);
     if (test->own.values) forecasts_add_sides(&test->simulation, &test->books[SCRIPT_POLICY], &result->forecasts);
     return STATUS_OK;
 }

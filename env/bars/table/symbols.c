@@ -30,6 +30,16 @@ int symbols_add(Symbols *symbols, Span name) {
     return number;
 }
 
+int symbols_add_after(Symbols *symbols, int before, Span name, uint32_t hash) {
+    int number = symbols->successor[before];
+    size_t length = (size_t)span_length(name);
+    const char *known = symbols->name[number].text;
+    bool guessed =
+        symbols->hash[number] == hash && length < sizeof(Shown) && !known[length] && !memcmp(known, name.at, length);
+    if (!guessed) symbols->successor[before] = (uint16_t)symbols_add(symbols, name);
+    return symbols->successor[before];
+}
+
 int symbols_set_apart(Symbols *symbols, int number, uint16_t spelling) {
     if (symbols->count == MOST_SYMBOLS) return 0;
     symbols->name[++symbols->count] = symbols->name[number];

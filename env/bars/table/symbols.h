@@ -9,6 +9,7 @@ typedef struct {
     int count;
     uint16_t slots[2 * (MOST_SYMBOLS + 1)]; // by hash: a number, or 0
     uint32_t hash[MOST_SYMBOLS + 1];
+    uint16_t successor[MOST_SYMBOLS + 1]; // the one that came after it last time
     Shown name[MOST_SYMBOLS + 1];
 } Symbols;
 
@@ -16,6 +17,8 @@ typedef struct {
 int symbols_find(const Symbols *symbols, Span name);
 // Adds it where it is new. 0 where there is no room.
 int symbols_add(Symbols *symbols, Span name);
+// The same with its span_hash, and quicker where it has come after number `before` before, as in a panel it will have.
+int symbols_add_after(Symbols *symbols, int before, Span name, uint32_t hash);
 // A further number for a known symbol, which symbols_find never gives. 0 where there is no room.
 int symbols_set_apart(Symbols *symbols, int number, uint16_t spelling);
 // A bit for each of the first 16 bytes that is a small letter.

@@ -63,6 +63,7 @@ static int find_form(BarTable *table, Error *error) {
     const ReadOptions *options = &table->reading->options;
     Sample *sample = &table->sample;
     TRY(sample_take(sample, table->source, !table->input.feed, &table->place.line, error));
+    if (!table->input.feed && reading_threads(table->reading) > 1) bytes_read_ahead(table->input.bytes);
     // A pipe that closes before its first bar has simply had none.
     table->unwanted = table->input.feed && sample->count - (sample->header >= 0) == 0;
     if (table->unwanted) return STATUS_OK;
@@ -79,13 +80,12 @@ static int find_form(BarTable *table, Error *error) {
     return name_by_file(table, error);
 }
 
-// Past its sample, a file is inflated and parsed on several threads.
+// Past its sample, a file is parsed on several threads.
 static void start_batches(BarTable *table) {
     int threads = reading_threads(table->reading);
     table->batches_tried = true;
     if (table->input.feed || table->sides || threads < 2) return;
     table->batches = batches_open(table->source, &table->layout, threads);
-    bytes_read_ahead(table->input.bytes);
 }
 
 // Makes table->cells those of the row, for a message or a closer look.
@@ -116,7 +116,8 @@ static bool is_wanted(BarTable *table, const ParsedRow *row) {
     BarReading *reading = table->reading;
     if (row->symbol_hash && (row->symbol_hash != table->symbol || reading->basket)) {
         table->symbol = row->symbol_hash;
-        table->symbol_number = symbols_add(&reading->symbols, row->symbol);
+        table->symbol_number =
+            symbols_add_after(&reading->symbols, table->symbol_number, row->symbol, row->symbol_hash);
     }
     if (row->symbol_hash && !table->instrument) table->spelling = spelling_of(row->symbol);
     if (table->instrument || !table->symbol) return true;
