@@ -96,7 +96,7 @@ check_sanitize() {
     }' >"$scratch/basket.csv"
     for tool in memcheck racecheck initcheck; do
         for sizes in "fp32 all 64 37 70 1" "bf16 all 64 300 2100 1" "bf16 all 64 37 250 34" "bf16 all 128 37 70 1" \
-            "bf16 all 256 37 70 1" "bf16 all 256 300 4400 1" "bf16 all 512 37 70 1" "bf16 portable 256 300 2200 1" \
+            "bf16 all 256 37 70 1" "bf16 all 256 300 12000 1" "bf16 all 512 37 70 1" "bf16 portable 256 300 2200 1" \
             "bf16 all 64 37 70 2 basket" "fp32 all 64 37 70 1 basket"; do
             read -r precision kernels width envs batch runs market <<<"$sizes"
             TRAINER_KERNELS=$kernels timeout -s KILL 300 compute-sanitizer --tool "$tool" --error-exitcode 1 \

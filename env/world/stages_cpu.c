@@ -132,14 +132,18 @@ static void collect(Queue *queue, const World *world, bool priming) {
 }
 
 static void advance_segments(const World *world, int run, int first, int end, bool starting) {
-    for (int row = first; row < end; row++) {
-        Sight sight = advance_segment(world, run, row, starting, world->sizes);
-        write_inputs(world, run, PASS_VALIDATE, row, &sight);
+    int together = bars_a_pass(world->sizes);
+    for (int index = first; index < end; index++) {
+        Sight sight = advance_segment(world, run, index, starting, world->sizes);
+        for (int row = index * together; row < (index + 1) * together; row++) {
+            if (world->sizes) sight = sight_ahead(world, run, row);
+            write_inputs(world, run, PASS_VALIDATE, row, &sight);
+        }
     }
 }
 
 static void trade_segments(Queue *queue, const World *world, bool starting) {
-    in_lots(queue, (Lots){world, world->net.rows[PASS_VALIDATE], starting, advance_segments});
+    in_lots(queue, (Lots){world, world->segment_count, starting, advance_segments});
 }
 
 static void judge(Queue *queue, const World *world) {

@@ -31,13 +31,14 @@ RULE Fill follow_segment(const World *world, int run, Segment *segment, int64_t 
     return fill;
 }
 
-// Starts a segment or trades its next bar, and returns what it sees then.
+// Starts a segment or trades its next bars_a_pass, and returns what it sees then.
 RULE Sight advance_segment(const World *world, int run, int index, bool starting, bool sizes) {
     Segment *stored = IN_RUN(world, segments, run) + index;
     Segment segment = starting ? open_segment(world, run, index) : *stored;
     const Rules *rules = &IN_RUN(world, members, run)[segment.member].rules;
-    if (!starting && segment.bar < segment.closes.end) {
-        const float *values = IN_RUN(world, net.values[PASS_VALIDATE], run) + (int64_t)index * ACTIONS;
+    const float *values = IN_RUN(world, net.values[PASS_VALIDATE], run) + (int64_t)index * bars_a_pass(sizes) * ACTIONS;
+    for (int left = starting ? 0 : bars_a_pass(sizes); left && segment.bar < segment.closes.end;
+         left--, values += ACTIONS) {
         const Quote *now = world->market.quotes + segment.bar++;
         double equity = segment.account.equity;
         Fill fill = sizes ? follow_segment(world, run, &segment, segment.bar - 1, value_of(values))
@@ -51,6 +52,12 @@ RULE Sight advance_segment(const World *world, int run, int index, bool starting
                         : account_sight(world, run, &segment.account, segment.bar, world->market.quotes + segment.bar);
     *stored = segment;
     return sight;
+}
+
+// For the value of holding: what a row of PASS_VALIDATE sees, once its segment has advanced.
+RULE Sight sight_ahead(const World *world, int run, int row) {
+    const Segment *segment = IN_RUN(world, segments, run) + row / bars_a_pass(true);
+    return sight_of_bar((int32_t)least(segment->bar + row % bars_a_pass(true), segment->closes.end));
 }
 
 typedef struct {

@@ -20,7 +20,7 @@ void world_plan(World *world, Arena *arena) {
     arena_add(arena, "best/isv", BUFFER_PACKED, BYTES_OF(Isv, 1), &world->best_isv);
     arena_add(arena, "spec", BUFFER_DERIVED, BYTES_OF(RunSpec, 1), &world->spec);
     arena_add(arena, "seen", BUFFER_SCRATCH, matrix_of(ARRAY_F32, envs, ACCOUNT_FEATURES), &world->seen);
-    arena_add(arena, "segments", BUFFER_SCRATCH, BYTES_OF(Segment, world->net.rows[PASS_VALIDATE]), &world->segments);
+    arena_add(arena, "segments", BUFFER_SCRATCH, BYTES_OF(Segment, world->segment_count), &world->segments);
 }
 
 void world_connect(World *world, size_t stride) {

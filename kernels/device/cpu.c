@@ -17,7 +17,7 @@ static int open_host(Device *device, Error *error) {
     device->own = calloc(1, sizeof(Host));
     if (!device->own) return FAIL(error, "out of memory");
     TRY(crew_create(&device->main.crew, device->main.threads, error));
-    device->side.crew = device->main.crew;
+    device->lanes[0] = (Lane){device->main, device->main};
     return STATUS_OK;
 }
 

@@ -1,6 +1,7 @@
-// A CUDA device: two streams, the graphs captured from them, and a third stream that drains snapshots.
+// A CUDA device: two streams for each lane, the graphs captured from them, and one more stream that drains snapshots.
 #include "kernels/device/launch.cuh"
 
+#include <initializer_list>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -20,7 +21,7 @@ struct Timesheet {
 };
 
 struct Gpu {
-    cudaStream_t main, side, drain;
+    cudaStream_t main, drain;
     cudaEvent_t edge, snapped;
     Timesheet *timesheet;
     void *memory[MOST_OWNED], *mapped[MOST_OWNED];
@@ -44,8 +45,10 @@ __global__ void punch_clock(Timesheet *sheet, bool leaving) {
 }
 
 int finish(Device *device, Error *error) {
-    if (int failure = device->main.failure ? device->main.failure : device->side.failure)
-        return FAIL(error, "a kernel could not be launched: %s", cudaGetErrorString((cudaError_t)failure));
+    int failure = device->main.failure;
+    for (const Lane &lane : device->lanes)
+        if (!failure) failure = lane.main.failure ? lane.main.failure : lane.side.failure;
+    if (failure) return FAIL(error, "a kernel could not be launched: %s", cudaGetErrorString((cudaError_t)failure));
     CUDA(cudaStreamSynchronize(gpu_of(device).main));
     return STATUS_OK;
 }
@@ -68,17 +71,21 @@ int open(Device *device, Error *error) {
     if (!device->own) return FAIL(error, "out of memory");
     Gpu &gpu = gpu_of(device);
     CUDA(cudaStreamCreateWithFlags(&gpu.main, cudaStreamNonBlocking));
-    CUDA(cudaStreamCreateWithFlags(&gpu.side, cudaStreamNonBlocking));
     CUDA(cudaStreamCreateWithFlags(&gpu.drain, cudaStreamNonBlocking));
     CUDA(cudaEventCreateWithFlags(&gpu.edge, cudaEventDisableTiming));
     CUDA(cudaEventCreateWithFlags(&gpu.snapped, cudaEventDisableTiming | cudaEventBlockingSync));
     device->main.stream = gpu.main;
-    device->side.stream = gpu.side;
-    device->main.processors = device->side.processors = card.processors;
+    device->main.processors = card.processors;
     // Older code has no await_predecessors, and graphs before CUDA 12.3 have no edges for it.
     int driver = 0;
     CUDA(cudaDriverGetVersion(&driver));
-    device->main.overlap = device->side.overlap = card.code >= 90 && least(driver, CUDART_VERSION) >= 12030;
+    device->main.overlap = card.code >= 90 && least(driver, CUDART_VERSION) >= 12030;
+    for (Lane &lane : device->lanes) {
+        lane = {device->main, device->main};
+        CUDA(cudaStreamCreateWithFlags((cudaStream_t *)&lane.side.stream, cudaStreamNonBlocking));
+        if (&lane > device->lanes)
+            CUDA(cudaStreamCreateWithFlags((cudaStream_t *)&lane.main.stream, cudaStreamNonBlocking));
+    }
     return allocate(device, sizeof(Timesheet), false, (void **)&gpu.timesheet, error);
 }
 
@@ -91,8 +98,10 @@ void close(Device *device) {
     for (int i = 0; i < gpu.mapped_count; i++) cudaFreeHost(gpu.mapped[i]);
     if (gpu.edge) cudaEventDestroy(gpu.edge);
     if (gpu.snapped) cudaEventDestroy(gpu.snapped);
-    cudaStream_t streams[] = {gpu.main, gpu.side, gpu.drain};
-    for (cudaStream_t stream : streams)
+    for (const Lane &lane : device->lanes)
+        for (void *stream : {lane.main.stream, lane.side.stream})
+            if (stream && stream != gpu.main) cudaStreamDestroy((cudaStream_t)stream);
+    for (cudaStream_t stream : {gpu.main, gpu.drain})
         if (stream) cudaStreamDestroy(stream);
     free(device->own);
 }
@@ -105,6 +114,7 @@ int free_memory(Device *device, size_t *bytes, Error *error) {
 }
 
 int copy(Device *device, void *to, const void *from, size_t bytes, Error *error) {
+    CUDA(cudaSetDevice(device->index));
     CUDA(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, gpu_of(device).main));
     return finish(device, error);
 }

@@ -14,16 +14,24 @@ typedef struct {
     Crew *crew;     // the CPU's threads
 } Queue;
 
+// Steps are taken in lanes. The first lane's main queue is in order with the device's own, and the CPU has no other
+// lane.
+enum { MOST_LANES = 2 }; // more measure no faster
+typedef struct {
+    Queue main, side;
+} Lane;
+
 typedef struct DeviceOps DeviceOps;
 
 typedef struct {
     const DeviceOps *ops;
     int index;
-    Queue main, side;
+    Queue main;
+    Lane lanes[MOST_LANES];
     void *own; // the back end's
 } Device;
 
-// Enqueues work on the device's queues, leaving none on the side queue that the main one has not waited for.
+// Enqueues work on the device's queues, leaving none on the others that the main one has not waited for.
 typedef void (*Recipe)(void *context);
 typedef struct {
     Recipe recipe;
@@ -39,7 +47,8 @@ struct DeviceOps {
     int (*allocate)(Device *device, size_t bytes, bool mapped, void **memory, Error *error);
     // Memory on the device that holds what `from` holds, and that nothing writes.
     int (*share)(Device *device, void *from, size_t bytes, void **memory, Error *error);
-    // Either way between host and device, after the main queue's work so far. Returns when done.
+    // Either way between host and device, after the main queue's work so far. Returns when done. Several threads may
+    // call it.
     int (*copy)(Device *device, void *to, const void *from, size_t bytes, Error *error);
 
     // Later work on `waiter` follows all work so far on `other`.

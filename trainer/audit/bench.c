@@ -83,11 +83,17 @@ static int time_stages(Engine *engine, Timer timers[STAGES], Error *error) {
     return STATUS_OK;
 }
 
+static int count_launches(const Device *device) {
+    int launches = 0;
+    for (const Lane *lane = device->lanes; lane < device->lanes + MOST_LANES; lane++)
+        launches += lane->main.launches + lane->side.launches;
+    return launches;
+}
+
 static int report_stages(Engine *engine, const char *shape, double median, Listener listener, Error *error) {
-    Device *device = &engine->shop.device;
-    int launches = -(device->main.launches + device->side.launches);
-    enqueue_step(&engine->shop, true);
-    launches += device->main.launches + device->side.launches;
+    int launches = -count_launches(&engine->shop.device);
+    enqueue_steps(&engine->shop, 1);
+    launches += count_launches(&engine->shop.device);
     Timer timers[STAGES];
     TRY(time_stages(engine, timers, error));
     Text line = {0};

@@ -20,14 +20,16 @@ void engine_shape_fit(EngineShape *shape, const RunSpec *spec) {
 static void lay_out(Workshop *shop, Arena *arena, const Placement *placement, const EngineShape *shape) {
     shop->backend = backend_for(placement);
     shop->device = (Device){.ops = shop->backend.device, .index = placement->gpu};
-    shop->device.main.threads = shop->device.side.threads = placement->threads;
+    shop->device.main.threads = placement->threads;
     World *world = &shop->world;
     world->member_count = shape->members;
     world->sizes = shape->sizes;
     world->replay_steps = shape->replay_steps;
+    world->segment_count = (int)shape->segments;
     world->segment_bars = (int)shape->segment_bars;
     world->net = (Net){.runs = shape->runs,
-                       .rows = {shape->envs, shape->batch, shape->batch, shape->batch, (int)shape->segments},
+                       .rows = {shape->envs, shape->batch, shape->batch, shape->batch,
+                                world->segment_count * bars_a_pass(shape->sizes)},
                        .chooses_next = !shape->sizes,
                        .layout = layout_of(shape->net)};
     world->producers = (Producers){.runs = shape->runs,
@@ -88,23 +90,24 @@ int engine_copy(Engine *engine, void *to, const void *from, size_t bytes, Error 
     return engine->shop.device.ops->copy(&engine->shop.device, to, from, bytes, error);
 }
 
-// A piece of the market on its way to the device.
-enum { PIECE_BARS = 1 << 17, PART_BARS = 1 << 13 };
-typedef struct {
-    const Market *market;
-    Range bars;
-    RoundedFeatures *rounded;
-} Rounding;
+// The features go to the device in pieces, so that one is rounded while another is copied.
+enum { PIECE_BARS = 1 << 14, MOST_ROUNDERS = 8 };
 
-static void round_part(void *context, int part) {
-    const Rounding *piece = context;
-    int builtin = piece->market->builtin;
-    int64_t first = piece->bars.begin + (int64_t)part * PART_BARS;
-    for (int64_t bar = first; bar < least(first + PART_BARS, piece->bars.end); bar++) {
-        const float *features = piece->market->features + bar * builtin;
-        uint16_t *columns = piece->rounded[bar - piece->bars.begin].columns;
-        for (int column = 0; column < builtin; column++) columns[column] = fp16_bits(features[column]);
+static int round_piece(void *context, int index, Error *error) {
+    Engine *engine = context;
+    const Market *market = engine->market;
+    int64_t first = (int64_t)index * PIECE_BARS, count = least(PIECE_BARS, market->bars - first);
+    RoundedFeatures *piece = calloc((size_t)count, sizeof *piece);
+    if (!piece) return FAIL(error, "out of memory");
+    int builtin = market->builtin;
+    for (int64_t i = 0; i < count; i++) {
+        const float *features = market->features + (first + i) * builtin;
+        for (int column = 0; column < builtin; column++) piece[i].columns[column] = fp16_bits(features[column]);
     }
+    int status = engine_copy(engine, (void *)(engine->shop.world.net.features + first), piece,
+                             (size_t)count * sizeof *piece, error);
+    free(piece);
+    return status;
 }
 
 static int share_rounded(Engine *engine, const Market *market, Error *error) {
@@ -116,17 +119,25 @@ static int share_rounded(Engine *engine, const Market *market, Error *error) {
     world->net.features = features;
     if (frame_width(engine->shape.net) == LEAST_FRAME && market->builtin >= BUILTIN_FEATURES)
         world->net.gathered = market->builtin;
-    size_t bytes = (size_t)least(PIECE_BARS, market->bars) * sizeof *features;
-    Rounding piece = {market, {0, 0}, system_expect_filling(calloc(bytes, 1), bytes)};
-    int status = piece.rounded ? STATUS_OK : FAIL(error, "out of memory");
-    while (piece.rounded && piece.bars.end < market->bars && !status) {
-        piece.bars = (Range){piece.bars.end, least(piece.bars.end + PIECE_BARS, market->bars)};
-        system_parallel((int)divide_up(range_length(piece.bars), PART_BARS), system_threads(), round_part, &piece);
-        status = engine_copy(engine, features + piece.bars.begin, piece.rounded,
-                             (size_t)range_length(piece.bars) * sizeof *features, error);
+    return system_try_parallel((int)divide_up(market->bars, PIECE_BARS), MOST_ROUNDERS, round_piece, engine, error);
+}
+
+// Each lane takes a part of the runs, and cuts its work for as large a part of the multiprocessors. The world is left
+// pointing at the first run.
+static void share_out_runs(Engine *engine) {
+    Workshop *shop = &engine->shop;
+    int runs = engine->shape.runs;
+    shop->lanes = shop->device.index < 0 ? 1 : (int)least(runs, MOST_LANES);
+    for (int lane = shop->lanes - 1; lane >= 0; lane--) {
+        int first = runs * lane / shop->lanes, count = runs * (lane + 1) / shop->lanes - first;
+        arena_bind(&engine->arena, engine->memory + (size_t)first * engine->arena.stride);
+        world_connect(&shop->world, engine->arena.stride);
+        World *share = &shop->shares[lane];
+        *share = shop->world;
+        share->net.runs = share->producers.runs = count;
+        Lane *queues = &shop->device.lanes[lane];
+        queues->main.processors = queues->side.processors = (int)divide_up(shop->device.main.processors * count, runs);
     }
-    free(piece.rounded);
-    return status;
 }
 
 static int take_memory(Engine *engine, const Market *market, Error *error) {
@@ -149,8 +160,7 @@ static int take_memory(Engine *engine, const Market *market, Error *error) {
     TRY(ops->allocate(device, runs * engine->arena.stride, false, (void **)&engine->memory, error));
     TRY(ops->allocate(device, runs * engine->arena.saved, false, (void **)&engine->snapshot, error));
     TRY(ops->allocate(device, runs * RECORD_RING * sizeof(EpochRecord), true, (void **)&world->records, error));
-    arena_bind(&engine->arena, engine->memory);
-    world_connect(world, engine->arena.stride);
+    share_out_runs(engine);
     for (size_t run = 0; run < runs; run++) {
         const RunSpec *spec = engine->specs + run;
         TRY(engine_copy(engine, (void *)IN_RUN(world, spec, run), spec, sizeof *spec, error));
@@ -162,7 +172,7 @@ static int take_memory(Engine *engine, const Market *market, Error *error) {
 
 static void training_recipe(void *context) {
     Engine *engine = context;
-    for (int step = 1; step <= engine->graph_steps; step++) enqueue_step(&engine->shop, step == engine->graph_steps);
+    enqueue_steps(&engine->shop, engine->graph_steps);
 }
 
 static void validation_recipe(void *context) { enqueue_validation(&((Engine *)context)->shop); }
@@ -212,7 +222,7 @@ int64_t engine_step(const Engine *engine) { return engine->step; }
 int engine_train(Engine *engine, Error *error) {
     Device *device = &engine->shop.device;
     if (engine->step % engine->graph_steps) { // a run that a CPU stopped comes into line a step at a time
-        enqueue_step(&engine->shop, true);
+        enqueue_steps(&engine->shop, 1);
         engine->step++;
         return device->ops->finish(device, error);
     }

@@ -76,7 +76,8 @@ static int describe_new_run(const Engine *engine, const RunSpec *spec, ArrayList
     return world_begin(world, spec, engine->market->choices, arrays, error);
 }
 
-static int begin_run(Engine *engine, int run, Error *error) {
+static int begin_run(void *context, int run, Error *error) {
+    Engine *engine = context;
     ArrayList arrays = {0};
     int status = describe_new_run(engine, engine->specs + run, &arrays, error);
     if (!status) status = load(engine, run, &arrays, true, error);
@@ -95,8 +96,8 @@ static int resume_run(Engine *engine, int run, const ArrayList *arrays, Error *e
 }
 
 int engine_start(Engine *engine, const ArrayList *saved, Error *error) {
-    for (int run = 0; run < engine->shape.runs; run++)
-        TRY(saved ? resume_run(engine, run, saved + run, error) : begin_run(engine, run, error));
+    if (!saved) TRY(system_try_parallel(engine->shape.runs, system_threads(), begin_run, engine, error));
+    for (int run = 0; saved && run < engine->shape.runs; run++) TRY(resume_run(engine, run, saved + run, error));
     enqueue_start(&engine->shop, !saved);
     return engine->shop.device.ops->finish(&engine->shop.device, error);
 }
@@ -166,13 +167,13 @@ static int export_buffer(Engine *engine, int run, const Buffer *buffer, ArrayLis
 
 // The last update can spoil a weight before any loss has met it.
 static bool all_finite(const ArrayList *arrays, int first) {
-    bool finite = true;
+    uint32_t spoilt = 0; // as wide as a float, so that the loop takes several at a time
     for (const Array *array = arrays->items + first; array < arrays->items + arrays->count; array++) {
         const float *numbers = array->data;
         size_t count = array->shape.type == ARRAY_F32 ? array_bytes(array->shape) / sizeof(float) : 0;
-        for (size_t i = 0; i < count; i++) finite &= fabsf(numbers[i]) < INFINITY;
+        for (size_t i = 0; i < count; i++) spoilt |= !(fabsf(numbers[i]) < INFINITY);
     }
-    return finite;
+    return !spoilt;
 }
 
 int engine_export(Engine *engine, int run, ArrayList *arrays, Fault *fault, Error *error) {

@@ -14,13 +14,14 @@ typedef struct {
     Backend backend;
     Device device;
     World world;
-    bool producing; // the side queue still has the step before in hand
+    int lanes;
+    World shares[MOST_LANES]; // the world with only the runs of each lane
 } Workshop;
 
 // Makes all that follows from a state just loaded. A `fresh` one also collects its first round.
 void enqueue_start(Workshop *shop, bool fresh);
-// Steps come in rows, of which only the `last` may end an epoch.
-void enqueue_step(Workshop *shop, bool last);
+// Only the last of them may end an epoch.
+void enqueue_steps(Workshop *shop, int count);
 void enqueue_validation(Workshop *shop);
 
 // The same step, cut into its stages in an order that one queue can run, for the audit and the benchmark.
