@@ -36,10 +36,11 @@ RULE Quote load_quote(const World *world, int64_t bar) {
     return quote;
 }
 
-// With one instrument, nothing waits for the quote to arrive.
+// With one instrument, nothing waits for the quote to arrive. A fold's runs all read one copy of a basket's members,
+// which a GPU's cache can hold.
 RULE const Member *member_of(const World *world, int run, const Quote *quote) {
-    const Member *members = IN_RUN(world, members, run);
-    return world->member_count > 1 ? members + quote->instrument : members;
+    if (world->member_count == 1) return IN_RUN(world, members, run);
+    return IN_RUN(world, members, run - IN_RUN(world, spec, run)->members_from) + quote->instrument;
 }
 
 // The last member whose count at byte `offset` is no more than `index`.

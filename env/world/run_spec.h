@@ -25,6 +25,7 @@ typedef struct {
     double gamma, epsilon_end;
     int64_t epsilon_steps;
     double crowding; // by how much instruments that move together inflate a t over their segments; 1 for one instrument
+    int members_from; // the engine's to set: how many runs back the first one with the same members is
     OptimiserSettings optimiser;
     IsvSettings isv;
     Scaling scaling;

@@ -162,10 +162,12 @@ static int take_memory(Engine *engine, const Market *market, Error *error) {
     TRY(ops->allocate(device, runs * RECORD_RING * sizeof(EpochRecord), true, (void **)&world->records, error));
     share_out_runs(engine);
     for (size_t run = 0; run < runs; run++) {
-        const RunSpec *spec = engine->specs + run;
+        RunSpec *spec = engine->specs + run;
+        size_t member_bytes = (size_t)spec->member_count * sizeof(Member);
+        bool alike = run && !memcmp((const void *)spec->members, (const void *)spec[-1].members, member_bytes);
+        spec->members_from = alike ? spec[-1].members_from + 1 : 0;
         TRY(engine_copy(engine, (void *)IN_RUN(world, spec, run), spec, sizeof *spec, error));
-        TRY(engine_copy(engine, (void *)IN_RUN(world, members, run), spec->members,
-                        (size_t)spec->member_count * sizeof(Member), error));
+        TRY(engine_copy(engine, (void *)IN_RUN(world, members, run), spec->members, member_bytes, error));
     }
     return STATUS_OK;
 }
