@@ -161,7 +161,7 @@ static int hand_over(Rows *rows, Bars *bars, Error *error) {
     if (!rows->count && !(rows->reading->listed && rows->file_count)) return refuse_none(rows, error);
     TRY(rows_settle_dates(rows, error));
     TRY(rows_to_instruments(rows, bars, error));
-    resize(rows, rows->count); // where shrinking fails, the larger block serves as well
+    resize(rows, rows->count + 1); // where shrinking fails, the larger block serves as well
     bars->count = rows->count;
     bars->items = rows->bars;
     bars->user = rows->reading->user;

@@ -132,7 +132,7 @@ static void collect(Queue *queue, const World *world, bool priming) {
 }
 
 static void advance_segments(const World *world, int run, int first, int end, bool starting) {
-    int together = bars_a_pass(world->sizes);
+    int together = world->bars_a_pass;
     for (int index = first; index < end; index++) {
         Sight sight = advance_segment(world, run, index, starting, world->sizes);
         for (int row = index * together; row < (index + 1) * together; row++) {

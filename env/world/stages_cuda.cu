@@ -182,10 +182,9 @@ __global__ __launch_bounds__(LANES) void advance_segments(const __grid_constant_
     int index = blockIdx.x * LANES + threadIdx.x, rows = world.net.rows[PASS_VALIDATE];
     Sight sight = index < world.segment_count ? advance_segment(&world, blockIdx.y, index, starting, SIZES) : Sight{};
     __syncwarp();
-    int first = blockIdx.x * LANES * bars_a_pass(SIZES);
+    int share = SIZES ? LANES * world.bars_a_pass : LANES, first = blockIdx.x * share;
     ROLLED
-    for (int end = min(first + LANES * bars_a_pass(SIZES), LANES * warps_over(world, PASS_VALIDATE)); first < end;
-         first += LANES) {
+    for (int end = min(first + share, LANES * warps_over(world, PASS_VALIDATE)); first < end; first += LANES) {
         int row = first + threadIdx.x;
         if (SIZES) sight = row < rows ? sight_ahead(&world, blockIdx.y, row) : Sight{};
         write_inputs<Quad>(world, PASS_VALIDATE, first, sight);
@@ -286,7 +285,7 @@ void collect(Queue *queue, const World *world, bool priming) {
 }
 
 void trade_segments(Queue *queue, const World *world, bool starting) {
-    dim3 grid((unsigned)divide_up(warps_over(*world, PASS_VALIDATE), bars_a_pass(world->sizes)), world->net.runs);
+    dim3 grid((unsigned)divide_up(warps_over(*world, PASS_VALIDATE), world->bars_a_pass), world->net.runs);
     launch(queue, KERNEL_FOR(world, advance_segments), grid, LANES, 0, *world, starting);
 }
 

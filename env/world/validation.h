@@ -36,9 +36,9 @@ RULE Sight advance_segment(const World *world, int run, int index, bool starting
     Segment *stored = IN_RUN(world, segments, run) + index;
     Segment segment = starting ? open_segment(world, run, index) : *stored;
     const Rules *rules = &IN_RUN(world, members, run)[segment.member].rules;
-    const float *values = IN_RUN(world, net.values[PASS_VALIDATE], run) + (int64_t)index * bars_a_pass(sizes) * ACTIONS;
-    for (int left = starting ? 0 : bars_a_pass(sizes); left && segment.bar < segment.closes.end;
-         left--, values += ACTIONS) {
+    int together = sizes ? world->bars_a_pass : 1;
+    const float *values = IN_RUN(world, net.values[PASS_VALIDATE], run) + (int64_t)index * together * ACTIONS;
+    for (int left = starting ? 0 : together; left && segment.bar < segment.closes.end; left--, values += ACTIONS) {
         const Quote *now = world->market.quotes + segment.bar++;
         double equity = segment.account.equity;
         Fill fill = sizes ? follow_segment(world, run, &segment, segment.bar - 1, value_of(values))
@@ -56,8 +56,8 @@ RULE Sight advance_segment(const World *world, int run, int index, bool starting
 
 // For the value of holding: what a row of PASS_VALIDATE sees, once its segment has advanced.
 RULE Sight sight_ahead(const World *world, int run, int row) {
-    const Segment *segment = IN_RUN(world, segments, run) + row / bars_a_pass(true);
-    return sight_of_bar((int32_t)least(segment->bar + row % bars_a_pass(true), segment->closes.end));
+    const Segment *segment = IN_RUN(world, segments, run) + row / world->bars_a_pass;
+    return sight_of_bar((int32_t)least(segment->bar + row % world->bars_a_pass, segment->closes.end));
 }
 
 typedef struct {

@@ -26,6 +26,7 @@ typedef struct {
     int64_t replay_steps;
     int uncounted;                   // 1 in a copy that observes before the produce stage has counted the step
     int segment_count, segment_bars; // the most that a run has; and of the longest
+    int bars_a_pass;                 // that a segment trades, and its neighbouring rows of PASS_VALIDATE
     Market market;
     Net net;
     Producers producers;
@@ -63,10 +64,6 @@ typedef struct {
 } WorldStages;
 
 extern const WorldStages CPU_WORLD, CUDA_WORLD;
-
-// A value does not depend on the account, so validation finds those of several bars in one pass. A segment has so many
-// neighbouring rows of PASS_VALIDATE.
-RULE int bars_a_pass(bool sizes) { return sizes ? 8 : 1; }
 
 int64_t world_replay_rows(const World *world);
 // Adds the world's own buffers, once the sizes in it are set.

@@ -196,6 +196,21 @@ static void validation_scores_its_segments(void **state) {
     rig_close(rig);
 }
 
+static void a_value_s_validation_is_the_same_however_many_bars_a_pass_takes(void **state) {
+    (void)state;
+    static const int BARS[] = {1, 3, 8};
+    EpochRecord records[COUNT_OF(BARS)];
+    for (int i = 0; i < COUNT_OF(BARS); i++) {
+        Rig rig = rig_open(BRIEF "train.policy=sizes market.cost_bps=0 fold.train_end=45% fold.validation_end=90%");
+        assert_int_equal(rig.world->bars_a_pass, 8);
+        rig.world->bars_a_pass = BARS[i];
+        end_epoch(rig, 1, records + i);
+        rig_close(rig);
+        assert_true(records[i].metrics.validation_trades > 0);
+        assert_memory_equal(&records[i].metrics, &records[0].metrics, sizeof(Metrics));
+    }
+}
+
 // With a head that no input or training moves.
 static void always_choose(Rig rig, int action) {
     for (int other = 0; other < ACTIONS; other++)
@@ -306,6 +321,7 @@ int main(void) {
         cmocka_unit_test(labels_stop_at_the_end_of_the_training_range),
         cmocka_unit_test(exploring_fades_and_keeps_to_the_allowed_actions),
         cmocka_unit_test(validation_scores_its_segments),
+        cmocka_unit_test(a_value_s_validation_is_the_same_however_many_bars_a_pass_takes),
         cmocka_unit_test(training_is_flat_outside_the_session),
         cmocka_unit_test(the_latest_epoch_is_kept_unless_it_is_clearly_worse),
         cmocka_unit_test(metrics_are_means_over_their_own_epoch),

@@ -17,6 +17,14 @@ void engine_shape_fit(EngineShape *shape, const RunSpec *spec) {
         shape->segment_bars = most(shape->segment_bars, least(range_length(member->validation), SEGMENT_BARS));
 }
 
+// A value does not depend on the account, so validation finds those of several bars in one pass, as far as that takes
+// no more rows than a few batches.
+static int count_bars_a_pass(const EngineShape *shape) {
+    enum { MOST_BARS_A_PASS = 8, MOST_BATCHES = 4 };
+    int64_t room = MOST_BATCHES * (int64_t)shape->batch / most(shape->segments, 1);
+    return shape->sizes ? (int)most(least(room, MOST_BARS_A_PASS), 1) : 1;
+}
+
 static void lay_out(Workshop *shop, Arena *arena, const Placement *placement, const EngineShape *shape) {
     shop->backend = backend_for(placement);
     shop->device = (Device){.ops = shop->backend.device, .index = placement->gpu};
@@ -27,11 +35,12 @@ static void lay_out(Workshop *shop, Arena *arena, const Placement *placement, co
     world->replay_steps = shape->replay_steps;
     world->segment_count = (int)shape->segments;
     world->segment_bars = (int)shape->segment_bars;
-    world->net = (Net){.runs = shape->runs,
-                       .rows = {shape->envs, shape->batch, shape->batch, shape->batch,
-                                world->segment_count * bars_a_pass(shape->sizes)},
-                       .chooses_next = !shape->sizes,
-                       .layout = layout_of(shape->net)};
+    world->bars_a_pass = count_bars_a_pass(shape);
+    world->net = (Net){
+        .runs = shape->runs,
+        .rows = {shape->envs, shape->batch, shape->batch, shape->batch, world->segment_count * world->bars_a_pass},
+        .chooses_next = !shape->sizes,
+        .layout = layout_of(shape->net)};
     world->producers = (Producers){.runs = shape->runs,
                                    .envs = shape->envs,
                                    .batch = shape->batch,

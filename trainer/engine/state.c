@@ -128,7 +128,7 @@ static int export_piece(void *context, int index, Error *error) {
     int64_t first = (int64_t)index * PIECE_ROWS;
     Range rows = {first, least(first + PIECE_ROWS, world_replay_rows(&ring->engine->shop.world))};
     size_t bytes = (size_t)range_length(rows) * sizeof(ReplayRow);
-    ReplayRow *piece = malloc(bytes);
+    ReplayRow *piece = malloc(PIECE_ROWS * sizeof *piece);
     if (!piece) return FAIL(error, "out of memory");
     int status = drain(ring->engine, ring->run, ring->offset + (size_t)first * sizeof *piece, piece, bytes, error);
     if (!status) replay_to_columns(piece, rows, ring->columns);

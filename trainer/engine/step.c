@@ -80,7 +80,7 @@ void enqueue_validation(Workshop *shop) {
     const World *world = &shop->world;
     Queue *queue = &shop->device.main;
     backend->world->trade_segments(queue, world, true);
-    for (int bar = 0; bar < world->segment_bars; bar += bars_a_pass(world->sizes)) {
+    for (int bar = 0; bar < world->segment_bars; bar += world->bars_a_pass) {
         backend->net->forward(queue, &world->net, PASS_VALIDATE, PASS_VALIDATE);
         backend->world->trade_segments(queue, world, false);
     }

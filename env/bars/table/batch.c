@@ -103,7 +103,7 @@ static void take_turn(RowBatches *batches) {
     emptied->count = batches->next = 0;
     if (at[IN_HAND]->last) return;
     if (!at[BEING_PARSED]->last) set_to_work(batches, BEING_FILLED, fill);
-    set_to_work(batches, BEING_PARSED, parse);
+    if (at[BEING_PARSED]->count) set_to_work(batches, BEING_PARSED, parse);
 }
 
 // Other cores have written the rows, so each is asked for a little before its turn.
