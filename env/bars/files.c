@@ -10,11 +10,11 @@ enum { MOST_FILES = UINT16_MAX, MOST_REPEATS = 100000 };
 
 static bool resize(Rows *rows, int64_t capacity) {
     size_t bytes = (size_t)capacity * sizeof(Bar);
-    Bar *bars = system_expect_filling(realloc(rows->bars, bytes), bytes);
-    if (bars) rows->bars = bars;
+    Bar *bars = realloc(rows->bars, bytes);
+    if (bars) rows->bars = system_expect_filling(bars, bytes);
     bytes = (size_t)capacity * sizeof(Origin);
-    Origin *origins = system_expect_filling(realloc(rows->origins, bytes), bytes);
-    if (origins) rows->origins = origins;
+    Origin *origins = realloc(rows->origins, bytes);
+    if (origins) rows->origins = system_expect_filling(origins, bytes);
     double *columns = realloc(rows->columns, (size_t)(capacity * rows->reading->user + 1) * sizeof *columns);
     if (columns) rows->columns = columns;
     rows->capacity = capacity;
