@@ -92,7 +92,9 @@ def test_the_page_speaks_of_values_and_reads_no_ledger(swept, tmp_path):
         assert words not in (report.html + report.text).lower()
     assert report.data["policy"] == "sizes"
     assert report.data["buy_and_hold"]["name"] == "equal-risk portfolio"
-    pytest.importorskip("isv_trainer.tensorboard").export(open_study(copy), tmp_path / "events")
+    from isv_trainer import tensorboard  # here, so that this file is collected where its package is missing
+
+    tensorboard.export(open_study(copy), tmp_path / "events")
     assert len(list((tmp_path / "events").rglob("events.out.*"))) == 4
 
 
