@@ -87,8 +87,7 @@ int policy_change(Policy *policy, const char *const *assignments, int count, Not
         if (!may_change(settings_key_name(key)))
             return REFUSE(error,
                           "%s was settled by training; a saved policy takes [market], [risk] but for the hedge, "
-                          "fold.min_t and how its "
-                          "bars are read",
+                          "fold.min_t and how its bars are read",
                           settings_key_name(key));
     TRY(keep_trained_order(&policy->settings, &changed, notes, error));
     if (settings_signal(&changed) != policy->signal)
