@@ -29,12 +29,6 @@
 #define PRINTF_LIKE(format_at, first_at)
 #endif
 
-#ifdef __GNUC__
-#define PREFETCH(address) __builtin_prefetch(address)
-#else
-#define PREFETCH(address) ((void)(address))
-#endif
-
 #define COUNT_OF(array) ((int)(sizeof(array) / sizeof((array)[0])))
 
 RULE int64_t divide_up(int64_t x, int64_t unit) { return (x + unit - 1) / unit; }

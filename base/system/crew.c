@@ -1,5 +1,6 @@
 #include "base/system/crew.h"
 
+#include "base/cache.h"
 #include "base/system/system.h"
 
 #include <stdatomic.h>
@@ -7,7 +8,6 @@
 
 static const double SPIN_SECONDS = 2e-4, STALL_SECONDS = 1e-3;
 static const double REST_STALLS = 40; // a thread that stalled the rest sits out so many times as long
-enum { CACHE_LINE = 64 };
 
 typedef struct {
     _Alignas(CACHE_LINE) _Atomic uint64_t tasks; // the first that is left, and above it their end

@@ -1,4 +1,5 @@
 // A Market from a file's bars.
+#include "base/cache.h"
 #include "base/system/system.h"
 #include "env/market/features.h"
 #include "env/market/interval.h"
@@ -50,13 +51,6 @@ static bool follows_silence(const Filling *filling, const Bar *bar, int64_t bars
 // Groups share each row's lines of the cache, so each writes many rows at a time.
 enum { ROWS_A_LOT = 128, BARS_AHEAD = 16 };
 
-RULE void ask_for_columns(const Market *market, int64_t bar, Range columns) {
-    enum { COLUMNS_A_LINE = 16 };
-    for (int64_t column = columns.end - 1; column >= columns.begin; column -= COLUMNS_A_LINE)
-        PREFETCH(market->features + bar * market->builtin + column);
-    PREFETCH(market->features + bar * market->builtin + columns.begin);
-}
-
 static void write_lot(Market *market, int instrument, Range bars, Range columns, bool with_quotes, FeatureRow *lot) {
     for (int64_t i = bars.begin; i < bars.end; i++, lot++) {
         memcpy(market->features + i * market->builtin + columns.begin, lot->features + columns.begin,
@@ -70,7 +64,8 @@ static void write_lot(Market *market, int instrument, Range bars, Range columns,
 
 static void fill_bars(const Filling *filling, int instrument, int group, FeatureStream *stream, FeatureRow *lot) {
     const Bars *bars = filling->bars;
-    Range own = bars->instruments[instrument].bars, written = {0, filling->market->builtin};
+    Market *market = filling->market;
+    Range own = bars->instruments[instrument].bars, written = {0, market->builtin};
     for (int64_t i = own.begin; i < own.end; i++) {
         const double *columns = bars->user ? bars->columns + i * bars->user : NULL;
         int64_t place = (i - own.begin) % ROWS_A_LOT;
@@ -80,9 +75,9 @@ static void fill_bars(const Filling *filling, int instrument, int group, Feature
             written = features_step_group(stream, group, &bars->items[i], columns, lot + place);
         else
             features_step(stream, &bars->items[i], columns, lot + place);
-        ask_for_columns(filling->market, i, written);
+        ask_for(market->features + i * market->builtin + written.begin, (size_t)range_length(written) * sizeof(float));
         if (place == ROWS_A_LOT - 1 || i == own.end - 1)
-            write_lot(filling->market, instrument, (Range){i - place, i + 1}, written, !group, lot);
+            write_lot(market, instrument, (Range){i - place, i + 1}, written, !group, lot);
     }
 }
 

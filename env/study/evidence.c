@@ -1,5 +1,6 @@
 // How much a training range can tell. Products are summed over the instruments of one time before they are
 // squared, which is how standard errors are clustered.
+#include "base/cache.h"
 #include "base/system/system.h"
 #include "env/market/features.h"
 #include "env/study/study.h"
@@ -66,7 +67,6 @@ static void add_views(const Market *market, const float *row, const double *mean
 }
 
 static void sum_products(void *context, int part) {
-    enum { FLOATS_A_LINE = 16 }; // of the cache
     Survey *survey = context;
     const Market *market = survey->stretch.market;
     Range times = times_of(survey, part), *first = survey->bars + (ptrdiff_t)part * survey->stretch.count;
@@ -79,8 +79,8 @@ static void sum_products(void *context, int part) {
             if (bars->begin >= bars->end || market->quotes[bars->begin].time != *time) continue;
             double move = next_move(market->quotes + bars->begin) - survey->drift;
             write_market_inputs(market, survey->scaling, bars->begin++, row);
-            for (int column = 0; column < market->builtin; column += FLOATS_A_LINE)
-                PREFETCH(market->features + bars->begin * market->builtin + column); // for the next time
+            // For the next time.
+            ask_for(market->features + bars->begin * market->builtin, (size_t)market->builtin * sizeof(float));
             PREFETCH(market->quotes + bars->begin + 1);
             add_views(market, row, survey->mean, &sums);
             row[survey->inputs] = 1;

@@ -1,4 +1,5 @@
 // The world's stages on the CPU.
+#include "base/cache.h"
 #include "env/world/validation.h"
 
 #include <stdatomic.h>
@@ -7,13 +8,7 @@ enum { WORTH_THREADS = 128 }; // rows
 
 // A bar, or a row of the replay, is drawn at random and is in no cache. So a lot of rows asks for all its memory at
 // once, and then uses it.
-enum { LOT = 32, CACHE_LINE = 64 };
-
-// These are inlined by force: gcc drops a call that does nothing but prefetch.
-RULE void ask_for(const void *from, size_t bytes) {
-    for (size_t at = 0; at < bytes; at += CACHE_LINE) PREFETCH((const char *)from + at);
-    if (bytes > 1) PREFETCH((const char *)from + bytes - 1);
-}
+enum { LOT = 32 };
 
 RULE void ask_for_inputs(const Market *market, int64_t bar) {
     ask_for(market->features + bar * market->builtin, (size_t)market->builtin * sizeof *market->features);

@@ -1,5 +1,6 @@
 // The CPU's products, jobs and one-row pass, for the instruction set named by VECTOR_SET. Vectors run across
 // outputs, never along a sum, so their width changes no bit.
+#include "base/cache.h"
 #include "kernels/fp32/cpu.h"
 #include "kernels/fp32/jobs.h"
 

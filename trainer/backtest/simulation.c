@@ -1,4 +1,5 @@
 #include "trainer/backtest/simulation.h"
+#include "base/cache.h"
 
 #include <stdlib.h>
 
@@ -188,9 +189,7 @@ static void take_bar(Trading *trading, int64_t bar, bool counted) {
 // The bars of one time lie far apart in memory, so each is asked for a little before its turn.
 enum { BARS_AHEAD = 8 };
 RULE void ask_for_bar(const Market *market, const Script *script, int64_t bar) {
-    PREFETCH(market->quotes + bar);
-    PREFETCH(market->quotes + bar + 1);
-    PREFETCH((const char *)(market->quotes + bar + 2) - 1);
+    ask_for(market->quotes + bar, 2 * sizeof(Quote));
     if (script->actions) PREFETCH(script->actions + bar);
     if (script->values) PREFETCH(script->values + bar);
     if (script->value) PREFETCH(market->exposures + bar);

@@ -1,6 +1,7 @@
 // Three batches go round: while the caller takes the rows of one, threads parse the next, and another fills the third
 // with lines.
 #include "env/bars/table/batch.h"
+#include "base/cache.h"
 #include "base/system/system.h"
 
 #include <stdlib.h>
@@ -106,13 +107,6 @@ static void take_turn(RowBatches *batches) {
     if (at[BEING_PARSED]->count) set_to_work(batches, BEING_PARSED, parse);
 }
 
-// Other cores have written the rows, so each is asked for a little before its turn.
-RULE void ask_for_row(const RowBatch *batch, int index) {
-    enum { CACHE_LINE = 64 };
-    if (index >= batch->count) return;
-    for (size_t at = 0; at < sizeof(ParsedRow); at += CACHE_LINE) PREFETCH((const char *)&batch->rows[index] + at);
-}
-
 int batches_next(RowBatches *batches, ParsedRow **row, double *columns, Error *error) {
     enum { ROWS_AHEAD = 8 };
     while (batches->next == batches->at[IN_HAND]->count && !batches->at[IN_HAND]->last) take_turn(batches);
@@ -124,8 +118,10 @@ int batches_next(RowBatches *batches, ParsedRow **row, double *columns, Error *e
     }
     if (batch->width)
         memcpy(columns, batch->columns + batches->next * batch->width, (size_t)batch->width * sizeof *columns);
-    ask_for_row(batch, batches->next + 2 * ROWS_AHEAD);
-    if (batches->next + ROWS_AHEAD < batch->count) PREFETCH(batch->rows[batches->next + ROWS_AHEAD].symbol.at);
+    // Other cores have written the rows, so each is asked for a little before its turn.
+    int ahead = batches->next + ROWS_AHEAD;
+    if (ahead + ROWS_AHEAD < batch->count) ask_for(&batch->rows[ahead + ROWS_AHEAD], sizeof(ParsedRow));
+    if (ahead < batch->count) PREFETCH(batch->rows[ahead].symbol.at);
     *row = &batch->rows[batches->next++];
     return STATUS_OK;
 }
